@@ -1,0 +1,124 @@
+//! Loading modules and launching kernels.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::Arc;
+
+use super::context::current_device;
+use super::handles::Handles;
+use super::image::{self, Image};
+use super::stream::stream_device;
+use super::{Handle, Out, entry_point, put};
+use crate::module::ARCHITECTURE;
+use crate::{Code, Kernel, Launch, Module, Result};
+
+const MAX_STEPS_VARIABLE: &str = "CUDA_STAND_IN_MAX_STEPS";
+
+static MODULES: Handles<Arc<Module>> = Handles::new("module");
+static FUNCTIONS: Handles<Kernel> = Handles::new("function");
+
+/// Loads PTX text, or a cubin from [`super::nvrtc::nvrtcGetCUBIN`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, image: *const u8) -> Code {
+    entry_point("cuModuleLoadData", || {
+        let device = current_device()?;
+        if image.is_null() {
+            return Err(Code::InvalidValue.because("the image is null"));
+        }
+        // SAFETY: the caller promises a cubin or a C string.
+        let image = unsafe { image::read(image) }?;
+        let (Image::Ptx(ptx) | Image::Cubin { ptx }) = image;
+        let text = ptx.to_str().ok().filter(|text| text.contains(".target"));
+        let text =
+            text.ok_or_else(|| Code::InvalidImage.because("the image is neither a cubin nor PTX"))?;
+        let loaded = Module::load(device, text)?;
+        // PTX suits any later device, but machine code only its own.
+        if matches!(image, Image::Cubin { .. }) && loaded.architecture != ARCHITECTURE {
+            let cause = format!(
+                "the cubin is for sm_{}, the device sm_{ARCHITECTURE}",
+                loaded.architecture
+            );
+            return Err(Code::NoBinaryForGpu.because(cause));
+        }
+        put(module, MODULES.insert(loaded))
+    })
+}
+
+/// Unloads a module, after which its functions are invalid.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuModuleUnload(module: Handle) -> Code {
+    entry_point("cuModuleUnload", || {
+        current_device()?;
+        let module = MODULES.remove(module)?;
+        FUNCTIONS.retain(|kernel| !Arc::ptr_eq(&kernel.module, &module));
+        Ok(())
+    })
+}
+
+/// Finds a kernel by name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleGetFunction(
+    function: Out<Handle>,
+    module: Handle,
+    name: *const c_char,
+) -> Code {
+    entry_point("cuModuleGetFunction", || {
+        if name.is_null() {
+            return Err(Code::InvalidValue.because("the name is null"));
+        }
+        // SAFETY: the caller promises a C string.
+        let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
+        put(
+            function,
+            FUNCTIONS.insert(MODULES.get(module)?.kernel(&name)?),
+        )
+    })
+}
+
+/// Runs a kernel to its end. A fault is this call's error, where a GPU would report it later.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuLaunchKernel(
+    function: Handle,
+    grid_x: u32,
+    grid_y: u32,
+    grid_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    dynamic_shared_bytes: u32,
+    stream: Handle,
+    arguments: *const *const u8,
+    extra: *const *const c_void,
+) -> Code {
+    entry_point("cuLaunchKernel", || {
+        let device = stream_device(stream)?;
+        let kernel = FUNCTIONS.get(function)?;
+        FUNCTIONS.require_on(kernel.module.globals.device, device)?;
+        if !extra.is_null() {
+            return Err(Code::NotSupported.because("arguments in `extra` are not supported"));
+        }
+        if arguments.is_null() && kernel.parameter_sizes().next().is_some() {
+            return Err(Code::InvalidValue.because("the arguments are null"));
+        }
+        let arguments = kernel.parameter_sizes().enumerate().map(|(index, size)| {
+            // SAFETY: the caller promises a pointer for each parameter, to a value of its size.
+            // Any padding in the value is only copied.
+            unsafe { std::slice::from_raw_parts(*arguments.add(index), size) }
+        });
+        let launch = Launch {
+            grid: [grid_x, grid_y, grid_z],
+            block: [block_x, block_y, block_z],
+            dynamic_shared_bytes,
+            max_steps: max_steps()?,
+        };
+        kernel.launch(&launch, &arguments.collect::<Vec<_>>())
+    })
+}
+
+fn max_steps() -> Result<u64> {
+    let Ok(text) = std::env::var(MAX_STEPS_VARIABLE) else {
+        return Ok(Launch::default().max_steps);
+    };
+    text.parse().map_err(|_| {
+        Code::InvalidValue.because(format!("{MAX_STEPS_VARIABLE} is `{text}`, not a count"))
+    })
+}

@@ -1,0 +1,176 @@
+//! NVRTC: every call goes to the real one, and each cubin comes back with its PTX attached.
+
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::path::Path;
+use std::sync::OnceLock;
+
+use libloading::Library;
+
+use super::{image, report};
+
+/// The environment variable that holds the path of NVIDIA's `libnvrtc.so.13`.
+pub const PATH_VARIABLE: &str = "CUDA_STAND_IN_NVRTC";
+
+/// An `nvrtcProgram`.
+pub type Program = *mut c_void;
+
+/// An `nvrtcResult`.
+pub type Status = u32;
+
+const SUCCESS: Status = 0;
+const INVALID_INPUT: Status = 3;
+const INTERNAL_ERROR: Status = 11;
+
+/// Loads NVRTC, after the library of built-ins beside it, which it looks for only by name.
+fn load(path: &Path) -> Result<Library, Box<dyn std::error::Error>> {
+    let is_builtins = |name: &OsStr| name.as_encoded_bytes().starts_with(b"libnvrtc-builtins.so");
+    for entry in path.with_file_name(".").read_dir()?.flatten() {
+        if is_builtins(&entry.file_name()) {
+            // SAFETY: this is part of NVRTC, whose initializers have no preconditions.
+            std::mem::forget(unsafe { Library::new(entry.path()) }?);
+        }
+    }
+    // SAFETY: the variable names NVRTC, whose initializers have no preconditions.
+    Ok(unsafe { Library::new(path) }?)
+}
+
+/// # Safety
+///
+/// `F` must be the type of a pointer to NVRTC's function `name`.
+unsafe fn real<F: Copy>(name: &str) -> Option<F> {
+    static NVRTC: OnceLock<Result<Library, String>> = OnceLock::new();
+    let library = NVRTC.get_or_init(|| {
+        let path = std::env::var_os(PATH_VARIABLE).ok_or(format!("{PATH_VARIABLE} is not set"))?;
+        load(path.as_ref()).map_err(|error| format!("can't load {}: {error:?}", path.display()))
+    });
+    let function = library.as_ref().map_err(String::clone).and_then(|library| {
+        // SAFETY: the caller vouches for the type, and the library is never unloaded.
+        let symbol = unsafe { library.get::<F>(name) };
+        symbol
+            .map(|symbol| *symbol)
+            .map_err(|error| error.to_string())
+    });
+    function
+        .inspect_err(|cause| report(&format!("{name}: {cause}")))
+        .ok()
+}
+
+/// Calls the real function `$name`, or gives `$missing` if it can't be loaded.
+macro_rules! call_real {
+    ($name:ident($($argument:ident: $type:ty),*) -> $result:ty, else $missing:expr) => {
+        // SAFETY: the signature is the one in `nvrtc.h`, and the caller keeps its contract.
+        unsafe {
+            let function = real::<unsafe extern "C" fn($($type),*) -> $result>(stringify!($name));
+            function.map_or($missing, |function| function($($argument),*))
+        }
+    };
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $type:ty),*);)*) => {$(
+        /// Forwarded unchanged.
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($($argument: $type),*) -> Status {
+            call_real!($name($($argument: $type),*) -> Status, else INTERNAL_ERROR)
+        }
+    )*};
+}
+
+forward! {
+    nvrtcVersion(major: *mut c_int, minor: *mut c_int);
+    nvrtcGetNumSupportedArchs(count: *mut c_int);
+    nvrtcGetSupportedArchs(architectures: *mut c_int);
+    nvrtcCreateProgram(
+        program: *mut Program,
+        source: *const c_char,
+        name: *const c_char,
+        header_count: c_int,
+        headers: *const *const c_char,
+        header_names: *const *const c_char
+    );
+    nvrtcDestroyProgram(program: *mut Program);
+    nvrtcCompileProgram(program: Program, option_count: c_int, options: *const *const c_char);
+    nvrtcAddNameExpression(program: Program, expression: *const c_char);
+    nvrtcGetLoweredName(program: Program, expression: *const c_char, name: *mut *const c_char);
+    nvrtcGetProgramLogSize(program: Program, size: *mut usize);
+    nvrtcGetProgramLog(program: Program, log: *mut u8);
+    nvrtcGetPTXSize(program: Program, size: *mut usize);
+    nvrtcGetPTX(program: Program, ptx: *mut u8);
+}
+
+/// Forwarded unchanged.
+#[unsafe(no_mangle)]
+pub extern "C" fn nvrtcGetErrorString(status: Status) -> *const c_char {
+    const MISSING: &CStr = c"the stand-in can't load NVRTC";
+    call_real!(nvrtcGetErrorString(status: Status) -> *const c_char, else MISSING.as_ptr())
+}
+
+/// One of a program's outputs, from the real functions that give its size and its bytes.
+///
+/// # Safety
+///
+/// `program` must be null or live, and the names those of such a pair.
+unsafe fn output(program: Program, size_name: &str, bytes_name: &str) -> Result<Vec<u8>, Status> {
+    type Getter<T> = unsafe extern "C" fn(Program, *mut T) -> Status;
+    let check = |status| {
+        if status == SUCCESS {
+            Ok(())
+        } else {
+            Err(status)
+        }
+    };
+    let mut size = 0;
+    // SAFETY: every function that gives a size has this signature.
+    check(unsafe { real::<Getter<usize>>(size_name).ok_or(INTERNAL_ERROR)?(program, &mut size) })?;
+    let mut bytes = vec![0; size];
+    // SAFETY: every function that gives bytes has this signature, and writes `size` of them.
+    check(unsafe {
+        real::<Getter<u8>>(bytes_name).ok_or(INTERNAL_ERROR)?(program, bytes.as_mut_ptr())
+    })?;
+    Ok(bytes)
+}
+
+/// Passes a program's cubin, with its PTX attached, to `deliver` unless `destination` is null.
+///
+/// # Safety
+///
+/// `program` must be null or live.
+unsafe fn with_image<T>(
+    program: Program,
+    destination: *mut T,
+    deliver: impl FnOnce(&[u8]),
+) -> Status {
+    // SAFETY: the caller vouches for the program, and the names are pairs.
+    let (cubin, ptx) = unsafe {
+        (
+            output(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
+            output(program, "nvrtcGetPTXSize", "nvrtcGetPTX"),
+        )
+    };
+    match (cubin, ptx) {
+        (Err(status), _) | (_, Err(status)) => status,
+        _ if destination.is_null() => INVALID_INPUT,
+        (Ok(cubin), Ok(ptx)) => {
+            deliver(&image::attach_ptx(cubin, &ptx));
+            SUCCESS
+        }
+    }
+}
+
+/// Gives the size of what [`nvrtcGetCUBIN`] gives.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nvrtcGetCUBINSize(program: Program, size: *mut usize) -> Status {
+    // SAFETY: the caller promises a live program and room for the size.
+    unsafe { with_image(program, size, |image| size.write(image.len())) }
+}
+
+/// Gives the real cubin with its PTX attached.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nvrtcGetCUBIN(program: Program, cubin: *mut u8) -> Status {
+    // SAFETY: the caller promises a live program and as much room as `nvrtcGetCUBINSize` gave.
+    unsafe {
+        with_image(program, cubin, |image| {
+            cubin.copy_from(image.as_ptr(), image.len())
+        })
+    }
+}

@@ -1,0 +1,8 @@
+//! The stand-in's own tests, in one binary so that they link once.
+
+mod compiled;
+mod driver;
+mod faults;
+mod instructions;
+mod rounding;
+mod support;
