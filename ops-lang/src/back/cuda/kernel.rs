@@ -1,0 +1,266 @@
+//! The loops around a form's device function, and the layout of their arguments.
+//!
+//! A kernel takes one struct of 64-bit words: the element count; for a strided kernel the rank and
+//! three words for each axis, innermost first; then each input and each stored output in order. A
+//! scalar is its bits. A tensor is its address, then for a strided kernel its strides in elements.
+//! The index is like a tensor, with its first value for an address.
+
+use super::Spec;
+use super::function::function_name;
+use crate::DType;
+use crate::back::link::Instance;
+
+/// The threads in a block.
+pub const BLOCK_THREADS: u32 = 256;
+
+/// Where a kernel's input comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// Memory that holds this dtype.
+    Tensor(DType),
+    /// The arguments.
+    Scalar,
+    /// The element's position.
+    Index,
+}
+
+/// How a kernel finds its elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Traversal {
+    /// Every tensor is one run of elements.
+    Contiguous,
+    /// Any strides, over at most `axes` axes. Unless it is `wide`, the count and every offset fit
+    /// in an i32.
+    #[allow(missing_docs)]
+    Strided { axes: usize, wide: bool },
+}
+
+impl Spec {
+    /// The inputs and then the stored outputs, with their names in the kernel.
+    fn operands(&self) -> impl Iterator<Item = (String, Operand)> {
+        let inputs = self
+            .inputs
+            .iter()
+            .enumerate()
+            .map(|(position, &operand)| (format!("in{position}"), operand));
+        let outputs = self
+            .outputs
+            .iter()
+            .enumerate()
+            .filter_map(|(position, dtype)| {
+                Some((format!("out{position}"), Operand::Tensor((*dtype)?)))
+            });
+        inputs.chain(outputs)
+    }
+
+    fn tensors(&self) -> impl Iterator<Item = (String, DType)> {
+        self.operands().filter_map(|(name, operand)| match operand {
+            Operand::Tensor(dtype) => Some((name, dtype)),
+            Operand::Scalar | Operand::Index => None,
+        })
+    }
+}
+
+/// The elements that a thread of a contiguous kernel takes at once: 128 bits of the widest tensor,
+/// but few enough that the unrolled body stays small.
+pub fn vector_elements(spec: &Spec) -> usize {
+    (16 / spec
+        .tensors()
+        .map(|(_, dtype)| dtype.size())
+        .max()
+        .unwrap_or(16))
+    .min(8)
+}
+
+/// The size of a kernel's argument, in words.
+pub fn argument_words(spec: &Spec, traversal: Traversal) -> usize {
+    let words = |axes: usize| {
+        spec.operands()
+            .map(|(_, operand)| {
+                if operand == Operand::Scalar {
+                    1
+                } else {
+                    1 + axes
+                }
+            })
+            .sum::<usize>()
+    };
+    match traversal {
+        Traversal::Contiguous => 1 + words(0),
+        Traversal::Strided { axes, .. } => 2 + 3 * axes + words(axes),
+    }
+}
+
+pub(super) fn kernel(
+    name: &str,
+    instances: &[Instance],
+    spec: &Spec,
+    traversal: Traversal,
+) -> String {
+    let mut fields = String::from("    u64 count;\n");
+    if let Traversal::Strided { axes, .. } = traversal {
+        fields += &format!(
+            "    u64 rank;\n    struct {{ u64 size, multiplier, shift; }} axes[{axes}];\n"
+        );
+    }
+    for (name, operand) in spec.operands() {
+        fields += &match operand {
+            Operand::Tensor(dtype) => format!("    {dtype}* {name};\n"),
+            Operand::Scalar | Operand::Index => format!("    u64 {name};\n"),
+        };
+        if let (Traversal::Strided { axes, .. }, true) = (traversal, operand != Operand::Scalar) {
+            fields += &format!("    i64 {name}_strides[{axes}];\n");
+        }
+    }
+    let step = Step { instances, spec };
+    let body = match traversal {
+        Traversal::Contiguous => step.contiguous(),
+        Traversal::Strided { axes, wide } => step.strided(axes, wide),
+    };
+    let words = argument_words(spec, traversal);
+    format!(
+        "
+struct {name}_arguments {{
+{fields}}};
+static_assert(sizeof({name}_arguments) == 8 * {words}, \"the launcher packs another layout\");
+
+extern \"C\" __global__ void __launch_bounds__({BLOCK_THREADS}) {name}(const {name}_arguments a) {{
+{body}}}
+"
+    )
+}
+
+struct Step<'s> {
+    instances: &'s [Instance<'s>],
+    spec: &'s Spec,
+}
+
+impl Step<'_> {
+    /// Computes one element, given an operand's element and its offset as expressions.
+    fn element(
+        &self,
+        indent: usize,
+        place: impl Fn(&str) -> String,
+        offset: impl Fn(&str) -> String,
+    ) -> String {
+        let last = self.instances.len() - 1;
+        let (function, dtypes) = (self.instances[last].function, &self.instances[last].dtypes);
+        let (mut lines, mut args, mut stores) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, (operand, &param)) in
+            self.spec.inputs.iter().zip(function.params).enumerate()
+        {
+            let (name, dtype) = (format!("in{position}"), dtypes[param]);
+            args.push(match operand {
+                Operand::Tensor(_) => format!("primitive::cast<{dtype}>({})", place(&name)),
+                Operand::Scalar if dtype.is_float() => {
+                    format!("primitive::from_bits(({})a.{name})", dtype.float_bits())
+                }
+                Operand::Scalar => format!("({dtype})a.{name}"),
+                Operand::Index => format!("a.{name} + {}", offset(&name)),
+            });
+        }
+        for (position, (stored, &result)) in self
+            .spec
+            .outputs
+            .iter()
+            .zip(function.block.results)
+            .enumerate()
+        {
+            lines.push(format!("{} result{position};", dtypes[result]));
+            args.push(format!("result{position}"));
+            stores.extend(stored.map(|dtype| {
+                format!(
+                    "{} = primitive::cast<{dtype}>(result{position});",
+                    place(&format!("out{position}"))
+                )
+            }));
+        }
+        lines.push(format!(
+            "{}({});",
+            function_name(self.instances, last),
+            args.join(", ")
+        ));
+        lines
+            .iter()
+            .chain(&stores)
+            .map(|line| format!("{:indent$}{line}\n", ""))
+            .collect()
+    }
+
+    fn contiguous(&self) -> String {
+        let width = vector_elements(self.spec);
+        let (mut misalignments, mut loads, mut stores) =
+            (vec!["0".to_string()], String::new(), String::new());
+        for (name, dtype) in self.spec.tensors() {
+            let vector = format!("Vector<{dtype}, {width}>");
+            misalignments.push(format!("(u64)a.{name} % sizeof({vector})"));
+            if name.starts_with("in") {
+                loads +=
+                    &format!("        const {vector} {name} = ((const {vector}*)a.{name})[i];\n");
+            } else {
+                loads += &format!("        {vector} {name};\n");
+                stores += &format!("        (({vector}*)a.{name})[i] = {name};\n");
+            }
+        }
+        let misalignments = misalignments.join(" | ");
+        let lane = self.element(
+            12,
+            |name| format!("{name}.items[lane]"),
+            |_| format!("(i * {width} + lane)"),
+        );
+        let single = self.element(8, |name| format!("a.{name}[i]"), |_| "i".into());
+        format!(
+            "    const u64 first = (u64)blockIdx.x * blockDim.x + threadIdx.x, threads = (u64)gridDim.x * blockDim.x;
+    const u64 vectors = ({misalignments}) == 0 ? a.count / {width} : 0;
+    #pragma unroll 1
+    for (u64 i = first; i < vectors; i += threads) {{
+{loads}        #pragma unroll
+        for (int lane = 0; lane < {width}; ++lane) {{
+{lane}        }}
+{stores}    }}
+    #pragma unroll 1
+    for (u64 i = vectors * {width} + first; i < a.count; i += threads) {{
+{single}    }}
+"
+        )
+    }
+
+    fn strided(&self, axes: usize, wide: bool) -> String {
+        let (count, offset) = if wide { ("u64", "i64") } else { ("u32", "i32") };
+        let quotient = if wide {
+            "rest / size"
+        } else {
+            "(__umulhi(rest, (u32)a.axes[axis].multiplier) + rest) >> (u32)a.axes[axis].shift"
+        };
+        let (mut starts, mut moves) = (String::new(), String::new());
+        for (name, _) in self
+            .spec
+            .operands()
+            .filter(|operand| operand.1 != Operand::Scalar)
+        {
+            starts += &format!("        {offset} {name}_at = 0;\n");
+            moves +=
+                &format!("            {name}_at += position * ({offset})a.{name}_strides[axis];\n");
+        }
+        let element = self.element(
+            8,
+            |name| format!("a.{name}[{name}_at]"),
+            |name| format!("{name}_at"),
+        );
+        format!(
+            "    const {count} threads = ({count})gridDim.x * blockDim.x;
+    #pragma unroll 1
+    for ({count} i = ({count})blockIdx.x * blockDim.x + threadIdx.x; i < ({count})a.count; i += threads) {{
+{starts}        {count} rest = i;
+        #pragma unroll
+        for (int axis = 0; axis < {axes}; ++axis) {{
+            if (axis == a.rank) break;
+            const {count} size = ({count})a.axes[axis].size, quotient = {quotient};
+            const {offset} position = ({offset})(rest - quotient * size);
+            rest = quotient;
+{moves}        }}
+{element}    }}
+"
+        )
+    }
+}

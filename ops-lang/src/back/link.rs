@@ -1,0 +1,272 @@
+//! Gives every value a dtype, and gathers each function that a kernel needs, once.
+
+use crate::DType;
+use crate::differentiate::tangent;
+use crate::form::Form;
+use crate::ir::{Block, Call, Expr, Function, Loop, Op, Stmt, Type, Typing, Value};
+use crate::unify::Unifier;
+use bumpalo::Bump;
+use std::collections::HashMap;
+
+/// One function of an op, at one choice of its type parameters.
+pub struct Instance<'a> {
+    /// The op.
+    pub op: &'a Op<'a>,
+    /// The dtype of each type parameter.
+    pub params: Vec<DType>,
+    /// The argument that it gives tangents along, if it doesn't give values.
+    pub along: Option<usize>,
+    /// Its code.
+    pub function: Function<'a>,
+    /// The dtype of each value. Those in arms that don't apply have arbitrary ones.
+    pub dtypes: Vec<DType>,
+    /// The instance that each call goes to, by the first value that the call defines.
+    pub callees: HashMap<Value, usize>,
+}
+
+/// Types the `form` of an op and all that it calls. Callees come before callers, and the form last.
+///
+/// # Panics
+/// If the op is ill typed, which rustc has ruled out for any op that came from `#[op]`.
+pub fn link<'a>(
+    arena: &'a Bump,
+    op: &'a Op<'a>,
+    form: Form,
+    params: &[DType],
+) -> Vec<Instance<'a>> {
+    let mut linker = Linker {
+        arena,
+        instances: Vec::new(),
+    };
+    let params = params.iter().map(|dtype| dtype.compute()).collect();
+    linker.add(op, params, None, form.function(arena, &op.signature));
+    linker.instances
+}
+
+/// The blocks of a statement that can run at these type parameters.
+pub fn live_blocks<'a>(stmt: &Stmt<'a>, params: &[DType]) -> Vec<Block<'a>> {
+    match stmt.expr {
+        Expr::Match { param, arms } => arms
+            .iter()
+            .find(|arm| arm.0.contains(params[param]))
+            .map(|arm| arm.1)
+            .into_iter()
+            .collect(),
+        other => other.blocks(),
+    }
+}
+
+impl<'a> Instance<'a> {
+    /// Visits every statement that can run.
+    pub fn walk(&self, visit: &mut impl FnMut(&Stmt<'a>)) {
+        walk(&self.function.block, &self.params, visit);
+    }
+}
+
+fn walk<'a>(block: &Block<'a>, params: &[DType], visit: &mut impl FnMut(&Stmt<'a>)) {
+    for stmt in block.stmts {
+        visit(stmt);
+        live_blocks(stmt, params)
+            .iter()
+            .for_each(|block| walk(block, params, visit));
+    }
+}
+
+struct Linker<'a> {
+    arena: &'a Bump,
+    instances: Vec<Instance<'a>>,
+}
+
+impl<'a> Linker<'a> {
+    fn add(
+        &mut self,
+        op: &'a Op<'a>,
+        params: Vec<DType>,
+        along: Option<usize>,
+        function: Function<'a>,
+    ) -> usize {
+        let mut typer = Typer {
+            op,
+            params: &params,
+            unifier: Unifier::new(),
+            bits: Vec::new(),
+            calls: Vec::new(),
+        };
+        for ty in function.types {
+            typer.unifier.add(ty.map(|ty| ty.at(&params)));
+        }
+        walk(&function.block, &params, &mut |stmt| typer.stmt(stmt));
+        typer.settle_bits();
+        let dtypes = (0..function.types.len())
+            .map(|value| typer.dtype(value))
+            .collect();
+        let mut callees = HashMap::new();
+        for (first_out, callee, variables, along) in std::mem::take(&mut typer.calls) {
+            let params = variables
+                .into_iter()
+                .map(|variable| typer.dtype(variable))
+                .collect();
+            callees.insert(first_out, self.instance(callee, params, along));
+        }
+        self.instances.push(Instance {
+            op,
+            params,
+            along,
+            function,
+            dtypes,
+            callees,
+        });
+        self.instances.len() - 1
+    }
+
+    fn instance(&mut self, op: &'a Op<'a>, params: Vec<DType>, along: Option<usize>) -> usize {
+        let same = |known: &Instance| {
+            std::ptr::eq(known.op, op) && known.params == params && known.along == along
+        };
+        self.instances.iter().position(same).unwrap_or_else(|| {
+            let function = along.map_or(op.body, |arg| tangent(self.arena, op, arg));
+            self.add(op, params, along, function)
+        })
+    }
+}
+
+/// Repeats rustc's inference for one function, whose values are the first variables.
+struct Typer<'a, 'p> {
+    op: &'a Op<'a>,
+    params: &'p [DType],
+    unifier: Unifier<DType>,
+    /// Pairs of a float and its bits.
+    bits: Vec<(usize, usize)>,
+    /// A call's first value, its callee, the variables of the callee's types, and its `along`.
+    calls: Vec<(Value, &'a Op<'a>, Vec<usize>, Option<usize>)>,
+}
+
+impl<'a> Typer<'a, '_> {
+    fn dtype(&mut self, variable: usize) -> DType {
+        self.unifier.get(variable).unwrap_or(DType::F32)
+    }
+
+    fn is(&mut self, variable: usize, dtype: DType) {
+        if let Err(other) = self.unifier.set(variable, dtype) {
+            panic!(
+                "`{}` has a value that is both {other} and {dtype}",
+                self.op.name
+            );
+        }
+    }
+
+    fn same(&mut self, left: &[usize], right: &[usize]) {
+        for (&left, &right) in left.iter().zip(right) {
+            if let Err((left, right)) = self.unifier.join(left, right) {
+                panic!(
+                    "`{}` has a value that is both {left} and {right}",
+                    self.op.name
+                );
+            }
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt<'a>) {
+        let outs = stmt.outs;
+        match stmt.expr {
+            Expr::Literal(_) => {}
+            Expr::Constant { constant, .. } => {
+                let constant = self.op.constants[constant];
+                let dtype = (constant.read)().0;
+                if !(constant.adapts && dtype == DType::F64) {
+                    self.is(outs[0], dtype);
+                }
+            }
+            Expr::Primitive(primitive, operands) => match primitive.typing() {
+                Typing::Uniform => operands
+                    .iter()
+                    .for_each(|&operand| self.same(outs, &[operand])),
+                Typing::Shift => self.same(outs, operands),
+                Typing::Comparison => self.same(operands, &operands[1..]),
+                Typing::ToBits => self.bits.push((operands[0], outs[0])),
+                Typing::FromBits => self.bits.push((outs[0], operands[0])),
+                Typing::Conversion => {}
+            },
+            Expr::Call(call) => self.call(outs, call),
+            Expr::If { .. } | Expr::Match { .. } => {
+                live_blocks(stmt, self.params)
+                    .iter()
+                    .for_each(|block| self.same(outs, block.results));
+            }
+            Expr::For {
+                range,
+                counter,
+                carried,
+            } => {
+                self.same(&[counter, counter], &[range.start, range.end]);
+                self.carried(outs, carried);
+            }
+            Expr::While { carried, .. } => self.carried(outs, carried),
+        }
+    }
+
+    fn carried(&mut self, outs: &[Value], carried: Loop) {
+        for values in [carried.init, carried.state, carried.body.results] {
+            self.same(outs, values);
+        }
+    }
+
+    fn call(&mut self, outs: &[Value], call: Call<'a>) {
+        let callee = call
+            .callee
+            .map_or(self.op, |callee| self.op.callees[callee]);
+        let signature = &callee.signature;
+        let explicit = |param: usize| {
+            call.types
+                .get(param)
+                .copied()
+                .flatten()
+                .map(|ty| ty.at(self.params))
+        };
+        let explicit: Vec<_> = (0..signature.generics.len()).map(explicit).collect();
+        let variables: Vec<_> = explicit
+            .into_iter()
+            .map(|dtype| self.unifier.add(dtype))
+            .collect();
+        let outputs = signature.outputs();
+        let args = call
+            .args
+            .iter()
+            .zip(signature.args)
+            .map(|(&value, arg)| (value, arg.ty));
+        let results = outs
+            .iter()
+            .zip(call.fields)
+            .map(|(&value, field)| (value, outputs[field.position(signature)]));
+        for (value, ty) in args.chain(results) {
+            match ty {
+                Type::Concrete(dtype) => self.is(value, dtype.compute()),
+                Type::Bits(param) => self.bits.push((variables[param], value)),
+                Type::Param(param) | Type::AsFloat(param) | Type::AsInt(param) => {
+                    self.same(&[value], &[variables[param]])
+                }
+            }
+        }
+        if let Some(&first_out) = outs.first() {
+            self.calls.push((
+                first_out,
+                callee,
+                variables,
+                call.along.map(|along| along.0),
+            ));
+        }
+    }
+
+    /// Types bits after their floats, whose own types may wait on other bits.
+    fn settle_bits(&mut self) {
+        while let Some(ready) = self
+            .bits
+            .iter()
+            .position(|&(float, _)| self.unifier.get(float).is_some())
+        {
+            let (float, bits) = self.bits.swap_remove(ready);
+            let dtype = self.dtype(float).float_bits();
+            self.is(bits, dtype);
+        }
+    }
+}

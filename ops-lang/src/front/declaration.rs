@@ -1,0 +1,384 @@
+//! Reads and checks everything about an op but its body.
+
+use super::attributes::Attributes;
+use super::{mistake, names, nesting};
+use crate::ir::{Arg, Class, Role, Signature, Type};
+use crate::{DType, MAX_OPERANDS};
+use bumpalo::Bump;
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::parse::Parser;
+use syn::{Result, parse_quote};
+
+#[derive(Clone)]
+pub(super) struct Declaration {
+    /// The path of the `opsmith` crate.
+    pub krate: syn::Path,
+    pub helper: bool,
+    pub visibility: syn::Visibility,
+    pub name: Ident,
+    pub generics: Vec<Generic>,
+    pub args: Vec<Argument>,
+    pub returns: Vec<Type>,
+    /// Type names as the user wrote them, which must go on counting as used.
+    pub written_types: Vec<syn::Path>,
+    pub attributes: Attributes,
+    pub body: syn::Block,
+}
+
+#[derive(Clone)]
+pub(super) struct Generic {
+    pub name: Ident,
+    pub class: Class,
+    pub bound: syn::Path,
+}
+
+#[derive(Clone)]
+pub(super) struct Argument {
+    pub name: Ident,
+    pub mutable: bool,
+    pub role: Role,
+    pub ty: Type,
+}
+
+impl Declaration {
+    /// Goes on after a mistake wherever it can guess what was meant.
+    pub fn parse(
+        options: TokenStream,
+        function: TokenStream,
+        mistakes: &mut mistake::First,
+    ) -> Option<Self> {
+        let function = mistakes
+            .keep(nesting::check(function.clone()))
+            .map_or_else(|| without_body(&function), |()| Some(function.clone()))?;
+        let item: syn::ItemFn = mistakes
+            .keep(syn::parse2(function).map_err(|error| mistake::not_a_function(error.span())))?;
+        let mut declaration = Self {
+            krate: parse_quote!(::opsmith),
+            helper: false,
+            visibility: item.vis,
+            name: item.sig.ident.clone(),
+            generics: Vec::new(),
+            args: Vec::new(),
+            returns: Vec::new(),
+            written_types: Vec::new(),
+            attributes: Attributes::default(),
+            body: *item.block,
+        };
+        mistakes.keep(nesting::check(options.clone()).and_then(|()| declaration.options(options)));
+        mistakes.keep(check_qualifiers(&item.sig));
+        mistakes.keep(declaration.check_name());
+        declaration.generics(&item.sig.generics, mistakes);
+        for input in &item.sig.inputs {
+            declaration.argument(input, mistakes);
+        }
+        declaration.returns(&item.sig.output, mistakes);
+        if let Err(error) = declaration.check_operands(&item.sig) {
+            mistakes.add(error);
+            // Without a receiver and an output there can be no tensor methods.
+            declaration.helper = true;
+            declaration.args.truncate(MAX_OPERANDS);
+            declaration
+                .returns
+                .truncate(MAX_OPERANDS - declaration.count(Role::Updated));
+        }
+        declaration.attributes = Attributes::parse(item.attrs, &declaration, mistakes);
+        Some(declaration)
+    }
+
+    /// What is left to emit beside an error.
+    pub fn as_stub(&self) -> Self {
+        let Attributes { kept, no_grad, .. } = self.attributes.clone();
+        let attributes = Attributes {
+            kept,
+            no_grad,
+            untested: true,
+            ..Attributes::default()
+        };
+        Self {
+            attributes,
+            ..self.clone()
+        }
+    }
+
+    pub fn signature<'a>(&self, arena: &'a Bump) -> Signature<'a> {
+        let arg = |arg: &Argument| Arg {
+            name: arena.alloc_str(&arg.name.unraw().to_string()),
+            role: arg.role,
+            ty: arg.ty,
+        };
+        Signature {
+            generics: arena
+                .alloc_slice_fill_iter(self.generics.iter().map(|generic| generic.class)),
+            args: arena.alloc_slice_fill_iter(self.args.iter().map(arg)),
+            returns: arena.alloc_slice_copy(&self.returns),
+        }
+    }
+
+    pub fn count(&self, role: Role) -> usize {
+        self.args.iter().filter(|arg| arg.role == role).count()
+    }
+
+    pub fn generic(&self, name: &Ident) -> Option<usize> {
+        self.generics
+            .iter()
+            .position(|generic| generic.name == *name)
+    }
+
+    /// The type that a path names, if it names one.
+    pub fn type_named(&self, path: &[&Ident]) -> Option<Type> {
+        match (path, path.first().and_then(|first| self.generic(first))) {
+            ([_], Some(index)) => Some(Type::Param(index)),
+            ([_, bits], Some(index))
+                if *bits == "Bits" && self.generics[index].class == Class::Float =>
+            {
+                Some(Type::Bits(index))
+            }
+            ([.., last], None) => DType::named(&last.to_string()).map(Type::Concrete),
+            _ => None,
+        }
+    }
+
+    fn options(&mut self, options: TokenStream) -> Result<()> {
+        let parser = syn::meta::parser(|meta| {
+            if meta.path.is_ident("helper") {
+                self.helper = true;
+            } else if meta.path.is_ident("crate") {
+                self.krate = meta.value()?.call(syn::Path::parse_mod_style)?;
+            } else {
+                return Err(mistake::unknown_option(&meta.path));
+            }
+            Ok(())
+        });
+        parser
+            .parse2(options)
+            .map_err(|error| mistake::unknown_option(error.span()))
+    }
+
+    fn check_name(&self) -> Result<()> {
+        let name = self.name.unraw().to_string();
+        if let Some(suffix) = names::METHOD_SUFFIXES
+            .iter()
+            .find(|&suffix| name.ends_with(suffix))
+        {
+            return Err(mistake::reserved_suffix(&self.name, suffix));
+        }
+        if !self.helper && names::TENSOR_METHODS.contains(&name.as_str()) {
+            return Err(mistake::reserved_name(&self.name, name));
+        }
+        Ok(())
+    }
+
+    fn generics(&mut self, generics: &syn::Generics, mistakes: &mut mistake::First) {
+        let mut bounds: Vec<(&Ident, Vec<&syn::TypeParamBound>)> = Vec::new();
+        for param in &generics.params {
+            match param {
+                syn::GenericParam::Type(param) if param.default.is_none() => {
+                    bounds.push((&param.ident, param.bounds.iter().collect()));
+                }
+                _ => mistakes.add(mistake::unsupported_generic(param)),
+            }
+        }
+        for predicate in generics
+            .where_clause
+            .iter()
+            .flat_map(|clause| &clause.predicates)
+        {
+            if let syn::WherePredicate::Type(bounded) = predicate
+                && let Some(name) = type_path(&bounded.bounded_ty).and_then(syn::Path::get_ident)
+                && let Some(entry) = bounds.iter_mut().find(|entry| entry.0 == name)
+            {
+                entry.1.extend(&bounded.bounds);
+            } else {
+                mistakes.add(mistake::unsupported_generic(predicate));
+            }
+        }
+        for (name, bounds) in bounds {
+            let first = bounds.first().and_then(|bound| class_of(bound));
+            match (&first, bounds.as_slice()) {
+                (Some(_), [_]) => {}
+                (_, []) => mistakes.add(mistake::unsupported_bound(name, name)),
+                (None, [wrong, ..]) | (Some(_), [_, wrong, ..]) => {
+                    mistakes.add(mistake::unsupported_bound(wrong, name))
+                }
+            }
+            let krate = &self.krate;
+            let (class, bound) =
+                first.unwrap_or_else(|| (Class::Float, parse_quote!(#krate::Float)));
+            self.generics.push(Generic {
+                name: name.clone(),
+                class,
+                bound,
+            });
+        }
+    }
+
+    fn argument(&mut self, input: &syn::FnArg, mistakes: &mut mistake::First) {
+        let syn::FnArg::Typed(typed) = input else {
+            return mistakes.add(mistake::unsupported_argument(input));
+        };
+        let unnamed = quote::format_ident!("_argument_{}", self.args.len());
+        let (name, mutable) = match &*typed.pat {
+            syn::Pat::Ident(pat) if self.args.iter().any(|arg| arg.name == pat.ident) => {
+                mistakes.add(mistake::duplicate_argument(&pat.ident, &pat.ident));
+                (unnamed, false)
+            }
+            syn::Pat::Ident(pat)
+                if pat.by_ref.is_none() && pat.subpat.is_none() && pat.ident != "self" =>
+            {
+                (pat.ident.clone(), pat.mutability.is_some())
+            }
+            syn::Pat::Wild(_) => (unnamed, false),
+            other => {
+                mistakes.add(mistake::unsupported_argument(other));
+                (unnamed, false)
+            }
+        };
+        let (mut role, written) = match &*typed.ty {
+            syn::Type::Reference(reference) if reference.mutability.is_some() => {
+                (Role::Updated, &*reference.elem)
+            }
+            other => (Role::Input, other),
+        };
+        let ty = self.element_type(written, mistakes);
+        for (position, attribute) in typed.attrs.iter().enumerate() {
+            let is = |name| {
+                position == 0
+                    && matches!(&attribute.meta, syn::Meta::Path(path) if path.is_ident(name))
+            };
+            if !is("param") && !is("index") {
+                mistakes.add(mistake::unknown_argument_attribute(attribute));
+            } else if role == Role::Updated {
+                mistakes.add(mistake::mutable_scalar(&typed.ty));
+            } else {
+                role = if is("param") {
+                    Role::Param
+                } else {
+                    Role::Index
+                };
+            }
+        }
+        if role == Role::Index && ty != Type::Concrete(DType::U64) {
+            mistakes.add(mistake::index_type(written));
+        }
+        self.args.push(Argument {
+            name,
+            mutable,
+            role,
+            ty,
+        });
+    }
+
+    fn returns(&mut self, output: &syn::ReturnType, mistakes: &mut mistake::First) {
+        let syn::ReturnType::Type(_, ty) = output else {
+            return;
+        };
+        let items = match &**ty {
+            syn::Type::Tuple(tuple) if tuple.elems.len() != 1 => tuple.elems.iter().collect(),
+            other => vec![other],
+        };
+        self.returns = items
+            .into_iter()
+            .map(|item| self.element_type(item, mistakes))
+            .collect();
+    }
+
+    fn element_type(&mut self, written: &syn::Type, mistakes: &mut mistake::First) -> Type {
+        let named =
+            type_path(written).and_then(|path| Some((path, self.type_named(&words(path)?)?)));
+        let Some((path, ty)) = named else {
+            mistakes.add(mistake::unsupported_type(written));
+            return if self.generics.is_empty() {
+                Type::Concrete(DType::F32)
+            } else {
+                Type::Param(0)
+            };
+        };
+        if matches!(ty, Type::Concrete(dtype) if dtype.is_half()) {
+            self.written_types.push(path.clone());
+        }
+        ty
+    }
+
+    fn check_operands(&self, signature: &syn::Signature) -> Result<()> {
+        if self.args.len() + self.returns.len() > MAX_OPERANDS {
+            return Err(mistake::too_many_operands(&self.name, MAX_OPERANDS));
+        }
+        if self.returns.is_empty() && self.count(Role::Updated) == 0 {
+            return Err(mistake::missing_output(&self.name));
+        }
+        let receives = |arg: &Argument| {
+            matches!(arg.role, Role::Input | Role::Updated) && !matches!(arg.ty, Type::Bits(_))
+        };
+        match signature.inputs.first() {
+            _ if self.helper || self.args.first().is_some_and(receives) => Ok(()),
+            Some(first) => Err(mistake::missing_receiver(first)),
+            None => Err(mistake::missing_receiver(&self.name)),
+        }
+    }
+}
+
+/// The function with an empty body, if that is safe to parse.
+fn without_body(function: &TokenStream) -> Option<TokenStream> {
+    let mut tokens: Vec<_> = function.clone().into_iter().collect();
+    *tokens.last_mut()? = TokenTree::Group(Group::new(Delimiter::Brace, TokenStream::new()));
+    let tokens: TokenStream = tokens.into_iter().collect();
+    nesting::check(tokens.clone()).is_ok().then_some(tokens)
+}
+
+fn check_qualifiers(signature: &syn::Signature) -> Result<()> {
+    let syn::Signature {
+        constness,
+        asyncness,
+        safety,
+        abi,
+        variadic,
+        ..
+    } = signature;
+    let qualifiers = quote::quote!(#constness #asyncness #safety #abi #variadic);
+    match qualifiers.into_token_stream().into_iter().next() {
+        Some(word) => Err(mistake::function_qualifier(&word, &word)),
+        None => Ok(()),
+    }
+}
+
+fn class_of(bound: &syn::TypeParamBound) -> Option<(Class, syn::Path)> {
+    let syn::TypeParamBound::Trait(bound) = bound else {
+        return None;
+    };
+    let class = class_named(words(&bound.path)?.last()?)?;
+    bound.maybe.is_none().then(|| (class, bound.path.clone()))
+}
+
+/// The class of one of the public bounds.
+pub(super) fn class_named(name: &Ident) -> Option<Class> {
+    let classes = [
+        ("Float", Class::Float),
+        ("Int", Class::Int),
+        ("Num", Class::Num),
+        ("Element", Class::Element),
+    ];
+    classes
+        .into_iter()
+        .find(|class| name == class.0)
+        .map(|class| class.1)
+}
+
+/// The path that a type is, if it is one.
+pub(super) fn type_path(ty: &syn::Type) -> Option<&syn::Path> {
+    match ty {
+        syn::Type::Path(path) if path.qself.is_none() => Some(&path.path),
+        syn::Type::Group(group) => type_path(&group.elem),
+        syn::Type::Paren(paren) => type_path(&paren.elem),
+        _ => None,
+    }
+}
+
+/// The segments of a path that has no generic arguments.
+pub(super) fn words(path: &syn::Path) -> Option<Vec<&Ident>> {
+    path.segments
+        .iter()
+        .map(|segment| segment.arguments.is_none().then_some(&segment.ident))
+        .collect()
+}

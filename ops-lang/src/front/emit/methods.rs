@@ -1,0 +1,307 @@
+//! The trait: one short method for each way to call the op on tensors.
+
+use super::{Emitter, one_or_tuple, own};
+use crate::form::Form;
+use crate::ir::{Class, Role, Type};
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+/// Where a method's results go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Destination {
+    New,
+    Into,
+    Assign,
+}
+
+impl Emitter<'_> {
+    pub(super) fn methods(&self) -> TokenStream {
+        let (rt, visibility, name) = (
+            &self.rt,
+            &self.declaration.visibility,
+            &self.declaration.name,
+        );
+        let lints = quote!(#[allow(dead_code, non_camel_case_types, clippy::too_many_arguments)]);
+        if self.declaration.helper {
+            return quote!(#[doc(hidden)] #lints #visibility trait #name { type __Op; });
+        }
+        let calls = self.forms().iter().flat_map(|&form| {
+            self.destinations(form)
+                .into_iter()
+                .map(move |to| self.method(form, to))
+        });
+        let (docs, source) = (self.docs(), self.cuda_source());
+        quote! {
+            #docs
+            #lints
+            #visibility trait #name: #rt::Receiver {
+                #[doc(hidden)]
+                type __Op;
+                #(#calls)*
+                #source
+            }
+        }
+    }
+
+    /// The trait's one `impl`, which goes where `__Op` can be named.
+    pub(super) fn implementation(&self) -> TokenStream {
+        let (rt, name) = (&self.rt, &self.declaration.name);
+        if self.declaration.helper {
+            quote!(impl #name for #rt::Anchor { type __Op = __Op; })
+        } else {
+            quote!(impl<__R: #rt::Receiver> #name for __R { type __Op = __Op; })
+        }
+    }
+
+    pub(super) fn destinations(&self, form: Form) -> Vec<Destination> {
+        if self.declaration.count(Role::Updated) > 0 {
+            return vec![Destination::New];
+        }
+        let in_place = match form {
+            Form::Value => self.signature.returns == [self.signature.args[0].ty],
+            Form::Grad => self.signature.float_inputs() == [0],
+            Form::Backward => false,
+        };
+        [Destination::New, Destination::Into]
+            .into_iter()
+            .chain(in_place.then_some(Destination::Assign))
+            .collect()
+    }
+
+    pub(super) fn method_name(&self, form: Form, destination: Destination) -> Ident {
+        let form_suffix = ["", "_grad", "_backward"][form as usize];
+        match (form, destination) {
+            (Form::Value, Destination::New) => self.declaration.name.clone(),
+            _ => format_ident!(
+                "{}{form_suffix}{}",
+                self.declaration.name,
+                ["", "_into", "_assign"][destination as usize]
+            ),
+        }
+    }
+
+    /// The results that a method creates or is given a place for.
+    pub(super) fn results(&self, form: Form) -> Vec<Type> {
+        if form == Form::Value {
+            self.signature.returns.to_vec()
+        } else {
+            form.outputs(&self.signature)
+        }
+    }
+
+    /// The type that tensors of `ty` are stored as, given that of each type parameter.
+    pub(super) fn storage(&self, ty: Type, params: &[TokenStream]) -> TokenStream {
+        let rt = &self.rt;
+        match ty {
+            Type::Concrete(dtype) => self.dtype(dtype),
+            Type::Bits(index) => {
+                let param = &params[index];
+                quote!(<#rt::Compute<#param> as #rt::Scalar>::Bits)
+            }
+            Type::Param(index) | Type::AsFloat(index) | Type::AsInt(index) => params[index].clone(),
+        }
+    }
+
+    /// A method's type parameters, its `where` clause, and the storage type of each of the op's.
+    fn method_generics(
+        &self,
+        form: Form,
+        writes_receiver: bool,
+    ) -> (Vec<TokenStream>, TokenStream, Vec<TokenStream>) {
+        let (rt, krate, receiver) = (&self.rt, &self.declaration.krate, self.signature.args[0].ty);
+        let (mut generics, mut params) = (Vec::new(), self.generic_names());
+        let mut clause = writes_receiver
+            .then(|| quote!(Self: #rt::Writable,))
+            .unwrap_or_default();
+        if let Type::Concrete(dtype) = receiver {
+            let dtype = self.dtype(dtype);
+            clause.extend(quote!(Self::Elem: #rt::Exactly<#dtype>,));
+        }
+        for (index, param) in params.iter_mut().enumerate() {
+            let bound = self.bound(self.class(index, form));
+            if receiver != Type::Param(index) {
+                generics.push(quote!(#param: #bound));
+            } else if self.signature.generics[index] == Class::Float && !writes_receiver {
+                *param = quote!(<Self::Elem as #krate::Element>::Promoted);
+            } else {
+                *param = quote!(Self::Elem);
+                clause.extend(quote!(Self::Elem: #bound,));
+            }
+        }
+        (generics, clause, params)
+    }
+
+    fn method(&self, form: Form, destination: Destination) -> TokenStream {
+        let (rt, krate, signature) = (&self.rt, &self.declaration.krate, &self.signature);
+        let writes_receiver =
+            destination == Destination::Assign || signature.args[0].role == Role::Updated;
+        let (generics, clause, types) = self.method_generics(form, writes_receiver);
+        let (mut params, mut arguments, mut targets, mut new) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let results = self.results(form);
+
+        // The runtime takes the results' targets first, and then the updated arguments'.
+        let mut result_params = Vec::new();
+        for (position, &ty) in results.iter().enumerate() {
+            let (name, ty) = (self.result_name(form, position), self.storage(ty, &types));
+            match (destination, form) {
+                (Destination::Assign, _) => targets.push(quote!(#rt::Target::receiver(self))),
+                (Destination::New, _) => {
+                    targets.push(quote!(#name.target()));
+                    new.push((name, ty));
+                }
+                (Destination::Into, Form::Value) => {
+                    result_params.push(quote!(mut #name: impl #rt::Output<#ty, Self::Device>));
+                    targets.push(quote!(#rt::Target::of(&mut #name)));
+                }
+                (Destination::Into, _) => {
+                    result_params.push(quote!(mut #name: ::core::option::Option<#krate::ViewMut<'_, #ty, Self::Device>>));
+                    targets.push(quote!(#rt::Target::optional(&mut #name)));
+                }
+            }
+        }
+        let operand = |name: &Ident, ty: Type| {
+            let promotes =
+                matches!(ty, Type::Param(index) if signature.generics[index] == Class::Float);
+            let ty = self.storage(ty, &types);
+            let bound = if promotes {
+                quote!(#rt::Promotable)
+            } else {
+                quote!(#krate::Operand)
+            };
+            (
+                quote!(#name: impl #bound<#ty, Self::Device>),
+                quote!(#rt::Argument::of::<#ty>(&#name)),
+            )
+        };
+        for (position, arg) in self.declaration.args.iter().enumerate() {
+            let (name, ty, next_target) = (&arg.name, self.storage(arg.ty, &types), targets.len());
+            let (param, argument) = match arg.role {
+                Role::Input if position == 0 && writes_receiver => {
+                    (quote!(&mut self), quote!(#rt::Argument::target(0)))
+                }
+                Role::Input if position == 0 => {
+                    (quote!(&self), quote!(#rt::Argument::receiver(self)))
+                }
+                Role::Input => operand(name, arg.ty),
+                Role::Updated => {
+                    targets.push(if position == 0 {
+                        quote!(#rt::Target::receiver(self))
+                    } else {
+                        quote!(#rt::Target::of(&mut #name))
+                    });
+                    let param = if position == 0 {
+                        quote!(&mut self)
+                    } else {
+                        quote!(mut #name: impl #rt::Output<#ty, Self::Device>)
+                    };
+                    (param, quote!(#rt::Argument::target(#next_target)))
+                }
+                Role::Param if matches!(arg.ty, Type::Concrete(dtype) if !dtype.is_half()) => (
+                    quote!(#name: #ty),
+                    quote!(#rt::Argument::param::<#ty>(#name)),
+                ),
+                Role::Param => (
+                    quote!(#name: impl #rt::Param<#ty>),
+                    quote!(#rt::Argument::param::<#ty>(#name)),
+                ),
+                Role::Index => (TokenStream::new(), quote!(#rt::Argument::index())),
+            };
+            params.extend((!param.is_empty()).then_some(param));
+            arguments.push(argument);
+        }
+        let dys = form.extra_inputs(signature);
+        for (position, &ty) in dys.iter().enumerate() {
+            let (param, argument) = operand(&own(&numbered("dy", position, dys.len())), ty);
+            params.push(param);
+            arguments.push(argument);
+        }
+
+        let (name, doc, op, form_type) = (
+            self.method_name(form, destination),
+            self.method_doc(form, destination),
+            self.op_type(),
+            self.form_type(form),
+        );
+        let label = syn::ext::IdentExt::unraw(&name).to_string();
+        let type_row = self.row(types.iter().map(|ty| quote!(#rt::Compute<#ty>)));
+        let (new_names, new_types): (Vec<_>, Vec<_>) = new.into_iter().unzip();
+        let output = one_or_tuple(
+            &new_types
+                .iter()
+                .map(|ty| quote!(#krate::Tensor<#ty, Self::Device>))
+                .collect::<Vec<_>>(),
+        );
+        let finished = one_or_tuple(
+            &new_names
+                .iter()
+                .map(|name| quote!(#name.finish()))
+                .collect::<Vec<_>>(),
+        );
+        quote! {
+            #[doc = #doc]
+            fn #name<#(#generics),*>(#(#params,)* #(#result_params),*) -> #krate::Result<#output> where #clause {
+                #(let mut #new_names = #rt::Fresh::<#new_types, Self::Device>::EMPTY;)*
+                #rt::run::<#op, #form_type, #type_row, Self::Device>(#label, &[#(#arguments),*], &mut [#(#targets),*])?;
+                ::core::result::Result::Ok(#finished)
+            }
+        }
+    }
+
+    fn result_name(&self, form: Form, position: usize) -> Ident {
+        match form {
+            Form::Value => own(&numbered("out", position, self.signature.returns.len())),
+            _ => own(&format!(
+                "d_{}",
+                self.signature.args[self.signature.float_inputs()[position]]
+                    .name
+                    .trim_start_matches('_')
+            )),
+        }
+    }
+
+    fn method_doc(&self, form: Form, destination: Destination) -> String {
+        let name = self.lowered.op.name;
+        let what = match form {
+            Form::Value => format!("Applies `{name}` to each element"),
+            Form::Grad => format!("Gives the partial derivatives of `{name}`, element by element"),
+            Form::Backward => format!(
+                "Gives `dy` times the derivatives of `{name}`, summed to each input's shape"
+            ),
+        };
+        let place = match (destination, form) {
+            (Destination::New, _) => "",
+            (Destination::Assign, _) => ", in place",
+            (Destination::Into, Form::Value) => ", into existing memory",
+            (Destination::Into, _) => ", into existing memory; `None` skips one",
+        };
+        format!(" {what}{place}.")
+    }
+
+    fn cuda_source(&self) -> TokenStream {
+        let (rt, op, names) = (&self.rt, self.op_type(), self.generic_names());
+        let bounds = self
+            .signature
+            .generics
+            .iter()
+            .map(|&class| self.bound(class));
+        // The `where` clause leaves one choice of `Self`, so `op::cuda_source::<f32>()` needs none.
+        quote! {
+            /// The CUDA source of the op's kernels, for tensors of these types.
+            fn cuda_source<#(#names: #bounds),*>() -> ::std::string::String
+            where
+                #rt::Anchor: #rt::Exactly<Self>,
+            {
+                #rt::cuda_source(<#op as #rt::Declared>::OP, &[#(#rt::dtype_of::<#names>()),*])
+            }
+        }
+    }
+}
+
+fn numbered(name: &str, position: usize, count: usize) -> String {
+    if count == 1 {
+        name.into()
+    } else {
+        format!("{name}_{position}")
+    }
+}

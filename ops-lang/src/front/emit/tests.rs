@@ -1,0 +1,358 @@
+//! The op's tests. They only describe the op: the runtime's harness does the checking.
+
+use super::methods::Destination;
+use super::{Emitter, one_or_tuple};
+use crate::DType;
+use crate::form::Form;
+use crate::front::attributes::{Example, Reference};
+use crate::front::lower::signed_literal;
+use crate::ir::{Class, Role, Type};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+impl Emitter<'_> {
+    pub(super) fn tests(&self) -> TokenStream {
+        let (rt, attributes, helper) = (
+            &self.rt,
+            &self.declaration.attributes,
+            self.declaration.helper,
+        );
+        let mut tests = Vec::new();
+        if !attributes.examples.is_empty() {
+            tests.push((
+                "examples",
+                attributes
+                    .examples
+                    .iter()
+                    .map(|example| self.example(example))
+                    .collect(),
+            ));
+        }
+        tests.extend(
+            attributes
+                .reference
+                .iter()
+                .map(|reference| ("reference", self.reference(reference))),
+        );
+        let domains = self.domains();
+        if self.forms().contains(&Form::Backward) && !(helper && attributes.grads.is_empty()) {
+            let types = self.widest(Form::Backward);
+            let (value, backward) = (
+                self.evaluator(Form::Value, &types),
+                self.evaluator(Form::Backward, &types),
+            );
+            tests.push((
+                "gradient",
+                quote!(#rt::testing::check_gradient(#value, #backward, #domains);),
+            ));
+        }
+        for &form in self.forms().iter().filter(|_| !helper) {
+            let (op, form_type) = (self.op_type(), self.form_type(form));
+            let checks = self.combinations(form).into_iter().map(|types| {
+                let (row, evaluator) = (
+                    self.row(types.iter().map(|&dtype| self.dtype(dtype))),
+                    self.evaluator(form, &types),
+                );
+                quote!(#rt::testing::check_calls::<#op, #form_type, #row>(#evaluator, #domains);)
+            });
+            tests.push((
+                ["calls", "grad_calls", "backward_calls"][form as usize],
+                checks.collect(),
+            ));
+        }
+        let tests = tests.into_iter().filter(|_| !attributes.untested).map(|(kind, body): (_, TokenStream)| {
+            let name = format_ident!("op_{}_{kind}", self.lowered.op.name);
+            quote! {
+                #[cfg(test)]
+                #[allow(unnameable_test_items, non_snake_case, clippy::approx_constant, clippy::excessive_precision)]
+                #[::core::prelude::v1::test]
+                fn #name() { #body }
+            }
+        });
+        tests.collect()
+    }
+
+    /// The widest choice for each type parameter.
+    fn widest(&self, form: Form) -> Vec<DType> {
+        let widest = |param| {
+            if self.class(param, form) == Class::Int {
+                DType::I64
+            } else {
+                DType::F64
+            }
+        };
+        (0..self.signature.generics.len()).map(widest).collect()
+    }
+
+    /// Choices for the type parameters, among which each takes every dtype that it can.
+    fn combinations(&self, form: Form) -> Vec<Vec<DType>> {
+        let choices: Vec<Vec<_>> = (0..self.signature.generics.len())
+            .map(|param| self.class(param, form).members().collect())
+            .collect();
+        let count = choices.iter().map(Vec::len).max().unwrap_or(1);
+        let combination = |turn: usize| {
+            choices
+                .iter()
+                .enumerate()
+                .map(|(param, dtypes)| dtypes[(turn + param) % dtypes.len()])
+                .collect()
+        };
+        (0..count).map(combination).collect()
+    }
+
+    /// One form on plain numbers.
+    fn evaluator(&self, form: Form, types: &[DType]) -> TokenStream {
+        let (rt, op, form) = (&self.rt, self.op_type(), self.form_type(form));
+        let row = self.row(types.iter().map(|dtype| self.dtype(dtype.compute())));
+        quote!(#rt::testing::Evaluator::of::<#op, #form, #row>())
+    }
+
+    fn domains(&self) -> TokenStream {
+        let rt = &self.rt;
+        let domains = self
+            .declaration
+            .attributes
+            .domains
+            .iter()
+            .map(|(arg, range)| {
+                let (start, end, inclusive) = (
+                    &range.start,
+                    &range.end,
+                    matches!(range.limits, syn::RangeLimits::Closed(_)),
+                );
+                quote!(#rt::testing::Domain::new(#arg, #start, #end, #inclusive))
+            });
+        quote!(&[#(#domains),*])
+    }
+
+    fn example(&self, example: &Example) -> TokenStream {
+        let (rt, name, signature, text) = (
+            &self.rt,
+            &self.declaration.name,
+            &self.signature,
+            &example.text,
+        );
+        let (label, outputs) = (self.lowered.op.name, signature.outputs());
+        let typed: Vec<_> = signature
+            .args
+            .iter()
+            .map(|arg| arg.ty)
+            .zip(&example.args)
+            .chain(outputs.iter().copied().zip(&example.results))
+            .collect();
+        let types: Vec<_> = (0..signature.generics.len())
+            .map(|param| example_type(param, signature.generics[param], &typed))
+            .collect();
+        let (names, dtypes) = (
+            self.generic_names(),
+            types.iter().map(|&dtype| self.dtype(dtype)),
+        );
+        let (mut bindings, mut args, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        found.extend((0..signature.returns.len()).map(|item| format_ident!("__result{item}")));
+        let returned = one_or_tuple(&found);
+        for (position, (arg, value)) in signature.args.iter().zip(&example.args).enumerate() {
+            let (variable, ty) = (format_ident!("__argument{position}"), self.ty(arg.ty));
+            if arg.role == Role::Updated {
+                bindings.push(quote!(let mut #variable: #ty = #value;));
+                args.push(quote!(&mut #variable));
+                found.push(variable);
+            } else {
+                bindings.push(quote!(let #variable: #ty = #value;));
+                args.push(quote!(#variable));
+            }
+        }
+        let (types, slack, expected) = (
+            outputs.iter().map(|&ty| self.ty(ty)),
+            example.results.iter().map(last_digit),
+            &example.results,
+        );
+        quote!({
+            #(#[allow(dead_code)] type #names = #dtypes;)*
+            #(#bindings)*
+            let #returned = #name::<#(#names),*>(#(#args),*);
+            #(#rt::testing::check_example::<#types>(#label, #text, #found, #expected, #slack);)*
+        })
+    }
+
+    fn reference(&self, Reference { function, ulp }: &Reference) -> TokenStream {
+        let (rt, widest, domains) = (&self.rt, self.widest(Form::Value), self.domains());
+        let wide = |ty: Type| {
+            self.dtype(if ty.at(&widest).is_float() {
+                DType::F64
+            } else {
+                ty.at(&widest)
+            })
+        };
+        let (types, positions): (Vec<_>, Vec<_>) = self
+            .signature
+            .args
+            .iter()
+            .map(|arg| wide(arg.ty))
+            .zip(0_usize..)
+            .unzip();
+        let results: Vec<_> = (0..self.signature.outputs().len())
+            .map(|item| format_ident!("__result{item}"))
+            .collect();
+        let (returned, output) = (
+            one_or_tuple(&results),
+            one_or_tuple(
+                &self
+                    .signature
+                    .outputs()
+                    .into_iter()
+                    .map(wide)
+                    .collect::<Vec<_>>(),
+            ),
+        );
+        let narrow: Vec<_> = widest
+            .iter()
+            .map(|&dtype| if dtype.is_float() { DType::F32 } else { dtype })
+            .collect();
+        let mut choices = vec![narrow, widest.clone()];
+        choices.dedup();
+        let evaluators = choices
+            .iter()
+            .map(|types| self.evaluator(Form::Value, types));
+        quote! {
+            let __function: fn(#(#types),*) -> #output = #function;
+            let __reference = |__args: &[#rt::Number]| {
+                let #returned = __function(#(#rt::from_number::<#types>(__args[#positions])),*);
+                ::std::vec![#(#rt::to_number(#results)),*]
+            };
+            #(#rt::testing::check_reference(#evaluators, &__reference, #ulp, #domains);)*
+        }
+    }
+
+    /// Lets the harness call each public method, with operands that it lays out itself.
+    pub(super) fn test_calls(&self) -> TokenStream {
+        let forms = self
+            .forms()
+            .iter()
+            .filter(|_| !self.declaration.helper && !self.declaration.attributes.untested);
+        forms.map(|&form| self.test_subject(form)).collect()
+    }
+
+    fn test_subject(&self, form: Form) -> TokenStream {
+        let (rt, krate, names, form_type) = (
+            &self.rt,
+            &self.declaration.krate,
+            self.generic_names(),
+            self.form_type(form),
+        );
+        let bounds = (0..names.len()).map(|param| self.bound(self.class(param, form)));
+        let destinations = self.destinations(form);
+        let calls = destinations
+            .iter()
+            .map(|&destination| self.test_call(form, destination));
+        let variants: Vec<_> = destinations
+            .iter()
+            .map(|destination| format_ident!("{}", format!("{destination:?}")))
+            .collect();
+        let row = self.row(names.clone());
+        quote! {
+            #[cfg(test)]
+            impl<#(#names: #bounds),*> #rt::testing::Subject<#form_type, #row> for __Op {
+                const DESTINATIONS: &'static [#rt::testing::Destination] = &[#(#rt::testing::Destination::#variants),*];
+                fn call<__D: #krate::Device>(__case: &mut #rt::testing::Case<'_, __D>) -> #krate::Result<()> {
+                    #(if __case.destination() == #rt::testing::Destination::#variants { #calls })*
+                    ::core::result::Result::Ok(())
+                }
+            }
+        }
+    }
+
+    fn test_call(&self, form: Form, destination: Destination) -> TokenStream {
+        let (op, method, names) = (
+            &self.declaration.name,
+            self.method_name(form, destination),
+            self.generic_names(),
+        );
+        let declared = self.signature.args.iter().map(|arg| (arg.role, arg.ty));
+        let dys = form
+            .extra_inputs(&self.signature)
+            .into_iter()
+            .map(|ty| (Role::Input, ty));
+        let mut args = Vec::new();
+        for (position, (role, ty)) in declared.chain(dys).enumerate() {
+            let stored = self.storage(ty, &names);
+            args.extend(match role {
+                Role::Index => None,
+                _ if position == 0
+                    && (role == Role::Updated || destination == Destination::Assign) =>
+                {
+                    Some(quote!(&mut __case.updated::<#stored>(0)))
+                }
+                _ if position == 0 => Some(quote!(&__case.receiver::<#stored>())),
+                Role::Updated => Some(quote!(__case.updated::<#stored>(#position))),
+                Role::Input => Some(quote!(__case.operand::<#stored>(#position))),
+                Role::Param => Some(quote!(__case.param::<#stored>(#position))),
+            });
+        }
+        let types: Vec<_> = self
+            .results(form)
+            .into_iter()
+            .map(|ty| self.storage(ty, &names))
+            .collect();
+        let mut results = Vec::new();
+        for (position, ty) in types.iter().enumerate() {
+            match (destination, form) {
+                (Destination::New, _) => results.push(format_ident!("__result{position}")),
+                (Destination::Into, Form::Value) => {
+                    args.push(quote!(__case.output::<#ty>(#position)))
+                }
+                (Destination::Into, _) => {
+                    args.push(quote!(__case.optional_output::<#ty>(#position)))
+                }
+                (Destination::Assign, _) => {}
+            }
+        }
+        let receiver = self.signature.args[0].ty;
+        let generics = names
+            .iter()
+            .enumerate()
+            .filter(|(param, _)| receiver != Type::Param(*param))
+            .map(|(_, name)| name);
+        let returned = one_or_tuple(&results);
+        quote!(let #returned = #op::#method::<#(#generics),*>(#(#args),*)?; #(__case.keep(#results)?;)*)
+    }
+}
+
+/// The widest dtype that a type parameter can be, given an example's literals.
+fn example_type(param: usize, class: Class, typed: &[(Type, &syn::Expr)]) -> DType {
+    let values = typed.iter().filter(|(ty, _)| *ty == Type::Param(param));
+    let literals: Vec<_> = values
+        .filter_map(|(_, value)| signed_literal(value))
+        .map(|literal| literal.0)
+        .collect();
+    let is_unsigned = |literal: &&syn::Lit| matches!(literal, syn::Lit::Int(whole) if whole.base10_parse::<u64>().is_ok_and(|whole| whole > 1 << 63));
+    match literals.first() {
+        _ if class == Class::Float => DType::F64,
+        _ if literals.iter().any(is_unsigned) => DType::U64,
+        Some(syn::Lit::Bool(_)) if class == Class::Element => DType::Bool,
+        Some(syn::Lit::Int(_)) => DType::I64,
+        _ if class == Class::Int => DType::I64,
+        _ => DType::F64,
+    }
+}
+
+/// Half a unit in the last digit of a decimal, and zero for anything else.
+fn last_digit(expected: &syn::Expr) -> f64 {
+    let Some((syn::Lit::Float(decimal), _)) = signed_literal(expected) else {
+        return 0.0;
+    };
+    let digits = decimal.base10_digits().to_lowercase();
+    let (mantissa, exponent) = digits.split_once('e').unwrap_or((&digits, "0"));
+    let places = mantissa.split_once('.').map_or(0, |parts| parts.1.len()) as i64;
+    let half_unit = format!(
+        "5e{}",
+        exponent
+            .parse::<i64>()
+            .unwrap_or(0)
+            .saturating_sub(places + 1)
+    );
+    half_unit
+        .parse()
+        .ok()
+        .filter(|half: &f64| half.is_finite())
+        .unwrap_or(0.0)
+}

@@ -1,0 +1,297 @@
+//! The functions of a declaration: its body, its `#[grad]` rules and its requirements.
+
+use super::shape::Shape;
+use super::variable::Access;
+use super::{Lowered, Lowerer, Position, Size, Tables, anchor, peel};
+use crate::DType;
+use crate::differentiate::unless_still;
+use crate::form::call_self;
+use crate::front::attributes::Grad;
+use crate::front::declaration::{Declaration, class_named};
+use crate::front::nesting::find_word;
+use crate::front::{MAX_OPERATIONS, mistake};
+use crate::ir::{self, Class, Function, Op, Primitive, Role, Rule, Type, Value};
+use bumpalo::Bump;
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{Expr, Result, Stmt};
+
+pub(in crate::front) fn lower<'a>(
+    arena: &'a Bump,
+    declaration: &Declaration,
+) -> Result<Lowered<'a>> {
+    let mut tables = Tables::default();
+    let body = Lowerer::new(arena, declaration, &mut tables).main()?;
+    if Size::operations(&body.block, &tables).known > MAX_OPERATIONS {
+        return Err(mistake::too_long(&declaration.name, MAX_OPERATIONS));
+    }
+    let rule = |grad| Lowerer::new(arena, declaration, &mut tables).rule(grad);
+    let rules: Vec<_> = declaration
+        .attributes
+        .grads
+        .iter()
+        .map(rule)
+        .collect::<Result<_>>()?;
+    let requirements = Lowerer::new(arena, declaration, &mut tables).requirements()?;
+    Ok(assemble(
+        arena,
+        declaration,
+        body,
+        &rules,
+        requirements,
+        tables,
+    ))
+}
+
+/// An op with the declared signature, whose outputs are zero.
+pub(in crate::front) fn stub<'a>(arena: &'a Bump, declaration: &Declaration) -> Lowered<'a> {
+    let mut tables = Tables::default();
+    let mut zeros = |outputs: &[Type], roles: &[Role]| {
+        let mut lowerer = Lowerer::new(arena, declaration, &mut tables);
+        let args = lowerer
+            .signature
+            .args
+            .iter()
+            .filter(|arg| roles.contains(&arg.role));
+        let params = lowerer.builder.values(args.map(|arg| arg.ty));
+        let results: Vec<_> = outputs
+            .iter()
+            .map(|&ty| lowerer.builder.zero(Some(ty)))
+            .collect();
+        lowerer.builder.finish(&params, &results)
+    };
+    let body = zeros(
+        &declaration.signature(arena).outputs(),
+        &[Role::Input, Role::Param, Role::Updated, Role::Index],
+    );
+    let requirements = zeros(&[], &[Role::Param]);
+    assemble(arena, declaration, body, &[], requirements, tables)
+}
+
+fn assemble<'a>(
+    arena: &'a Bump,
+    declaration: &Declaration,
+    body: Function<'a>,
+    rules: &[Rule<'a>],
+    requirements: Function<'a>,
+    tables: Tables,
+) -> Lowered<'a> {
+    let op = Op {
+        name: arena.alloc_str(&declaration.name.unraw().to_string()),
+        signature: declaration.signature(arena),
+        body,
+        rules: arena.alloc_slice_copy(rules),
+        no_grad: declaration.attributes.no_grad,
+        callees: &[],
+        constants: &[],
+    };
+    Lowered {
+        op,
+        requirements,
+        tables,
+    }
+}
+
+impl<'a> Lowerer<'a, '_> {
+    fn params(&mut self) -> Vec<Value> {
+        self.builder
+            .values(self.signature.args.iter().map(|arg| arg.ty))
+    }
+
+    /// Names the arguments, at the types that they are known to have here.
+    fn declare_arguments(&mut self, params: &[Value]) {
+        self.variables.clear();
+        for (arg, &param) in self.declaration.args.iter().zip(params) {
+            let access = match arg.role {
+                Role::Updated => Access::Reference,
+                _ if arg.mutable => Access::Mutable,
+                _ => Access::Fixed,
+            };
+            let value = self.retype(param, arg.ty, self.refine(arg.ty));
+            self.declare(Some(&arg.name), access, Shape::Scalar(value));
+        }
+    }
+
+    /// Crosses between a type and its refinement, which are the same wherever this runs.
+    fn retype(&mut self, value: Value, from: Type, to: Type) -> Value {
+        if from == to {
+            value
+        } else {
+            self.cast(value, to, self.declaration.name.span())
+        }
+    }
+
+    fn main(mut self) -> Result<Function<'a>> {
+        let params = self.params();
+        let block = &self.declaration.body;
+        let results = match block.stmts.as_slice() {
+            [Stmt::Expr(Expr::Match(choice), None)] => self.by_type(choice, &params)?,
+            _ => {
+                let body = Expr::Block(syn::ExprBlock {
+                    attrs: Vec::new(),
+                    label: None,
+                    block: block.clone(),
+                });
+                self.outputs(&body, &params)?
+            }
+        };
+        self.finish(&params, &results)
+    }
+
+    fn outputs(&mut self, body: &Expr, params: &[Value]) -> Result<Vec<Value>> {
+        self.declare_arguments(params);
+        let mut values = self.body(body)?;
+        values.extend(
+            self.signature
+                .with_role(Role::Updated)
+                .flat_map(|arg| self.variables[arg].shape.values()),
+        );
+        let typed = values.into_iter().zip(self.signature.outputs());
+        Ok(typed
+            .map(|(value, ty)| self.retype(value, self.refine(ty), ty))
+            .collect())
+    }
+
+    /// `match T { .. }`.
+    fn by_type(&mut self, choice: &syn::ExprMatch, params: &[Value]) -> Result<Vec<Value>> {
+        let param = match peel(&choice.expr) {
+            Expr::Path(path) => path
+                .path
+                .get_ident()
+                .and_then(|name| self.declaration.generic(name)),
+            _ => None,
+        };
+        let param = param.ok_or_else(|| mistake::misplaced_match(&choice.match_token))?;
+        let mut uncovered: Vec<_> = self.signature.generics[param]
+            .members()
+            .filter(|dtype| !dtype.is_half())
+            .collect();
+        let mut arms = Vec::new();
+        for arm in &choice.arms {
+            let class = arm_class(&arm.pat)
+                .filter(|class| uncovered.iter().any(|&dtype| class.contains(dtype)));
+            let class = class.ok_or_else(|| mistake::match_pattern(&arm.pat))?;
+            let covered: Vec<DType>;
+            (covered, uncovered) = uncovered
+                .into_iter()
+                .partition(|&dtype| class.contains(dtype));
+            let declared = Type::Param(param);
+            let narrows_to = |class: Class| {
+                covered.iter().all(|&dtype| class.contains(dtype))
+                    && !self.is_always(declared, class)
+            };
+            self.refined[param] = match covered.as_slice() {
+                [only] => Type::Concrete(*only),
+                _ if narrows_to(Class::Float) => Type::AsFloat(param),
+                _ if narrows_to(Class::Int) => Type::AsInt(param),
+                _ => declared,
+            };
+            self.builder.begin();
+            let results = self.outputs(&arm.body, params)?;
+            arms.push((class, self.builder.end_block(&results)));
+        }
+        if let Some(dtype) = uncovered.first() {
+            return Err(mistake::match_incomplete(&choice.expr, dtype));
+        }
+        let outs = self.builder.values(self.signature.outputs());
+        self.at(choice.match_token.span);
+        self.builder.push(
+            &outs,
+            ir::Expr::Match {
+                param,
+                arms: self.builder.list(&arms),
+            },
+        );
+        Ok(outs)
+    }
+
+    fn rule(mut self, grad: &Grad) -> Result<Rule<'a>> {
+        let signature = self.signature;
+        let (ty, floats) = (signature.args[grad.arg].ty, signature.float_returns());
+        if !signature.may_be_float(ty)
+            || floats.is_empty()
+            || self.declaration.count(Role::Updated) > 0
+        {
+            return Err(mistake::grad_without_floats(&grad.name));
+        }
+        let float_types: Vec<_> = floats.iter().map(|&out| signature.returns[out]).collect();
+        for &ty in float_types.iter().chain([&ty]) {
+            if let (Type::Param(param), false) = (ty, self.is_always(ty, Class::Float)) {
+                self.refined[param] = Type::AsFloat(param);
+            }
+        }
+        let mut params = self.params();
+        self.declare_arguments(&params);
+        let out = find_word(grad.slope.to_token_stream(), &|word| word == "out");
+        if let Some(out) =
+            out.filter(|out| self.declaration.args.iter().all(|arg| arg.name != *out))
+        {
+            self.at(out.span());
+            let outs = call_self(&mut self.builder, &signature, &params, None)
+                .into_iter()
+                .zip(signature.returns);
+            let outs: Vec<_> = outs
+                .map(|(value, &ty)| self.retype(value, ty, self.refine(ty)))
+                .collect();
+            self.declare(Some(&out), Access::Fixed, Shape::of(&outs));
+        }
+        let (model, span) = (self.model(&float_types), anchor(&grad.slope));
+        let slopes = self.expression(&grad.slope, Position::Operand)?;
+        let mut slopes = self.conform(&model, slopes, span)?.values().into_iter();
+
+        let seed = self.builder.value(Some(ty));
+        params.push(seed);
+        self.at(span);
+        let mut results = Vec::new();
+        for &ty in signature.returns {
+            let (refined, b) = (self.refine(ty), &mut self.builder);
+            results.push(
+                match signature.may_be_float(ty).then(|| slopes.next()).flatten() {
+                    Some(slope) => {
+                        let seed = b.primitive(Some(refined), Primitive::CastTangent, &[seed]);
+                        let product = b.uniform(Primitive::Mul, &[seed, slope]);
+                        let tangent = unless_still(b, seed, product);
+                        b.primitive(Some(ty), Primitive::CastTangent, &[tangent])
+                    }
+                    None => b.zero(Some(ty)),
+                },
+            );
+        }
+        Ok(Rule {
+            arg: grad.arg,
+            surrogate: grad.surrogate,
+            tangent: self.finish(&params, &results)?,
+        })
+    }
+
+    fn requirements(mut self) -> Result<Function<'a>> {
+        let mut params = Vec::new();
+        for arg in &self.declaration.args {
+            if arg.role == Role::Param {
+                params.push(self.builder.value(Some(arg.ty)));
+                self.declare(
+                    Some(&arg.name),
+                    Access::Fixed,
+                    Shape::Scalar(params[params.len() - 1]),
+                );
+            } else {
+                self.declare(Some(&arg.name), Access::Unavailable, Shape::UNIT);
+            }
+        }
+        let conditions = self.declaration.attributes.requirements.iter();
+        let results: Vec<_> = conditions
+            .map(|(condition, _)| self.condition(condition))
+            .collect::<Result<_>>()?;
+        self.finish(&params, &results)
+    }
+}
+
+fn arm_class(pattern: &syn::Pat) -> Option<Class> {
+    match pattern {
+        syn::Pat::Wild(_) => Some(Class::Element),
+        syn::Pat::Ident(named) => DType::named(&named.ident.to_string())
+            .map(Class::Only)
+            .or_else(|| class_named(&named.ident)),
+        _ => None,
+    }
+}

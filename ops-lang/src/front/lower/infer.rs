@@ -1,0 +1,197 @@
+//! Works out the types that can be known without rustc, so that most mistakes get our own errors.
+
+use super::Lowerer;
+use crate::DType;
+use crate::front::mistake;
+use crate::ir::{Class, Function, Literal, Type, Value};
+use crate::unify::Unifier;
+use proc_macro2::Span;
+use std::collections::HashSet;
+use syn::Result;
+
+pub(super) const BOOL: Type = Type::Concrete(DType::Bool);
+
+/// What is left to settle when the whole function has been read.
+pub(super) struct Inference {
+    unifier: Unifier<Type>,
+    /// Values whose type only rustc knows.
+    pub opaque: Vec<Value>,
+    /// Values of constants that may adapt, with their numbers.
+    pub adaptable: Vec<(Value, usize)>,
+    /// The types that counters, indices and shifts take when nothing else decides.
+    pub defaults: Vec<(Value, DType)>,
+    /// A float and its bits.
+    pub bits: Vec<(Value, Value, Span)>,
+    pub literals: Vec<(Value, Literal, Span)>,
+    pub classes: Vec<(Value, Class, String, Span)>,
+}
+
+impl Inference {
+    pub fn new() -> Self {
+        Self {
+            unifier: Unifier::new(),
+            opaque: Vec::new(),
+            adaptable: Vec::new(),
+            defaults: Vec::new(),
+            bits: Vec::new(),
+            literals: Vec::new(),
+            classes: Vec::new(),
+        }
+    }
+}
+
+/// The type of `to_bits`.
+pub(super) fn bits_of(float: Type) -> Option<Type> {
+    match float {
+        Type::Concrete(dtype) if dtype.is_float() => Some(Type::Concrete(dtype.float_bits())),
+        Type::Param(index) | Type::AsFloat(index) => Some(Type::Bits(index)),
+        _ => None,
+    }
+}
+
+impl<'a> Lowerer<'a, '_> {
+    fn unifier(&mut self) -> &mut Unifier<Type> {
+        let unifier = &mut self.inference.unifier;
+        for &ty in &self.builder.types[unifier.len()..] {
+            unifier.add(ty);
+        }
+        unifier
+    }
+
+    pub fn type_of(&mut self, value: Value) -> Option<Type> {
+        self.unifier().get(value)
+    }
+
+    /// Makes `value`, which is written at `span`, have the type `expected`.
+    pub fn expect(&mut self, expected: Type, value: Value, span: Span) -> Result<()> {
+        let expected = expected.compute();
+        self.unifier()
+            .set(value, expected)
+            .map_err(|found| self.mismatch(expected, found, span))
+    }
+
+    /// Makes `value`, which is written at `span`, have the type of `model`.
+    pub fn unify(&mut self, model: Value, value: Value, span: Span) -> Result<()> {
+        self.unifier()
+            .join(model, value)
+            .map_err(|(expected, found)| self.mismatch(expected, found, span))
+    }
+
+    fn mismatch(&self, expected: Type, found: Type, span: Span) -> syn::Error {
+        match expected {
+            BOOL => mistake::expected_bool(span, self.type_name(found)),
+            _ => mistake::mismatched_types(span, self.type_name(expected), self.type_name(found)),
+        }
+    }
+
+    fn type_name(&self, ty: Type) -> String {
+        let generics = &self.declaration.generics;
+        match ty {
+            Type::Concrete(dtype) => dtype.to_string(),
+            Type::Param(index) | Type::AsFloat(index) | Type::AsInt(index) => {
+                generics[index].name.to_string()
+            }
+            Type::Bits(index) => format!("{}::Bits", generics[index].name),
+        }
+    }
+
+    pub fn is_always(&self, ty: Type, class: Class) -> bool {
+        ty.class(self.signature.generics)
+            .members()
+            .all(|dtype| class.contains(dtype))
+    }
+
+    /// Settles and checks the types, and gives the function.
+    pub fn finish(mut self, params: &[Value], results: &[Value]) -> Result<Function<'a>> {
+        self.type_bits()?;
+        let mut opaque = self.opaque_sets();
+        // A constant that meets nothing else keeps its own type, as it would in Rust.
+        let adaptable = std::mem::take(&mut self.inference.adaptable);
+        for (value, constant) in adaptable {
+            if self.type_of(value).is_none() && !opaque.contains(&self.unifier().root(value)) {
+                self.tables.constants[constant].adapts = false;
+                self.inference.opaque.push(value);
+            }
+        }
+        opaque = self.opaque_sets();
+        for (value, dtype) in std::mem::take(&mut self.inference.defaults) {
+            if self.type_of(value).is_none() && !opaque.contains(&self.unifier().root(value)) {
+                self.expect(Type::Concrete(dtype), value, Span::call_site())?;
+            }
+        }
+        self.check_classes()?;
+        for (value, literal, span) in std::mem::take(&mut self.inference.literals) {
+            match self.type_of(value) {
+                Some(ty) => self.check_literal(literal, ty, span)?,
+                None if opaque.contains(&self.unifier().root(value)) => {}
+                None => return Err(mistake::untyped_literal(span)),
+            }
+        }
+        self.builder.types = (0..self.builder.types.len())
+            .map(|value| self.type_of(value))
+            .collect();
+        Ok(self.builder.finish(params, results))
+    }
+
+    fn type_bits(&mut self) -> Result<()> {
+        for (float, bits, span) in self.inference.bits.clone() {
+            match self.type_of(float).and_then(bits_of) {
+                Some(ty) => self.expect(ty, bits, span)?,
+                None => self.inference.opaque.push(bits),
+            }
+        }
+        Ok(())
+    }
+
+    fn opaque_sets(&mut self) -> HashSet<usize> {
+        self.inference
+            .opaque
+            .clone()
+            .into_iter()
+            .map(|value| self.unifier().root(value))
+            .collect()
+    }
+
+    fn check_classes(&mut self) -> Result<()> {
+        for (value, class, what, span) in std::mem::take(&mut self.inference.classes) {
+            let Some(ty) = self.type_of(value).filter(|&ty| !self.is_always(ty, class)) else {
+                continue;
+            };
+            let class = match class {
+                Class::Float => "a float",
+                Class::Int => "an integer",
+                Class::Bitwise => "an integer or a bool",
+                _ => "a number",
+            };
+            return Err(mistake::wrong_class(span, what, class, self.type_name(ty)));
+        }
+        Ok(())
+    }
+
+    fn check_literal(&self, literal: Literal, ty: Type, span: Span) -> Result<()> {
+        let fits = match (literal, ty) {
+            (Literal::Float(..), _) if !self.is_always(ty, Class::Float) => {
+                return Err(mistake::float_literal(span, self.type_name(ty)));
+            }
+            _ if !self.is_always(ty, Class::Num) => {
+                return Err(mistake::wrong_class(
+                    span,
+                    "this literal",
+                    "a number",
+                    self.type_name(ty),
+                ));
+            }
+            (Literal::Float(single, _), Type::Concrete(DType::F32)) => single.is_finite(),
+            (Literal::Float(_, double), _) => double.is_finite(),
+            (Literal::Int(value), Type::Concrete(dtype)) if dtype.is_int() => {
+                (dtype.int_range().0..=dtype.int_range().1).contains(&value)
+            }
+            _ => true,
+        };
+        if fits {
+            Ok(())
+        } else {
+            Err(mistake::literal_out_of_range(span, self.type_name(ty)))
+        }
+    }
+}

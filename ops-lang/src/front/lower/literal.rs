@@ -1,0 +1,200 @@
+//! Literals, named constants and tables.
+
+use super::infer::BOOL;
+use super::{Constant, Lowerer, peel};
+use crate::DType;
+use crate::front::declaration::{type_path, words};
+use crate::front::mistake;
+use crate::ir::{Class, Expr, Literal, Type, Value};
+use proc_macro2::{Ident, Span, TokenStream};
+use syn::{Lit, Result};
+
+/// A literal, and whether it has a minus sign.
+pub(in crate::front) fn signed_literal(expr: &syn::Expr) -> Option<(&Lit, bool)> {
+    match peel(expr) {
+        syn::Expr::Lit(literal) => Some((&literal.lit, false)),
+        syn::Expr::Unary(syn::ExprUnary {
+            op: syn::UnOp::Neg(_),
+            expr,
+            ..
+        }) => match peel(expr) {
+            syn::Expr::Lit(literal) if !matches!(literal.lit, Lit::Bool(_)) => {
+                Some((&literal.lit, true))
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// The value of an integer literal.
+pub(super) fn whole_number(expr: &syn::Expr) -> Option<i128> {
+    let (Lit::Int(literal), negative) = signed_literal(expr)? else {
+        return None;
+    };
+    let magnitude = i128::from(literal.base10_parse::<u64>().ok()?);
+    Some(if negative { -magnitude } else { magnitude })
+}
+
+/// Like [`DType::named`], with the pointer-sized integers as 64 bits on every device.
+fn body_dtype(name: &str) -> Option<DType> {
+    match name {
+        "usize" => Some(DType::U64),
+        "isize" => Some(DType::I64),
+        _ => DType::named(name),
+    }
+}
+
+impl Lowerer<'_, '_> {
+    pub fn type_named(&self, path: &[&Ident]) -> Option<Type> {
+        let sized = || body_dtype(&path.last()?.to_string()).map(Type::Concrete);
+        self.declaration
+            .type_named(path)
+            .or_else(sized)
+            .map(|ty| self.refine(ty))
+    }
+
+    pub fn written_type(&mut self, written: &syn::Type) -> Result<Type> {
+        let named =
+            type_path(written).and_then(|path| Some((path, self.type_named(&words(path)?)?)));
+        let (path, ty) = named.ok_or_else(|| mistake::unsupported_type(written))?;
+        if ty != ty.compute() {
+            self.tables
+                .written_types
+                .push((self.scope.clone(), path.clone()));
+        }
+        Ok(ty)
+    }
+
+    /// A number whose type is checked against it at the end.
+    pub fn number(&mut self, literal: Literal, ty: Option<Type>, span: Span) -> Value {
+        let value = self.fixed(literal, ty, span);
+        self.inference.literals.push((value, literal, span));
+        value
+    }
+
+    pub fn fixed(&mut self, literal: Literal, ty: Option<Type>, span: Span) -> Value {
+        self.at(span);
+        let value = self.builder.define(ty, Expr::Literal(literal));
+        self.constant.insert(value);
+        value
+    }
+
+    pub fn literal(&mut self, literal: &Lit, negative: bool) -> Result<Value> {
+        let unsupported = || mistake::unsupported_literal(literal);
+        let (digits, suffix) = match literal {
+            Lit::Bool(truth) => {
+                return Ok(self.fixed(Literal::Int(truth.value.into()), Some(BOOL), truth.span));
+            }
+            Lit::Int(whole) => (whole.base10_digits(), whole.suffix()),
+            Lit::Float(decimal) => (decimal.base10_digits(), decimal.suffix()),
+            _ => return Err(unsupported()),
+        };
+        let dtype = match suffix {
+            "" => None,
+            _ => Some(
+                body_dtype(suffix)
+                    .filter(|dtype| !dtype.is_half())
+                    .ok_or_else(unsupported)?,
+            ),
+        };
+        let digits = format!("{}{digits}", if negative { "-" } else { "" });
+        let number = if matches!(literal, Lit::Float(_)) || dtype.is_some_and(DType::is_float) {
+            digits
+                .parse()
+                .ok()
+                .zip(digits.parse().ok())
+                .map(|(single, double)| Literal::Float(single, double))
+        } else {
+            digits
+                .parse()
+                .ok()
+                .filter(|whole: &i128| whole.unsigned_abs() <= u64::MAX.into())
+                .map(Literal::Int)
+        };
+        Ok(self.number(
+            number.ok_or_else(unsupported)?,
+            dtype.map(Type::Concrete),
+            literal.span(),
+        ))
+    }
+
+    /// A path that isn't a variable.
+    pub fn named_value(&mut self, path: &syn::ExprPath) -> Result<Value> {
+        if let Some(words) = words(&path.path)
+            && let [owner @ .., name] = words.as_slice()
+            && let Some(ty) = self.type_named(owner).filter(|&ty| ty == ty.compute())
+        {
+            return self.limit(ty, name);
+        }
+        let span = self.constant_path(path)?;
+        Ok(self.constant(quote::quote!(#path), None, span))
+    }
+
+    /// Checks that a path could be a constant's, and gives its place.
+    pub fn constant_path(&self, path: &syn::ExprPath) -> Result<Span> {
+        match path.path.get_ident() {
+            Some(name) if name.to_string().contains(char::is_lowercase) => {
+                Err(mistake::unknown_variable(name, name))
+            }
+            _ => Ok(super::anchor(&syn::Expr::Path(path.clone()))),
+        }
+    }
+
+    /// A constant that rustc evaluates, or its item at an index.
+    pub fn constant(&mut self, expression: TokenStream, index: Option<Value>, span: Span) -> Value {
+        let constant = self.tables.constants.len();
+        let scope = self.scope.clone();
+        self.tables.constants.push(Constant {
+            expression,
+            scope,
+            span,
+            is_table: index.is_some(),
+            adapts: true,
+        });
+        self.at(span);
+        let value = self
+            .builder
+            .define(None, Expr::Constant { constant, index });
+        self.inference.adaptable.push((value, constant));
+        if index.is_none_or(|index| self.constant.contains(&index)) {
+            self.constant.insert(value);
+        }
+        value
+    }
+
+    /// `T::INFINITY` and its kin.
+    fn limit(&mut self, ty: Type, name: &Ident) -> Result<Value> {
+        let (class, literal) = match name.to_string().as_str() {
+            "MIN" => (Class::Num, Literal::Min),
+            "MAX" => (Class::Num, Literal::Max),
+            "INFINITY" => (Class::Float, Literal::Float(f32::INFINITY, f64::INFINITY)),
+            "NEG_INFINITY" => (
+                Class::Float,
+                Literal::Float(f32::NEG_INFINITY, f64::NEG_INFINITY),
+            ),
+            "NAN" => (Class::Float, Literal::Float(f32::NAN, f64::NAN)),
+            "MIN_POSITIVE" => (
+                Class::Float,
+                Literal::Float(f32::MIN_POSITIVE, f64::MIN_POSITIVE),
+            ),
+            "EPSILON" => (Class::Float, Literal::Float(f32::EPSILON, f64::EPSILON)),
+            "MANTISSA_DIGITS" => (
+                Class::Float,
+                Literal::Float(f32::MANTISSA_DIGITS as f32, f64::MANTISSA_DIGITS.into()),
+            ),
+            "BITS" => (Class::Int, Literal::Bits),
+            _ => return Err(mistake::unknown_constant(name, name)),
+        };
+        if !self.is_always(ty, class) {
+            return Err(mistake::unknown_constant(name, name));
+        }
+        let value = self.fixed(literal, Some(ty), name.span());
+        let is_count = name == "BITS" || name == "MANTISSA_DIGITS";
+        Ok(if is_count {
+            self.cast(value, Type::Concrete(DType::U32), name.span())
+        } else {
+            value
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! From the body's syntax to the IR, checking it on the way.
+
+mod call;
+mod control;
+mod entry;
+mod expression;
+mod infer;
+mod literal;
+mod shape;
+mod size;
+mod variable;
+
+use super::declaration::Declaration;
+use crate::builder::Builder;
+use crate::ir::{Function, Op, Signature, Type, Value};
+use bumpalo::Bump;
+use proc_macro2::{Span, TokenStream};
+use std::collections::HashSet;
+
+pub(super) use entry::{lower, stub};
+pub(super) use literal::signed_literal;
+pub(super) use size::Size;
+
+/// An op's IR, and what only rustc can make sense of.
+pub(super) struct Lowered<'a> {
+    /// Its `callees` and `constants` are empty: [`Tables`] has them as tokens.
+    pub op: Op<'a>,
+    /// From the parameters to whether each `#[require]` holds.
+    pub requirements: Function<'a>,
+    pub tables: Tables,
+}
+
+/// What the IR refers to by number.
+#[derive(Default)]
+pub(super) struct Tables {
+    pub callees: Vec<Callee>,
+    pub constants: Vec<Constant>,
+    pub sites: Vec<Site>,
+    /// Names of half types in the body, which must go on counting as used.
+    pub written_types: Vec<(Scope, syn::Path)>,
+}
+
+/// The `const` and `use` items in force at some place in the body, one stream for each block.
+#[derive(Clone, Default)]
+pub(super) struct Scope(Vec<TokenStream>);
+
+impl Scope {
+    /// An expression that evaluates `inner` with the items in force.
+    pub fn around(&self, inner: TokenStream) -> TokenStream {
+        self.0
+            .iter()
+            .rev()
+            .fold(inner, |inner, items| quote::quote!({ #items #inner }))
+    }
+}
+
+pub(super) struct Callee {
+    pub path: syn::Path,
+    pub scope: Scope,
+}
+
+pub(super) struct Constant {
+    pub expression: TokenStream,
+    pub scope: Scope,
+    pub span: Span,
+    pub is_table: bool,
+    pub adapts: bool,
+}
+
+/// Where a statement came from, for rustc's errors.
+pub(super) struct Site {
+    pub span: Span,
+    /// The place of each operand, and whether it was passed as `&mut`.
+    pub operands: Vec<(Span, bool)>,
+    /// For a call, the length of the tuple that it is taken to return.
+    pub arity: Option<usize>,
+    /// For a `for`, its count of steps as a constant expression.
+    pub steps: Option<Size>,
+}
+
+/// Where an expression stands, which decides what `return` does in it.
+#[derive(Clone, Copy, PartialEq)]
+enum Position {
+    /// Its value is the function's.
+    Tail,
+    /// It is a statement, or the value of a `let` whose pattern may be a tuple of this length.
+    Statement(Option<usize>),
+    /// It is part of a larger expression.
+    Operand,
+}
+
+/// The state of lowering one function.
+struct Lowerer<'a, 'd> {
+    declaration: &'d Declaration,
+    signature: Signature<'a>,
+    tables: &'d mut Tables,
+    builder: Builder<'a>,
+    inference: infer::Inference,
+    variables: Vec<variable::Variable>,
+    scope: Scope,
+    /// What each type parameter is known to be here.
+    refined: Vec<Type>,
+    /// The values that are the same for every element and every call.
+    constant: HashSet<Value>,
+    /// The variables that hold whether the function has returned, and what.
+    returned: Option<(usize, usize)>,
+    depth: usize,
+}
+
+impl<'a, 'd> Lowerer<'a, 'd> {
+    fn new(arena: &'a Bump, declaration: &'d Declaration, tables: &'d mut Tables) -> Self {
+        let mut lowerer = Self {
+            declaration,
+            signature: declaration.signature(arena),
+            tables,
+            builder: Builder::new(arena, &[]),
+            inference: infer::Inference::new(),
+            variables: Vec::new(),
+            scope: Scope::default(),
+            refined: (0..declaration.generics.len()).map(Type::Param).collect(),
+            constant: HashSet::new(),
+            returned: None,
+            depth: 0,
+        };
+        lowerer.at(declaration.name.span());
+        lowerer
+    }
+
+    /// Starts a new site for the statements that follow.
+    fn at(&mut self, span: Span) -> &mut Site {
+        self.builder.site = self.tables.sites.len();
+        self.tables.sites.push(Site {
+            span,
+            operands: Vec::new(),
+            arity: None,
+            steps: None,
+        });
+        &mut self.tables.sites[self.builder.site]
+    }
+
+    /// A declared type, as it is known here.
+    fn refine(&self, ty: Type) -> Type {
+        match ty {
+            Type::Param(index) => self.refined[index],
+            Type::Bits(index) => infer::bits_of(self.refined[index]).unwrap_or(ty),
+            other => other,
+        }
+    }
+}
+
+/// One token that stands for an expression in messages.
+fn anchor(expr: &syn::Expr) -> Span {
+    use syn::Expr;
+    use syn::spanned::Spanned;
+    let last = |path: &syn::Path| {
+        path.segments
+            .last()
+            .map_or_else(Span::call_site, |segment| segment.ident.span())
+    };
+    match expr {
+        Expr::Binary(binary) => binary.op.span(),
+        Expr::MethodCall(call) => call.method.span(),
+        Expr::Cast(cast) => cast.ty.span(),
+        Expr::Path(path) => last(&path.path),
+        Expr::Call(call) => anchor(&call.func),
+        Expr::Group(group) => anchor(&group.expr),
+        Expr::Paren(paren) => paren.paren_token.span.join(),
+        Expr::If(branch) => branch.if_token.span,
+        Expr::Block(block) => block.block.brace_token.span.open(),
+        other => other.span(),
+    }
+}
+
+/// The expression within any parentheses.
+fn peel(expr: &syn::Expr) -> &syn::Expr {
+    match expr {
+        syn::Expr::Paren(paren) => peel(&paren.expr),
+        syn::Expr::Group(group) => peel(&group.expr),
+        other => other,
+    }
+}

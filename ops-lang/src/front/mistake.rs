@@ -1,0 +1,123 @@
+//! Every error that the macro can give. Each has a case of the same name under `tests/ui/`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use std::fmt::Display;
+
+/// What an error underlines.
+pub(super) trait Offender {
+    fn error(self, message: String) -> syn::Error;
+}
+
+impl Offender for Span {
+    fn error(self, message: String) -> syn::Error {
+        syn::Error::new(self, message)
+    }
+}
+
+impl<T: ToTokens> Offender for &T {
+    fn error(self, message: String) -> syn::Error {
+        syn::Error::new_spanned(self, message)
+    }
+}
+
+/// Keeps the first error, while parsing goes on to learn the op's signature.
+#[derive(Default)]
+pub(super) struct First(Option<syn::Error>);
+
+impl First {
+    pub fn add(&mut self, error: syn::Error) {
+        self.0.get_or_insert(error);
+    }
+
+    pub fn keep<T>(&mut self, result: syn::Result<T>) -> Option<T> {
+        result.map_err(|error| self.add(error)).ok()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn into_tokens(self) -> TokenStream {
+        self.0
+            .map(syn::Error::into_compile_error)
+            .unwrap_or_default()
+    }
+}
+
+macro_rules! mistakes {
+    ($($name:ident($($detail:ident),*) $message:literal)*) => {
+        $(pub(super) fn $name(at: impl Offender $(, $detail: impl Display)*) -> syn::Error {
+            at.error(format!($message))
+        })*
+
+        /// The name and the message template of every error.
+        pub const MISTAKES: &[(&str, &str)] = &[$((stringify!($name), $message)),*];
+    };
+}
+
+mistakes! {
+    // The signature.
+    not_a_function() "`#[op]` goes on a function with a body"
+    unknown_option() "`#[op]` takes `helper`, `crate = path`, or both"
+    function_qualifier(word) "an op is a plain `fn`: remove `{word}`"
+    reserved_suffix(suffix) "names that end in `{suffix}` belong to generated methods: choose another"
+    reserved_name(name) "tensors already have a method `{name}`: choose another name"
+    unsupported_generic() "an op is generic over element types only, as in `T: Float`"
+    unsupported_bound(name) "give `{name}` exactly one bound: `Float`, `Int`, `Num` or `Element`"
+    unsupported_argument() "an argument is a name and a type, as in `x: T`"
+    duplicate_argument(name) "there is already an argument `{name}`: rename one"
+    unsupported_type() "expected a type parameter, `f16`, `bf16`, `f32`, `f64`, `bool`, or an integer type from `i8` to `u64`"
+    unknown_argument_attribute() "an argument takes at most one attribute: `#[param]` or `#[index]`"
+    mutable_scalar() "only a tensor can be updated: remove the attribute or the `&mut`"
+    index_type() "an `#[index]` has the type `u64`"
+    missing_receiver() "the first argument is the method's receiver: put a tensor input first, or use `#[op(helper)]`"
+    missing_output() "an op needs an output: add a return type or a `&mut` argument"
+    too_many_operands(limit) "an op has at most {limit} arguments and outputs: split it"
+
+    // The attributes.
+    malformed_attribute(form) "write this attribute as `{form}`"
+    unknown_argument(name) "the op has no argument `{name}`"
+    example_arguments(count) "an example gives a value for each argument, and this op has {count}"
+    example_results(count) "an example gives a value for each output, and this op has {count}: write several as a tuple"
+    repeated_attribute(what) "{what} is given twice: remove one"
+    require_on_tensor(name) "`#[require]` is checked once for each call, so it can't name `{name}`: name only `#[param]` arguments"
+    grad_and_no_grad() "`#[no_grad]` contradicts `#[grad]`: remove one"
+    grad_without_floats() "`#[grad]` is for a float argument of an op that returns a float and has no `&mut` argument"
+    check_on_helper(name) "a helper has no tensor calls, so `#[{name}]` would do nothing: move it to the op that calls the helper"
+
+    // The body.
+    too_deep(limit) "expressions nest at most {limit} deep: name parts of this one with `let`"
+    too_long(limit) "a body has at most {limit} operations, with `for` loops unrolled: use `while`, or split the op"
+    unsupported_expression(what, instead) "an op can't have {what}: {instead}"
+    unsupported_item() "only `const` and `use` items go in an op: move this outside, and mark a function `#[op(helper)]`"
+    unsupported_pattern() "expected a name, `_`, or a tuple of those"
+    unsupported_macro() "the only macros in an op are `if rare!(condition)` and `polynomial!(x, [c0, c1, ..])`"
+    unsupported_literal() "a literal in an op is a number of up to 64 bits, `true` or `false`"
+    let_without_value() "give the variable its value here, as in `let y = if c {{ a }} else {{ b }};`"
+    unknown_variable(name) "there is no variable `{name}` here; the name of a constant is in capitals"
+    unknown_method(name) "an op can't call the method `{name}`: if it is an op, write `{name}(x, ..)`"
+    unknown_constant(name) "there is no constant `{name}` for this type: see `INFINITY`, `NEG_INFINITY`, `NAN`, `MIN`, `MAX`, `MIN_POSITIVE`, `EPSILON`, `MANTISSA_DIGITS` and `BITS`"
+    argument_count(name, count) "`{name}` takes {count} here"
+    not_callable() "only an op can be called, by its name or path"
+    recursion() "an op can't call itself: use `for` or `while`"
+    immutable(name) "`{name}` can't change: declare it with `let mut`, or as `mut {name}`"
+    not_assignable() "only a variable, or an item of one, can be assigned to"
+    missing_dereference(name) "`{name}` is a reference: write `*{name}`"
+    needless_dereference() "only a `&mut` argument is dereferenced: remove the `*`"
+    misplaced_return() "`return` goes in a statement of its own, not within an expression"
+    assignment_in_condition() "the condition of a `while` can't assign: move that into its body"
+    variable_range() "`for` runs over a constant range, as in `0..N` or `(0..=N).rev()`: use `while` where the count depends on the data"
+    misplaced_match() "`match` is for choosing the whole body by type, as in `match T {{ f32 => .., f64 => .. }}`: use `if` for values"
+    match_pattern() "an arm is one type that the parameter can be, `Float`, `Int` or `_`; f16 and bf16 take the arm of `f32`"
+    match_incomplete(dtype) "no arm covers `{dtype}`: add one, or `_`"
+    mismatched_shape(expected, found) "expected {expected}, found {found}"
+    no_such_item(count) "this has {count} items, numbered from 0"
+    mismatched_types(expected, found) "expected `{expected}`, found `{found}`: convert it with `as {expected}`"
+    expected_bool(found) "expected `bool`, found `{found}`: compare it, as in `x != 0`"
+    wrong_class(what, class, found) "{what} needs {class}, but this is `{found}`: convert it with `as`"
+    float_literal(found) "a decimal can't be `{found}`, which may not be a float: write a whole number, or use a float type"
+    literal_out_of_range(dtype) "this literal doesn't fit in `{dtype}`: use a wider type"
+    untyped_literal() "nothing gives this literal a type: add a suffix, as in `1.0_f32` or `1_u32`, or annotate its variable"
+    lost_gradient(name, cause) "the gradient of `{name}` is lost in {cause}, which has no derivative: add `#[grad({name} = ..)]` or `#[no_grad]` to this op"
+}

@@ -1,0 +1,381 @@
+//! The one form that all backends read: single-assignment statements in nested blocks.
+//!
+//! It borrows everything, so that `#[op]` can write it out as a `static`. A macro can't see the
+//! type of a callee or a constant, so some values have no type until the op is linked.
+
+pub use crate::primitive::{Literal, Primitive, Typing};
+use crate::{DType, Number};
+
+/// A value of a function: an index into [`Function::types`].
+pub type Value = usize;
+
+/// A set of types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// Every dtype.
+    Element,
+    /// Floats and integers.
+    Num,
+    /// Floats.
+    Float,
+    /// Integers.
+    Int,
+    /// Integers and bool.
+    Bitwise,
+    /// One dtype.
+    Only(DType),
+}
+
+impl Class {
+    /// Whether `dtype` is in the set.
+    pub const fn contains(self, dtype: DType) -> bool {
+        match self {
+            Self::Element => true,
+            Self::Num => dtype.is_float() || dtype.is_int(),
+            Self::Float => dtype.is_float(),
+            Self::Int => dtype.is_int(),
+            Self::Bitwise => !dtype.is_float(),
+            Self::Only(only) => only.is(dtype),
+        }
+    }
+
+    /// The dtypes in the set.
+    pub fn members(self) -> impl Iterator<Item = DType> {
+        DType::ALL
+            .into_iter()
+            .filter(move |&dtype| self.contains(dtype))
+    }
+}
+
+/// A type, in terms of the op's type parameters, which are numbered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// A dtype. Only a signature has f16 and bf16.
+    Concrete(DType),
+    /// A type parameter.
+    Param(usize),
+    /// The type of a parameter's `to_bits`.
+    Bits(usize),
+    /// A parameter, in code that runs only when it is a float.
+    AsFloat(usize),
+    /// A parameter, in code that runs only when it is an integer.
+    AsInt(usize),
+}
+
+impl Type {
+    /// The type that a body computes in.
+    pub const fn compute(self) -> Self {
+        match self {
+            Self::Concrete(dtype) => Self::Concrete(dtype.compute()),
+            other => other,
+        }
+    }
+
+    /// The dtypes that it can stand for, given the bounds of the type parameters.
+    pub fn class(self, generics: &[Class]) -> Class {
+        match self {
+            Self::Concrete(dtype) => Class::Only(dtype),
+            Self::Param(index) => generics[index],
+            Self::AsFloat(_) => Class::Float,
+            Self::Bits(_) | Self::AsInt(_) => Class::Int,
+        }
+    }
+
+    /// The dtype that it stands for, given those of the type parameters.
+    pub fn at(self, types: &[DType]) -> DType {
+        match self {
+            Self::Concrete(dtype) => dtype,
+            Self::Param(index) => types[index],
+            Self::Bits(index) => types[index].float_bits(),
+            // The stand-ins keep code well typed where it never runs.
+            Self::AsFloat(index) if !types[index].is_float() => DType::F32,
+            Self::AsInt(index) if !types[index].is_int() => DType::I32,
+            Self::AsFloat(index) | Self::AsInt(index) => types[index],
+        }
+    }
+}
+
+/// What an argument is to a tensor call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A tensor or a scalar, broadcast.
+    Input,
+    /// One scalar for the whole call.
+    Param,
+    /// A tensor that is read and written.
+    Updated,
+    /// The element's row-major position.
+    Index,
+}
+
+/// An argument of an op.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Arg<'a> {
+    pub name: &'a str,
+    pub role: Role,
+    pub ty: Type,
+}
+
+/// What an op takes and gives.
+#[derive(Clone, Copy, Debug)]
+pub struct Signature<'a> {
+    /// The bound of each type parameter.
+    pub generics: &'a [Class],
+    /// The arguments, as declared.
+    pub args: &'a [Arg<'a>],
+    /// The type of each returned value.
+    pub returns: &'a [Type],
+}
+
+impl Signature<'_> {
+    /// The positions of the arguments that have `role`.
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = usize> {
+        (0..self.args.len()).filter(move |&arg| self.args[arg].role == role)
+    }
+
+    /// The types of the body's results: the returned values, then the updated arguments.
+    pub fn outputs(&self) -> Vec<Type> {
+        let updated = self.with_role(Role::Updated).map(|arg| self.args[arg].ty);
+        self.returns.iter().copied().chain(updated).collect()
+    }
+
+    /// Whether `ty` is a float for some choice of the type parameters.
+    pub fn may_be_float(&self, ty: Type) -> bool {
+        ty.class(self.generics).members().any(DType::is_float)
+    }
+
+    /// The positions of the inputs that get a gradient.
+    pub fn float_inputs(&self) -> Vec<usize> {
+        let inputs = self.with_role(Role::Input);
+        inputs
+            .filter(|&arg| self.may_be_float(self.args[arg].ty))
+            .collect()
+    }
+
+    /// The positions of the returned values that take a `dy`.
+    pub fn float_returns(&self) -> Vec<usize> {
+        (0..self.returns.len())
+            .filter(|&out| self.may_be_float(self.returns[out]))
+            .collect()
+    }
+}
+
+/// A whole declaration.
+#[derive(Clone, Copy, Debug)]
+pub struct Op<'a> {
+    /// Its name, which need not be unique.
+    pub name: &'a str,
+    /// Its arguments and results.
+    pub signature: Signature<'a>,
+    /// From the arguments to the [outputs](Signature::outputs).
+    pub body: Function<'a>,
+    /// The partial derivatives that were written by hand.
+    pub rules: &'a [Rule<'a>],
+    /// Whether it is marked `#[no_grad]`.
+    pub no_grad: bool,
+    /// The ops that it calls.
+    pub callees: &'a [&'a Op<'a>],
+    /// The constants and tables that it names, once for each use.
+    pub constants: &'a [Constant],
+}
+
+/// A `const` of the user's, or a table.
+#[derive(Clone, Copy, Debug)]
+pub struct Constant {
+    /// Whether an f64 is rounded to the float type that it needs, as a literal is.
+    pub adapts: bool,
+    /// Its type and its values.
+    pub read: fn() -> (DType, Vec<Number>),
+}
+
+impl<'a> Op<'a> {
+    /// The hand-written derivative for an argument, if there is one.
+    pub fn rule(&self, arg: usize) -> Option<&'a Rule<'a>> {
+        self.rules.iter().find(|rule| rule.arg == arg)
+    }
+}
+
+/// A `#[grad]`: the partial derivative of every output by one argument.
+#[derive(Clone, Copy, Debug)]
+pub struct Rule<'a> {
+    /// The argument's position.
+    pub arg: usize,
+    /// Whether it is exempt from finite differences.
+    pub surrogate: bool,
+    /// From the arguments and a tangent of this one, to the tangents of the outputs.
+    pub tangent: Function<'a>,
+}
+
+/// A block with parameters.
+#[derive(Clone, Copy, Debug)]
+pub struct Function<'a> {
+    /// The values that the caller provides.
+    pub params: &'a [Value],
+    /// What it computes.
+    pub block: Block<'a>,
+    /// The type of each value, where it is known.
+    pub types: &'a [Option<Type>],
+}
+
+/// Statements, and the values that they hand on.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Block<'a> {
+    pub stmts: &'a [Stmt<'a>],
+    pub results: &'a [Value],
+}
+
+impl<'a> Block<'a> {
+    /// Visits every statement, a parent before those nested in it.
+    pub fn walk(&self, visit: &mut impl FnMut(&'a Stmt<'a>)) {
+        for stmt in self.stmts {
+            visit(stmt);
+            for block in stmt.expr.blocks() {
+                block.walk(visit);
+            }
+        }
+    }
+}
+
+/// Defines values.
+#[derive(Clone, Copy, Debug)]
+pub struct Stmt<'a> {
+    /// The values defined.
+    pub outs: &'a [Value],
+    /// How they are computed.
+    pub expr: Expr<'a>,
+    /// The front half's key to the place in the source.
+    pub site: usize,
+}
+
+/// A computation.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Expr<'a> {
+    Literal(Literal),
+    /// One of [`Op::constants`], or its item at a clamped index.
+    Constant {
+        constant: usize,
+        index: Option<Value>,
+    },
+    Primitive(Primitive, &'a [Value]),
+    Call(Call<'a>),
+    If {
+        condition: Value,
+        rare: bool,
+        then: Block<'a>,
+        otherwise: Block<'a>,
+    },
+    /// The first arm whose class has the type parameter's dtype.
+    Match {
+        param: usize,
+        arms: &'a [(Class, Block<'a>)],
+    },
+    /// A loop whose bounds are the same for every element.
+    For {
+        range: Range,
+        counter: Value,
+        carried: Loop<'a>,
+    },
+    While {
+        condition: Block<'a>,
+        carried: Loop<'a>,
+    },
+}
+
+impl<'a> Expr<'a> {
+    /// The blocks nested directly in it.
+    pub fn blocks(&self) -> Vec<Block<'a>> {
+        match *self {
+            Self::If {
+                then, otherwise, ..
+            } => vec![then, otherwise],
+            Self::Match { arms, .. } => arms.iter().map(|arm| arm.1).collect(),
+            Self::For { carried, .. } => vec![carried.body],
+            Self::While { condition, carried } => vec![condition, carried.body],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The values that it reads, apart from those that its blocks read.
+    pub fn operands(&self) -> Vec<Value> {
+        match *self {
+            Self::Literal(_) | Self::Match { .. } => Vec::new(),
+            Self::Constant { index, .. } => index.into_iter().collect(),
+            Self::Primitive(_, operands) => operands.to_vec(),
+            Self::Call(call) => {
+                let seed = call.along.map(|(_, seed)| seed);
+                call.args.iter().copied().chain(seed).collect()
+            }
+            Self::If { condition, .. } => vec![condition],
+            Self::For { range, carried, .. } => [&[range.start, range.end], carried.init].concat(),
+            Self::While { carried, .. } => carried.init.to_vec(),
+        }
+    }
+}
+
+/// The steps of a `for`.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Range {
+    pub start: Value,
+    pub end: Value,
+    pub inclusive: bool,
+    pub reversed: bool,
+}
+
+/// What a loop carries from one step to the next. Its statement defines the final state.
+#[derive(Clone, Copy, Debug)]
+pub struct Loop<'a> {
+    /// The state before the first step.
+    pub init: &'a [Value],
+    /// The state as a step sees it.
+    pub state: &'a [Value],
+    /// One step, which results in the next state.
+    pub body: Block<'a>,
+}
+
+/// A call of an op, or of its derivative.
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    /// One of [`Op::callees`], or else the op itself.
+    pub callee: Option<usize>,
+    /// The explicit type arguments, with `None` for `_`.
+    pub types: &'a [Option<Type>],
+    /// The arguments.
+    pub args: &'a [Value],
+    /// An argument's position and its tangent, when the call is for the tangents of the outputs.
+    pub along: Option<(usize, Value)>,
+    /// Which output each value of the statement is.
+    pub fields: &'a [Field],
+}
+
+/// An output of a callee.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    /// Its one returned value.
+    Whole,
+    /// An item of its returned tuple.
+    Item(usize),
+    /// The new value of the `&mut` argument at this position.
+    Updated(usize),
+}
+
+impl Field {
+    /// Its position among the callee's [outputs](Signature::outputs).
+    pub const fn position(self, callee: &Signature) -> usize {
+        match self {
+            Self::Whole => 0,
+            Self::Item(index) => index,
+            Self::Updated(arg) => {
+                let (mut position, mut earlier) = (callee.returns.len(), 0);
+                while earlier < arg && earlier < callee.args.len() {
+                    position += matches!(callee.args[earlier].role, Role::Updated) as usize;
+                    earlier += 1;
+                }
+                position
+            }
+        }
+    }
+}
