@@ -1,0 +1,87 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+// The standard ops are declared as a user's are, and so name this crate as a user would.
+extern crate self as opsmith;
+
+mod activation;
+mod arithmetic;
+mod bits;
+mod comparison;
+mod division;
+mod exponential;
+mod extrema;
+mod gaussian;
+mod hyperbolic;
+mod inverse_trigonometric;
+mod logarithm;
+mod logistic;
+mod methods;
+mod pair;
+mod power;
+mod reduction;
+mod rounding;
+mod scaling;
+mod special;
+mod trigonometric;
+
+pub use opsmith_macros::op;
+#[cfg(feature = "cuda")]
+pub use opsmith_runtime::Cuda;
+pub use opsmith_runtime::{
+    Cpu, Device, Element, Error, Float, Int, Num, Operand, Result, Tensor, View, ViewMut, bf16, f16,
+};
+
+/// The standard ops. Each is a function on numbers, and a trait of methods on tensors.
+pub mod ops {
+    pub use crate::activation::*;
+    pub use crate::arithmetic::*;
+    pub use crate::bits::*;
+    pub use crate::comparison::*;
+    pub use crate::division::*;
+    pub use crate::exponential::*;
+    pub use crate::extrema::*;
+    pub use crate::gaussian::*;
+    pub use crate::hyperbolic::*;
+    pub use crate::inverse_trigonometric::*;
+    pub use crate::logarithm::*;
+    pub use crate::logistic::*;
+    pub use crate::power::*;
+    pub use crate::rounding::*;
+    pub use crate::special::*;
+    pub use crate::trigonometric::*;
+}
+
+/// What declaring and calling ops needs: `use opsmith::prelude::*;`.
+///
+/// Its list of ops never grows, so that a new standard op can't clash with one of yours.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use crate::ops::{
+        abs, acos, acosh, add, asin, asinh, atan, atan2, atanh, bitwise_and, bitwise_not,
+        bitwise_or, bitwise_xor, cbrt, ceil, celu, clip, copysign, cos, cosh, div, elu, equal, erf,
+        erfc, exp, exp_m1, exp2, exp10, floor, floor_divide, gelu, gelu_tanh, greater,
+        greater_equal, hard_sigmoid, hard_swish, hypot, is_finite, is_infinite, is_nan,
+        is_sign_negative, leaky_relu, left_shift, less, less_equal, ln, ln_1p, log_sigmoid, log2,
+        log10, logaddexp, logical_and, logical_not, logical_or, logical_xor, max, maximum, min,
+        minimum, mish, mul, mul_add, neg, not_equal, pow, powf, recip, relu, rem, remainder,
+        right_shift, round, round_ties_even, rsqrt, select, selu, sigmoid, sign, silu, sin, sincos,
+        sinh, softplus, softsign, sqrt, square, sub, tan, tanh, trunc,
+    };
+    #[doc(no_inline)]
+    pub use crate::{
+        Cpu, Device, Element, Float, Int, Num, Operand, Tensor, View, ViewMut, bf16, f16, op,
+    };
+}
+
+/// For generated code only. Nothing here is a stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use opsmith_runtime::__private::*;
+
+    /// What `x.name(..)` in a body calls.
+    pub mod methods {
+        pub use crate::methods::{pow, *};
+        pub use crate::ops::*;
+    }
+}

@@ -174,8 +174,8 @@ pub struct Op<'a> {
     pub rules: &'a [Rule<'a>],
     /// Whether it is marked `#[no_grad]`.
     pub no_grad: bool,
-    /// The ops that it calls.
-    pub callees: &'a [&'a Op<'a>],
+    /// The ops that it calls. They are functions so that two ops' rules can call each other.
+    pub callees: &'a [fn() -> &'static Op<'static>],
     /// The constants and tables that it names, once for each use.
     pub constants: &'a [Constant],
 }

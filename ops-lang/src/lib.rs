@@ -17,6 +17,7 @@ mod primitive;
 pub mod reach;
 mod unify;
 
+pub use bumpalo::Bump;
 pub use dtype::{DType, Number};
 
 /// The most arguments and outputs that one op may have, together.

@@ -1,0 +1,64 @@
+//! What opsmith's generated code runs on. Depend on `opsmith`, which re-exports the public part.
+
+#[doc(hidden)]
+mod call;
+mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod device;
+mod display;
+mod element;
+mod error;
+#[doc(hidden)]
+mod kernel;
+#[doc(hidden)]
+mod lanes;
+mod layout;
+mod operand;
+mod plan;
+mod tensor;
+#[doc(hidden)]
+mod testing;
+mod transfer;
+mod view;
+
+pub use cpu::Cpu;
+#[cfg(feature = "cuda")]
+pub use cuda::Cuda;
+pub use device::Device;
+pub use element::{Element, Float, Int, Num};
+pub use error::{Error, Result};
+pub use half::{bf16, f16};
+pub use operand::Operand;
+pub use tensor::Tensor;
+pub use view::{View, ViewMut};
+
+/// For generated code only. Nothing here is a stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::call::{Argument, Fresh, Target, run};
+    pub use crate::element::{Compute, Scalar, class, dtype_of, from_number, is_in, to_number};
+    pub use crate::kernel::{
+        Along, Declared, Kernel, Mode, Mut, NotAnOp, Primal, Requirements, Resolved, cuda_source,
+        form,
+    };
+    pub use crate::lanes::{Column, Context, Lanes, Lanewise, Row};
+    pub use crate::operand::{Anchor, Exactly, Output, Param, Promotable, Receiver, Writable};
+    pub use opsmith_lang::{DType, Number, ir, reach};
+
+    /// What bodies are made of.
+    pub mod lanes {
+        pub use crate::lanes::cast::*;
+        pub use crate::lanes::control::{Steps, rarely, select};
+        pub use crate::lanes::primitives::*;
+        pub use crate::lanes::table::{adapt, constant, table};
+    }
+
+    /// The harness of the generated tests.
+    pub mod testing {
+        pub use crate::cpu::isa::{Isa, with_isa};
+        #[cfg(feature = "cuda")]
+        pub use crate::cuda::with_wide_indices;
+        pub use crate::testing::*;
+    }
+}

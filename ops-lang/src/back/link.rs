@@ -214,7 +214,7 @@ impl<'a> Typer<'a, '_> {
     fn call(&mut self, outs: &[Value], call: Call<'a>) {
         let callee = call
             .callee
-            .map_or(self.op, |callee| self.op.callees[callee]);
+            .map_or(self.op, |callee| self.op.callees[callee]());
         let signature = &callee.signature;
         let explicit = |param: usize| {
             call.types

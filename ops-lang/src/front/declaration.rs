@@ -131,7 +131,7 @@ impl Declaration {
         match (path, path.first().and_then(|first| self.generic(first))) {
             ([_], Some(index)) => Some(Type::Param(index)),
             ([_, bits], Some(index))
-                if *bits == "Bits" && self.generics[index].class == Class::Float =>
+                if *bits == "Bits" && self.generics[index].class != Class::Int =>
             {
                 Some(Type::Bits(index))
             }

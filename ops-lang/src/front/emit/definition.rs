@@ -1,6 +1,6 @@
 //! Writes the op's IR as a `static`, with rustc resolving its callees and constants.
 
-use super::{Emitter, near, respan};
+use super::{Emitter, near, respan, variant};
 use crate::DType;
 use crate::front::lower::{Callee, Size};
 use crate::front::{MAX_OPERATIONS, mistake, names};
@@ -66,7 +66,7 @@ impl Emitter<'_> {
                 body: #body,
                 rules: &[#(#rules),*],
                 no_grad: #no_grad,
-                callees: &[#(#callees),*],
+                callees: &[#(|| #callees),*],
                 constants: &[#(#constants),*],
             };
             impl #rt::Declared for __Op {
@@ -191,11 +191,7 @@ impl Emitter<'_> {
             .iter()
             .map(|&class| self.ir_class(class));
         let args = self.signature.args.iter().map(|arg| {
-            let (name, role, ty) = (
-                arg.name,
-                format_ident!("{}", format!("{:?}", arg.role)),
-                self.ir_type(arg.ty),
-            );
+            let (name, role, ty) = (arg.name, variant(arg.role), self.ir_type(arg.ty));
             quote!(__ir::Arg { name: #name, role: __ir::Role::#role, ty: #ty })
         });
         let returns = self.signature.returns.iter().map(|&ty| self.ir_type(ty));
@@ -203,7 +199,7 @@ impl Emitter<'_> {
     }
 
     fn ir_dtype(&self, dtype: DType) -> TokenStream {
-        let (rt, name) = (&self.rt, format_ident!("{}", format!("{dtype:?}")));
+        let (rt, name) = (&self.rt, variant(dtype));
         quote!(#rt::DType::#name)
     }
 
@@ -212,7 +208,7 @@ impl Emitter<'_> {
             let dtype = self.ir_dtype(dtype);
             return quote!(__ir::Class::Only(#dtype));
         }
-        let name = format_ident!("{}", format!("{class:?}"));
+        let name = variant(class);
         quote!(__ir::Class::#name)
     }
 
@@ -290,7 +286,7 @@ impl Emitter<'_> {
                 quote!(Constant { constant: #constant, index: #index })
             }
             Expr::Primitive(primitive, operands) => {
-                let primitive = format_ident!("{}", format!("{primitive:?}"));
+                let primitive = variant(primitive);
                 quote!(Primitive(__ir::Primitive::#primitive, &[#(#operands),*]))
             }
             Expr::Call(call) => {

@@ -40,8 +40,9 @@ impl Emitter<'_> {
                 let float = signature.may_be_float(ty);
                 quote!((#node, #float))
             });
-        let callees = (0..self.lowered.tables.callees.len())
-            .map(|callee| self.callee_item(callee, "SUMMARY"));
+        // Those of `#[grad]` rules are left out, since two ops may name each other there.
+        let callees =
+            (0..self.lowered.body_callees).map(|callee| self.callee_item(callee, "SUMMARY"));
         let mask = |wanted: &dyn Fn(usize) -> bool| {
             (0..signature.args.len())
                 .filter(|&arg| wanted(arg))

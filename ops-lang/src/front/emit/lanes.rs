@@ -62,7 +62,6 @@ impl Printer<'_> {
     }
 
     fn stmt(&self, stmt: &Stmt) -> TokenStream {
-        // The functions that calls make from the body have no sites of their own.
         let site = &self.emitter.lowered.tables.sites[stmt.site];
         let (rt, span) = (
             respan(self.emitter.rt.clone(), near(site.span)),
@@ -81,16 +80,19 @@ impl Printer<'_> {
                 quote_spanned!(span=> #rt::lanes::#function(__cx, #literal))
             }
             Expr::Constant { constant, index } => {
-                let table = self.emitter.constant(constant);
-                let read = match index.map(name) {
-                    Some(index) => quote_spanned!(span=> #table.look_up(#index)),
+                let (mut table, used) = (
+                    self.emitter.constant(constant),
+                    &self.emitter.lowered.tables.constants[constant],
+                );
+                if used.adapts {
+                    table = quote_spanned!(span=> #rt::lanes::adapt(#table));
+                }
+                match index.map(name) {
+                    Some(index) if used.is_uniform => {
+                        quote_spanned!(span=> #table.splat_item(#index))
+                    }
+                    Some(index) => quote_spanned!(span=> #table.gather(#index)),
                     None => quote_spanned!(span=> #table.splat(__cx)),
-                };
-                let adapts = self.emitter.lowered.tables.constants[constant].adapts;
-                if adapts {
-                    quote_spanned!(span=> #rt::lanes::adapt(#read))
-                } else {
-                    read
                 }
             }
             Expr::Primitive(primitive, operands) => {

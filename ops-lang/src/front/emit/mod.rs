@@ -106,6 +106,11 @@ fn one_or_tuple(items: &[impl ToTokens]) -> TokenStream {
     }
 }
 
+/// The name of a variant that has no fields.
+fn variant(value: impl std::fmt::Debug) -> Ident {
+    format_ident!("{}", format!("{value:?}"))
+}
+
 /// A name of ours, which no name of the user's can be taken for.
 fn own(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
@@ -165,10 +170,7 @@ impl Emitter<'_> {
     }
 
     fn bound(&self, class: Class) -> TokenStream {
-        let (krate, name) = (
-            &self.declaration.krate,
-            format_ident!("{}", format!("{class:?}")),
-        );
+        let (krate, name) = (&self.declaration.krate, variant(class));
         quote!(#krate::#name)
     }
 
@@ -181,8 +183,8 @@ impl Emitter<'_> {
             .iter()
             .enumerate()
             .map(|(param, generic)| {
-                let (name, bound) = (&generic.name, self.bound(self.class(param, form)));
-                quote!(#name: #bound + #rt::Scalar,)
+                let (name, class) = (&generic.name, variant(self.class(param, form)));
+                quote!(#name: #rt::class::#class + #rt::Scalar,)
             });
         generics.collect()
     }
@@ -209,7 +211,7 @@ impl Emitter<'_> {
     }
 
     fn form_type(&self, form: Form) -> TokenStream {
-        let (rt, name) = (&self.rt, format_ident!("{}", format!("{form:?}")));
+        let (rt, name) = (&self.rt, variant(form));
         quote!(#rt::form::#name)
     }
 

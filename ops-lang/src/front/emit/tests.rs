@@ -1,7 +1,7 @@
 //! The op's tests. They only describe the op: the runtime's harness does the checking.
 
 use super::methods::Destination;
-use super::{Emitter, one_or_tuple};
+use super::{Emitter, one_or_tuple, variant};
 use crate::DType;
 use crate::form::Form;
 use crate::front::attributes::{Example, Reference};
@@ -246,7 +246,7 @@ impl Emitter<'_> {
             .map(|&destination| self.test_call(form, destination));
         let variants: Vec<_> = destinations
             .iter()
-            .map(|destination| format_ident!("{}", format!("{destination:?}")))
+            .map(|destination| variant(destination))
             .collect();
         let row = self.row(names.clone());
         quote! {

@@ -25,6 +25,7 @@ pub(in crate::front) fn lower<'a>(
     if Size::operations(&body.block, &tables).known > MAX_OPERATIONS {
         return Err(mistake::too_long(&declaration.name, MAX_OPERATIONS));
     }
+    let body_callees = tables.callees.len();
     let rule = |grad| Lowerer::new(arena, declaration, &mut tables).rule(grad);
     let rules: Vec<_> = declaration
         .attributes
@@ -33,14 +34,12 @@ pub(in crate::front) fn lower<'a>(
         .map(rule)
         .collect::<Result<_>>()?;
     let requirements = Lowerer::new(arena, declaration, &mut tables).requirements()?;
-    Ok(assemble(
-        arena,
-        declaration,
-        body,
-        &rules,
+    Ok(Lowered {
+        op: op(arena, declaration, body, &rules),
         requirements,
         tables,
-    ))
+        body_callees,
+    })
 }
 
 /// An op with the declared signature, whose outputs are zero.
@@ -65,18 +64,21 @@ pub(in crate::front) fn stub<'a>(arena: &'a Bump, declaration: &Declaration) -> 
         &[Role::Input, Role::Param, Role::Updated, Role::Index],
     );
     let requirements = zeros(&[], &[Role::Param]);
-    assemble(arena, declaration, body, &[], requirements, tables)
+    Lowered {
+        op: op(arena, declaration, body, &[]),
+        requirements,
+        tables,
+        body_callees: 0,
+    }
 }
 
-fn assemble<'a>(
+fn op<'a>(
     arena: &'a Bump,
     declaration: &Declaration,
     body: Function<'a>,
     rules: &[Rule<'a>],
-    requirements: Function<'a>,
-    tables: Tables,
-) -> Lowered<'a> {
-    let op = Op {
+) -> Op<'a> {
+    Op {
         name: arena.alloc_str(&declaration.name.unraw().to_string()),
         signature: declaration.signature(arena),
         body,
@@ -84,11 +86,6 @@ fn assemble<'a>(
         no_grad: declaration.attributes.no_grad,
         callees: &[],
         constants: &[],
-    };
-    Lowered {
-        op,
-        requirements,
-        tables,
     }
 }
 

@@ -144,12 +144,16 @@ impl Lowerer<'_, '_> {
     /// A constant that rustc evaluates, or its item at an index.
     pub fn constant(&mut self, expression: TokenStream, index: Option<Value>, span: Span) -> Value {
         let constant = self.tables.constants.len();
-        let scope = self.scope.clone();
+        let (scope, is_uniform) = (
+            self.scope.clone(),
+            index.is_none_or(|index| self.constant.contains(&index)),
+        );
         self.tables.constants.push(Constant {
             expression,
             scope,
             span,
             is_table: index.is_some(),
+            is_uniform,
             adapts: true,
         });
         self.at(span);
@@ -157,7 +161,7 @@ impl Lowerer<'_, '_> {
             .builder
             .define(None, Expr::Constant { constant, index });
         self.inference.adaptable.push((value, constant));
-        if index.is_none_or(|index| self.constant.contains(&index)) {
+        if is_uniform {
             self.constant.insert(value);
         }
         value

@@ -28,6 +28,8 @@ pub(super) struct Lowered<'a> {
     /// From the parameters to whether each `#[require]` holds.
     pub requirements: Function<'a>,
     pub tables: Tables,
+    /// How many of the callees, from the first, the body itself calls.
+    pub body_callees: usize,
 }
 
 /// What the IR refers to by number.
@@ -64,6 +66,8 @@ pub(super) struct Constant {
     pub scope: Scope,
     pub span: Span,
     pub is_table: bool,
+    /// Whether every element reads the same item.
+    pub is_uniform: bool,
     pub adapts: bool,
 }
 

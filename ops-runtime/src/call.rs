@@ -1,0 +1,323 @@
+//! The one way into every op: checks a call, allocates its results, and hands it to the device.
+
+use crate::error::{Cause, During, Outcome};
+use crate::kernel::{Description, Kernel, form};
+use crate::lanes::{Column, Row};
+use crate::layout::{Axes, broadcast, broadcasts_to, checked_shape};
+use crate::operand::{Erased, Output, Param, Place, Promotable, Receiver, Writable};
+use crate::plan::{Job, Source};
+use crate::transfer::Identity;
+use crate::{Device, Element, Result, Tensor, ViewMut};
+use opsmith_lang::form::Form;
+use opsmith_lang::ir::Role;
+use opsmith_lang::{DType, Number};
+
+/// An argument of a call, or a `dy`.
+pub struct Argument<'a, D>(Given<'a, D>);
+
+enum Given<'a, D> {
+    Operand(Erased<'a, D>),
+    Param(Number),
+    Index,
+    /// The tensor that is also this target.
+    Target(usize),
+}
+
+impl<'a, D: Device> Argument<'a, D> {
+    #[inline]
+    pub fn receiver(receiver: &'a (impl Receiver<Device = D> + ?Sized)) -> Self {
+        Self(Given::Operand(receiver.erase()))
+    }
+
+    #[inline]
+    pub fn of<T>(operand: &'a impl Promotable<T, D>) -> Self {
+        Self(Given::Operand(operand.erase()))
+    }
+
+    #[inline]
+    pub fn param<T>(value: impl Param<T>) -> Self {
+        Self(Given::Param(value.into_number()))
+    }
+
+    pub fn index() -> Self {
+        Self(Given::Index)
+    }
+
+    pub fn target(position: usize) -> Self {
+        Self(Given::Target(position))
+    }
+
+    fn place<'p>(&'p self, targets: &'p [Target<D>]) -> Option<Place<'p, D>> {
+        match self.0 {
+            Given::Operand(Erased::Tensor(place)) => Some(place),
+            Given::Target(position) => targets[position].existing(),
+            Given::Operand(Erased::Scalar(_)) | Given::Param(_) | Given::Index => None,
+        }
+    }
+
+    fn shape<'p>(&'p self, targets: &'p [Target<D>]) -> &'p [usize] {
+        self.place(targets)
+            .map_or(&[], |place| place.layout.shape())
+    }
+}
+
+/// Where a result goes.
+pub struct Target<'a, D>(Destination<'a, D>);
+
+enum Destination<'a, D> {
+    Existing(Place<'a, D>),
+    New(&'a mut dyn Slot<D>),
+    Skipped,
+}
+
+impl<'a, D: Device> Target<'a, D> {
+    #[inline]
+    pub fn receiver(receiver: &'a mut (impl Writable<Device = D> + ?Sized)) -> Self {
+        Self(Destination::Existing(receiver.exclusive()))
+    }
+
+    #[inline]
+    pub fn of<T>(output: &'a mut impl Output<T, D>) -> Self {
+        Self(Destination::Existing(output.exclusive()))
+    }
+
+    pub fn optional<T: Element>(output: &'a mut Option<ViewMut<'_, T, D>>) -> Self {
+        output.as_mut().map_or(Self(Destination::Skipped), Self::of)
+    }
+
+    fn existing(&self) -> Option<Place<'_, D>> {
+        match self.0 {
+            Destination::Existing(place) => Some(place),
+            Destination::New(_) | Destination::Skipped => None,
+        }
+    }
+
+    fn place(&self) -> Option<Place<'_, D>> {
+        match &self.0 {
+            Destination::New(slot) => slot.place(),
+            _ => self.existing(),
+        }
+    }
+}
+
+/// A result that the call allocates.
+pub struct Fresh<T: Element, D: Device> {
+    tensor: Option<Tensor<T, D>>,
+    is_written: bool,
+}
+
+impl<T: Element, D: Device> Fresh<T, D> {
+    pub const EMPTY: Self = Self {
+        tensor: None,
+        is_written: false,
+    };
+
+    pub fn target(&mut self) -> Target<'_, D> {
+        Target(Destination::New(self))
+    }
+
+    pub fn finish(self) -> Tensor<T, D> {
+        self.tensor
+            .filter(|_| self.is_written)
+            .expect("the call succeeded")
+    }
+}
+
+trait Slot<D> {
+    fn allocate(&mut self, device: &D, shape: &[usize]) -> Outcome<()>;
+    fn place(&self) -> Option<Place<'_, D>>;
+    fn mark_written(&mut self);
+}
+
+impl<T: Element, D: Device> Slot<D> for Fresh<T, D> {
+    fn allocate(&mut self, device: &D, shape: &[usize]) -> Outcome<()> {
+        (self.tensor, self.is_written) = (Some(Tensor::allocate(device, shape, false)?), false);
+        Ok(())
+    }
+
+    fn place(&self) -> Option<Place<'_, D>> {
+        self.tensor.as_ref().map(Tensor::raw)
+    }
+
+    fn mark_written(&mut self) {
+        self.is_written = true;
+    }
+}
+
+/// Runs the method that is named `call`. The arguments are the op's, in order, and then any `dy`.
+#[inline]
+pub fn run<K: Kernel<F, Types>, F: form::Marker, Types: Row, D: Device>(
+    call: &'static str,
+    args: &[Argument<'_, D>],
+    targets: &mut [Target<'_, D>],
+) -> Result<()> {
+    let description = const { &Description::of::<K, F, Types>() };
+    // Only sums can have results without having elements.
+    let zero_fill = if const { matches!(F::FORM, Form::Backward) } {
+        Some(D::code::<Identity, form::Value, Column<f32>>())
+    } else {
+        None
+    };
+    Call {
+        description,
+        code: D::code::<K, F, Types>(),
+        zero_fill,
+        args,
+    }
+    .run(targets)
+    .during(call)
+}
+
+struct Call<'c, D: Device> {
+    description: &'static Description,
+    code: D::Code,
+    zero_fill: Option<D::Code>,
+    args: &'c [Argument<'c, D>],
+}
+
+impl<D: Device> Call<'_, D> {
+    fn run(&self, targets: &mut [Target<'_, D>]) -> Outcome<()> {
+        let device = self.device(targets)?;
+        let shape = self.shape(targets)?;
+        let mut job = Job::new(self.description, &shape);
+        job.params.extend(self.args.iter().filter_map(|arg| {
+            if let Given::Param(value) = arg.0 {
+                Some(value)
+            } else {
+                None
+            }
+        }));
+        self.check_requirements(&job.params)?;
+        for position in 0..targets.len() {
+            let expected = self.result_shape(position, &shape);
+            if let Some(found) = targets[position]
+                .existing()
+                .map(|place| place.layout.shape())
+                .filter(|&found| found != expected)
+            {
+                return Err(Cause::OutputShape {
+                    found: found.to_vec(),
+                    expected: expected.to_vec(),
+                });
+            }
+        }
+        for (position, target) in targets.iter_mut().enumerate() {
+            if let Destination::New(slot) = &mut target.0 {
+                slot.allocate(&device, self.result_shape(position, &shape))?;
+            }
+        }
+
+        for arg in self.args {
+            match (&arg.0, arg.place(targets)) {
+                (_, Some(place)) => job.push_tensor(place),
+                (Given::Operand(Erased::Scalar(value)), _) => job.push(Source::Scalar(*value)),
+                (Given::Index, _) => job.push_index(),
+                _ => {}
+            }
+        }
+        assert_eq!(
+            (job.operands.len(), targets.len()),
+            (
+                self.description.inputs.len(),
+                self.description.outputs.len()
+            )
+        );
+        for target in &*targets {
+            match target.place() {
+                Some(place) => job.push_tensor(place),
+                None => job.push(Source::Discard),
+            }
+        }
+        if shape.contains(&0) {
+            targets
+                .iter()
+                .filter_map(Target::place)
+                .try_for_each(|place| self.fill_with_zeros(&device, place))?;
+        } else if targets.iter().any(|target| target.place().is_some()) {
+            job.simplify();
+            // SAFETY: each operand is a borrowed tensor on this device, broadcast to the job's shape.
+            // Targets are borrowed exclusively, and one that is an input too has the same layout there.
+            unsafe { device.execute(self.code, &mut job) }?;
+        }
+        for target in targets {
+            if let Destination::New(slot) = &mut target.0 {
+                slot.mark_written();
+            }
+        }
+        Ok(())
+    }
+
+    fn device(&self, targets: &[Target<'_, D>]) -> Outcome<D> {
+        let inputs = self.args.iter().filter_map(|arg| arg.place(targets));
+        let mut devices = inputs
+            .chain(targets.iter().filter_map(Target::existing))
+            .map(|place| place.device);
+        let first = devices.next().expect("the receiver is a tensor");
+        match devices.find(|&other| other != first) {
+            Some(other) => Err(Cause::Devices(format!("{first:?}"), format!("{other:?}"))),
+            None => Ok(first.clone()),
+        }
+    }
+
+    /// The shape that the op's arguments broadcast to, which any `dy` must fit.
+    fn shape(&self, targets: &[Target<'_, D>]) -> Outcome<Axes<usize>> {
+        let (args, dys) = self.args.split_at(self.description.op.signature.args.len());
+        let mut shape = Axes::new();
+        args.iter()
+            .try_for_each(|arg| broadcast(&mut shape, arg.shape(targets)))?;
+        match dys
+            .iter()
+            .map(|dy| dy.shape(targets))
+            .find(|dy| !broadcasts_to(dy, &shape))
+        {
+            Some(dy) => Err(Cause::BroadcastTo(dy.to_vec(), shape.to_vec())),
+            None => checked_shape(&shape),
+        }
+    }
+
+    /// A backward pass gives each input's shape; anything else gives the broadcast `shape`.
+    fn result_shape<'s>(&'s self, position: usize, shape: &'s [usize]) -> &'s [usize] {
+        if self.description.form != Form::Backward {
+            return shape;
+        }
+        let signature = &self.description.op.signature;
+        let mut float_inputs = signature
+            .with_role(Role::Input)
+            .filter(|&arg| signature.may_be_float(signature.args[arg].ty));
+        self.args[float_inputs
+            .nth(position)
+            .expect("a result for each float input")]
+        .shape(&[])
+    }
+
+    fn check_requirements(&self, params: &[Number]) -> Outcome<()> {
+        let Some(condition) = (self.description.unmet)(params) else {
+            return Ok(());
+        };
+        let signature = &self.description.op.signature;
+        let given = signature
+            .with_role(Role::Param)
+            .zip(params)
+            .map(|(arg, value)| format!("{} = {value}", signature.args[arg].name));
+        Err(Cause::Requirement {
+            condition,
+            given: given.collect::<Vec<_>>().join(", "),
+        })
+    }
+
+    /// Writes the sums of no terms.
+    fn fill_with_zeros(&self, device: &D, place: Place<'_, D>) -> Outcome<()> {
+        let Some(code) = self.zero_fill.filter(|_| place.layout.count() > 0) else {
+            return Ok(());
+        };
+        let mut job = Job::new(
+            const { &Description::of::<Identity, form::Value, Column<f32>>() },
+            place.layout.shape(),
+        );
+        job.push(Source::Scalar(Number::from_int(DType::F32, 0)));
+        job.push_tensor(place);
+        job.simplify();
+        // SAFETY: the only tensor is a target, in its own shape.
+        unsafe { device.execute(code, &mut job) }
+    }
+}

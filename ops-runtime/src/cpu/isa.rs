@@ -1,0 +1,72 @@
+//! Chooses the instruction set, at run time.
+
+use crate::error::{Cause, Outcome};
+use fearless_simd::Level;
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+/// An instruction set, from the narrowest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Isa {
+    Baseline,
+    Neon,
+    Avx2,
+    Avx512,
+}
+
+const ALL: [Isa; 4] = [Isa::Baseline, Isa::Neon, Isa::Avx2, Isa::Avx512];
+
+static DEFAULT: LazyLock<Outcome<Isa>> = LazyLock::new(|| {
+    let setting = std::env::var_os("OPSMITH_ISA")
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    let cap = match setting.trim() {
+        "" => Isa::Avx512,
+        name => ALL
+            .into_iter()
+            .find(|isa| isa.name().eq_ignore_ascii_case(name))
+            .ok_or_else(|| Cause::InstructionSet(setting.clone()))?,
+    };
+    Ok(Isa::supported()
+        .filter(|&isa| isa <= cap)
+        .max()
+        .unwrap_or(Isa::Baseline))
+});
+
+thread_local! {
+    static FORCED: Cell<Option<Isa>> = const { Cell::new(None) };
+}
+
+impl Isa {
+    pub fn name(self) -> &'static str {
+        ["baseline", "neon", "avx2", "avx512"][self as usize]
+    }
+
+    /// Those that the machine has.
+    pub fn supported() -> impl Iterator<Item = Self> {
+        ALL.into_iter().filter(|isa| match isa {
+            Self::Baseline => true,
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => Level::new().as_neon().is_some(),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Self::Avx2 => Level::new().as_avx2().is_some(),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Self::Avx512 => Level::new().as_avx512().is_some(),
+            _ => false,
+        })
+    }
+
+    /// The one for calls that this thread makes.
+    pub(crate) fn current() -> Outcome<Self> {
+        FORCED.get().map_or_else(|| DEFAULT.clone(), Ok)
+    }
+}
+
+/// Makes the calls in `body` use `isa`, so that one process can compare them all.
+pub fn with_isa<R>(isa: Isa, body: impl FnOnce() -> R) -> R {
+    let outer = FORCED.replace(Some(isa));
+    let result = body();
+    FORCED.set(outer);
+    result
+}

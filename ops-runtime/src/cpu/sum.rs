@@ -1,0 +1,139 @@
+//! Runs a backward pass in which some gradients are sums.
+//!
+//! The tiles are cut into parts by the shape alone. Each part adds into f64 sums of its own, and
+//! the parts are then added in order, so the result doesn't depend on the threads.
+
+use super::buffer::Buffer;
+use super::isa::Isa;
+use super::stage::Stage;
+use super::threads;
+use super::tiling::Tiling;
+use super::vector_loop::{self, VectorLoop};
+use crate::device::Address;
+use crate::error::Outcome;
+use crate::kernel::{Description, form};
+use crate::lanes::Column;
+use crate::plan::{Job, Planned, Source};
+use crate::transfer::Identity;
+use opsmith_lang::DType;
+
+const MAX_PARTS: usize = 64;
+/// A part has at least this many terms for each of its sums, which bounds their memory.
+const TERMS_PER_SUM: usize = 4;
+/// The f64s in a cache line, which parts mustn't share.
+const LINE: usize = 8;
+
+struct Summed {
+    operand: usize,
+    /// Where the finished sums go.
+    target: Planned,
+    /// Where its sums start among a part's.
+    start: usize,
+}
+
+/// # Safety
+/// As for `Backend::execute`.
+pub(super) unsafe fn execute(
+    isa: Isa,
+    code: VectorLoop,
+    job: &mut Job,
+    tiling: &Tiling,
+) -> Outcome<()> {
+    let (mut summed, mut length) = (Vec::new(), 0);
+    for operand in job.outputs() {
+        if job.is_summed(operand) {
+            assert!(job.compute_dtype(operand).is_float());
+            let target = job.operands[operand];
+            let (strides, count) = job.dense_strides(|axis| target.strides[axis] != 0);
+            job.operands[operand] = Planned {
+                offset: 0,
+                strides,
+                ..target
+            };
+            summed.push(Summed {
+                operand,
+                target,
+                start: length,
+            });
+            length += count;
+        }
+    }
+    let parts = threads::tasks(job, tiling.count())
+        .min(job.count() / TERMS_PER_SUM / length)
+        .clamp(1, MAX_PARTS);
+    let spacing = length + LINE;
+    let sums = Buffer::<f64>::allocate(parts * spacing, true)?;
+    let (job, address) = (&*job, sums.address());
+    threads::for_each(parts, &|part| {
+        let own = |sum: &Summed| (sum.operand, at(address, part * spacing + sum.start));
+        let own: Vec<_> = summed.iter().map(own).collect();
+        // SAFETY: the caller's promise. Each part has its own tiles and its own sums.
+        unsafe {
+            Stage::run(
+                isa,
+                code,
+                job,
+                tiling,
+                threads::share(tiling.count(), part, parts),
+                &own,
+            )
+        }
+    });
+
+    let mut sums = sums.into_vec();
+    let (totals, others) = sums.split_at_mut(spacing);
+    for part in others.chunks(spacing) {
+        totals
+            .iter_mut()
+            .zip(part)
+            .for_each(|(total, sum)| *total += sum);
+    }
+    for sum in &summed {
+        let source = Source::Memory(Address(totals[sum.start..].as_mut_ptr().cast()), DType::F64);
+        // SAFETY: the totals are laid out as the operand now is, and the target is the caller's.
+        unsafe {
+            round_into(
+                isa,
+                job,
+                Planned {
+                    source,
+                    ..job.operands[sum.operand]
+                },
+                sum.target,
+            )
+        };
+    }
+    Ok(())
+}
+
+fn at(sums: Address, position: usize) -> Address {
+    Address(sums.0.wrapping_add(position * size_of::<f64>()))
+}
+
+/// Copies f64 `totals` to `target`, over the job's axes that the target has.
+unsafe fn round_into(isa: Isa, job: &Job, totals: Planned, target: Planned) {
+    let mut copy = Job::new(
+        const { &Description::of::<Identity, form::Value, Column<f64>>() },
+        &[],
+    );
+    copy.sizes.extend(
+        job.sizes
+            .iter()
+            .zip(target.strides)
+            .map(|(&size, stride)| if stride == 0 { 1 } else { size }),
+    );
+    copy.operands.extend([totals, target]);
+    copy.simplify();
+    let tiling = Tiling::choose(&mut copy);
+    // SAFETY: the caller's promise.
+    unsafe {
+        Stage::run(
+            isa,
+            vector_loop::dispatch::<Identity, form::Value, Column<f64>>,
+            &copy,
+            &tiling,
+            0..tiling.count(),
+            &[],
+        )
+    }
+}

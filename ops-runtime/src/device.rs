@@ -1,0 +1,59 @@
+//! What the runtime asks of a place where tensors live.
+
+use crate::element::Element;
+use crate::error::Outcome;
+use crate::kernel::{Kernel, form};
+use crate::lanes::Row;
+use crate::plan::Job;
+use std::fmt::Debug;
+
+/// Where a tensor's memory is, and where ops on it run: [`Cpu`](crate::Cpu), or `Cuda` with the
+/// feature `cuda`. This trait is sealed.
+pub trait Device: Backend + Clone + Debug + PartialEq + Send + Sync + 'static {}
+
+/// The start of a buffer, in a device's own terms. It grants no access by itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Address(pub *mut u8);
+
+// SAFETY: only the views and jobs that hold an address use it, under the borrows that they carry.
+unsafe impl Send for Address {}
+// SAFETY: as above.
+unsafe impl Sync for Address {}
+
+/// The part of [`Device`] that users can't name, which seals it.
+pub trait Backend: Sized {
+    /// An owned buffer.
+    #[doc(hidden)]
+    type Memory<T: Element>: Send + Sync;
+
+    /// What rustc must compile for the device to run a kernel.
+    #[doc(hidden)]
+    type Code: Copy;
+
+    #[doc(hidden)]
+    fn code<K: Kernel<F, Types>, F: form::Marker, Types: Row>() -> Self::Code;
+
+    /// Unless it is `zeroed`, the buffer must be written before it is read.
+    #[doc(hidden)]
+    fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Self::Memory<T>>;
+
+    #[doc(hidden)]
+    fn address<T: Element>(memory: &Self::Memory<T>) -> Address;
+
+    #[doc(hidden)]
+    fn upload<T: Element>(&self, elements: Vec<T>) -> Outcome<Self::Memory<T>>;
+
+    #[doc(hidden)]
+    fn download<T: Element>(&self, memory: Self::Memory<T>) -> Outcome<Vec<T>>;
+
+    /// Copies out a whole buffer.
+    #[doc(hidden)]
+    fn read<T: Element>(&self, memory: &Self::Memory<T>) -> Outcome<Vec<T>>;
+
+    /// # Safety
+    /// `code` is the job's kernel's. Every element of the job's inputs is valid for reads on this
+    /// device, and every element of its outputs for writes. An output's element is no other
+    /// operand's, except an input's at the same position.
+    #[doc(hidden)]
+    unsafe fn execute(&self, code: Self::Code, job: &mut Job) -> Outcome<()>;
+}

@@ -1,0 +1,280 @@
+//! The element types, and conversions between them.
+
+use crate::lanes::Item;
+use half::{bf16, f16};
+use opsmith_lang::ir::Class;
+use opsmith_lang::{DType, Number};
+use std::fmt::{Debug, Display};
+
+/// A type that tensors hold: a [`Num`], or `bool`. This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an element type",
+    label = "expected a float, an integer of 8 to 64 bits, or `bool`"
+)]
+pub trait Element:
+    Storage
+    + PromotesTo<Self>
+    + PromotesTo<Self::Promoted>
+    + Copy
+    + Default
+    + Debug
+    + Display
+    + PartialOrd
+    + Send
+    + Sync
+    + 'static
+{
+    /// What a [`Float`] op takes it as: a float is itself, a 64-bit integer is `f64`, and the rest are `f32`.
+    type Promoted: Float;
+}
+
+/// A [`Float`] or an [`Int`]. This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number",
+    label = "expected a float or an integer",
+    note = "convert a tensor with `cast`"
+)]
+pub trait Num: Element + class::Num + Storage<Compute: class::Num> {}
+
+/// [`f16`](struct@f16), [`bf16`], `f32` or `f64`. This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a float",
+    label = "expected a float",
+    note = "convert a tensor with `cast`"
+)]
+pub trait Float:
+    Num + Element<Promoted = Self> + class::Float + Storage<Compute: class::Float>
+{
+}
+
+/// A signed or unsigned integer of 8 to 64 bits. This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an integer",
+    label = "expected an integer of 8 to 64 bits",
+    note = "convert a tensor with `cast`"
+)]
+pub trait Int: Num + class::Int + Storage<Compute: class::Int> {}
+
+/// The bounds of code on lanes. They mirror the public ones, which can't name themselves as
+/// bounds on [`Storage::Compute`].
+#[doc(hidden)]
+pub mod class {
+    pub use super::Element;
+
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not a number",
+        label = "convert it with `as`"
+    )]
+    pub trait Num {}
+
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not a float",
+        label = "convert it with `as`"
+    )]
+    pub trait Float: Num {}
+
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not an integer",
+        label = "convert it with `as`"
+    )]
+    pub trait Int: Num + Bitwise {}
+
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not an integer or a `bool`",
+        label = "convert it with `as`"
+    )]
+    pub trait Bitwise {}
+}
+
+/// The part of [`Element`] that users can't name, which seals it.
+pub trait Storage: Sized {
+    #[doc(hidden)]
+    const DTYPE: DType;
+    #[doc(hidden)]
+    type Compute: Scalar + crate::operand::Param<Self>;
+    /// Exact.
+    #[doc(hidden)]
+    fn into_number(self) -> Number;
+    /// As Rust's `as`: rounded once, saturated or wrapped. A `bool` is whether it isn't zero.
+    #[doc(hidden)]
+    fn from_number(number: Number) -> Self;
+}
+
+/// A tensor of `Self` can be given where a `Float` op works in `T`.
+#[diagnostic::on_unimplemented(
+    message = "expected a tensor of `{T}`, found one of `{Self}`",
+    note = "convert it with `cast`"
+)]
+pub trait PromotesTo<T> {}
+
+/// A type that bodies compute in.
+#[diagnostic::on_unimplemented(
+    message = "an op on plain numbers can't take `{Self}`",
+    label = "expected `f32`, `f64`, an integer or `bool`",
+    note = "f16 and bf16 are computed in f32: convert with `to_f32()`"
+)]
+#[doc(hidden)]
+pub trait Scalar: Element + Storage<Compute = Self> {
+    /// The type of `to_bits`.
+    type Bits: Int + Scalar;
+    /// Itself if it is a float. Otherwise a stand-in, for code that doesn't run.
+    type AsFloat: Float + Scalar<Bits = Self::Bits>;
+    /// Itself if it is an integer, likewise.
+    type AsInt: Int + Scalar;
+    /// What a lane holds it as. Narrow integers are extended to 32 bits.
+    type Item: Item;
+    fn into_item(self) -> Self::Item;
+    fn from_item(item: Self::Item) -> Self;
+}
+
+/// The type that a body computes in when its tensors hold `T`.
+pub type Compute<T> = <T as Storage>::Compute;
+
+#[doc(hidden)]
+pub const fn dtype_of<T: Element>() -> DType {
+    T::DTYPE
+}
+
+#[doc(hidden)]
+pub const fn is_in<T: Element>(class: Class) -> bool {
+    class.contains(T::DTYPE)
+}
+
+#[inline(always)]
+#[doc(hidden)]
+pub fn to_number<T: Element>(value: T) -> Number {
+    value.into_number()
+}
+
+#[inline(always)]
+#[doc(hidden)]
+pub fn from_number<T: Element>(number: Number) -> T {
+    T::from_number(number)
+}
+
+/// `value as To`.
+#[inline(always)]
+pub(crate) fn convert<From: Element, To: Element>(value: From) -> To {
+    To::from_number(value.into_number())
+}
+
+/// Evaluates `$body` with `$T` as the element type of a dtype.
+macro_rules! with_element {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        $crate::element::with_element!($dtype, $T => $body; F16 half::f16, BF16 half::bf16, F32 f32, F64 f64,
+            I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Bool bool)
+    };
+    ($dtype:expr, $T:ident => $body:expr; $($variant:ident $ty:ty),*) => {
+        match $dtype { $(opsmith_lang::DType::$variant => { type $T = $ty; $body })* }
+    };
+}
+pub(crate) use with_element;
+
+/// The nearest value that `dtype` can hold.
+pub(crate) fn round_to(dtype: DType, number: Number) -> Number {
+    with_element!(dtype, T => T::from_number(number).into_number())
+}
+
+macro_rules! scalars {
+    ($($ty:ident $dtype:ident $item:ident, $promoted:ident $bits:ident $as_float:ident $as_int:ident, $($class:ident)*;)*) => {$(
+        impl Element for $ty { type Promoted = $promoted; }
+        impl PromotesTo<$ty> for $ty {}
+        $(impl $class for $ty {} impl class::$class for $ty {})*
+        impl Storage for $ty {
+            const DTYPE: DType = DType::$dtype;
+            type Compute = Self;
+            #[inline(always)]
+            fn into_number(self) -> Number {
+                Number { dtype: Self::DTYPE, bits: Item::bits(self.into_item()) & (u64::MAX >> (64 - Self::DTYPE.bits())) }
+            }
+            #[inline(always)]
+            fn from_number(number: Number) -> Self {
+                scalars!(@from number, $ty)
+            }
+        }
+        impl Scalar for $ty {
+            type Bits = $bits;
+            type AsFloat = $as_float;
+            type AsInt = $as_int;
+            type Item = $item;
+            #[inline(always)]
+            fn into_item(self) -> $item { self as $item }
+            #[inline(always)]
+            fn from_item(item: $item) -> Self { item as Self }
+        }
+    )*};
+    (@from $number:ident, bool) => { if $number.dtype.is_float() { $number.to_f64() != 0.0 } else { $number.bits != 0 } };
+    (@from $number:ident, $ty:ident) => {
+        match $number.dtype {
+            DType::F32 => f32::from_bits($number.bits as u32) as $ty,
+            DType::F64 => f64::from_bits($number.bits) as $ty,
+            dtype if dtype.is_signed() => $number.to_int() as i64 as $ty,
+            _ => $number.bits as $ty,
+        }
+    };
+}
+
+scalars! {
+    f32 F32 f32, f32 u32 f32 i32, Num Float;
+    f64 F64 f64, f64 u64 f64 i32, Num Float;
+    i8 I8 u32, f32 u32 f32 i8, Num Int;
+    i16 I16 u32, f32 u32 f32 i16, Num Int;
+    i32 I32 u32, f32 u32 f32 i32, Num Int;
+    i64 I64 u64, f64 u32 f32 i64, Num Int;
+    u8 U8 u32, f32 u32 f32 u8, Num Int;
+    u16 U16 u32, f32 u32 f32 u16, Num Int;
+    u32 U32 u32, f32 u32 f32 u32, Num Int;
+    u64 U64 u64, f64 u32 f32 u64, Num Int;
+    bool Bool bool, f32 u32 f32 i32,;
+}
+
+macro_rules! non_floats {
+    ($($float:ident: $($ty:ident)*;)*) => { $($(impl PromotesTo<$float> for $ty {} impl class::Bitwise for $ty {})*)* };
+}
+
+// By the float that each is promoted to.
+non_floats! {
+    f32: i8 i16 i32 u8 u16 u32 bool;
+    f64: i64 u64;
+}
+
+macro_rules! halves {
+    ($($ty:ident $dtype:ident),*) => {$(
+        impl Element for $ty { type Promoted = Self; }
+        impl PromotesTo<$ty> for $ty {}
+        impl Num for $ty {}
+        impl Float for $ty {}
+        impl class::Num for $ty {}
+        impl class::Float for $ty {}
+        impl Storage for $ty {
+            const DTYPE: DType = DType::$dtype;
+            type Compute = f32;
+            #[inline(always)]
+            fn into_number(self) -> Number {
+                self.to_f32().into_number()
+            }
+            #[inline(always)]
+            fn from_number(number: Number) -> Self {
+                Self::from_f32(round_to_odd(number))
+            }
+        }
+    )*};
+}
+
+halves!(f16 F16, bf16 BF16);
+
+/// An f32 whose last bit records any loss, so that rounding it again to a half is rounding once.
+#[inline(always)]
+fn round_to_odd(number: Number) -> f32 {
+    let nearest = f32::from_number(number);
+    let overshoot = match number.dtype {
+        DType::F32 => None,
+        DType::F64 => f64::from(nearest).abs().partial_cmp(&number.to_f64().abs()),
+        _ => Some((nearest as i128).abs().cmp(&number.to_int().abs())),
+    };
+    match overshoot {
+        Some(std::cmp::Ordering::Greater) => f32::from_bits((nearest.to_bits() - 1) | 1),
+        Some(std::cmp::Ordering::Less) => f32::from_bits(nearest.to_bits() | 1),
+        _ => nearest,
+    }
+}

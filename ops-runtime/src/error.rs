@@ -1,0 +1,116 @@
+//! Why a call was refused.
+
+use std::fmt;
+
+/// The result of a call that can be refused.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A call that was refused, and so wrote nothing. The message names the call and the cause.
+#[derive(Clone, thiserror::Error)]
+#[error("{}: {}", .0.0, .0.1)]
+pub struct Error(Box<(&'static str, Cause)>);
+
+// `main` and `unwrap` print `Debug`, and should be as readable as `Display`.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+type Shape = Vec<usize>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Cause {
+    #[error("shapes {0:?} and {1:?} don't broadcast")]
+    Broadcast(Shape, Shape),
+    #[error("shape {0:?} doesn't broadcast to {1:?}")]
+    BroadcastTo(Shape, Shape),
+    #[error("an output has shape {found:?}, but its result has shape {expected:?}")]
+    OutputShape { found: Shape, expected: Shape },
+    #[error("requires `{condition}`, but was given {given}")]
+    Requirement {
+        condition: &'static str,
+        given: String,
+    },
+    #[error("tensors are on different devices, {0} and {1}: move one with `to_device`")]
+    Devices(String, String),
+    #[error("a shape has {0} axes, and the most is {max}", max = crate::layout::MAX_AXES)]
+    TooManyAxes(usize),
+    #[error("the size of shape {0:?} overflows")]
+    Overflow(Shape),
+    #[error("can't allocate {count} elements of {dtype} on {device}")]
+    Allocation {
+        count: usize,
+        dtype: opsmith_lang::DType,
+        device: String,
+    },
+    #[error("shape {shape:?} has {expected} elements, but {found} were given")]
+    Length {
+        shape: Shape,
+        expected: usize,
+        found: usize,
+    },
+    #[error("shape {0:?} and strides {1:?} have different numbers of axes")]
+    StrideCount(Shape, Vec<isize>),
+    #[error(
+        "shape {shape:?} with strides {strides:?} from offset {offset} leaves a buffer of {length} elements"
+    )]
+    OutOfBuffer {
+        shape: Shape,
+        strides: Vec<isize>,
+        offset: usize,
+        length: usize,
+    },
+    #[error("shape {0:?} with strides {1:?} spans more memory than there can be")]
+    Span(Shape, Vec<isize>),
+    #[error("the pointer {0:#x} is null, or not aligned for {1}")]
+    Pointer(usize, opsmith_lang::DType),
+    #[error(
+        "shape {0:?} with strides {1:?} might write one element twice: each stride must step past all the smaller ones"
+    )]
+    Overlap(Shape, Vec<isize>),
+    #[error("shape {1:?} has no axis {0}")]
+    Axis(usize, Shape),
+    #[error("{range} is out of range for axis {axis} of shape {shape:?}")]
+    Range {
+        range: String,
+        axis: usize,
+        shape: Shape,
+    },
+    #[error("the step can't be 0")]
+    ZeroStep,
+    #[error("{0:?} doesn't name each axis of shape {1:?} once")]
+    Permutation(Shape, Shape),
+    #[error("shapes {0:?} and {1:?} have different numbers of elements")]
+    Reshape(Shape, Shape),
+    #[error("shape {0:?} with strides {1:?} can't be viewed as {2:?}: copy it first, with `cast`")]
+    ReshapeStrides(Shape, Vec<isize>, Shape),
+    #[error("OPSMITH_ISA is `{0}`: expected `avx512`, `avx2`, `neon` or `baseline`")]
+    InstructionSet(String),
+    #[cfg(feature = "cuda")]
+    #[error("{0}")]
+    Cuda(String),
+}
+
+impl Cause {
+    /// The error of the public call that is named `call`.
+    #[cold]
+    pub fn during(self, call: &'static str) -> Error {
+        Error(Box::new((call, self)))
+    }
+}
+
+/// A result that doesn't yet know which call it belongs to.
+pub type Outcome<T> = std::result::Result<T, Cause>;
+
+/// Names the call that an outcome belongs to.
+pub(crate) trait During<T> {
+    fn during(self, call: &'static str) -> Result<T>;
+}
+
+impl<T> During<T> for Outcome<T> {
+    #[inline]
+    fn during(self, call: &'static str) -> Result<T> {
+        self.map_err(|cause| cause.during(call))
+    }
+}

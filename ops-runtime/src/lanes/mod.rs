@@ -1,0 +1,252 @@
+//! Values that hold several elements, so that one body serves every instruction set.
+//!
+//! Bodies use explicit lanes because the auto-vectoriser gives up silently: on aliasing, tables,
+//! cold calls and inner loops. All types have the same number of lanes, so they mix freely.
+
+pub mod cast;
+pub mod control;
+mod memory;
+mod native;
+mod operation;
+mod pair;
+pub mod primitives;
+mod row;
+mod single;
+pub mod table;
+
+use crate::element::Scalar;
+use operation::{Arithmetic, Comparison};
+
+pub(crate) use memory::Stream;
+pub(crate) use native::Native;
+pub(crate) use pair::Pair;
+pub use row::{Column, Row};
+pub(crate) use single::{One, Watched};
+
+/// A multiple of every [`Lanes::COUNT`]. Loops run over multiples of it.
+pub(crate) const MAX_LANES: usize = 32;
+
+/// A number of lanes, and the proof that the machine can run them.
+pub trait Lanes: Copy {
+    const COUNT: usize;
+    /// One lane, for the rare branches of a body that runs on these.
+    type Single: Lanes;
+    type Mask: Register<Self, Item = bool>;
+    type F32: Register<Self, Item = f32>;
+    type F64: Register<Self, Item = f64>;
+    type U32: Register<Self, Item = u32>;
+    type U64: Register<Self, Item = u64>;
+
+    fn single(self) -> Self::Single;
+    /// Runs `code` with the instruction set enabled.
+    fn enable<R>(self, code: impl FnOnce() -> R) -> R;
+    fn any(mask: Self::Mask) -> bool;
+    /// Is told of each `to_bits`, and of the lanes in which it reads a NaN.
+    #[inline(always)]
+    fn note_bits(_is_nan: impl FnOnce() -> Self::Mask) {}
+
+    // Conversions are Rust's `as`. The words are taken as signed if `SIGNED`.
+    fn f32_to_f64(value: Self::F32) -> Self::F64;
+    fn f64_to_f32(value: Self::F64) -> Self::F32;
+    fn truncate(value: Self::U64) -> Self::U32;
+    fn extend<const SIGNED: bool>(value: Self::U32) -> Self::U64;
+    fn u32_to_f32<const SIGNED: bool>(value: Self::U32) -> Self::F32;
+    fn u64_to_f64<const SIGNED: bool>(value: Self::U64) -> Self::F64;
+    fn f32_to_u32<const SIGNED: bool>(value: Self::F32) -> Self::U32;
+    fn f64_to_u64<const SIGNED: bool>(value: Self::F64) -> Self::U64;
+}
+
+/// One item in each lane. But for masks, it is laid out as an array of its items.
+pub trait Register<L: Lanes>: Copy {
+    type Item: Copy;
+    fn splat(lanes: L, item: Self::Item) -> Self;
+    fn get(&self, lane: usize) -> Self::Item;
+    fn set(&mut self, lane: usize, item: Self::Item);
+    /// Asks for the item of each lane, numbering them from `first`.
+    fn build(lanes: L, first: usize, item: &impl Fn(usize) -> Self::Item) -> Self;
+    /// Hands over the item of each lane, likewise.
+    fn scatter(self, first: usize, take: &mut impl FnMut(usize, Self::Item));
+    fn apply<P: Arithmetic>(a: Self, b: Self, c: Self) -> Self;
+    fn compare<P: Comparison>(a: Self, b: Self) -> L::Mask;
+    fn select(mask: L::Mask, then: Self, otherwise: Self) -> Self;
+}
+
+/// What a lane can hold.
+pub trait Item: Copy {
+    type Register<L: Lanes>: Register<L, Item = Self>;
+    fn bits(self) -> u64;
+}
+
+macro_rules! items {
+    ($($item:ident $register:ident $bits:expr;)*) => {$(
+        impl Item for $item {
+            type Register<L: Lanes> = L::$register;
+            #[inline(always)]
+            fn bits(self) -> u64 {
+                u64::from($bits(self))
+            }
+        }
+    )*};
+}
+
+items! {
+    f32 F32 f32::to_bits;
+    f64 F64 f64::to_bits;
+    u32 U32 std::convert::identity;
+    u64 U64 std::convert::identity;
+    bool Mask std::convert::identity;
+}
+
+type RegisterOf<T, L> = <<T as Scalar>::Item as Item>::Register<L>;
+
+/// A `T` in each lane.
+#[derive(Clone, Copy)]
+pub struct Lanewise<T: Scalar, L: Lanes> {
+    lanes: L,
+    register: RegisterOf<T, L>,
+}
+
+impl<T: Scalar> Lanewise<T, One> {
+    #[inline(always)]
+    pub fn one(value: T) -> Self {
+        Self::splat(One {}, value)
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> T {
+        self.lane(0)
+    }
+}
+
+impl<T: Scalar, L: Lanes> Lanewise<T, L> {
+    #[inline(always)]
+    pub(crate) fn splat(lanes: L, value: T) -> Self {
+        Self {
+            lanes,
+            register: Register::splat(lanes, value.into_item()),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn lane(&self, lane: usize) -> T {
+        T::from_item(self.register.get(lane))
+    }
+
+    /// Computes each lane on its own, for what has no vector instruction.
+    #[inline(always)]
+    fn build(lanes: L, value: impl Fn(usize) -> T) -> Self {
+        Self {
+            lanes,
+            register: Register::build(lanes, 0, &|lane| value(lane).into_item()),
+        }
+    }
+
+    #[inline(always)]
+    fn holding<U: Scalar>(self, register: RegisterOf<U, L>) -> Lanewise<U, L> {
+        Lanewise {
+            lanes: self.lanes,
+            register,
+        }
+    }
+
+    /// A whole number, in the same lanes.
+    #[inline(always)]
+    fn whole<U: Scalar>(self, value: i128) -> Lanewise<U, L> {
+        Lanewise::splat(
+            self.lanes,
+            U::from_number(opsmith_lang::Number::from_int(U::DTYPE, value)),
+        )
+    }
+
+    #[inline(always)]
+    fn apply<P: Arithmetic>(self, b: Self, c: Self) -> Self {
+        self.holding(Register::apply::<P>(self.register, b.register, c.register))
+    }
+
+    #[inline(always)]
+    fn compare<P: Comparison>(self, other: Self) -> Lanewise<bool, L> {
+        self.holding(Register::compare::<P>(self.register, other.register))
+    }
+
+    /// Brings a narrow integer, which was computed in 32 bits, back into its range.
+    #[inline(always)]
+    fn wrap(self) -> Self {
+        if const { T::DTYPE.is_int() && T::DTYPE.size() < 4 } {
+            let spare = self.whole((32 - T::DTYPE.bits()).into());
+            self.apply::<operation::Shl>(spare, spare).shift_down(spare)
+        } else {
+            self
+        }
+    }
+
+    #[inline(always)]
+    fn shift_down(self, count: Self) -> Self {
+        if const { T::DTYPE.is_signed() } {
+            self.apply::<operation::SignedShr>(count, count)
+        } else {
+            self.apply::<operation::Shr>(count, count)
+        }
+    }
+}
+
+impl<L: Lanes> Lanewise<bool, L> {
+    #[inline(always)]
+    fn choose<T: Scalar>(self, then: Lanewise<T, L>, otherwise: Lanewise<T, L>) -> Lanewise<T, L> {
+        self.holding(Register::select(
+            self.register,
+            then.register,
+            otherwise.register,
+        ))
+    }
+}
+
+/// The lanes that a block of code runs on, and which of them have reached it.
+#[derive(Clone, Copy)]
+pub struct Context<L: Lanes> {
+    active: Lanewise<bool, L>,
+}
+
+impl Context<One> {
+    pub const ONE: Self = Self {
+        active: Lanewise {
+            lanes: One {},
+            register: true,
+        },
+    };
+}
+
+impl<L: Lanes> Context<L> {
+    #[inline(always)]
+    pub(crate) fn all(lanes: L) -> Self {
+        Self {
+            active: Lanewise::splat(lanes, true),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn lanes(self) -> L {
+        self.active.lanes
+    }
+
+    #[inline(always)]
+    pub fn when(self, condition: Lanewise<bool, L>) -> Self {
+        Self {
+            active: primitives::bit_and(self.active, condition),
+        }
+    }
+
+    #[inline(always)]
+    pub fn unless(self, condition: Lanewise<bool, L>) -> Self {
+        self.when(primitives::bit_not(condition))
+    }
+
+    #[inline(always)]
+    pub fn active(self) -> Lanewise<bool, L> {
+        self.active
+    }
+
+    #[inline(always)]
+    pub fn any(self) -> bool {
+        L::any(self.active.register)
+    }
+}

@@ -1,0 +1,242 @@
+//! The lanes of one machine vector of 32-bit items. A 64-bit value takes two vectors.
+
+use super::operation::{Arithmetic, Comparison};
+use super::{Lanes, One, Register};
+use fearless_simd::prelude::*;
+
+#[derive(Clone, Copy)]
+pub struct Native<S>(pub S);
+
+#[derive(Clone, Copy)]
+pub struct Mask<S: Simd>(S::mask32s);
+
+impl<S: Simd> Register<Native<S>> for Mask<S> {
+    type Item = bool;
+    #[inline(always)]
+    fn splat(lanes: Native<S>, item: bool) -> Self {
+        Self(SimdMask::splat(lanes.0, item))
+    }
+    #[inline(always)]
+    fn get(&self, lane: usize) -> bool {
+        self.0.test(lane)
+    }
+    #[inline(always)]
+    fn set(&mut self, lane: usize, item: bool) {
+        self.0.set(lane, item);
+    }
+    #[inline(always)]
+    fn build(lanes: Native<S>, first: usize, item: &impl Fn(usize) -> bool) -> Self {
+        Self(
+            !U32::build(lanes, first, &|lane| item(lane).into())
+                .0
+                .simd_eq(0),
+        )
+    }
+    #[inline(always)]
+    fn scatter(self, first: usize, take: &mut impl FnMut(usize, bool)) {
+        let token = self.0.token();
+        U32::<S>(
+            self.0
+                .select(S::u32s::splat(token, 1), S::u32s::splat(token, 0)),
+        )
+        .scatter(first, &mut |lane, word| take(lane, word & 1 != 0));
+    }
+    #[inline(always)]
+    fn apply<P: Arithmetic>(a: Self, b: Self, c: Self) -> Self {
+        Self(P::mask(a.0, b.0, c.0))
+    }
+    #[inline(always)]
+    fn compare<P: Comparison>(a: Self, b: Self) -> Self {
+        Self(P::mask(a.0, b.0))
+    }
+    #[inline(always)]
+    fn select(mask: Self, then: Self, otherwise: Self) -> Self {
+        Self((mask.0 & then.0) | (!mask.0 & otherwise.0))
+    }
+}
+
+#[inline(always)]
+fn build<S: Simd, V: SimdBase<S>>(simd: S, first: usize, item: &impl Fn(usize) -> V::Element) -> V {
+    V::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| item(first + lane),
+    )
+}
+
+#[inline(always)]
+fn scatter<S: Simd, V: SimdBase<S>>(
+    vector: V,
+    first: usize,
+    take: &mut impl FnMut(usize, V::Element),
+) {
+    for lane in 0..V::LEN {
+        take(first + lane, vector[lane]);
+    }
+}
+
+macro_rules! narrow_registers {
+    ($($name:ident($item:ty, $vector:ident): $kind:ident),*) => {$(
+        #[derive(Clone, Copy)]
+        #[repr(transparent)]
+        pub struct $name<S: Simd>(S::$vector);
+
+        impl<S: Simd> Register<Native<S>> for $name<S> {
+            type Item = $item;
+            #[inline(always)]
+            fn splat(lanes: Native<S>, item: $item) -> Self { Self(SimdBase::splat(lanes.0, item)) }
+            #[inline(always)]
+            fn get(&self, lane: usize) -> $item { self.0[lane] }
+            #[inline(always)]
+            fn set(&mut self, lane: usize, item: $item) { self.0[lane] = item; }
+            #[inline(always)]
+            fn build(lanes: Native<S>, first: usize, item: &impl Fn(usize) -> $item) -> Self { Self(build(lanes.0, first, item)) }
+            #[inline(always)]
+            fn scatter(self, first: usize, take: &mut impl FnMut(usize, $item)) { scatter(self.0, first, take); }
+            #[inline(always)]
+            fn apply<P: Arithmetic>(a: Self, b: Self, c: Self) -> Self { Self(P::$kind(a.0, b.0, c.0)) }
+            #[inline(always)]
+            fn compare<P: Comparison>(a: Self, b: Self) -> Mask<S> { Mask(P::$kind(a.0, b.0)) }
+            #[inline(always)]
+            fn select(mask: Mask<S>, then: Self, otherwise: Self) -> Self { Self(mask.0.select(then.0, otherwise.0)) }
+        }
+    )*};
+}
+
+narrow_registers!(F32(f32, f32s): floats, U32(u32, u32s): words);
+
+macro_rules! wide_registers {
+    ($($name:ident($item:ty, $vector:ident): $kind:ident),*) => {$(
+        #[derive(Clone, Copy)]
+        #[repr(C)]
+        pub struct $name<S: Simd>(S::$vector, S::$vector);
+
+        impl<S: Simd> Register<Native<S>> for $name<S> {
+            type Item = $item;
+            #[inline(always)]
+            fn splat(lanes: Native<S>, item: $item) -> Self { Self(SimdBase::splat(lanes.0, item), SimdBase::splat(lanes.0, item)) }
+            #[inline(always)]
+            fn get(&self, lane: usize) -> $item {
+                if lane < S::$vector::LEN { self.0[lane] } else { self.1[lane - S::$vector::LEN] }
+            }
+            #[inline(always)]
+            fn set(&mut self, lane: usize, item: $item) {
+                if lane < S::$vector::LEN { self.0[lane] = item } else { self.1[lane - S::$vector::LEN] = item }
+            }
+            #[inline(always)]
+            fn build(lanes: Native<S>, first: usize, item: &impl Fn(usize) -> $item) -> Self {
+                Self(build(lanes.0, first, item), build(lanes.0, first + S::$vector::LEN, item))
+            }
+            #[inline(always)]
+            fn scatter(self, first: usize, take: &mut impl FnMut(usize, $item)) {
+                scatter(self.0, first, take);
+                scatter(self.1, first + S::$vector::LEN, take);
+            }
+            #[inline(always)]
+            fn apply<P: Arithmetic>(a: Self, b: Self, c: Self) -> Self { Self(P::$kind(a.0, b.0, c.0), P::$kind(a.1, b.1, c.1)) }
+            #[inline(always)]
+            fn compare<P: Comparison>(a: Self, b: Self) -> Mask<S> { Mask(P::$kind(a.0, b.0).narrow(P::$kind(a.1, b.1))) }
+            #[inline(always)]
+            fn select(mask: Mask<S>, then: Self, otherwise: Self) -> Self {
+                let (low, high) = mask.0.widen();
+                Self(low.select(then.0, otherwise.0), high.select(then.1, otherwise.1))
+            }
+        }
+    )*};
+}
+
+wide_registers!(F64(f64, f64s): floats, U64(u64, u64s): words);
+
+impl<S: Simd> Lanes for Native<S> {
+    const COUNT: usize = S::f32s::LEN;
+    type Single = One;
+    type Mask = Mask<S>;
+    type F32 = F32<S>;
+    type F64 = F64<S>;
+    type U32 = U32<S>;
+    type U64 = U64<S>;
+
+    #[inline(always)]
+    fn single(self) -> One {
+        One {}
+    }
+
+    #[inline(always)]
+    fn enable<R>(self, code: impl FnOnce() -> R) -> R {
+        self.0.vectorize(code)
+    }
+
+    #[inline(always)]
+    fn any(mask: Mask<S>) -> bool {
+        mask.0.any_true()
+    }
+
+    #[inline(always)]
+    fn f32_to_f64(value: F32<S>) -> F64<S> {
+        let (low, high) = value.0.widen();
+        F64(low, high)
+    }
+
+    #[inline(always)]
+    fn f64_to_f32(value: F64<S>) -> F32<S> {
+        F32(value.0.narrow(value.1))
+    }
+
+    #[inline(always)]
+    fn truncate(value: U64<S>) -> U32<S> {
+        U32(value.0.narrow(value.1))
+    }
+
+    #[inline(always)]
+    fn extend<const SIGNED: bool>(value: U32<S>) -> U64<S> {
+        if SIGNED {
+            let (low, high) = value.0.cast_signed().widen();
+            U64(low.bitcast(), high.bitcast())
+        } else {
+            let (low, high) = value.0.widen();
+            U64(low, high)
+        }
+    }
+
+    #[inline(always)]
+    fn u32_to_f32<const SIGNED: bool>(value: U32<S>) -> F32<S> {
+        F32(if SIGNED {
+            value.0.cast_signed().to_float()
+        } else {
+            value.0.to_float()
+        })
+    }
+
+    #[inline(always)]
+    fn u64_to_f64<const SIGNED: bool>(value: U64<S>) -> F64<S> {
+        if SIGNED {
+            F64(
+                value.0.cast_signed().to_float(),
+                value.1.cast_signed().to_float(),
+            )
+        } else {
+            F64(value.0.to_float(), value.1.to_float())
+        }
+    }
+
+    #[inline(always)]
+    fn f32_to_u32<const SIGNED: bool>(value: F32<S>) -> U32<S> {
+        U32(if SIGNED {
+            value.0.to_int_precise::<S::i32s>().bitcast()
+        } else {
+            value.0.to_int_precise()
+        })
+    }
+
+    #[inline(always)]
+    fn f64_to_u64<const SIGNED: bool>(value: F64<S>) -> U64<S> {
+        if SIGNED {
+            U64(
+                value.0.to_int_precise::<S::i64s>().bitcast(),
+                value.1.to_int_precise::<S::i64s>().bitcast(),
+            )
+        } else {
+            U64(value.0.to_int_precise(), value.1.to_int_precise())
+        }
+    }
+}

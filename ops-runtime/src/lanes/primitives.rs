@@ -1,0 +1,113 @@
+//! The primitives of the IR, by name, other than the conversions.
+
+use super::cast::cast;
+use super::{Context, Lanes, Lanewise, operation as op};
+use crate::element::class::{Bitwise, Float, Int, Num};
+use crate::element::{Scalar, convert};
+use opsmith_lang::Number;
+use opsmith_lang::ir::Literal;
+
+macro_rules! literals {
+    ($($name:ident: $bound:ident),*) => {$(
+        #[inline(always)]
+        pub fn $name<T: $bound + Scalar, L: Lanes>(context: Context<L>, literal: Literal) -> Lanewise<T, L> {
+            Lanewise::splat(context.lanes(), T::from_number(literal.at(T::DTYPE)))
+        }
+    )*};
+}
+
+literals!(literal: Copy, int_literal: Num, float_literal: Float);
+
+macro_rules! primitives {
+    ($($name:ident($($arg:ident),*): $bound:ident -> $result:ty $body:block)*) => {$(
+        #[inline(always)]
+        pub fn $name<T: $bound + Scalar, L: Lanes>($($arg: Lanewise<T, L>),*) -> Lanewise<$result, L> $body
+    )*};
+}
+
+primitives! {
+    add(a, b): Num -> T { a.apply::<op::Add>(b, b).wrap() }
+    sub(a, b): Num -> T { a.apply::<op::Sub>(b, b).wrap() }
+    mul(a, b): Num -> T { a.apply::<op::Mul>(b, b).wrap() }
+    div(a, b): Num -> T {
+        if const { T::DTYPE.is_float() } { a.apply::<op::Div>(b, b) } else { Lanewise::build(a.lanes, |lane| quotient(a.lane(lane), b.lane(lane))) }
+    }
+    neg(a): Num -> T { if const { T::DTYPE.is_float() } { a.apply::<op::Neg>(a, a) } else { sub(a.whole(0), a) } }
+    mul_add(a, b, c): Float -> T { a.apply::<op::MulAdd>(b, c) }
+    sqrt(a): Float -> T { a.apply::<op::Sqrt>(a, a) }
+    floor(a): Float -> T { a.apply::<op::Floor>(a, a) }
+    ceil(a): Float -> T { a.apply::<op::Ceil>(a, a) }
+    trunc(a): Float -> T { a.apply::<op::Trunc>(a, a) }
+    round_ties_even(a): Float -> T { a.apply::<op::RoundTiesEven>(a, a) }
+    bit_and(a, b): Bitwise -> T { a.apply::<op::And>(b, b) }
+    bit_or(a, b): Bitwise -> T { a.apply::<op::Or>(b, b) }
+    bit_xor(a, b): Bitwise -> T { a.apply::<op::Xor>(b, b) }
+    bit_not(a): Bitwise -> T { a.apply::<op::Invert>(a, a).wrap() }
+    equal(a, b): Copy -> bool { a.compare::<op::Equal>(b) }
+    not_equal(a, b): Copy -> bool { bit_not(equal(a, b)) }
+    less(a, b): Copy -> bool {
+        if const { T::DTYPE.is_signed() } { a.compare::<op::SignedLess>(b) } else { a.compare::<op::Less>(b) }
+    }
+    less_equal(a, b): Copy -> bool {
+        if const { T::DTYPE.is_signed() } { a.compare::<op::SignedLessEqual>(b) } else { a.compare::<op::LessEqual>(b) }
+    }
+    to_bits(a): Float -> T::Bits {
+        L::note_bits(|| not_equal(a, a).register);
+        a.reinterpret()
+    }
+    add_tangents(a, b): Copy -> T { if const { T::DTYPE.is_float() } { a.apply::<op::Add>(b, b) } else { a } }
+}
+
+#[inline(always)]
+pub fn from_bits<T: Float + Scalar, L: Lanes>(bits: Lanewise<T::Bits, L>) -> Lanewise<T, L> {
+    bits.reinterpret()
+}
+
+#[inline(always)]
+pub fn shift_left<T: Int + Scalar, N: Int + Scalar, L: Lanes>(
+    a: Lanewise<T, L>,
+    count: Lanewise<N, L>,
+) -> Lanewise<T, L> {
+    let (fits, count) = shift_count(count);
+    fits.choose(a.apply::<op::Shl>(count, count).wrap(), a.whole(0))
+}
+
+#[inline(always)]
+pub fn shift_right<T: Int + Scalar, N: Int + Scalar, L: Lanes>(
+    a: Lanewise<T, L>,
+    count: Lanewise<N, L>,
+) -> Lanewise<T, L> {
+    let (fits, count) = shift_count(count);
+    if const { T::DTYPE.is_signed() } {
+        a.shift_down(count)
+    } else {
+        fits.choose(a.shift_down(count), a.whole(0))
+    }
+}
+
+/// Whether a count is within the width of `T`, and that count or else the largest that is.
+#[inline(always)]
+fn shift_count<T: Scalar, N: Scalar, L: Lanes>(
+    count: Lanewise<N, L>,
+) -> (Lanewise<bool, L>, Lanewise<T, L>) {
+    let largest = count.whole((T::DTYPE.bits() - 1).into());
+    // Compared as unsigned, a negative count is too wide.
+    let fits = count.compare::<op::LessEqual>(largest);
+    (fits, cast(fits.choose(count, largest)))
+}
+
+/// Integer division, with `x / 0` as 0 and `MIN / -1` as `MIN`.
+#[inline(always)]
+fn quotient<T: Scalar>(a: T, b: T) -> T {
+    if b == T::default() {
+        return b;
+    }
+    // Narrow division is faster on many machines.
+    let whole: i128 = match (T::DTYPE.is_signed(), T::DTYPE.size()) {
+        (true, 8) => convert::<T, i64>(a).wrapping_div(convert(b)).into(),
+        (true, _) => convert::<T, i32>(a).wrapping_div(convert(b)).into(),
+        (false, 8) => (convert::<T, u64>(a) / convert::<T, u64>(b)).into(),
+        (false, _) => (convert::<T, u32>(a) / convert::<T, u32>(b)).into(),
+    };
+    T::from_number(Number::from_int(T::DTYPE, whole))
+}

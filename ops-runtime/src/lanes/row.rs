@@ -1,0 +1,155 @@
+//! Lists of element types, as trees of pairs, for the operands of a kernel.
+
+use super::{Lanes, Lanewise, Stream};
+use crate::element::{Compute, Element, Storage};
+use opsmith_lang::{DType, MAX_OPERANDS, Number};
+use std::marker::PhantomData;
+
+/// A list of one type.
+pub struct Column<T>(PhantomData<T>);
+
+/// A list that constants can join.
+pub struct DTypes {
+    items: [DType; MAX_OPERANDS],
+    length: usize,
+}
+
+impl DTypes {
+    const EMPTY: Self = Self {
+        items: [DType::Bool; MAX_OPERANDS],
+        length: 0,
+    };
+
+    const fn then(mut self, more: &[DType]) -> Self {
+        let mut position = 0;
+        while position < more.len() {
+            self.items[self.length] = more[position];
+            (self.length, position) = (self.length + 1, position + 1);
+        }
+        self
+    }
+
+    pub const fn as_slice(&self) -> &[DType] {
+        self.items.split_at(self.length).0
+    }
+}
+
+/// A list of element types. A kernel's are all types that bodies compute in.
+pub trait Row {
+    const DTYPES: &'static DTypes;
+    const LENGTH: usize = Self::DTYPES.length;
+    /// A value of each.
+    type Values<L: Lanes>: Copy;
+    /// A stream of each, held in locals so that the loop needn't reload them.
+    type Streams: Copy;
+
+    fn streams(streams: &[Stream]) -> Self::Streams;
+    fn splat<L: Lanes>(lanes: L, numbers: &[Number]) -> Self::Values<L>;
+    fn first_lane<L: Lanes>(values: Self::Values<L>, numbers: &mut Vec<Number>);
+
+    /// # Safety
+    /// Each stream holds its type, and has a vector to read at `position`.
+    unsafe fn load<L: Lanes>(lanes: L, streams: Self::Streams, position: usize) -> Self::Values<L>;
+
+    /// # Safety
+    /// Each stream holds its type, and has a vector to write at `position`.
+    unsafe fn store<L: Lanes>(values: Self::Values<L>, streams: Self::Streams, position: usize);
+}
+
+impl Row for () {
+    const DTYPES: &'static DTypes = &DTypes::EMPTY;
+    type Values<L: Lanes> = ();
+    type Streams = ();
+
+    fn streams(_: &[Stream]) {}
+    #[inline(always)]
+    fn splat<L: Lanes>(_: L, _: &[Number]) {}
+    fn first_lane<L: Lanes>((): (), _: &mut Vec<Number>) {}
+    unsafe fn load<L: Lanes>(_: L, (): (), _: usize) {}
+    unsafe fn store<L: Lanes>((): (), (): (), _: usize) {}
+}
+
+impl<T: Element> Row for Column<T> {
+    const DTYPES: &'static DTypes = &DTypes::EMPTY.then(&[T::DTYPE]);
+    type Values<L: Lanes> = Lanewise<Compute<T>, L>;
+    type Streams = Stream;
+
+    #[inline(always)]
+    fn streams(streams: &[Stream]) -> Stream {
+        const { assert!(!T::DTYPE.is_half()) };
+        streams[0]
+    }
+
+    #[inline(always)]
+    fn splat<L: Lanes>(lanes: L, numbers: &[Number]) -> Self::Values<L> {
+        Lanewise::splat(
+            lanes,
+            Storage::from_number(Number {
+                dtype: T::DTYPE.compute(),
+                ..numbers[0]
+            }),
+        )
+    }
+
+    fn first_lane<L: Lanes>(value: Self::Values<L>, numbers: &mut Vec<Number>) {
+        numbers.push(value.lane(0).into_number());
+    }
+
+    #[inline(always)]
+    unsafe fn load<L: Lanes>(lanes: L, stream: Stream, position: usize) -> Self::Values<L> {
+        // SAFETY: the caller's promise.
+        unsafe { Lanewise::load(lanes, stream, position) }
+    }
+
+    #[inline(always)]
+    unsafe fn store<L: Lanes>(value: Self::Values<L>, stream: Stream, position: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { value.store(stream, position) }
+    }
+}
+
+impl<A: Row, B: Row> Row for (A, B) {
+    const DTYPES: &'static DTypes = &DTypes::EMPTY
+        .then(A::DTYPES.as_slice())
+        .then(B::DTYPES.as_slice());
+    type Values<L: Lanes> = (A::Values<L>, B::Values<L>);
+    type Streams = (A::Streams, B::Streams);
+
+    #[inline(always)]
+    fn streams(streams: &[Stream]) -> Self::Streams {
+        (A::streams(streams), B::streams(&streams[A::LENGTH..]))
+    }
+
+    #[inline(always)]
+    fn splat<L: Lanes>(lanes: L, numbers: &[Number]) -> Self::Values<L> {
+        (
+            A::splat(lanes, numbers),
+            B::splat(lanes, &numbers[A::LENGTH..]),
+        )
+    }
+
+    fn first_lane<L: Lanes>(values: Self::Values<L>, numbers: &mut Vec<Number>) {
+        A::first_lane(values.0, numbers);
+        B::first_lane(values.1, numbers);
+    }
+
+    #[inline(always)]
+    unsafe fn load<L: Lanes>(lanes: L, streams: Self::Streams, position: usize) -> Self::Values<L> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (
+                A::load(lanes, streams.0, position),
+                B::load(lanes, streams.1, position),
+            )
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn store<L: Lanes>(values: Self::Values<L>, streams: Self::Streams, position: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            A::store(values.0, streams.0, position);
+            B::store(values.1, streams.1, position);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The user's constants and tables.
+
+use super::{Context, Lanes, Lanewise};
+use crate::element::class::{Float, Int};
+use crate::element::{Compute, Scalar, convert};
+use half::{bf16, f16};
+use opsmith_lang::{DType, Number};
+use std::marker::PhantomData;
+
+/// A type that a constant can have.
+#[diagnostic::on_unimplemented(
+    message = "an op can't read a constant of type `{Self}`",
+    label = "expected a number or a `bool`",
+    note = "an array is read by an index, as in `TABLE[i]`"
+)]
+pub trait Constant: Copy + 'static {
+    type Scalar: Scalar;
+    fn scalar(self) -> Self::Scalar;
+}
+
+macro_rules! constants {
+    ($($element:ty),*; $($sized:ty => $fixed:ty),*) => {
+        $(impl Constant for $element {
+            type Scalar = Compute<Self>;
+            #[inline(always)]
+            fn scalar(self) -> Self::Scalar { convert(self) }
+        })*
+        $(impl Constant for $sized {
+            type Scalar = $fixed;
+            #[inline(always)]
+            fn scalar(self) -> $fixed { self as $fixed }
+        })*
+    };
+}
+
+constants!(f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool; usize => u64, isize => i64);
+
+/// A type that a table can have.
+#[diagnostic::on_unimplemented(
+    message = "an op can't index a constant of type `{Self}`",
+    label = "expected an array of numbers"
+)]
+pub trait Items {
+    type Item;
+    fn items(&self) -> &[Self::Item];
+}
+
+impl<E, const N: usize> Items for [E; N] {
+    type Item = E;
+    #[inline(always)]
+    fn items(&self) -> &[E] {
+        self
+    }
+}
+
+impl<E, const N: usize> Items for &[E; N] {
+    type Item = E;
+    #[inline(always)]
+    fn items(&self) -> &[E] {
+        *self
+    }
+}
+
+impl<E> Items for &[E] {
+    type Item = E;
+    #[inline(always)]
+    fn items(&self) -> &[E] {
+        self
+    }
+}
+
+/// A constant of type `Self` can stand where a `T` is needed.
+#[diagnostic::on_unimplemented(
+    message = "expected `{T}`, found a constant of type `{Self}`",
+    label = "convert it with `as {T}`",
+    note = "only an `f64` constant takes the float type that it needs"
+)]
+pub trait Adapts<T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Float> Adapts<T> for f64 {}
+
+macro_rules! rigid {
+    ($($ty:ty),*) => {$(#[diagnostic::do_not_recommend] impl Adapts<$ty> for $ty {})*};
+}
+
+rigid!(f32, i8, i16, i32, i64, u8, u16, u32, u64, bool);
+
+/// Constants of type `E`, read as `T`.
+pub struct Table<E: 'static, T>(&'static [E], PhantomData<T>);
+
+#[inline(always)]
+pub fn constant<E: Constant>(value: &'static E) -> Table<E, E::Scalar> {
+    Table(std::slice::from_ref(value), PhantomData)
+}
+
+#[inline(always)]
+pub fn table<A: Items<Item = E>, E: Constant>(items: &'static A) -> Table<E, E::Scalar> {
+    Table(items.items(), PhantomData)
+}
+
+#[inline(always)]
+pub fn adapt<E, From: Adapts<To>, To>(table: Table<E, From>) -> Table<E, To> {
+    Table(table.0, PhantomData)
+}
+
+impl<E: Constant, T: Scalar> Table<E, T> {
+    /// The item at a clamped index, or zero if there is none.
+    #[inline(always)]
+    fn item(&self, index: impl Scalar) -> T {
+        if self.0.is_empty() {
+            return T::default();
+        }
+        let (index, last) = (index.into_number(), self.0.len() as u64 - 1);
+        let clamped = if index.to_int() < 0 {
+            0
+        } else if index.bits < last {
+            index.bits
+        } else {
+            last
+        };
+        convert(self.0[clamped as usize].scalar())
+    }
+
+    #[inline(always)]
+    pub fn splat<L: Lanes>(self, context: Context<L>) -> Lanewise<T, L> {
+        Lanewise::splat(context.lanes(), self.item(0))
+    }
+
+    /// For an index that is the same in every lane.
+    #[inline(always)]
+    pub fn splat_item<I: Int + Scalar, L: Lanes>(self, index: Lanewise<I, L>) -> Lanewise<T, L> {
+        Lanewise::splat(index.lanes, self.item(index.lane(0)))
+    }
+
+    #[inline(always)]
+    pub fn gather<I: Int + Scalar, L: Lanes>(self, index: Lanewise<I, L>) -> Lanewise<T, L> {
+        Lanewise::build(index.lanes, |lane| self.item(index.lane(lane)))
+    }
+
+    pub fn numbers(self) -> (DType, Vec<Number>) {
+        (
+            T::DTYPE,
+            (0..self.0.len() as u64)
+                .map(|index| self.item(index).into_number())
+                .collect(),
+        )
+    }
+}

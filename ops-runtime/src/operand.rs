@@ -1,0 +1,175 @@
+//! What can be passed to an op's methods.
+
+use crate::device::Address;
+use crate::element::PromotesTo;
+use crate::layout::Layout;
+use crate::{Cpu, Device, Element, Tensor, View, ViewMut};
+use half::{bf16, f16};
+use opsmith_lang::{DType, Number};
+
+/// A borrowed tensor of any element type.
+pub struct Place<'a, D> {
+    pub(crate) device: &'a D,
+    pub(crate) address: Address,
+    pub(crate) dtype: DType,
+    pub(crate) layout: &'a Layout,
+}
+
+impl<D> Clone for Place<'_, D> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<D> Copy for Place<'_, D> {}
+
+/// An operand, with its types left to run time.
+pub enum Erased<'a, D> {
+    Tensor(Place<'a, D>),
+    Scalar(Number),
+}
+
+/// Seals the traits below: it can't be named outside this crate.
+pub trait Erase<D> {
+    #[doc(hidden)]
+    fn erase(&self) -> Erased<'_, D>;
+}
+
+/// An input of an op: a tensor or a view of `T` on `D`, by value or by reference, or a scalar `T`.
+///
+/// Where `T` is f16 or bf16, a scalar may be an `f32`, and isn't narrowed. This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "expected a tensor of `{T}` on `{D}`, or a scalar `{T}`, found `{Self}`",
+    note = "convert a tensor with `cast`, and move it with `to_device`"
+)]
+pub trait Operand<T: Element, D: Device = Cpu>: Promotable<T, D> {}
+
+/// An input of a `Float` op: an [`Operand`], or a tensor of integers or bools that becomes `T`.
+#[diagnostic::on_unimplemented(
+    message = "expected a tensor of `{T}` on `{D}`, or a scalar `{T}`, found `{Self}`",
+    note = "convert a tensor with `cast`, and move it with `to_device`"
+)]
+pub trait Promotable<T, D>: Erase<D> {}
+
+/// A `#[param]`: a `T`, or an `f32` where `T` is f16 or bf16.
+#[diagnostic::on_unimplemented(
+    message = "expected a scalar `{T}`, found `{Self}`",
+    note = "a `#[param]` is one number for the whole call"
+)]
+pub trait Param<T>: Element {}
+
+/// What an op's trait is implemented for.
+pub trait Receiver: Erase<Self::Device> {
+    /// The element type.
+    type Elem: Element;
+    /// The device.
+    type Device: Device;
+}
+
+/// A receiver that can be updated in place.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` can't be written",
+    note = "use a `Tensor` or a `ViewMut`"
+)]
+pub trait Writable: Receiver + Exclusive<Self::Device> {}
+
+/// Where a result can be written: `&mut Tensor`, `ViewMut` or `&mut ViewMut`.
+#[diagnostic::on_unimplemented(
+    message = "expected `&mut Tensor<{T}, {D}>` or `ViewMut<{T}, {D}>`, found `{Self}`"
+)]
+pub trait Output<T, D>: Exclusive<D> {}
+
+/// Has distinct elements, which whoever holds `&mut Self` may write. It can't be named outside.
+pub trait Exclusive<D> {
+    #[doc(hidden)]
+    fn exclusive(&mut self) -> Place<'_, D>;
+}
+
+/// The one type that is `T`.
+#[diagnostic::on_unimplemented(
+    message = "expected a tensor of `{T}`, found one of `{Self}`",
+    note = "convert it with `cast`"
+)]
+pub trait Exactly<T: ?Sized> {}
+
+impl<T> Exactly<T> for T {}
+
+/// A receiver with no values, through which generated code reaches the items of an op's trait.
+pub enum Anchor {}
+
+impl Erase<Cpu> for Anchor {
+    fn erase(&self) -> Erased<'_, Cpu> {
+        match *self {}
+    }
+}
+
+impl Receiver for Anchor {
+    type Elem = f32;
+    type Device = Cpu;
+}
+
+impl<T: Element, D> Erase<D> for T {
+    #[inline]
+    fn erase(&self) -> Erased<'_, D> {
+        Erased::Scalar(self.into_number())
+    }
+}
+
+impl<T: Element, D: Device> Operand<T, D> for T {}
+impl<T: Element, D: Device> Promotable<T, D> for T {}
+impl<T: Element> Param<T> for T {}
+
+macro_rules! unnarrowed {
+    ($($half:ty),*) => {$(
+        impl<D: Device> Operand<$half, D> for f32 {}
+        impl<D: Device> Promotable<$half, D> for f32 {}
+        impl Param<$half> for f32 {}
+    )*};
+}
+
+unnarrowed!(f16, bf16);
+
+macro_rules! operands {
+    ($($ty:ty),*) => {$(
+        impl<T: Element, D: Device> Erase<D> for $ty {
+            #[inline]
+            fn erase(&self) -> Erased<'_, D> {
+                Erased::Tensor(self.raw())
+            }
+        }
+        impl<T: Element, D: Device> Operand<T, D> for $ty {}
+        impl<T: Element + PromotesTo<F>, F, D: Device> Promotable<F, D> for $ty {}
+    )*};
+}
+
+operands!(Tensor<T, D>, &Tensor<T, D>, &mut Tensor<T, D>, View<'_, T, D>, &View<'_, T, D>, ViewMut<'_, T, D>, &ViewMut<'_, T, D>, &mut ViewMut<'_, T, D>);
+
+macro_rules! receivers {
+    ($($ty:ty),*) => {$(
+        impl<T: Element, D: Device> Receiver for $ty {
+            type Elem = T;
+            type Device = D;
+        }
+    )*};
+}
+
+receivers!(Tensor<T, D>, View<'_, T, D>, ViewMut<'_, T, D>);
+
+macro_rules! exclusives {
+    ($($ty:ty),*) => {$(
+        impl<T: Element, D: Device> Exclusive<D> for $ty {
+            #[inline]
+            fn exclusive(&mut self) -> Place<'_, D> {
+                self.raw()
+            }
+        }
+    )*};
+}
+
+exclusives!(Tensor<T, D>, &mut Tensor<T, D>, ViewMut<'_, T, D>, &mut ViewMut<'_, T, D>);
+
+impl<T: Element, D: Device> Writable for Tensor<T, D> {}
+impl<T: Element, D: Device> Writable for ViewMut<'_, T, D> {}
+impl<T: Element, D: Device> Output<T, D> for &mut Tensor<T, D> {}
+impl<T: Element, D: Device> Output<T, D> for ViewMut<'_, T, D> {}
+impl<T: Element, D: Device> Output<T, D> for &mut ViewMut<'_, T, D> {}

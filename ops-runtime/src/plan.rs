@@ -1,0 +1,213 @@
+//! The one planner: broadcasts a call's operands, and reduces them to as few axes as it can.
+
+use crate::device::Address;
+use crate::kernel::Description;
+use crate::layout::{Axes, MAX_AXES};
+use crate::operand::Place;
+use arrayvec::ArrayVec;
+use opsmith_lang::{DType, MAX_OPERANDS, Number};
+
+/// The most inputs and outputs of a kernel: a gradient or an update can double each operand.
+pub(crate) const MAX_STREAMS: usize = 2 * MAX_OPERANDS;
+
+/// What an operand is.
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    Memory(Address, DType),
+    Scalar(Number),
+    /// The row-major position, which is its own offset.
+    Index,
+    /// An output that nobody wants.
+    Discard,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Planned {
+    pub source: Source,
+    /// Of the first element, in elements.
+    pub offset: isize,
+    /// For each of the job's axes, and 0 beyond.
+    pub strides: [isize; MAX_AXES],
+}
+
+/// A call, as a device runs it.
+pub struct Job {
+    pub description: &'static Description,
+    pub params: ArrayVec<Number, MAX_OPERANDS>,
+    /// Innermost first. Once simplified there is at least one, and none is 0.
+    pub sizes: Axes<usize>,
+    /// The kernel's inputs and then its outputs. An output with a stride of 0 is summed along it.
+    pub operands: ArrayVec<Planned, MAX_STREAMS>,
+}
+
+impl Job {
+    #[inline]
+    pub fn new(description: &'static Description, shape: &[usize]) -> Self {
+        Self {
+            description,
+            params: ArrayVec::new(),
+            sizes: shape.iter().rev().copied().collect(),
+            operands: ArrayVec::new(),
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.sizes.iter().product()
+    }
+
+    #[inline]
+    pub fn push(&mut self, source: Source) {
+        self.operands.push(Planned {
+            source,
+            offset: 0,
+            strides: [0; MAX_AXES],
+        });
+    }
+
+    /// Adds a tensor that broadcasts to the job's shape. Its axes of size 1 already have stride 0.
+    #[inline]
+    pub fn push_tensor<D>(&mut self, place: Place<'_, D>) {
+        let mut strides = [0; MAX_AXES];
+        strides
+            .iter_mut()
+            .zip(place.layout.strides().iter().rev())
+            .for_each(|(planned, &stride)| *planned = stride);
+        self.operands.push(Planned {
+            source: Source::Memory(place.address, place.dtype),
+            offset: place.layout.offset(),
+            strides,
+        });
+    }
+
+    pub fn push_index(&mut self) {
+        self.operands.push(Planned {
+            source: Source::Index,
+            offset: 0,
+            strides: self.dense_strides(|_| true).0,
+        });
+    }
+
+    /// The strides and the length of a buffer that has only the `kept` axes, in the job's order.
+    pub fn dense_strides(&self, kept: impl Fn(usize) -> bool) -> ([isize; MAX_AXES], usize) {
+        let (mut strides, mut length) = ([0; MAX_AXES], 1);
+        for axis in (0..self.sizes.len()).filter(|&axis| kept(axis)) {
+            strides[axis] = length as isize;
+            length *= self.sizes[axis];
+        }
+        (strides, length)
+    }
+
+    /// The positions of the outputs among the operands.
+    pub fn outputs(&self) -> std::ops::Range<usize> {
+        self.description.inputs.len()..self.operands.len()
+    }
+
+    /// The type that the kernel has an operand in.
+    pub fn compute_dtype(&self, operand: usize) -> DType {
+        let inputs = self.description.inputs;
+        inputs
+            .get(operand)
+            .copied()
+            .unwrap_or_else(|| self.description.outputs[operand - inputs.len()])
+    }
+
+    /// Whether several of the job's positions add into one element of this operand.
+    pub fn is_summed(&self, operand: usize) -> bool {
+        let Planned {
+            source, strides, ..
+        } = &self.operands[operand];
+        let repeats = || {
+            self.sizes
+                .iter()
+                .zip(strides)
+                .any(|(&size, &stride)| size > 1 && stride == 0)
+        };
+        self.outputs().contains(&operand) && matches!(source, Source::Memory(..)) && repeats()
+    }
+
+    /// Orders the axes as the outputs lie in memory, and merges those that every operand runs through.
+    pub fn simplify(&mut self) {
+        for axis in (0..self.sizes.len()).rev() {
+            if self.sizes[axis] == 1 {
+                self.remove_axis(axis);
+            } else if self
+                .leading()
+                .map(|strides| strides[axis])
+                .find(|&stride| stride != 0)
+                .is_some_and(isize::is_negative)
+            {
+                self.reverse_axis(axis);
+            }
+        }
+        for unsorted in 1..self.sizes.len() {
+            for axis in (1..=unsorted).rev() {
+                if !self.belongs_inside(axis, axis - 1) {
+                    break;
+                }
+                self.swap_axes(axis, axis - 1);
+            }
+        }
+        for outer in (1..self.sizes.len()).rev() {
+            let size = self.sizes[outer - 1] as isize;
+            if self.operands.iter().all(|operand| {
+                operand.strides[outer - 1].checked_mul(size) == Some(operand.strides[outer])
+            }) {
+                self.sizes[outer - 1] *= self.sizes[outer];
+                self.remove_axis(outer);
+            }
+        }
+        if self.sizes.is_empty() {
+            self.sizes.push(1);
+            let is_tensor = |operand: &&mut Planned| {
+                matches!(operand.source, Source::Memory(..) | Source::Index)
+            };
+            self.operands
+                .iter_mut()
+                .filter(is_tensor)
+                .for_each(|operand| operand.strides[0] = 1);
+        }
+    }
+
+    /// The strides of the tensors, in the order that they get a say: scattered writes cost most.
+    fn leading(&self) -> impl Iterator<Item = &[isize; MAX_AXES]> {
+        let (inputs, outputs) = self.operands.split_at(self.description.inputs.len());
+        let tensors = outputs
+            .iter()
+            .chain(inputs)
+            .filter(|operand| matches!(operand.source, Source::Memory(..)));
+        tensors.map(|operand| &operand.strides)
+    }
+
+    fn belongs_inside(&self, axis: usize, other: usize) -> bool {
+        let mut steps = self
+            .leading()
+            .map(|strides| (strides[axis].unsigned_abs(), strides[other].unsigned_abs()));
+        steps
+            .find(|&(step, other)| step != 0 && other != 0 && step != other)
+            .is_some_and(|(step, other)| step < other)
+    }
+
+    pub fn swap_axes(&mut self, axis: usize, other: usize) {
+        self.sizes.swap(axis, other);
+        self.operands
+            .iter_mut()
+            .for_each(|operand| operand.strides.swap(axis, other));
+    }
+
+    fn reverse_axis(&mut self, axis: usize) {
+        for operand in &mut self.operands {
+            operand.offset += (self.sizes[axis] as isize - 1) * operand.strides[axis];
+            operand.strides[axis] *= -1;
+        }
+    }
+
+    fn remove_axis(&mut self, axis: usize) {
+        self.sizes.remove(axis);
+        for operand in &mut self.operands {
+            for inner in axis..self.sizes.len() {
+                operand.strides[inner] = operand.strides[inner + 1];
+            }
+            operand.strides[self.sizes.len()] = 0;
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Tensors that own their memory.
+
+use crate::error::{During, Outcome};
+use crate::layout::Layout;
+use crate::operand::Place;
+use crate::{Cpu, Device, Element, Result, View, ViewMut};
+use std::ops::RangeBounds;
+
+/// A row-major array of up to 16 axes that owns its memory on a device.
+///
+/// Ops are its methods, wherever their traits are in scope. For any other layout, take a [`View`].
+pub struct Tensor<T: Element, D: Device = Cpu> {
+    memory: D::Memory<T>,
+    layout: Layout,
+    device: D,
+}
+
+impl<T: Element> Tensor<T> {
+    /// Takes `elements`, in row-major order, without a copy.
+    pub fn from_vec(elements: Vec<T>, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::upload(&Cpu, elements, shape.as_ref()).during("from_vec")
+    }
+
+    /// A tensor of zeros, or of `false`.
+    pub fn zeros(shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::allocate(&Cpu, shape.as_ref(), true).during("zeros")
+    }
+
+    /// A tensor of no axes and one element.
+    pub fn scalar(value: T) -> Self {
+        Self {
+            memory: vec![value].into(),
+            layout: Layout::default(),
+            device: Cpu,
+        }
+    }
+}
+
+impl<T: Element, D: Device> Tensor<T, D> {
+    /// A tensor of zeros, or of `false`, on `device`.
+    pub fn zeros_on(device: &D, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::allocate(device, shape.as_ref(), true).during("zeros_on")
+    }
+
+    /// Unless it is `zeroed`, the tensor must be written before a user has it.
+    pub(crate) fn allocate(device: &D, shape: &[usize], zeroed: bool) -> Outcome<Self> {
+        let layout = Layout::row_major(shape)?;
+        Ok(Self {
+            memory: device.allocate(layout.count(), zeroed)?,
+            layout,
+            device: device.clone(),
+        })
+    }
+
+    pub(crate) fn upload(device: &D, elements: Vec<T>, shape: &[usize]) -> Outcome<Self> {
+        let layout = Layout::filling(shape, elements.len())?;
+        Ok(Self {
+            memory: device.upload(elements)?,
+            layout,
+            device: device.clone(),
+        })
+    }
+
+    pub(crate) fn raw(&self) -> Place<'_, D> {
+        Place {
+            device: &self.device,
+            address: D::address(&self.memory),
+            dtype: T::DTYPE,
+            layout: &self.layout,
+        }
+    }
+
+    /// The size of each axis.
+    pub fn shape(&self) -> &[usize] {
+        self.layout.shape()
+    }
+
+    /// The device that holds it.
+    pub fn device(&self) -> &D {
+        &self.device
+    }
+
+    /// Copies out the elements, in row-major order.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.device.read(&self.memory).during("to_vec")
+    }
+
+    /// The elements, in row-major order. On the CPU there is no copy.
+    pub fn into_vec(self) -> Result<Vec<T>> {
+        self.device.download(self.memory).during("into_vec")
+    }
+
+    /// A copy on `device`.
+    pub fn to_device<E: Device>(&self, device: &E) -> Result<Tensor<T, E>> {
+        self.device
+            .read(&self.memory)
+            .and_then(|elements| Tensor::upload(device, elements, self.shape()))
+            .during("to_device")
+    }
+
+    /// A copy with another element type. See [`View::cast`].
+    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
+        self.view().cast()
+    }
+
+    /// The same elements in another shape, without a copy.
+    pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Ok(Self {
+            layout: self.layout.reshape(shape.as_ref()).during("reshape")?,
+            ..self
+        })
+    }
+
+    /// Borrows the elements.
+    pub fn view(&self) -> View<'_, T, D> {
+        // SAFETY: the layout is the buffer's, which is borrowed for as long as the view lives.
+        unsafe { View::new(&self.device, D::address(&self.memory), self.layout.clone()) }
+    }
+
+    /// Borrows the elements, to write them.
+    pub fn view_mut(&mut self) -> ViewMut<'_, T, D> {
+        // SAFETY: the buffer is borrowed exclusively, and a row-major layout repeats no element.
+        unsafe { ViewMut::new(self.view()) }
+    }
+
+    /// See [`View::slice_axis`].
+    pub fn slice_axis(
+        &self,
+        axis: usize,
+        range: impl RangeBounds<usize>,
+        step: isize,
+    ) -> Result<View<'_, T, D>> {
+        self.view().slice_axis(axis, range, step)
+    }
+
+    /// See [`View::index_axis`].
+    pub fn index_axis(&self, axis: usize, index: usize) -> Result<View<'_, T, D>> {
+        self.view().index_axis(axis, index)
+    }
+
+    /// See [`View::split_at`].
+    pub fn split_at(&self, axis: usize, index: usize) -> Result<(View<'_, T, D>, View<'_, T, D>)> {
+        self.view().split_at(axis, index)
+    }
+
+    /// See [`View::flip`].
+    pub fn flip(&self, axis: usize) -> Result<View<'_, T, D>> {
+        self.view().flip(axis)
+    }
+
+    /// See [`View::permute`].
+    pub fn permute(&self, axes: impl AsRef<[usize]>) -> Result<View<'_, T, D>> {
+        self.view().permute(axes)
+    }
+
+    /// See [`View::t`].
+    pub fn t(&self) -> View<'_, T, D> {
+        self.view().t()
+    }
+
+    /// See [`View::broadcast_to`].
+    pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Result<View<'_, T, D>> {
+        self.view().broadcast_to(shape)
+    }
+}
+
+/// Only on the CPU, where a copy can fail only as a `Vec`'s can. Elsewhere, use `cast`.
+impl<T: Element> Clone for Tensor<T> {
+    fn clone(&self) -> Self {
+        Self {
+            memory: self.memory.as_slice().to_vec().into(),
+            layout: self.layout.clone(),
+            device: Cpu,
+        }
+    }
+}

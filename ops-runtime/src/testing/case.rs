@@ -1,0 +1,201 @@
+//! One call's operands, in buffers that the harness lays out and reads back by index arithmetic.
+
+use super::Destination;
+use crate::element::{Compute, Storage, with_element};
+use crate::layout::Layout;
+use crate::operand::{Erase, Erased, Operand, Place, Promotable};
+use crate::{Device, Element, Result, Tensor, View, ViewMut};
+use opsmith_lang::{DType, Number};
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+
+/// A tensor in a buffer that may have gaps.
+#[derive(Clone)]
+pub(super) struct Laid {
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+    pub strides: Vec<isize>,
+    pub offset: usize,
+    pub buffer: Vec<Number>,
+}
+
+impl Laid {
+    /// The place in the buffer for a row-major position in `shape`, which this broadcasts to.
+    pub fn locate(&self, shape: &[usize], mut position: usize) -> usize {
+        let mut place = self.offset as isize;
+        for (size, (&own, stride)) in shape
+            .iter()
+            .rev()
+            .zip(self.shape.iter().zip(&self.strides).rev())
+        {
+            place += if own == 1 {
+                0
+            } else {
+                (position % size) as isize * stride
+            };
+            position /= size;
+        }
+        place as usize
+    }
+}
+
+/// An argument or a result.
+#[derive(Clone)]
+pub(super) enum Item {
+    Tensor(Laid),
+    Scalar(Number),
+    /// The index, or a result that is allocated or skipped.
+    Absent,
+}
+
+struct Uploaded {
+    /// A `Tensor` of the item's dtype.
+    tensor: Box<dyn Any>,
+    layout: Layout,
+    is_lent: Cell<bool>,
+}
+
+/// What generated code makes a call from. Each item is taken once.
+pub struct Case<'c, D: Device> {
+    destination: Destination,
+    /// The arguments, and then the results.
+    items: &'c [Item],
+    first_result: usize,
+    device: std::marker::PhantomData<D>,
+    uploaded: Vec<Option<Uploaded>>,
+    /// The shapes and elements of new results.
+    pub(super) kept: RefCell<Vec<(Vec<usize>, Vec<Number>)>>,
+}
+
+impl<'c, D: Device> Case<'c, D> {
+    pub(super) fn new(
+        device: &D,
+        destination: Destination,
+        items: &'c [Item],
+        first_result: usize,
+    ) -> Self {
+        let upload = |item: &Item| {
+            let Item::Tensor(laid) = item else {
+                return None;
+            };
+            let length = laid.buffer.len();
+            let tensor: Box<dyn Any> = with_element!(laid.dtype, T => {
+                let elements = laid.buffer.iter().map(|&number| T::from_number(number)).collect();
+                Box::new(Tensor::<T, D>::upload(device, elements, &[length]).expect("a small tensor can be made"))
+            });
+            let layout = Layout::within(&laid.shape, &laid.strides, laid.offset, length)
+                .expect("the layout fits its buffer");
+            Some(Uploaded {
+                tensor,
+                layout,
+                is_lent: Cell::new(false),
+            })
+        };
+        Self {
+            destination,
+            items,
+            first_result,
+            device: std::marker::PhantomData,
+            uploaded: items.iter().map(upload).collect(),
+            kept: RefCell::default(),
+        }
+    }
+
+    /// The whole buffer of an item, as it is now.
+    pub(super) fn buffer(&mut self, item: usize) -> Result<Vec<Number>> {
+        let Item::Tensor(laid) = &self.items[item] else {
+            return Ok(Vec::new());
+        };
+        with_element!(laid.dtype, T => Ok(self.tensor::<T>(item).0.to_vec()?.into_iter().map(T::into_number).collect()))
+    }
+
+    fn tensor<T: Element>(&self, item: usize) -> (&Tensor<T, D>, &Uploaded) {
+        let uploaded = self.uploaded[item].as_ref().expect("the item is a tensor");
+        (
+            uploaded
+                .tensor
+                .downcast_ref()
+                .expect("the item has this dtype"),
+            uploaded,
+        )
+    }
+
+    fn view<T: Element>(&self, item: usize) -> View<'_, T, D> {
+        let (tensor, uploaded) = self.tensor::<T>(item);
+        assert!(!uploaded.is_lent.replace(true), "each item is taken once");
+        let Place {
+            device, address, ..
+        } = tensor.raw();
+        // SAFETY: the layout is within the tensor, which is lent only this once.
+        unsafe { View::new(device, address, uploaded.layout.clone()) }
+    }
+
+    pub fn destination(&self) -> Destination {
+        self.destination
+    }
+
+    pub fn receiver<T: Element>(&self) -> View<'_, T, D> {
+        self.view(0)
+    }
+
+    pub fn updated<T: Element>(&self, item: usize) -> ViewMut<'_, T, D> {
+        self.tensor::<T>(item)
+            .1
+            .layout
+            .clone()
+            .exclusive()
+            .expect("the layout repeats no element");
+        // SAFETY: the tensor is lent only this once, and `buffer` can't read it until the loan ends.
+        unsafe { ViewMut::new(self.view(item)) }
+    }
+
+    pub fn operand<T: Element>(&self, arg: usize) -> impl Operand<T, D> {
+        match self.items[arg] {
+            Item::Scalar(number) => Either::Scalar(number),
+            _ => Either::View(self.view::<T>(arg)),
+        }
+    }
+
+    pub fn param<T: Element>(&self, arg: usize) -> Compute<T> {
+        let Item::Scalar(number) = self.items[arg] else {
+            unreachable!("a parameter is a scalar")
+        };
+        Storage::from_number(number)
+    }
+
+    pub fn output<T: Element>(&self, result: usize) -> ViewMut<'_, T, D> {
+        self.updated(self.first_result + result)
+    }
+
+    pub fn optional_output<T: Element>(&self, result: usize) -> Option<ViewMut<'_, T, D>> {
+        self.uploaded[self.first_result + result]
+            .as_ref()
+            .map(|_| self.output(result))
+    }
+
+    pub fn keep<T: Element>(&self, result: Tensor<T, D>) -> Result<()> {
+        let elements = result.to_vec()?.into_iter().map(T::into_number).collect();
+        self.kept
+            .borrow_mut()
+            .push((result.shape().to_vec(), elements));
+        Ok(())
+    }
+}
+
+#[allow(clippy::large_enum_variant)]
+enum Either<'a, T: Element, D: Device> {
+    View(View<'a, T, D>),
+    Scalar(Number),
+}
+
+impl<T: Element, D: Device> Erase<D> for Either<'_, T, D> {
+    fn erase(&self) -> Erased<'_, D> {
+        match self {
+            Self::View(view) => view.erase(),
+            Self::Scalar(number) => Erased::Scalar(*number),
+        }
+    }
+}
+
+impl<T: Element, D: Device> Promotable<T, D> for Either<'_, T, D> {}
+impl<T: Element, D: Device> Operand<T, D> for Either<'_, T, D> {}

@@ -1,0 +1,116 @@
+//! One form of an op on plain numbers, which is what its scalar function runs.
+
+use crate::kernel::{Description, Kernel, form};
+use crate::lanes::{Context, Row, Watched};
+use opsmith_lang::ir::{Role, Signature};
+use opsmith_lang::{DType, Number};
+
+#[derive(Clone, Copy)]
+pub struct Evaluator {
+    pub(super) description: Description,
+    step: fn(&[Number], &[Number]) -> Evaluated,
+}
+
+pub(super) struct Evaluated {
+    pub outputs: Vec<Number>,
+    /// Whether the outputs may depend on a NaN's sign or payload.
+    pub read_nan: bool,
+}
+
+impl Evaluator {
+    pub fn of<K: Kernel<F, Types>, F: form::Marker, Types: Row>() -> Self {
+        let step = |params: &[Number], inputs: &[Number]| {
+            let mut outputs = Vec::new();
+            let ((), read_nan) = Watched::watch(|lane| {
+                let results = K::step(
+                    Context::all(lane),
+                    K::Params::splat(lane, params),
+                    K::Inputs::splat(lane, inputs),
+                );
+                K::Outputs::first_lane(results, &mut outputs);
+            });
+            Evaluated { outputs, read_nan }
+        };
+        Self {
+            description: Description::of::<K, F, Types>(),
+            step,
+        }
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        self.description.op.name
+    }
+
+    pub(super) fn signature(&self) -> &'static Signature<'static> {
+        &self.description.op.signature
+    }
+
+    /// The role and the type of each of the op's arguments and then of any `dy`, at these types.
+    pub(super) fn args(&self, types: &[DType]) -> Vec<(Role, DType)> {
+        let declared = self.signature().args.iter().map(|arg| (arg.role, arg.ty));
+        let dys = self
+            .description
+            .form
+            .extra_inputs(self.signature())
+            .into_iter()
+            .map(|ty| (Role::Input, ty));
+        declared
+            .chain(dys)
+            .map(|(role, ty)| (role, ty.at(types)))
+            .collect()
+    }
+
+    /// The parameters among `args`, and the rest.
+    fn split(&self, args: &[Number]) -> (Vec<Number>, Vec<Number>) {
+        let is_param = |position: usize| {
+            self.signature()
+                .args
+                .get(position)
+                .is_some_and(|arg| arg.role == Role::Param)
+        };
+        let with = |param: bool| {
+            args.iter()
+                .enumerate()
+                .filter(|arg| is_param(arg.0) == param)
+                .map(|arg| *arg.1)
+                .collect()
+        };
+        (with(true), with(false))
+    }
+
+    /// Whether the parameters among `args` meet the op's requirements.
+    pub(super) fn allows(&self, args: &[Number]) -> bool {
+        (self.description.unmet)(&self.split(args).0).is_none()
+    }
+
+    pub(super) fn evaluate(&self, args: &[Number]) -> Evaluated {
+        let (params, inputs) = self.split(args);
+        (self.step)(&params, &inputs)
+    }
+
+    /// As in `x = 1.0, alpha = 0.5`.
+    pub(super) fn describe(&self, args: &[Number]) -> String {
+        let names = self
+            .signature()
+            .args
+            .iter()
+            .map(|arg| arg.name)
+            .chain(std::iter::repeat("dy"));
+        names
+            .zip(args)
+            .map(|(name, value)| format!("{name} = {value}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    /// Visits each statement that the op or a callee can run.
+    pub(super) fn inspect(&self, mut visit: impl FnMut(&opsmith_lang::ir::Stmt, &[DType])) {
+        let arena = opsmith_lang::Bump::new();
+        let Description { op, types, .. } = self.description;
+        for instance in
+            opsmith_lang::back::link::link(&arena, op, opsmith_lang::form::Form::Value, types)
+        {
+            instance.walk(&mut |stmt| visit(stmt, &instance.dtypes));
+        }
+    }
+}

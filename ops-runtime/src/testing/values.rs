@@ -1,0 +1,93 @@
+//! Checks an op's values against its `#[example]`s and its `#[reference]`.
+
+use super::draw::Drawer;
+use super::{Domain, Evaluator};
+use crate::element::{Scalar, round_to};
+use opsmith_lang::{DType, Number};
+
+/// What an example allows, where its digits allow less.
+const EXAMPLE_ULP: f64 = 4.0;
+const REFERENCE_POINTS: usize = 2000;
+
+/// The spacing of `dtype`'s values around `value`.
+pub(super) fn ulp(dtype: DType, value: f64) -> f64 {
+    let (epsilon, least_normal) = match dtype {
+        DType::F16 => (
+            half::f16::EPSILON.to_f64(),
+            half::f16::MIN_POSITIVE.to_f64(),
+        ),
+        DType::BF16 => (half::bf16::EPSILON.to_f64(), f32::MIN_POSITIVE.into()),
+        DType::F32 => (f32::EPSILON.into(), f32::MIN_POSITIVE.into()),
+        _ => (f64::EPSILON, f64::MIN_POSITIVE),
+    };
+    let power_of_two = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
+    power_of_two.max(least_normal) * epsilon
+}
+
+/// Whether the bits are the same, counting all NaNs as one.
+pub(super) fn identical(a: Number, b: Number) -> bool {
+    a == b || a.to_f64().is_nan() && b.to_f64().is_nan()
+}
+
+/// `slack` is half a unit in the last digit that the example gives.
+#[track_caller]
+pub fn check_example<T: Scalar>(name: &str, example: &str, found: T, expected: T, slack: f64) {
+    let (found, expected) = (found.into_number(), expected.into_number());
+    let tolerance = slack.max(EXAMPLE_ULP * ulp(T::DTYPE, expected.to_f64()));
+    let is_close = T::DTYPE.is_float()
+        && expected.to_f64().is_finite()
+        && (found.to_f64() - expected.to_f64()).abs() <= tolerance;
+    let args = example
+        .split_once("=>")
+        .map_or(example, |parts| parts.0.trim());
+    assert!(
+        is_close || identical(found, expected),
+        "`{name}({args})` gave {found}, but its example expects {expected}"
+    );
+}
+
+#[track_caller]
+pub fn check_reference(
+    evaluator: Evaluator,
+    reference: &dyn Fn(&[Number]) -> Vec<Number>,
+    bound: f64,
+    domains: &[Domain],
+) {
+    let mut drawer = Drawer::new(&evaluator, evaluator.description.types, domains);
+    let (name, mut compared) = (evaluator.name(), 0);
+    for _ in 0..REFERENCE_POINTS {
+        let point = drawer.point(false);
+        for (found, expected) in evaluator
+            .evaluate(&point)
+            .outputs
+            .into_iter()
+            .zip(reference(&point))
+        {
+            let (dtype, exact) = (found.dtype, expected.to_f64());
+            // At a pole, or outside its own domain, a formula proves nothing.
+            if !exact.is_finite() {
+                continue;
+            }
+            compared += 1;
+            if identical(found, round_to(dtype, expected)) {
+                continue;
+            }
+            let error = if dtype.is_float() {
+                (found.to_f64() - exact).abs() / ulp(dtype, exact)
+            } else {
+                f64::INFINITY
+            };
+            // An f64 reference is exact beside an f32, but has an ULP of its own beside an f64.
+            let allowed = bound + f64::from(dtype == DType::F64);
+            let args = evaluator.describe(&point);
+            assert!(
+                error <= allowed,
+                "`{name}({args})` gave {found} in {dtype}, but its reference expects {expected}: {error:.2} ULP apart, and the bound is {bound}"
+            );
+        }
+    }
+    assert!(
+        compared > 0,
+        "the reference of `{name}` was never finite: add a `#[domain]` where it is"
+    );
+}

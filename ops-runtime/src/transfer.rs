@@ -1,0 +1,65 @@
+//! Copies and casts: the op that changes nothing, with the devices' own loads and stores converting.
+
+use crate::call::{Argument, Fresh, run};
+use crate::element::{Compute, Scalar};
+use crate::kernel::{Described, Kernel, form};
+use crate::lanes::{Column, Context, Lanes, Lanewise};
+use crate::{Device, Element, Result, Tensor, View};
+use opsmith_lang::ir::{Arg, Block, Class, Function, Op, Role, Signature, Type};
+
+pub(crate) struct Identity;
+
+static IDENTITY: Op = Op {
+    name: "copy",
+    signature: Signature {
+        generics: &[Class::Element],
+        args: &[Arg {
+            name: "x",
+            role: Role::Input,
+            ty: Type::Param(0),
+        }],
+        returns: &[Type::Param(0)],
+    },
+    body: Function {
+        params: &[0],
+        block: Block {
+            stmts: &[],
+            results: &[0],
+        },
+        types: &[Some(Type::Param(0))],
+    },
+    rules: &[],
+    no_grad: true,
+    callees: &[],
+    constants: &[],
+};
+
+impl Described for Identity {
+    const OP: &'static Op<'static> = &IDENTITY;
+    const COST: u64 = 0;
+}
+
+impl<T: Scalar> Kernel<form::Value, Column<T>> for Identity {
+    type Params = ();
+    type Inputs = Column<T>;
+    type Outputs = Column<T>;
+
+    #[inline(always)]
+    fn step<L: Lanes>(_: Context<L>, (): (), x: Lanewise<T, L>) -> Lanewise<T, L> {
+        x
+    }
+}
+
+/// A row-major copy of `view`, converted to `U`.
+pub(crate) fn copy<T: Element, U: Element, D: Device>(
+    call: &'static str,
+    view: &View<T, D>,
+) -> Result<Tensor<U, D>> {
+    let mut copy = Fresh::EMPTY;
+    run::<Identity, form::Value, Column<Compute<T>>, D>(
+        call,
+        &[Argument::receiver(view)],
+        &mut [copy.target()],
+    )?;
+    Ok(copy.finish())
+}
