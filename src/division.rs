@@ -58,7 +58,7 @@ fn remainder_slope<T: Float>(a: T, b: T, left: T) -> T {
 #[op]
 #[doc(alias = "fmod")]
 #[example(-7, 2 => -1)]
-#[example(1e20, 3.0 => 2.0)]
+#[example(1e20, 3.0 => 1.0)]
 #[grad(a = 1.0, b = remainder_slope(a, b, out))]
 pub fn rem<T: Num>(a: T, b: T) -> T {
     match T {

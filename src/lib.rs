@@ -20,6 +20,8 @@ mod methods;
 mod pair;
 mod power;
 mod reduction;
+#[cfg(feature = "registry")]
+pub mod registry;
 mod rounding;
 mod scaling;
 mod special;
@@ -31,6 +33,9 @@ pub use opsmith_runtime::Cuda;
 pub use opsmith_runtime::{
     Cpu, Device, Element, Error, Float, Int, Num, Operand, Result, Tensor, View, ViewMut, bf16, f16,
 };
+
+#[cfg(feature = "registry")]
+pub use registry::find;
 
 /// The standard ops. Each is a function on numbers, and a trait of methods on tensors.
 pub mod ops {

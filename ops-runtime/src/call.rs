@@ -2,20 +2,20 @@
 
 use crate::error::{Cause, During, Outcome};
 use crate::kernel::{Description, Kernel, form};
-use crate::lanes::{Column, Row};
+use crate::lanes::Row;
 use crate::layout::{Axes, broadcast, broadcasts_to, checked_shape};
 use crate::operand::{Erased, Output, Param, Place, Promotable, Receiver, Writable};
 use crate::plan::{Job, Source};
-use crate::transfer::Identity;
+use crate::transfer::F32_COPY;
 use crate::{Device, Element, Result, Tensor, ViewMut};
 use opsmith_lang::form::Form;
 use opsmith_lang::ir::Role;
 use opsmith_lang::{DType, Number};
 
 /// An argument of a call, or a `dy`.
-pub struct Argument<'a, D>(Given<'a, D>);
+pub struct Argument<'a, D>(pub(crate) Given<'a, D>);
 
-enum Given<'a, D> {
+pub(crate) enum Given<'a, D> {
     Operand(Erased<'a, D>),
     Param(Number),
     Index,
@@ -62,9 +62,9 @@ impl<'a, D: Device> Argument<'a, D> {
 }
 
 /// Where a result goes.
-pub struct Target<'a, D>(Destination<'a, D>);
+pub struct Target<'a, D>(pub(crate) Destination<'a, D>);
 
-enum Destination<'a, D> {
+pub(crate) enum Destination<'a, D> {
     Existing(Place<'a, D>),
     New(&'a mut dyn Slot<D>),
     Skipped,
@@ -123,7 +123,7 @@ impl<T: Element, D: Device> Fresh<T, D> {
     }
 }
 
-trait Slot<D> {
+pub(crate) trait Slot<D> {
     fn allocate(&mut self, device: &D, shape: &[usize]) -> Outcome<()>;
     fn place(&self) -> Option<Place<'_, D>>;
     fn mark_written(&mut self);
@@ -151,27 +151,25 @@ pub fn run<K: Kernel<F, Types>, F: form::Marker, Types: Row, D: Device>(
     args: &[Argument<'_, D>],
     targets: &mut [Target<'_, D>],
 ) -> Result<()> {
-    let description = const { &Description::of::<K, F, Types>() };
-    // Only sums can have results without having elements.
-    let zero_fill = if const { matches!(F::FORM, Form::Backward) } {
-        Some(D::code::<Identity, form::Value, Column<f32>>())
-    } else {
-        None
-    };
-    Call {
-        description,
-        code: D::code::<K, F, Types>(),
-        zero_fill,
+    run_described(
+        call,
+        const { &Description::on::<K, F, Types, D>() },
         args,
-    }
-    .run(targets)
-    .during(call)
+        targets,
+    )
+}
+
+pub(crate) fn run_described<D: Device>(
+    call: &'static str,
+    description: &'static Description,
+    args: &[Argument<'_, D>],
+    targets: &mut [Target<'_, D>],
+) -> Result<()> {
+    Call { description, args }.run(targets).during(call)
 }
 
 struct Call<'c, D: Device> {
     description: &'static Description,
-    code: D::Code,
-    zero_fill: Option<D::Code>,
     args: &'c [Argument<'c, D>],
 }
 
@@ -237,7 +235,7 @@ impl<D: Device> Call<'_, D> {
             job.simplify();
             // SAFETY: each operand is a borrowed tensor on this device, broadcast to the job's shape.
             // Targets are borrowed exclusively, and one that is an input too has the same layout there.
-            unsafe { device.execute(self.code, &mut job) }?;
+            unsafe { device.execute(&mut job) }?;
         }
         for target in targets {
             if let Destination::New(slot) = &mut target.0 {
@@ -307,17 +305,14 @@ impl<D: Device> Call<'_, D> {
 
     /// Writes the sums of no terms.
     fn fill_with_zeros(&self, device: &D, place: Place<'_, D>) -> Outcome<()> {
-        let Some(code) = self.zero_fill.filter(|_| place.layout.count() > 0) else {
+        if place.layout.count() == 0 {
             return Ok(());
-        };
-        let mut job = Job::new(
-            const { &Description::of::<Identity, form::Value, Column<f32>>() },
-            place.layout.shape(),
-        );
+        }
+        let mut job = Job::new(&F32_COPY, place.layout.shape());
         job.push(Source::Scalar(Number::from_int(DType::F32, 0)));
         job.push_tensor(place);
         job.simplify();
         // SAFETY: the only tensor is a target, in its own shape.
-        unsafe { device.execute(code, &mut job) }
+        unsafe { device.execute(&mut job) }
     }
 }

@@ -2,8 +2,7 @@
 
 use crate::element::Element;
 use crate::error::Outcome;
-use crate::kernel::{Kernel, form};
-use crate::lanes::Row;
+
 use crate::plan::Job;
 use std::fmt::Debug;
 
@@ -26,12 +25,9 @@ pub trait Backend: Sized {
     #[doc(hidden)]
     type Memory<T: Element>: Send + Sync;
 
-    /// What rustc must compile for the device to run a kernel.
+    /// Whether it runs the loops that rustc compiles. They aren't compiled for a device that doesn't.
     #[doc(hidden)]
-    type Code: Copy;
-
-    #[doc(hidden)]
-    fn code<K: Kernel<F, Types>, F: form::Marker, Types: Row>() -> Self::Code;
+    const RUNS_LOOPS: bool = false;
 
     /// Unless it is `zeroed`, the buffer must be written before it is read.
     #[doc(hidden)]
@@ -51,9 +47,9 @@ pub trait Backend: Sized {
     fn read<T: Element>(&self, memory: &Self::Memory<T>) -> Outcome<Vec<T>>;
 
     /// # Safety
-    /// `code` is the job's kernel's. Every element of the job's inputs is valid for reads on this
+    /// Every element of the job's inputs is valid for reads on this
     /// device, and every element of its outputs for writes. An output's element is no other
     /// operand's, except an input's at the same position.
     #[doc(hidden)]
-    unsafe fn execute(&self, code: Self::Code, job: &mut Job) -> Outcome<()>;
+    unsafe fn execute(&self, job: &mut Job) -> Outcome<()>;
 }

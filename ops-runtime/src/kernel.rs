@@ -1,5 +1,7 @@
 //! What `#[op]` implements for each op.
 
+use crate::Device;
+use crate::cpu::vector_loop::{VectorLoop, dispatch};
 use crate::element::Scalar;
 use crate::lanes::cast::cast_tangent;
 use crate::lanes::{Context, Lanes, Lanewise, Row};
@@ -69,7 +71,7 @@ pub trait Kernel<F, Types>: Described {
     ) -> <Self::Outputs as Row>::Values<L>;
 }
 
-/// A [`Kernel`], apart from its code.
+/// A [`Kernel`], with its types left to run time.
 #[derive(Clone, Copy)]
 pub struct Description {
     pub op: &'static Op<'static>,
@@ -79,6 +81,7 @@ pub struct Description {
     pub types: &'static [DType],
     pub inputs: &'static [DType],
     pub outputs: &'static [DType],
+    pub vector_loop: Option<VectorLoop>,
 }
 
 impl Description {
@@ -91,6 +94,20 @@ impl Description {
             types: Types::DTYPES.as_slice(),
             inputs: K::Inputs::DTYPES.as_slice(),
             outputs: K::Outputs::DTYPES.as_slice(),
+            vector_loop: None,
+        }
+    }
+
+    /// With the code that `D` needs to run it.
+    pub const fn on<K: Kernel<F, Types>, F: form::Marker, Types: Row, D: Device>() -> Self {
+        let vector_loop: Option<VectorLoop> = if D::RUNS_LOOPS {
+            Some(dispatch::<K, F, Types>)
+        } else {
+            None
+        };
+        Self {
+            vector_loop,
+            ..Self::of::<K, F, Types>()
         }
     }
 }

@@ -16,6 +16,8 @@ mod lanes;
 mod layout;
 mod operand;
 mod plan;
+#[cfg(feature = "registry")]
+pub mod registry;
 mod tensor;
 #[doc(hidden)]
 mod testing;
@@ -44,6 +46,8 @@ pub mod __private {
     };
     pub use crate::lanes::{Column, Context, Lanes, Lanewise, Row};
     pub use crate::operand::{Anchor, Exactly, Output, Param, Promotable, Receiver, Writable};
+    #[cfg(feature = "registry")]
+    pub use crate::registry::table;
     pub use opsmith_lang::{DType, Number, ir, reach};
 
     /// What bodies are made of.

@@ -2,9 +2,9 @@
 
 use crate::call::{Argument, Fresh, run};
 use crate::element::{Compute, Scalar};
-use crate::kernel::{Described, Kernel, form};
+use crate::kernel::{Described, Description, Kernel, form};
 use crate::lanes::{Column, Context, Lanes, Lanewise};
-use crate::{Device, Element, Result, Tensor, View};
+use crate::{Cpu, Device, Element, Result, Tensor, View};
 use opsmith_lang::ir::{Arg, Block, Class, Function, Op, Role, Signature, Type};
 
 pub(crate) struct Identity;
@@ -49,6 +49,10 @@ impl<T: Scalar> Kernel<form::Value, Column<T>> for Identity {
         x
     }
 }
+
+/// Compiled once, here, for the runtime's own use.
+pub(crate) static F32_COPY: Description =
+    Description::on::<Identity, form::Value, Column<f32>, Cpu>();
 
 /// A row-major copy of `view`, converted to `U`.
 pub(crate) fn copy<T: Element, U: Element, D: Device>(

@@ -8,19 +8,17 @@ mod stage;
 mod sum;
 mod threads;
 mod tiling;
-mod vector_loop;
+pub(crate) mod vector_loop;
 
 use crate::device::{Address, Backend};
 use crate::error::{During, Outcome};
-use crate::kernel::{Kernel, form};
-use crate::lanes::Row;
+
 use crate::plan::Job;
 use crate::{Device, Element, Result};
 use buffer::Buffer;
 use isa::Isa;
 use stage::Stage;
 use tiling::Tiling;
-use vector_loop::VectorLoop;
 
 pub(crate) use buffer::try_vec;
 
@@ -41,11 +39,7 @@ impl Device for Cpu {}
 
 impl Backend for Cpu {
     type Memory<T: Element> = Buffer<T>;
-    type Code = VectorLoop;
-
-    fn code<K: Kernel<F, Types>, F: form::Marker, Types: Row>() -> VectorLoop {
-        vector_loop::dispatch::<K, F, Types>
-    }
+    const RUNS_LOOPS: bool = true;
 
     fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Buffer<T>> {
         Buffer::allocate(count, zeroed)
@@ -69,12 +63,12 @@ impl Backend for Cpu {
         Ok(copy)
     }
 
-    unsafe fn execute(&self, code: VectorLoop, job: &mut Job) -> Outcome<()> {
+    unsafe fn execute(&self, job: &mut Job) -> Outcome<()> {
         let isa = Isa::current()?;
         let tiling = Tiling::choose(job);
         if job.outputs().any(|output| job.is_summed(output)) {
             // SAFETY: the caller's promise.
-            return unsafe { sum::execute(isa, code, job, &tiling) };
+            return unsafe { sum::execute(isa, job, &tiling) };
         }
         let (job, tasks) = (&*job, threads::tasks(job, tiling.count()));
         threads::for_each(tasks, &|task| {
@@ -82,7 +76,6 @@ impl Backend for Cpu {
             unsafe {
                 Stage::run(
                     isa,
-                    code,
                     job,
                     &tiling,
                     threads::share(tiling.count(), task, tasks),

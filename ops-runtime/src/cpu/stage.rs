@@ -48,7 +48,6 @@ impl Stage<'_> {
     /// operand, an f64 buffer that its strides fit and that no other thread uses.
     pub unsafe fn run(
         isa: Isa,
-        code: VectorLoop,
         job: &Job,
         tiling: &Tiling,
         tiles: Range<usize>,
@@ -58,6 +57,10 @@ impl Stage<'_> {
             MaybeUninit::<Arena>::uninit(),
             MaybeUninit::<Arena>::uninit(),
         );
+        let code = job
+            .description
+            .vector_loop
+            .expect("the kernel was described for the CPU");
         let mut stage = Stage {
             isa,
             code,

@@ -6,9 +6,9 @@
 use super::buffer::Buffer;
 use super::isa::Isa;
 use super::stage::Stage;
-use super::threads;
 use super::tiling::Tiling;
-use super::vector_loop::{self, VectorLoop};
+use super::{Cpu, threads};
+
 use crate::device::Address;
 use crate::error::Outcome;
 use crate::kernel::{Description, form};
@@ -33,12 +33,7 @@ struct Summed {
 
 /// # Safety
 /// As for `Backend::execute`.
-pub(super) unsafe fn execute(
-    isa: Isa,
-    code: VectorLoop,
-    job: &mut Job,
-    tiling: &Tiling,
-) -> Outcome<()> {
+pub(super) unsafe fn execute(isa: Isa, job: &mut Job, tiling: &Tiling) -> Outcome<()> {
     let (mut summed, mut length) = (Vec::new(), 0);
     for operand in job.outputs() {
         if job.is_summed(operand) {
@@ -71,7 +66,6 @@ pub(super) unsafe fn execute(
         unsafe {
             Stage::run(
                 isa,
-                code,
                 job,
                 tiling,
                 threads::share(tiling.count(), part, parts),
@@ -113,7 +107,7 @@ fn at(sums: Address, position: usize) -> Address {
 /// Copies f64 `totals` to `target`, over the job's axes that the target has.
 unsafe fn round_into(isa: Isa, job: &Job, totals: Planned, target: Planned) {
     let mut copy = Job::new(
-        const { &Description::of::<Identity, form::Value, Column<f64>>() },
+        const { &Description::on::<Identity, form::Value, Column<f64>, Cpu>() },
         &[],
     );
     copy.sizes.extend(
@@ -126,14 +120,5 @@ unsafe fn round_into(isa: Isa, job: &Job, totals: Planned, target: Planned) {
     copy.simplify();
     let tiling = Tiling::choose(&mut copy);
     // SAFETY: the caller's promise.
-    unsafe {
-        Stage::run(
-            isa,
-            vector_loop::dispatch::<Identity, form::Value, Column<f64>>,
-            &copy,
-            &tiling,
-            0..tiling.count(),
-            &[],
-        )
-    }
+    unsafe { Stage::run(isa, &copy, &tiling, 0..tiling.count(), &[]) }
 }

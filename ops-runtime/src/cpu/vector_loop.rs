@@ -21,7 +21,7 @@ pub type VectorLoop = unsafe fn(Isa, &Span);
 
 /// # Safety
 /// See [`VectorLoop`].
-pub(super) unsafe fn dispatch<K: Kernel<F, Types>, F, Types: Row>(isa: Isa, span: &Span) {
+pub(crate) unsafe fn dispatch<K: Kernel<F, Types>, F, Types: Row>(isa: Isa, span: &Span) {
     let level = Level::new();
     // SAFETY: the caller's promise.
     unsafe {

@@ -8,8 +8,7 @@ mod sum;
 
 use crate::device::{Address, Backend};
 use crate::error::{Cause, During, Outcome};
-use crate::kernel::{Kernel, form};
-use crate::lanes::Row;
+
 use crate::plan::Job;
 use crate::{Device, Element, Result};
 use cudarc::driver::sys::CUdevice_attribute;
@@ -118,9 +117,6 @@ impl Device for Cuda {}
 
 impl Backend for Cuda {
     type Memory<T: Element> = Memory;
-    type Code = ();
-
-    fn code<K: Kernel<F, Types>, F: form::Marker, Types: Row>() {}
 
     fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Memory> {
         Memory::allocate(self, T::DTYPE, count, zeroed)
@@ -142,7 +138,7 @@ impl Backend for Cuda {
         memory.read()
     }
 
-    unsafe fn execute(&self, (): (), job: &mut Job) -> Outcome<()> {
+    unsafe fn execute(&self, job: &mut Job) -> Outcome<()> {
         self.bind()?;
         // All that can fail short of a launch comes first, so that a refused call writes nothing.
         let sums = sum::Sums::prepare(self, job)?;

@@ -1,0 +1,41 @@
+//! Lists an op's kernels for every type in a class, which has rustc compile them all.
+
+use super::StandardOp;
+use crate::Cpu;
+use crate::kernel::{Described, Description, Kernel, form};
+use crate::lanes::Column;
+
+/// A class of types, at each of which `K` has the form `F`.
+pub trait Covers<K, F> {
+    const KERNELS: &'static [Description];
+}
+
+macro_rules! classes {
+    ($($class:ident: $($ty:ident)*;)*) => {$(
+        pub enum $class {}
+        impl<K: Described $(+ Kernel<F, Column<$ty>>)*, F: form::Marker> Covers<K, F> for $class {
+            const KERNELS: &'static [Description] = &[$(Description::on::<K, F, Column<$ty>, Cpu>()),*];
+        }
+    )*};
+}
+
+classes! {
+    Never: ;
+    Float: f32 f64;
+    Int: i8 i16 i32 i64 u8 u16 u32 u64;
+    Num: f32 f64 i8 i16 i32 i64 u8 u16 u32 u64;
+    Element: f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool;
+}
+
+/// The op `K`, with the classes at which it has each form.
+pub const fn entry<
+    K: Described,
+    V: Covers<K, form::Value>,
+    G: Covers<K, form::Grad>,
+    B: Covers<K, form::Backward>,
+>() -> StandardOp {
+    StandardOp {
+        op: K::OP,
+        kernels: [V::KERNELS, G::KERNELS, B::KERNELS],
+    }
+}
