@@ -222,9 +222,10 @@ def constants():
     yield scalar("SILU_MINIMUM_EXP", rounded(mp.exp(minimum), "f64"), "f64")
 
 
-def main():
+def print_selected(polynomials, constants=()):
+    """Prints the fits and constants whose names start with a prefix from the command line."""
     prefixes = tuple(sys.argv[1:]) or ("",)
-    for polynomial in POLYNOMIALS:
+    for polynomial in polynomials:
         for dtype, (interval, terms) in polynomial.shapes.items():
             name = f"{polynomial.name}_{dtype.upper()}"
             if name.startswith(prefixes):
@@ -233,10 +234,10 @@ def main():
                 )
                 print(f"// Largest weighted error: 2^{float(mp.log(error, 2)):.1f}")
                 print(array(name, dtype, [literal(c, dtype) for c in coefficients]))
-    for line in constants():
+    for line in constants:
         if line.removeprefix("const ").startswith(prefixes):
             print(line)
 
 
 if __name__ == "__main__":
-    main()
+    print_selected(POLYNOMIALS, constants())

@@ -9,8 +9,7 @@ Needs mpmath. tools/fit.py describes the method.
 import mpmath as mp
 from mpmath import mpf
 
-from fit import Polynomial, rounded, scalar, words
-from fit_trigonometric import print_selected
+from fit import Polynomial, print_selected, rounded, scalar, words
 
 # gelu_tanh is x sigmoid(v), for v = LINEAR x + CUBIC x^3.
 LINEAR = mp.sqrt(8 / mp.pi)

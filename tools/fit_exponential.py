@@ -6,10 +6,8 @@ Usage: tools/fit_exponential.py [PREFIX...]    for example, tools/fit_exponentia
 Needs mpmath. fit.py describes the method, and prints the constants of exp and ln themselves.
 """
 
-import sys
-
 import mpmath as mp
-from fit import EXP_INTERVAL, Polynomial, array, fit, literal, of_square, rounded, scalar, words
+from fit import EXP_INTERVAL, Polynomial, of_square, print_selected, rounded, scalar, words
 from mpmath import mpf
 
 MANTISSAS = (mp.sqrt(0.5), mp.sqrt(2))
@@ -74,21 +72,5 @@ def constants():
     yield scalar("CBRT_HALF", rounded(mp.cbrt(0.5), "f64"), "f64")
 
 
-def main():
-    prefixes = tuple(sys.argv[1:]) or ("",)
-    for polynomial in POLYNOMIALS:
-        for dtype, (interval, terms) in polynomial.shapes.items():
-            name = f"{polynomial.name}_{dtype.upper()}"
-            if name.startswith(prefixes):
-                coefficients, error = fit(
-                    polynomial.function, polynomial.weight, interval, terms, dtype
-                )
-                print(f"// Largest weighted error: 2^{float(mp.log(error, 2)):.1f}")
-                print(array(name, dtype, [literal(c, dtype) for c in coefficients]))
-    for line in constants():
-        if line.removeprefix("const ").startswith(prefixes):
-            print(line)
-
-
 if __name__ == "__main__":
-    main()
+    print_selected(POLYNOMIALS, constants())

@@ -6,11 +6,9 @@ Usage: tools/fit_trigonometric.py [PREFIX...]    for example, tools/fit_trigonom
 Needs mpmath. tools/fit.py describes the method.
 """
 
-import sys
-
 import mpmath as mp
 
-from fit import SINE_INTERVALS, Polynomial, array, fit, literal, of_square
+from fit import SINE_INTERVALS, Polynomial, of_square, print_selected
 
 POLYNOMIALS = [
     Polynomial(
@@ -32,23 +30,6 @@ POLYNOMIALS = [
         {"f32": ((0, 0.25), 5), "f64": ((0, 0.25), 12)},
     ),
 ]
-
-
-def print_selected(polynomials, constants=()):
-    """Prints the fits and constants whose names start with a prefix from the command line."""
-    prefixes = tuple(sys.argv[1:]) or ("",)
-    for polynomial in polynomials:
-        for dtype, (interval, terms) in polynomial.shapes.items():
-            name = f"{polynomial.name}_{dtype.upper()}"
-            if name.startswith(prefixes):
-                coefficients, error = fit(
-                    polynomial.function, polynomial.weight, interval, terms, dtype
-                )
-                print(f"// Largest weighted error: 2^{float(mp.log(error, 2)):.1f}")
-                print(array(name, dtype, [literal(c, dtype) for c in coefficients]))
-    for line in constants:
-        if line.removeprefix("const ").startswith(prefixes):
-            print(line)
 
 
 if __name__ == "__main__":

@@ -10,11 +10,8 @@ output is the same on every run. Needs Python 3.11 and mpmath.
 """
 
 import math
-import random
 import sys
-from dataclasses import dataclass
 from itertools import product
-from typing import Callable
 
 import mpmath as mp
 from mpmath import mpf
@@ -23,17 +20,15 @@ import fit_activation as fitted
 from reference_values import (
     LARGEST,
     LN_2,
-    OUTPUT,
     TINY,
+    Op,
     around,
     binades,
     both_signs,
-    from_hex,
     hard_angles,
-    round_to_f64,
     sigmoid,
-    to_hex,
     uniform,
+    write_table,
 )
 
 # Random arguments for each op and for each derivative. All get every hard case.
@@ -75,17 +70,6 @@ WORST = {
     "selu:d0": "c08626474ed289b2",
     "softplus:d0": "c0425e581f463dc3",
 }
-
-
-@dataclass
-class Op:
-    name: str
-    value: Callable
-    # One for each input.
-    derivatives: list
-    # These give a float, or a tuple where the op has two arguments.
-    samplers: list
-    hard_cases: list
 
 
 def pairs(first, second):
@@ -246,28 +230,6 @@ def activations():
     ]
 
 
-def rows(op, name, function, samples):
-    rng = random.Random(name)
-    drawn = [op.samplers[i % len(op.samplers)](rng) for i in range(samples)]
-    cases = {case if isinstance(case, tuple) else (case,) for case in drawn + op.hard_cases}
-    if name in WORST:
-        cases.add(tuple(map(from_hex, WORST[name].split(","))))
-    for arguments in sorted(cases):
-        exact = mpf(function(*map(mpf, arguments)))
-        nearest, residual = round_to_f64(exact)
-        if exact != 0 and math.isfinite(nearest):
-            yield f"{name}\t{','.join(map(to_hex, arguments))}\t{to_hex(nearest)}\t{residual:z.4f}"
-
-
-def main():
-    for family, ops in [("trigonometric", trigonometric()), ("activation", activations())]:
-        lines = ["op\tinput\tresult\tresidual"]
-        for op in ops:
-            lines += rows(op, op.name, op.value, VALUE_SAMPLES)
-            for position, derivative in enumerate(op.derivatives):
-                lines += rows(op, f"{op.name}:d{position}", derivative, DERIVATIVE_SAMPLES)
-        OUTPUT.with_name(f"f64_{family}.tsv").write_text("\n".join(lines) + "\n")
-
-
 if __name__ == "__main__":
-    main()
+    for family, ops in [("trigonometric", trigonometric()), ("activation", activations())]:
+        write_table(family, ops, VALUE_SAMPLES, DERIVATIVE_SAMPLES, WORST, keep_zeros=False)

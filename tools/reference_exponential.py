@@ -6,28 +6,22 @@ derivative by the second. The output is the same on every run. Needs Python 3.11
 """
 
 import math
-import random
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import mpmath as mp
-import reference_values
 from mpmath import mpf
 from reference_values import (
     LARGEST,
     LN_2,
     TINY,
+    Op,
     around,
     binades,
     both_signs,
-    from_hex,
-    round_to_f64,
-    to_hex,
     uniform,
+    write_table,
 )
 
-OUTPUT = reference_values.OUTPUT.with_name("f64_exponential.tsv")
 # Random inputs for each op and for each derivative. All get every hard case.
 VALUE_SAMPLES = 280
 DERIVATIVE_SAMPLES = 60
@@ -70,17 +64,6 @@ WORST = {
     "sinh:d0": "4037ed036803774d",
     "cosh:d0": "3fd666f51b8e2d92",
 }
-
-
-@dataclass
-class Op:
-    name: str
-    value: Callable
-    # One for each input.
-    derivatives: list
-    # Samplers and hard cases give a float, or a tuple for two inputs.
-    samplers: list
-    hard_cases: list
 
 
 def exponentials():
@@ -236,30 +219,6 @@ def hyperbolics():
     ]
 
 
-def rows(op, name, function, samples):
-    """The rows where `function` has a value, and that value is finite as an f64."""
-    rng = random.Random(name)
-    drawn = [op.samplers[i % len(op.samplers)](rng) for i in range(samples)]
-    inputs = {x if isinstance(x, tuple) else (x,) for x in drawn + op.hard_cases}
-    if name in WORST:
-        inputs.add(tuple(map(from_hex, WORST[name].split(","))))
-    for arguments in sorted(inputs):
-        exact = function(*map(mpf, arguments))
-        if exact is None:
-            continue
-        nearest, residual = round_to_f64(exact)
-        if math.isfinite(nearest):
-            yield f"{name}\t{','.join(map(to_hex, arguments))}\t{to_hex(nearest)}\t{residual:z.4f}"
-
-
-def main():
-    lines = ["op\tinput\tresult\tresidual"]
-    for op in exponentials() + logarithms() + powers() + hyperbolics():
-        lines += rows(op, op.name, op.value, VALUE_SAMPLES)
-        for i, derivative in enumerate(op.derivatives):
-            lines += rows(op, f"{op.name}:d{i}", derivative, DERIVATIVE_SAMPLES)
-    OUTPUT.write_text("\n".join(lines) + "\n")
-
-
 if __name__ == "__main__":
-    main()
+    ops = exponentials() + logarithms() + powers() + hyperbolics()
+    write_table("exponential", ops, VALUE_SAMPLES, DERIVATIVE_SAMPLES, WORST)

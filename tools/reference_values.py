@@ -22,7 +22,7 @@ from mpmath import mpf
 
 mp.mp.prec = 256
 
-OUTPUT = Path(__file__).resolve().parent.parent / "tests" / "data" / "f64_reference.tsv"
+DATA = Path(__file__).resolve().parent.parent / "tests" / "data"
 # Random inputs for each op and for its derivative. Both get every hard case.
 VALUE_SAMPLES = 560
 DERIVATIVE_SAMPLES = 160
@@ -120,7 +120,9 @@ def erf_slope(x):
 class Op:
     name: str
     value: Callable
-    derivative: Callable
+    # One for each input. A function returns None where it has no value.
+    derivatives: list
+    # These give a float, or a tuple where the op has two arguments.
     samplers: list
     hard_cases: list
 
@@ -138,7 +140,7 @@ def ops():
         Op(
             "exp",
             mp.exp,
-            mp.exp,
+            [mp.exp],
             [uniform(-2, 2), uniform(-708, 709.7), uniform(-746, -708), binades(-60, 5)],
             both_signs(around(708, *steps) + TINY)
             + around(mp.log(LARGEST), -1022 * LN_2, -1074 * LN_2, -1075 * LN_2, -746),
@@ -146,7 +148,7 @@ def ops():
         Op(
             "ln",
             mp.log,
-            lambda x: 1 / x,
+            [lambda x: 1 / x],
             [
                 uniform(0.5, 2),
                 uniform(0, 100),
@@ -157,64 +159,71 @@ def ops():
             + TINY
             + [LARGEST],
         ),
-        Op("sin", mp.sin, mp.cos, angle_samplers, angles),
-        Op("cos", mp.cos, lambda x: -mp.sin(x), angle_samplers, angles),
+        Op("sin", mp.sin, [mp.cos], angle_samplers, angles),
+        Op("cos", mp.cos, [lambda x: -mp.sin(x)], angle_samplers, angles),
         Op(
             "tanh",
             mp.tanh,
-            lambda x: mp.sech(x) ** 2,
+            [lambda x: mp.sech(x) ** 2],
             [uniform(-0.6, 0.6), uniform(-3, 3), uniform(-20, 20), binades(-40, 8)],
             both_signs(around(20, *(x / 2 for x in steps)) + TINY + [18.7, 19.1, 354, 372, 1e4]),
         ),
         Op(
             "erf",
             mp.erf,
-            erf_slope,
+            [erf_slope],
             [uniform(-0.75, 0.75), uniform(0.75, 2), uniform(-6, 6), binades(-40, 4)],
             erf_cases,
         ),
         Op(
             "erfc",
             mp.erfc,
-            lambda x: -erf_slope(x),
+            [lambda x: -erf_slope(x)],
             [uniform(-1, 1), uniform(-6, 6), uniform(0.75, 27.25), binades(-40, 4)],
             erf_cases + around(27.25),
         ),
         Op(
             "sigmoid",
             sigmoid,
-            lambda x: sigmoid(x) * sigmoid(-x),
+            [lambda x: sigmoid(x) * sigmoid(-x)],
             logistic_samplers,
             logistic_cases,
         ),
         Op(
             "silu",
             lambda x: x * sigmoid(x),
-            lambda x: sigmoid(x) * (1 + x * sigmoid(-x)),
+            [lambda x: sigmoid(x) * (1 + x * sigmoid(-x))],
             logistic_samplers + [binades(-50, -2, centre=silu_minimum)],
             logistic_cases + around(silu_minimum, silu_minimum - 0.34, silu_minimum + 0.34),
         ),
     ]
 
 
-def rows(op, name, function, samples):
+def rows(op, name, function, samples, worst, keep_zeros):
+    """The rows where `function` has a value, and that value is finite as an f64."""
     rng = random.Random(name)
     drawn = [op.samplers[i % len(op.samplers)](rng) for i in range(samples)]
-    worst = [from_hex(WORST[name])] if name in WORST else []
-    for x in sorted(set(drawn + op.hard_cases + worst)):
-        nearest, residual = round_to_f64(function(mpf(x)))
+    inputs = {x if isinstance(x, tuple) else (x,) for x in drawn + op.hard_cases}
+    if name in worst:
+        inputs.add(tuple(map(from_hex, worst[name].split(","))))
+    for arguments in sorted(inputs):
+        exact = function(*map(mpf, arguments))
+        if exact is None or (exact == 0 and not keep_zeros):
+            continue
+        nearest, residual = round_to_f64(mpf(exact))
         if math.isfinite(nearest):
-            yield f"{name}\t{to_hex(x)}\t{to_hex(nearest)}\t{residual:z.4f}"
+            yield f"{name}\t{','.join(map(to_hex, arguments))}\t{to_hex(nearest)}\t{residual:z.4f}"
 
 
-def main():
+def write_table(family, ops, value_samples, derivative_samples, worst, keep_zeros=True):
+    """Writes tests/data/f64_FAMILY.tsv. mpmath's zero has no sign, so a family may omit those."""
     lines = ["op\tinput\tresult\tresidual"]
-    for op in ops():
-        lines += rows(op, op.name, op.value, VALUE_SAMPLES)
-        lines += rows(op, f"{op.name}:d0", op.derivative, DERIVATIVE_SAMPLES)
-    OUTPUT.parent.mkdir(parents=True, exist_ok=True)
-    OUTPUT.write_text("\n".join(lines) + "\n")
+    for op in ops:
+        lines += rows(op, op.name, op.value, value_samples, worst, keep_zeros)
+        for i, derivative in enumerate(op.derivatives):
+            lines += rows(op, f"{op.name}:d{i}", derivative, derivative_samples, worst, keep_zeros)
+    (DATA / f"f64_{family}.tsv").write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":
-    main()
+    write_table("reference", ops(), VALUE_SAMPLES, DERIVATIVE_SAMPLES, WORST)
