@@ -177,9 +177,16 @@ pub(crate) fn round_to(dtype: DType, number: Number) -> Number {
 
 macro_rules! scalars {
     ($($ty:ident $dtype:ident $item:ident, $promoted:ident $bits:ident $as_float:ident $as_int:ident, $($class:ident)*;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl Element for $ty { type Promoted = $promoted; }
+        #[diagnostic::do_not_recommend]
         impl PromotesTo<$ty> for $ty {}
-        $(impl $class for $ty {} impl class::$class for $ty {})*
+        $(
+            #[diagnostic::do_not_recommend]
+            impl $class for $ty {}
+            #[diagnostic::do_not_recommend]
+            impl class::$class for $ty {}
+        )*
         impl Storage for $ty {
             const DTYPE: DType = DType::$dtype;
             type Compute = Self;
@@ -192,6 +199,7 @@ macro_rules! scalars {
                 scalars!(@from number, $ty)
             }
         }
+        #[diagnostic::do_not_recommend]
         impl Scalar for $ty {
             type Bits = $bits;
             type AsFloat = $as_float;
@@ -229,7 +237,12 @@ scalars! {
 }
 
 macro_rules! non_floats {
-    ($($float:ident: $($ty:ident)*;)*) => { $($(impl PromotesTo<$float> for $ty {} impl class::Bitwise for $ty {})*)* };
+    ($($float:ident: $($ty:ident)*;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl PromotesTo<$float> for $ty {}
+        #[diagnostic::do_not_recommend]
+        impl class::Bitwise for $ty {}
+    )*)*};
 }
 
 // By the float that each is promoted to.
@@ -240,11 +253,17 @@ non_floats! {
 
 macro_rules! halves {
     ($($ty:ident $dtype:ident),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl Element for $ty { type Promoted = Self; }
+        #[diagnostic::do_not_recommend]
         impl PromotesTo<$ty> for $ty {}
+        #[diagnostic::do_not_recommend]
         impl Num for $ty {}
+        #[diagnostic::do_not_recommend]
         impl Float for $ty {}
+        #[diagnostic::do_not_recommend]
         impl class::Num for $ty {}
+        #[diagnostic::do_not_recommend]
         impl class::Float for $ty {}
         impl Storage for $ty {
             const DTYPE: DType = DType::$dtype;

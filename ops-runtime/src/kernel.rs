@@ -151,11 +151,11 @@ pub trait Resolved {
     type Op: Declared;
 }
 
-/// What a callee resolves to when it is a plain function. Nothing implements it.
+/// What a callee resolves to when it isn't an op. Nothing implements it.
 #[diagnostic::on_unimplemented(
-    message = "an op can only call other ops, and this is a plain function",
+    message = "an op can only call other ops, and no op here has this name",
     label = "not an op",
-    note = "put `#[op(helper)]` on the function, or `#[op]` to give it tensor methods too"
+    note = "put `#[op(helper)]` on a plain function, or import an op with `use`"
 )]
 pub trait NotAnOp {
     type __Op: Declared;

@@ -115,14 +115,21 @@ impl<T: Element, D> Erase<D> for T {
     }
 }
 
+#[diagnostic::do_not_recommend]
+
 impl<T: Element, D: Device> Operand<T, D> for T {}
+#[diagnostic::do_not_recommend]
 impl<T: Element, D: Device> Promotable<T, D> for T {}
+#[diagnostic::do_not_recommend]
 impl<T: Element> Param<T> for T {}
 
 macro_rules! unnarrowed {
     ($($half:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<D: Device> Operand<$half, D> for f32 {}
+        #[diagnostic::do_not_recommend]
         impl<D: Device> Promotable<$half, D> for f32 {}
+        #[diagnostic::do_not_recommend]
         impl Param<$half> for f32 {}
     )*};
 }
@@ -137,7 +144,9 @@ macro_rules! operands {
                 Erased::Tensor(self.raw())
             }
         }
+        #[diagnostic::do_not_recommend]
         impl<T: Element, D: Device> Operand<T, D> for $ty {}
+        #[diagnostic::do_not_recommend]
         impl<T: Element + PromotesTo<F>, F, D: Device> Promotable<F, D> for $ty {}
     )*};
 }
@@ -168,8 +177,14 @@ macro_rules! exclusives {
 
 exclusives!(Tensor<T, D>, &mut Tensor<T, D>, ViewMut<'_, T, D>, &mut ViewMut<'_, T, D>);
 
+#[diagnostic::do_not_recommend]
+
 impl<T: Element, D: Device> Writable for Tensor<T, D> {}
+#[diagnostic::do_not_recommend]
 impl<T: Element, D: Device> Writable for ViewMut<'_, T, D> {}
+#[diagnostic::do_not_recommend]
 impl<T: Element, D: Device> Output<T, D> for &mut Tensor<T, D> {}
+#[diagnostic::do_not_recommend]
 impl<T: Element, D: Device> Output<T, D> for ViewMut<'_, T, D> {}
+#[diagnostic::do_not_recommend]
 impl<T: Element, D: Device> Output<T, D> for &mut ViewMut<'_, T, D> {}

@@ -22,6 +22,8 @@ pub struct Instance<'a> {
     pub dtypes: Vec<DType>,
     /// The instance that each call goes to, by the first value that the call defines.
     pub callees: HashMap<Value, usize>,
+    /// Its operations outside rare branches, with those of its callees.
+    pub size: usize,
 }
 
 /// Types the `form` of an op and all that it calls. Callees come before callers, and the form last.
@@ -108,6 +110,7 @@ impl<'a> Linker<'a> {
                 .collect();
             callees.insert(first_out, self.instance(callee, params, along));
         }
+        let size = self.size(&function.block, &params, &callees);
         self.instances.push(Instance {
             op,
             params,
@@ -115,8 +118,29 @@ impl<'a> Linker<'a> {
             function,
             dtypes,
             callees,
+            size,
         });
         self.instances.len() - 1
+    }
+
+    fn size(&self, block: &Block<'a>, params: &[DType], callees: &HashMap<Value, usize>) -> usize {
+        let size = |stmt: &Stmt<'a>| match stmt.expr {
+            Expr::Literal(_) | Expr::Constant { .. } => 0,
+            Expr::Call(_) => stmt
+                .outs
+                .first()
+                .map_or(0, |out| self.instances[callees[out]].size),
+            Expr::If {
+                rare: true,
+                otherwise,
+                ..
+            } => self.size(&otherwise, params, callees),
+            _ => live_blocks(stmt, params)
+                .iter()
+                .map(|block| self.size(block, params, callees))
+                .fold(1, usize::saturating_add),
+        };
+        block.stmts.iter().map(size).fold(0, usize::saturating_add)
     }
 
     fn instance(&mut self, op: &'a Op<'a>, params: Vec<DType>, along: Option<usize>) -> usize {

@@ -1,4 +1,4 @@
-//! Every error that the macro can give. Each has a case of the same name under `tests/ui/`.
+//! Every error that the macro can give. Each has a case of the same name in `tests/ui/fail/`.
 
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;

@@ -39,9 +39,6 @@ pub(super) const TENSOR_METHODS: &[&str] = &[
 ];
 
 /// The ops of the prelude, a list that never grows.
-///
-/// A user's op may shadow one of these, and rustc then refuses the import by which calls of other
-/// names are probed. See `emit::definition::callee`.
 pub const STANDARD_OPS: &str = "\
     add sub mul div rem remainder floor_divide neg abs sign square maximum minimum max min clip \
     mul_add recip sqrt copysign pow floor ceil trunc round round_ties_even exp exp2 exp10 exp_m1 \
@@ -51,6 +48,19 @@ pub const STANDARD_OPS: &str = "\
     less_equal greater greater_equal is_nan is_infinite is_finite is_sign_negative logical_and \
     logical_or logical_xor logical_not select bitwise_and bitwise_or bitwise_xor bitwise_not \
     left_shift right_shift";
+
+/// The built-in attributes that could be an op's name.
+const ATTRIBUTES: &str = "\
+    allow cfg cold coverage deny deprecated doc expect feature forbid fundamental ignore inline \
+    lang link linkage marker naked optimize path repr sanitize stable unstable used warn";
+
+/// Whether a call of this name may be probed by an import, for a better error if it isn't an op.
+///
+/// rustc refuses to import a macro's item that shadows a glob's, as a user's `relu` shadows the
+/// prelude's, or to import a macro that is named like an attribute.
+pub(super) fn is_probed(name: &str) -> bool {
+    !listed(STANDARD_OPS, name) && !listed(ATTRIBUTES, name)
+}
 
 /// The methods of Rust's number types that are primitives, with their counts of arguments.
 pub(super) const PRIMITIVE_METHODS: &[(&str, Primitive, usize)] = &[

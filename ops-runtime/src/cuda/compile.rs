@@ -5,7 +5,7 @@ use crate::error::{Cause, Outcome};
 use cudarc::driver::CudaFunction;
 use cudarc::nvrtc::{Ptx, result as nvrtc, sys};
 use opsmith_lang::DType;
-use opsmith_lang::back::cuda::{Spec, Traversal};
+use opsmith_lang::back::cuda::{Kernel, Spec, Traversal};
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -27,17 +27,20 @@ pub(super) enum Key {
     Sum(DType, DType),
 }
 
+/// A kernel that is ready to launch.
+#[derive(Clone)]
+pub(super) struct Loaded {
+    pub function: CudaFunction,
+    pub elements_per_thread: usize,
+}
+
 /// Each entry has its own lock, so that threads wait only for a kernel that they need.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<HashMap<Key, Arc<Mutex<Option<CudaFunction>>>>>);
+pub(super) struct Cache(Mutex<HashMap<Key, Arc<Mutex<Option<Loaded>>>>>);
 
 impl Cuda {
-    /// The kernel for `key`, whose source and entry point `write` gives if it is new.
-    pub(super) fn kernel(
-        &self,
-        key: Key,
-        write: impl FnOnce() -> (String, String),
-    ) -> Outcome<CudaFunction> {
+    /// The kernel for `key`, which `write` gives if it is new.
+    pub(super) fn kernel(&self, key: Key, write: impl FnOnce() -> Kernel) -> Outcome<Loaded> {
         let entry = self
             .0
             .kernels
@@ -48,10 +51,14 @@ impl Cuda {
             .or_default()
             .clone();
         let mut entry = entry.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(function) = &*entry {
-            return Ok(function.clone());
+        if let Some(loaded) = &*entry {
+            return Ok(loaded.clone());
         }
-        let (source, entry_point) = write();
+        let Kernel {
+            source,
+            entry_point,
+            elements_per_thread,
+        } = write();
         // A driver refuses PTX from a newer NVRTC, but loads its machine code.
         let cubin = Ptx::from_binary(compile(&source, &self.0.architecture)?);
         let module = self
@@ -60,12 +67,14 @@ impl Cuda {
             .context()
             .load_module(cubin)
             .map_err(failed("load a kernel"))?;
+        let function = module
+            .load_function(&entry_point)
+            .map_err(failed("find a kernel"))?;
         Ok(entry
-            .insert(
-                module
-                    .load_function(&entry_point)
-                    .map_err(failed("find a kernel"))?,
-            )
+            .insert(Loaded {
+                function,
+                elements_per_thread,
+            })
             .clone())
     }
 }

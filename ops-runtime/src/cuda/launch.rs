@@ -1,11 +1,11 @@
 //! Chooses a job's kernel and packs its arguments, as `opsmith_lang::back::cuda` lays them out.
 
-use super::compile::Key;
+use super::compile::{Key, Loaded};
 use super::{Cuda, failed};
 use crate::error::Outcome;
 use crate::layout::MAX_AXES;
 use crate::plan::{Job, Planned, Source};
-use cudarc::driver::{CudaFunction, result as driver};
+use cudarc::driver::result as driver;
 use opsmith_lang::back::cuda::{self, BLOCK_THREADS, Operand, Spec, Traversal};
 use opsmith_lang::ir::Role;
 use std::cell::Cell;
@@ -29,10 +29,9 @@ pub fn with_wide_indices<R>(body: impl FnOnce() -> R) -> R {
 
 /// A kernel, with its one argument.
 pub(super) struct Launch {
-    pub function: CudaFunction,
+    pub kernel: Loaded,
     pub words: Vec<u64>,
-    /// How many threads have something to do.
-    pub threads: usize,
+    pub elements: usize,
 }
 
 impl Launch {
@@ -40,15 +39,15 @@ impl Launch {
     /// The device is current, and the memory that the words describe is valid for the kernel.
     pub unsafe fn queue(&self, device: &Cuda) -> Outcome<()> {
         let blocks = self
-            .threads
-            .div_ceil(BLOCK_THREADS as usize)
+            .elements
+            .div_ceil(self.kernel.elements_per_thread * BLOCK_THREADS as usize)
             .min((device.0.multiprocessors * BLOCKS_PER_MULTIPROCESSOR) as usize);
         let (grid, block) = ((blocks as u32, 1, 1), (BLOCK_THREADS, 1, 1));
         let mut arguments = [self.words.as_ptr().cast_mut().cast()];
         // SAFETY: the source asserts that its argument is this many words, which the driver only reads.
         unsafe {
             driver::launch_kernel(
-                self.function.cu_function(),
+                self.kernel.function.cu_function(),
                 grid,
                 block,
                 0,
@@ -115,23 +114,16 @@ pub(super) fn prepare(device: &Cuda, job: &Job) -> Outcome<Launch> {
     let traversal = traversal(job, &operands);
     let words = pack(job, &operands, traversal);
     assert_eq!(words.len(), cuda::argument_words(&spec, traversal));
-    let threads = if traversal == Traversal::Contiguous {
-        job.count().div_ceil(cuda::vector_elements(&spec))
-    } else {
-        job.count()
-    };
-    let op = description.op;
-    let key = Key::Op(std::ptr::from_ref(op).addr(), spec.clone(), traversal);
-    let function = device.kernel(key, || {
-        (
-            cuda::source(op, &spec, &[traversal]),
-            cuda::entry_point(op, traversal),
-        )
-    })?;
+    let key = Key::Op(
+        std::ptr::from_ref(description.op).addr(),
+        spec.clone(),
+        traversal,
+    );
+    let kernel = device.kernel(key, || cuda::kernel(description.op, &spec, traversal))?;
     Ok(Launch {
-        function,
+        kernel,
         words,
-        threads,
+        elements: job.count(),
     })
 }
 

@@ -8,7 +8,7 @@ use crate::error::Outcome;
 use crate::layout::MAX_AXES;
 use crate::plan::{Job, Planned, Source};
 use opsmith_lang::DType;
-use opsmith_lang::back::cuda::{SUM_ENTRY_POINT, sum_source};
+use opsmith_lang::back::cuda::sum_kernel;
 
 /// The most terms that one thread adds.
 const TERMS_PER_THREAD: usize = 128;
@@ -114,13 +114,11 @@ impl Sums {
             .chain(counts.map(|count| count as u64))
             .chain(axes)
             .collect();
-        let function = device.kernel(Key::Sum(terms.1, sums.1), || {
-            (sum_source(terms.1, sums.1), SUM_ENTRY_POINT.into())
-        })?;
+        let kernel = device.kernel(Key::Sum(terms.1, sums.1), || sum_kernel(terms.1, sums.1))?;
         self.launches.push(Launch {
-            function,
+            kernel,
             words,
-            threads: parts * sum_count,
+            elements: parts * sum_count,
         });
         if parts == 1 {
             return Ok(());

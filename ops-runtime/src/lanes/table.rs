@@ -20,12 +20,12 @@ pub trait Constant: Copy + 'static {
 
 macro_rules! constants {
     ($($element:ty),*; $($sized:ty => $fixed:ty),*) => {
-        $(impl Constant for $element {
+        $(#[diagnostic::do_not_recommend] impl Constant for $element {
             type Scalar = Compute<Self>;
             #[inline(always)]
             fn scalar(self) -> Self::Scalar { convert(self) }
         })*
-        $(impl Constant for $sized {
+        $(#[diagnostic::do_not_recommend] impl Constant for $sized {
             type Scalar = $fixed;
             #[inline(always)]
             fn scalar(self) -> $fixed { self as $fixed }
@@ -104,10 +104,14 @@ pub fn adapt<E, From: Adapts<To>, To>(table: Table<E, From>) -> Table<E, To> {
     Table(table.0, PhantomData)
 }
 
-impl<E: Constant, T: Scalar> Table<E, T> {
+// With the bound on each method, a bad constant gives the error that `constant` gave, once.
+impl<E, T: Scalar> Table<E, T> {
     /// The item at a clamped index, or zero if there is none.
     #[inline(always)]
-    fn item(&self, index: impl Scalar) -> T {
+    fn item(&self, index: impl Scalar) -> T
+    where
+        E: Constant,
+    {
         if self.0.is_empty() {
             return T::default();
         }
@@ -123,22 +127,34 @@ impl<E: Constant, T: Scalar> Table<E, T> {
     }
 
     #[inline(always)]
-    pub fn splat<L: Lanes>(self, context: Context<L>) -> Lanewise<T, L> {
+    pub fn splat<L: Lanes>(self, context: Context<L>) -> Lanewise<T, L>
+    where
+        E: Constant,
+    {
         Lanewise::splat(context.lanes(), self.item(0))
     }
 
     /// For an index that is the same in every lane.
     #[inline(always)]
-    pub fn splat_item<I: Int + Scalar, L: Lanes>(self, index: Lanewise<I, L>) -> Lanewise<T, L> {
+    pub fn splat_item<I: Int + Scalar, L: Lanes>(self, index: Lanewise<I, L>) -> Lanewise<T, L>
+    where
+        E: Constant,
+    {
         Lanewise::splat(index.lanes, self.item(index.lane(0)))
     }
 
     #[inline(always)]
-    pub fn gather<I: Int + Scalar, L: Lanes>(self, index: Lanewise<I, L>) -> Lanewise<T, L> {
+    pub fn gather<I: Int + Scalar, L: Lanes>(self, index: Lanewise<I, L>) -> Lanewise<T, L>
+    where
+        E: Constant,
+    {
         Lanewise::build(index.lanes, |lane| self.item(index.lane(lane)))
     }
 
-    pub fn numbers(self) -> (DType, Vec<Number>) {
+    pub fn numbers(self) -> (DType, Vec<Number>)
+    where
+        E: Constant,
+    {
         (
             T::DTYPE,
             (0..self.0.len() as u64)

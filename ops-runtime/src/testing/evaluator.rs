@@ -2,8 +2,10 @@
 
 use crate::kernel::{Description, Kernel, form};
 use crate::lanes::{Context, Row, Watched};
-use opsmith_lang::ir::{Role, Signature};
-use opsmith_lang::{DType, Number};
+use opsmith_lang::back::link::link;
+use opsmith_lang::form::Form;
+use opsmith_lang::ir::{Role, Signature, Stmt};
+use opsmith_lang::{Bump, DType, Number};
 
 #[derive(Clone, Copy)]
 pub struct Evaluator {
@@ -103,14 +105,34 @@ impl Evaluator {
             .join(", ")
     }
 
-    /// Visits each statement that the op or a callee can run.
-    pub(super) fn inspect(&self, mut visit: impl FnMut(&opsmith_lang::ir::Stmt, &[DType])) {
-        let arena = opsmith_lang::Bump::new();
-        let Description { op, types, .. } = self.description;
-        for instance in
-            opsmith_lang::back::link::link(&arena, op, opsmith_lang::form::Form::Value, types)
-        {
+    /// Visits each statement that the op or a callee can run, with the types of its function's values.
+    pub(super) fn inspect(&self, mut visit: impl FnMut(&Stmt, &[DType])) {
+        let arena = Bump::new();
+        for instance in link(
+            &arena,
+            self.description.op,
+            Form::Value,
+            self.description.types,
+        ) {
             instance.walk(&mut |stmt| visit(stmt, &instance.dtypes));
         }
+    }
+
+    /// Whether the gradient by an argument goes through a surrogate, the op's own or a callee's.
+    pub(super) fn has_surrogate(&self, arg: usize) -> bool {
+        let (arena, op) = (Bump::new(), self.description.op);
+        let mut surrogates: Vec<bool> = Vec::new();
+        for instance in link(&arena, op, Form::Backward, self.description.types) {
+            let is_own = instance
+                .along
+                .and_then(|arg| instance.op.rule(arg))
+                .is_some_and(|rule| rule.surrogate);
+            let has_one = is_own || instance.callees.values().any(|&callee| surrogates[callee]);
+            if std::ptr::eq(instance.op, op) && instance.along == Some(arg) {
+                return has_one;
+            }
+            surrogates.push(has_one);
+        }
+        false
     }
 }

@@ -38,15 +38,14 @@ pub fn check_gradient(value: Evaluator, backward: Evaluator, domains: &[Domain])
     let mut drawer = Drawer::new(&value, value.description.types, domains);
     let (outputs, precision) = (signature.float_returns(), precision(&value));
     for (position, arg) in signature.float_inputs().into_iter().enumerate() {
-        if value
-            .description
-            .op
-            .rule(arg)
-            .is_some_and(|rule| rule.surrogate)
-        {
+        let (rule, arg_name, mut confirmed) =
+            (value.description.op.rule(arg), signature.args[arg].name, 0);
+        if value.has_surrogate(arg) {
+            super::report_skip(format_args!(
+                "finite differences of `{name}` by `{arg_name}`, whose gradient is a surrogate"
+            ));
             continue;
         }
-        let (arg_name, mut confirmed) = (signature.args[arg].name, 0);
         for turn in 0..POINTS {
             let (point, output) = (drawer.point(false), outputs[turn % outputs.len()]);
             let dys = outputs.iter().map(|&out| {
@@ -68,6 +67,8 @@ pub fn check_gradient(value: Evaluator, backward: Evaluator, domains: &[Domain])
             match judge(&at, point[arg].to_f64(), gradient, precision) {
                 Verdict::Confirmed => confirmed += 1,
                 Verdict::Undecided => {}
+                // A derived gradient may overflow where the value doesn't, which the docs allow.
+                Verdict::Refuted(_) if !gradient.is_finite() && rule.is_none() => {}
                 Verdict::Refuted(slope) => {
                     let which = if outputs.len() > 1 {
                         format!("output {output} of ")
@@ -129,7 +130,12 @@ fn judge(at: &dyn Fn(f64) -> f64, x: f64, gradient: f64, precision: f64) -> Verd
     }
     // A coarse step can miss what a fine one sees, so it is the finest precise ones that testify.
     let is_precise = |estimate: &&Estimate| {
-        estimate.doubt + estimate.hidden <= closeness * estimate.slope.abs().max(gradient.abs())
+        let claimed = if gradient.is_finite() {
+            gradient.abs()
+        } else {
+            0.0
+        };
+        estimate.doubt + estimate.hidden <= closeness * estimate.slope.abs().max(claimed)
     };
     let witnesses: Vec<_> = estimates
         .iter()
@@ -138,8 +144,9 @@ fn judge(at: &dyn Fn(f64) -> f64, x: f64, gradient: f64, precision: f64) -> Verd
         .take(WITNESSES)
         .collect();
     let disagrees = |estimate: &&Estimate| {
-        (estimate.slope - gradient).abs()
-            > 4.0 * (estimate.doubt + estimate.hidden) + closeness * gradient.abs()
+        !gradient.is_finite()
+            || (estimate.slope - gradient).abs()
+                > 4.0 * (estimate.doubt + estimate.hidden) + closeness * gradient.abs()
     };
     let consistent = |pair: &[&Estimate]| {
         (pair[0].slope - pair[1].slope).abs()
@@ -148,9 +155,7 @@ fn judge(at: &dyn Fn(f64) -> f64, x: f64, gradient: f64, precision: f64) -> Verd
                 .map(|estimate| estimate.doubt + estimate.hidden)
                 .sum()
     };
-    // A derived gradient may overflow where the value doesn't, which the docs allow.
-    if gradient.is_finite()
-        && witnesses.len() == WITNESSES
+    if witnesses.len() == WITNESSES
         && witnesses.iter().all(disagrees)
         && witnesses.windows(2).all(consistent)
     {

@@ -4,6 +4,10 @@ use super::identifier;
 use crate::back::link::{Instance, live_blocks};
 use crate::ir::{Block, Call, Expr, Loop, Range, Stmt, Typing, Value};
 use crate::{DType, Number};
+use std::collections::BTreeSet;
+
+/// The most operations in a function that a rare branch inlines.
+const LARGEST_INLINED: usize = 8;
 
 /// The name of an instance's device function, which its number keeps apart from any other.
 pub(super) fn function_name(instances: &[Instance], index: usize) -> String {
@@ -26,10 +30,23 @@ pub(super) fn functions(instances: &[Instance]) -> String {
         tables: Vec::new(),
         text: String::new(),
         depth: 0,
+        is_rare: false,
+        outlined: BTreeSet::new(),
     };
+    let mut texts = Vec::new();
     for index in 0..instances.len() {
         printer.current = index;
         printer.function();
+        texts.push(std::mem::take(&mut printer.text));
+    }
+    for &index in &printer.outlined {
+        let (name, (params, args)) = (
+            function_name(instances, index),
+            parameters(&instances[index]),
+        );
+        texts[index] += &format!(
+            "static __device__ __noinline__ void {name}_rare({params}) {{ {name}({args}); }}\n"
+        );
     }
     let tables = printer.tables.iter().enumerate().map(|(index, items)| {
         // Floats are given by their bits, since an initialiser can't name an infinity.
@@ -53,7 +70,7 @@ pub(super) fn functions(instances: &[Instance]) -> String {
             items.join(", ")
         )
     });
-    tables.chain([printer.text]).collect()
+    tables.chain(texts).collect()
 }
 
 fn literal(number: Number) -> String {
@@ -82,12 +99,43 @@ fn list(values: &[Value]) -> Vec<String> {
     values.iter().map(|value| format!("v{value}")).collect()
 }
 
+fn results(block: &Block) -> Vec<String> {
+    (0..block.results.len())
+        .map(|position| format!("out{position}"))
+        .collect()
+}
+
+/// A function's parameters as they are declared, and as they are passed on.
+fn parameters(instance: &Instance) -> (String, String) {
+    let (function, dtypes) = (instance.function, &instance.dtypes);
+    let names = [list(function.params), results(&function.block)].concat();
+    let inputs = function
+        .params
+        .iter()
+        .map(|&param| dtypes[param].to_string());
+    let outputs = function
+        .block
+        .results
+        .iter()
+        .map(|&result| format!("{}&", dtypes[result]));
+    let declared: Vec<_> = inputs
+        .chain(outputs)
+        .zip(&names)
+        .map(|(ty, name)| format!("{ty} {name}"))
+        .collect();
+    (declared.join(", "), names.join(", "))
+}
+
 struct Printer<'p> {
     instances: &'p [Instance<'p>],
     current: usize,
     tables: Vec<Vec<Number>>,
     text: String,
     depth: usize,
+    /// Whether a rare branch is being printed.
+    is_rare: bool,
+    /// The functions that rare branches call. Inlining those would only slow the compiler.
+    outlined: BTreeSet<usize>,
 }
 
 impl<'p> Printer<'p> {
@@ -106,28 +154,16 @@ impl<'p> Printer<'p> {
     }
 
     fn function(&mut self) {
-        let function = self.instance().function;
-        let inputs = function
-            .params
-            .iter()
-            .map(|&param| format!("{} v{param}", self.dtype(param)));
-        let results: Vec<_> = (0..function.block.results.len())
-            .map(|position| format!("out{position}"))
-            .collect();
-        let outputs = function
-            .block
-            .results
-            .iter()
-            .zip(&results)
-            .map(|(&value, name)| format!("{}& {name}", self.dtype(value)));
-        let params: Vec<_> = inputs.chain(outputs).collect();
+        let (name, block) = (
+            function_name(self.instances, self.current),
+            self.instance().function.block,
+        );
         self.line("");
         self.line(&format!(
-            "DEVICE void {}({}) {{",
-            function_name(self.instances, self.current),
-            params.join(", ")
+            "DEVICE void {name}({}) {{",
+            parameters(self.instance()).0
         ));
-        self.block(&function.block, &results);
+        self.block(&block, &results(&block));
         self.line("}");
     }
 
@@ -195,7 +231,10 @@ impl<'p> Printer<'p> {
                     condition = format!("__builtin_expect({condition}, 0)");
                 }
                 self.line(&format!("if ({condition}) {{"));
+                let was_rare = self.is_rare;
+                self.is_rare |= rare;
                 self.block(&then, &targets);
+                self.is_rare = was_rare;
                 self.line("} else {");
                 self.block(&otherwise, &targets);
                 self.line("}");
@@ -273,11 +312,12 @@ impl<'p> Printer<'p> {
                 }
             }
         }
-        self.line(&format!(
-            "{}({});",
-            function_name(self.instances, index),
-            args.join(", ")
-        ));
+        let mut name = function_name(self.instances, index);
+        if self.is_rare && callee.size > LARGEST_INLINED {
+            self.outlined.insert(index);
+            name += "_rare";
+        }
+        self.line(&format!("{name}({});", args.join(", ")));
     }
 
     fn for_loop(&mut self, outs: &[Value], range: Range, counter: Value, carried: &Loop<'p>) {

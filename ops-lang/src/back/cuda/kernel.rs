@@ -61,15 +61,29 @@ impl Spec {
     }
 }
 
-/// The elements that a thread of a contiguous kernel takes at once: 128 bits of the widest tensor,
-/// but few enough that the unrolled body stays small.
-pub fn vector_elements(spec: &Spec) -> usize {
-    (16 / spec
+/// The elements that a thread takes at once. In a contiguous kernel that is 128 bits of the widest
+/// tensor, or fewer if the body is so long that memory isn't what it waits for.
+pub(super) fn elements_per_thread(
+    instances: &[Instance],
+    spec: &Spec,
+    traversal: Traversal,
+) -> usize {
+    /// The most operations in an unrolled body.
+    const BUDGET: usize = 1024;
+    if traversal != Traversal::Contiguous {
+        return 1;
+    }
+    let widest = spec
         .tensors()
         .map(|(_, dtype)| dtype.size())
         .max()
-        .unwrap_or(16))
-    .min(8)
+        .unwrap_or(1);
+    let affordable = BUDGET
+        / instances
+            .last()
+            .map_or(1, |form| form.size)
+            .clamp(1, BUDGET);
+    (16 / widest).min(1 << affordable.ilog2())
 }
 
 /// The size of a kernel's argument, in words.
@@ -188,7 +202,17 @@ impl Step<'_> {
     }
 
     fn contiguous(&self) -> String {
-        let width = vector_elements(self.spec);
+        let width = elements_per_thread(self.instances, self.spec, Traversal::Contiguous);
+        let start = "    const u64 first = (u64)blockIdx.x * blockDim.x + threadIdx.x, threads = (u64)gridDim.x * blockDim.x;\n";
+        let single = self.element(8, |name| format!("a.{name}[i]"), |_| "i".into());
+        let rest = |from: &str| {
+            format!(
+                "    #pragma unroll 1\n    for (u64 i = {from}; i < a.count; i += threads) {{\n{single}    }}\n"
+            )
+        };
+        if width == 1 {
+            return format!("{start}{}", rest("first"));
+        }
         let (mut misalignments, mut loads, mut stores) =
             (vec!["0".to_string()], String::new(), String::new());
         for (name, dtype) in self.spec.tensors() {
@@ -208,20 +232,16 @@ impl Step<'_> {
             |name| format!("{name}.items[lane]"),
             |_| format!("(i * {width} + lane)"),
         );
-        let single = self.element(8, |name| format!("a.{name}[i]"), |_| "i".into());
+        let rest = rest(&format!("vectors * {width} + first"));
         format!(
-            "    const u64 first = (u64)blockIdx.x * blockDim.x + threadIdx.x, threads = (u64)gridDim.x * blockDim.x;
-    const u64 vectors = ({misalignments}) == 0 ? a.count / {width} : 0;
+            "{start}    const u64 vectors = ({misalignments}) == 0 ? a.count / {width} : 0;
     #pragma unroll 1
     for (u64 i = first; i < vectors; i += threads) {{
 {loads}        #pragma unroll
         for (int lane = 0; lane < {width}; ++lane) {{
 {lane}        }}
 {stores}    }}
-    #pragma unroll 1
-    for (u64 i = vectors * {width} + first; i < a.count; i += threads) {{
-{single}    }}
-"
+{rest}"
         )
     }
 

@@ -262,7 +262,7 @@ impl Emitter<'_> {
         );
         (!function.block.results.is_empty()).then(|| {
             quote! {
-                fn __unmet<#generics>(__params: &[#rt::Number]) -> ::core::option::Option<&'static str> {
+                fn __unmet<#generics>(__params: &[#rt::Number]) -> ::core::option::Option<&'static ::core::primitive::str> {
                     let __cx = #rt::Context::ONE;
                     #(#params)*
                     #statements

@@ -7,7 +7,6 @@ use crate::front::{MAX_OPERATIONS, mistake, names};
 use crate::ir::{Block, Class, Expr, Field, Function, Literal, Loop, Range, Stmt, Type};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
 
 fn option(value: Option<impl quote::ToTokens>) -> TokenStream {
     value.map_or(
@@ -42,7 +41,8 @@ impl Emitter<'_> {
             .enumerate()
             .map(|(index, constant)| {
                 let (adapts, table) = (constant.adapts, self.constant(index));
-                quote!(__ir::Constant { adapts: #adapts, read: || #table.numbers() })
+                let read = quote_spanned!(near(constant.span)=> #table.numbers());
+                quote!(__ir::Constant { adapts: #adapts, read: || #read })
             });
         let written = self
             .declaration
@@ -88,41 +88,38 @@ impl Emitter<'_> {
     /// Resolves a callee's path, once for all of its uses.
     ///
     /// An op's name is a trait's too. Importing the name over `NotAnOp` leaves that in place when
-    /// it is only a function's, which turns rustc's "expected trait" into our own advice. But rustc
-    /// refuses to import a macro's item that shadows a glob's, so the prelude's names go direct.
+    /// there is no such trait, which turns rustc's "expected trait" into our own advice. A macro of
+    /// the name keeps the import itself from failing. See [`names::is_probed`] for the exceptions.
     fn callee(&self, index: usize, callee: &Callee) -> TokenStream {
-        let span = callee
-            .path
-            .segments
-            .last()
-            .map_or(callee.path.span(), |last| last.ident.span());
-        let (rt, path, marker) = (
+        let (path, span) = (&callee.path, callee.span());
+        let (rt, marker) = (
             respan(self.rt.clone(), near(span)),
-            &callee.path,
             format_ident!("__Callee{index}"),
         );
         let resolve = |path: TokenStream| quote_spanned!(near(span)=> impl #rt::Resolved for #marker { type Op = <#rt::Anchor as #path>::__Op; });
-        let is_standard = path
+        let resolution = if path
             .get_ident()
-            .is_some_and(|name| names::listed(names::STANDARD_OPS, &name.to_string()));
-        let resolution = if is_standard {
+            .is_some_and(|name| !names::is_probed(&name.to_string()))
+        {
             resolve(quote!(#path))
         } else {
-            let resolve = resolve(quote_spanned!(near(span)=> __callee));
-            quote!(use #rt::NotAnOp as __callee; { use #path as __callee; #resolve })
+            let fallback = path
+                .get_ident()
+                .map(|name| quote!(macro_rules! #name { () => {} }));
+            let (import, resolve) = (
+                quote_spanned!(span=> use #path as),
+                resolve(quote_spanned!(near(span)=> __callee)),
+            );
+            quote!(use #rt::NotAnOp as __callee; #fallback { #import __callee; #resolve })
         };
         let resolution = callee.scope.around(resolution);
-        quote!(struct #marker; #[allow(non_local_definitions)] const _: () = { #resolution };)
+        quote!(struct #marker; #[allow(non_local_definitions, unused_macros)] const _: () = { #resolution };)
     }
 
     /// `<Callee as Declared>`.
     pub(super) fn callee_declared(&self, index: usize) -> TokenStream {
         let (rt, marker) = (&self.rt, format_ident!("__Callee{index}"));
-        let path = &self.lowered.tables.callees[index].path;
-        let span = path
-            .segments
-            .last()
-            .map_or(path.span(), |last| last.ident.span());
+        let span = self.lowered.tables.callees[index].span();
         respan(
             quote!(<<#marker as #rt::Resolved>::Op as #rt::Declared>),
             near(span),

@@ -85,7 +85,9 @@ impl Printer<'_> {
                     &self.emitter.lowered.tables.constants[constant],
                 );
                 if used.adapts {
-                    table = quote_spanned!(span=> #rt::lanes::adapt(#table));
+                    let ty = self.function.types[stmt.outs[0]]
+                        .map_or(quote!(_), |ty| self.emitter.ty(ty));
+                    table = quote_spanned!(span=> #rt::lanes::adapt::<_, _, #ty>(#table));
                 }
                 match index.map(name) {
                     Some(index) if used.is_uniform => {

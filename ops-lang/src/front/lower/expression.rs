@@ -16,6 +16,9 @@ use syn::{BinOp, Expr, Result, UnOp};
 /// Stops an oversized body early. No body within [`MAX_OPERATIONS`] has this many values.
 const MAX_VALUES: usize = 40 * MAX_OPERATIONS as usize;
 
+/// Tuples of tuples could otherwise double in size with each statement.
+const MAX_TUPLE_SIZE: usize = 256;
+
 impl Lowerer<'_, '_> {
     /// Runs `lower` one level deeper.
     pub fn nested<T>(
@@ -91,7 +94,15 @@ impl Lowerer<'_, '_> {
                     .elems
                     .iter()
                     .map(|item| self.expression(item, Position::Operand));
-                items.collect::<Result<_>>().map(Shape::Tuple)
+                let tuple_shape = Shape::Tuple(items.collect::<Result<_>>()?);
+                if tuple_shape.size() > MAX_TUPLE_SIZE {
+                    return Err(mistake::unsupported_expression(
+                        tuple,
+                        "a tuple this large",
+                        "use separate variables",
+                    ));
+                }
+                Ok(tuple_shape)
             }
             Expr::Array(array) => {
                 check_array_length(array.elems.len(), array.bracket_token.span.join())?;

@@ -137,7 +137,7 @@ impl Lowerer<'_, '_> {
             Some(name) if name.to_string().contains(char::is_lowercase) => {
                 Err(mistake::unknown_variable(name, name))
             }
-            _ => Ok(super::anchor(&syn::Expr::Path(path.clone()))),
+            _ => Ok(super::last_span(&path.path)),
         }
     }
 

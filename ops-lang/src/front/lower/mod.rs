@@ -61,6 +61,19 @@ pub(super) struct Callee {
     pub scope: Scope,
 }
 
+impl Callee {
+    /// The place of the op's own name.
+    pub fn span(&self) -> Span {
+        last_span(&self.path)
+    }
+}
+
+fn last_span(path: &syn::Path) -> Span {
+    path.segments
+        .last()
+        .map_or_else(Span::call_site, |segment| segment.ident.span())
+}
+
 pub(super) struct Constant {
     pub expression: TokenStream,
     pub scope: Scope,
@@ -156,16 +169,11 @@ impl<'a, 'd> Lowerer<'a, 'd> {
 fn anchor(expr: &syn::Expr) -> Span {
     use syn::Expr;
     use syn::spanned::Spanned;
-    let last = |path: &syn::Path| {
-        path.segments
-            .last()
-            .map_or_else(Span::call_site, |segment| segment.ident.span())
-    };
     match expr {
         Expr::Binary(binary) => binary.op.span(),
         Expr::MethodCall(call) => call.method.span(),
         Expr::Cast(cast) => cast.ty.span(),
-        Expr::Path(path) => last(&path.path),
+        Expr::Path(path) => last_span(&path.path),
         Expr::Call(call) => anchor(&call.func),
         Expr::Group(group) => anchor(&group.expr),
         Expr::Paren(paren) => paren.paren_token.span.join(),

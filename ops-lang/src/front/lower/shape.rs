@@ -46,6 +46,15 @@ impl Shape {
         }
     }
 
+    /// The number of its parts, at every level.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Tuple(items) => 1 + items.iter().map(Self::size).sum::<usize>(),
+            Self::Array(values) => values.len(),
+            Self::Scalar(_) | Self::Returned(_) | Self::Never => 1,
+        }
+    }
+
     /// Replaces the values, in order.
     pub fn refill(&mut self, values: &mut dyn Iterator<Item = Value>) {
         match self {

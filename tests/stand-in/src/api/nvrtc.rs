@@ -80,14 +80,6 @@ forward! {
     nvrtcVersion(major: *mut c_int, minor: *mut c_int);
     nvrtcGetNumSupportedArchs(count: *mut c_int);
     nvrtcGetSupportedArchs(architectures: *mut c_int);
-    nvrtcCreateProgram(
-        program: *mut Program,
-        source: *const c_char,
-        name: *const c_char,
-        header_count: c_int,
-        headers: *const *const c_char,
-        header_names: *const *const c_char
-    );
     nvrtcDestroyProgram(program: *mut Program);
     nvrtcCompileProgram(program: Program, option_count: c_int, options: *const *const c_char);
     nvrtcAddNameExpression(program: Program, expression: *const c_char);
@@ -96,6 +88,36 @@ forward! {
     nvrtcGetProgramLog(program: Program, log: *mut u8);
     nvrtcGetPTXSize(program: Program, size: *mut usize);
     nvrtcGetPTX(program: Program, ptx: *mut u8);
+}
+
+/// Forwarded, with a bug planted in the source if `CUDA_STAND_IN_PLANT` is `old=>new`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nvrtcCreateProgram(
+    program: *mut Program,
+    source: *const c_char,
+    name: *const c_char,
+    header_count: c_int,
+    headers: *const *const c_char,
+    header_names: *const *const c_char,
+) -> Status {
+    let bug = std::env::var("CUDA_STAND_IN_PLANT").unwrap_or_default();
+    let planted = bug
+        .split_once("=>")
+        .filter(|_| !source.is_null())
+        .and_then(|(old, new)| {
+            // SAFETY: the caller passes a C string.
+            let source = unsafe { CStr::from_ptr(source) }.to_string_lossy();
+            std::ffi::CString::new(source.replace(old, new)).ok()
+        });
+    let source = planted.as_ref().map_or(source, |planted| planted.as_ptr());
+    call_real!(nvrtcCreateProgram(
+        program: *mut Program,
+        source: *const c_char,
+        name: *const c_char,
+        header_count: c_int,
+        headers: *const *const c_char,
+        header_names: *const *const c_char
+    ) -> Status, else INTERNAL_ERROR)
 }
 
 /// Forwarded unchanged.

@@ -1,0 +1,75 @@
+//! What the test programs share.
+#![allow(dead_code, unused_macros)]
+
+use opsmith::{Device, Element, Result, Tensor};
+
+/// Runs `$check(&device)` on each instruction set and on CUDA, and passes on any error.
+macro_rules! on_every_device {
+    ($check:expr) => {{
+        use opsmith::__private::testing::{Isa, with_isa};
+        for isa in Isa::supported() {
+            // This shows only if the test fails.
+            println!("on {}", isa.name());
+            with_isa(isa, || $check(&opsmith::Cpu))?;
+        }
+        #[cfg(feature = "cuda")]
+        if let Some(cuda) = opsmith::__private::testing::cuda() {
+            println!("on CUDA");
+            $check(&cuda)?;
+        }
+    }};
+}
+
+/// Makes a test of each `fn name<D: Device>(device: &D)`, which runs on every device.
+macro_rules! device_tests {
+    ($($(#[$attribute:meta])* fn $name:ident($device:ident) $body:block)*) => {$(
+        #[test]
+        $(#[$attribute])*
+        fn $name() -> opsmith::Result<()> {
+            fn check<D: opsmith::Device>($device: &D) -> opsmith::Result<()> {
+                $body
+                Ok(())
+            }
+            on_every_device!(check);
+            Ok(())
+        }
+    )*};
+}
+
+pub fn tensor<T: Element, D: Device>(
+    device: &D,
+    elements: &[T],
+    shape: &[usize],
+) -> Result<Tensor<T, D>> {
+    Tensor::from_vec(elements.to_vec(), shape)?.to_device(device)
+}
+
+pub fn vector<T: Element, D: Device>(device: &D, elements: &[T]) -> Result<Tensor<T, D>> {
+    tensor(device, elements, &[elements.len()])
+}
+
+/// Like `assert_eq!`, but -0 differs from 0, and a NaN equals a NaN.
+#[track_caller]
+pub fn assert_same<T: Element>(found: &[T], expected: &[T]) {
+    assert_eq!(found.len(), expected.len());
+    for (position, (found, expected)) in found.iter().zip(expected).enumerate() {
+        // `Debug` is exact, and shows the sign of a zero but not of a NaN.
+        assert_eq!(
+            format!("{found:?}"),
+            format!("{expected:?}"),
+            "at {position}"
+        );
+    }
+}
+
+#[track_caller]
+pub fn assert_close<T: Copy + Into<f64>>(found: &[T], expected: &[f64], tolerance: f64) {
+    assert_eq!(found.len(), expected.len());
+    for (&found, &expected) in found.iter().zip(expected) {
+        let found: f64 = found.into();
+        assert!(
+            (found - expected).abs() <= tolerance * expected.abs(),
+            "found {found}, expected {expected}"
+        );
+    }
+}

@@ -1,0 +1,136 @@
+//! Names that clash with C++'s, with generated code's, or with each other.
+
+use crate::common::vector;
+use opsmith::prelude::*;
+
+#[op]
+#[example(1.0, 2.0, 3.0, 4.0 => 21.0)]
+fn r#in<D: Float>(float: D, var: D, out: D, dy: D) -> D {
+    let (int, v0, r#type, größe) = (float + var, out, dy, 2.0);
+    (int + v0 + r#type) * größe + float
+}
+
+#[op]
+#[grad(out = 2.0 * out)]
+fn größe<T: Float>(out: T) -> T {
+    out * out
+}
+
+mod first {
+    #[opsmith::op]
+    pub fn scale<T: opsmith::Float>(x: T) -> T {
+        x * 2.0
+    }
+}
+
+mod second {
+    use opsmith as renamed;
+
+    #[renamed::op(crate = renamed)]
+    pub fn scale<T: renamed::Float>(x: T) -> T {
+        super::first::scale(x) + 1.0
+    }
+}
+
+/// Shadows the prelude's, here and in other ops.
+#[op]
+fn gelu<T: Float>(x: T) -> T {
+    x + 100.0
+}
+
+/// Named like a macro, and like an attribute.
+#[op(helper)]
+fn line<T: Float>(x: T) -> T {
+    cold(x)
+}
+
+#[op(helper)]
+fn cold<T: Float>(x: T) -> T {
+    x - 1.0
+}
+
+#[op]
+fn everything<T: Float>(x: T) -> T {
+    use first::scale;
+    gelu(line(second::scale(scale(x)))) + opsmith::ops::gelu(0.0)
+}
+
+device_tests! {
+    fn each_name_means_what_it_does_in_rust(device) {
+        let x = vector(device, &[3.0_f32])?;
+        assert_eq!(x.everything()?.to_vec()?, [112.0]);
+        assert_eq!(x.everything_grad()?.to_vec()?, [4.0]);
+        assert_eq!(x.größe_grad()?.to_vec()?, [6.0]);
+        assert_eq!(x.gelu()?.to_vec()?, [103.0]);
+    }
+}
+
+/// Fails to compile if a method that bodies accept has no op behind it.
+#[op(helper)]
+fn every_method(x: f32, n: i16) -> (f32, i16, bool, u32) {
+    let a = x
+        .abs()
+        .signum()
+        .recip()
+        .round()
+        .fract()
+        .exp()
+        .exp2()
+        .exp_m1()
+        .ln()
+        .log2()
+        .log10()
+        .ln_1p()
+        .cbrt();
+    let b = a
+        .sin()
+        .cos()
+        .tan()
+        .asin()
+        .acos()
+        .atan()
+        .sinh()
+        .cosh()
+        .tanh()
+        .asinh()
+        .acosh()
+        .atanh()
+        .sin_cos()
+        .0;
+    let c = b
+        .max(x)
+        .min(x)
+        .copysign(x)
+        .powf(x)
+        .hypot(x)
+        .atan2(x)
+        .clamp(x, x)
+        .powi(n);
+    let m = n
+        .wrapping_rem(n)
+        .pow(2)
+        .wrapping_pow(2)
+        .rotate_left(1)
+        .rotate_right(1);
+    let test =
+        c.is_nan() | c.is_infinite() | c.is_finite() | c.is_sign_negative() | c.is_sign_positive();
+    (
+        c,
+        m,
+        test,
+        m.leading_zeros() + m.trailing_zeros() + m.count_ones(),
+    )
+}
+
+#[test]
+fn the_op_above_does_use_every_method() {
+    let methods = opsmith_lang::front::METHOD_OPS
+        .iter()
+        .flat_map(|methods| methods.1.split(' '));
+    for method in methods {
+        assert!(
+            include_str!("names.rs").contains(&format!(".{method}(")),
+            "{method}"
+        );
+    }
+}

@@ -1,0 +1,176 @@
+//! Programs in crates of their own, outside the workspace, as a user's are.
+
+mod project;
+mod random_body;
+
+use project::Project;
+
+#[test]
+fn the_interface_programs_pass() {
+    let files = [
+        ("tests/calls.rs", include_str!("../interface/calls.rs")),
+        (
+            "tests/language.rs",
+            include_str!("../interface/language.rs"),
+        ),
+    ];
+    let output = Project::new("interface", "opsmith", &files).cargo(&["test"], &[]);
+    assert!(
+        output.succeeded
+            && output.text.contains("op_snake_gradient ... ok")
+            && output.text.contains("op_descend_calls ... ok"),
+        "{}",
+        output.text
+    );
+}
+
+#[test]
+fn the_generated_tests_catch_planted_mistakes() {
+    // The dependency is renamed, which `crate = ..` serves.
+    let project = Project::new(
+        "planted",
+        "smith",
+        &[("src/lib.rs", include_str!("programs/planted.rs"))],
+    );
+    let output = project.cargo(&["test", "--lib"], &[]);
+    let failures = [
+        (
+            "op_wrong_example_examples",
+            &["`wrong_example(2.0)` gave 4.0, but its example expects 4.001"][..],
+        ),
+        (
+            "op_wrong_slope_gradient",
+            &[
+                "the gradient of `wrong_slope(x = -",
+                ", alpha = ",
+                "by `x` is ",
+                "but finite differences expect ",
+            ],
+        ),
+        (
+            "op_slightly_wrong_slope_gradient",
+            &["the gradient of `slightly_wrong_slope(x = "],
+        ),
+        (
+            "op_wrong_at_one_end_gradient",
+            &["the gradient of `wrong_at_one_end(x = "],
+        ),
+        (
+            "op_wrong_single_slope_gradient",
+            &["the gradient of `wrong_single_slope(x = "],
+        ),
+        (
+            "op_nan_slope_gradient",
+            &["the gradient of `nan_slope(x = ", "by `x` is NaN"],
+        ),
+        (
+            "op_nowhere_finite_gradient",
+            &["about the gradient of `nowhere_finite` by `x`: add a `#[domain]`"],
+        ),
+        (
+            "op_wrong_reference_reference",
+            &[
+                "`wrong_reference(x = ",
+                "in f32, but its reference expects ",
+                "ULP apart, and the bound is 1",
+            ],
+        ),
+        (
+            "a_wrong_cpu_kernel",
+            &[
+                "`plus_one` for [f32] on baseline, in shape [259], gave 2.0 in output 0 for x = 0.0, but the scalar function expects 1.0",
+            ],
+        ),
+    ];
+    for (test, phrases) in failures {
+        output.assert_failed_with(test, phrases);
+    }
+    assert!(
+        output
+            .text
+            .contains(&format!("; {} failed;", failures.len())),
+        "only those should fail:\n{}",
+        output.text
+    );
+
+    if cfg!(feature = "cuda") && has_stand_in("a wrong CUDA kernel") {
+        let output = project.cargo(
+            &["test", "--lib", "op_plus_one_calls"],
+            &[("CUDA_STAND_IN_PLANT", "__fadd_rn=>__fsub_rn")],
+        );
+        let message = "`plus_one` for [f16] on CUDA, in shape [259], gave -1.0 in output 0 for x = 0.0, but the scalar function expects 1.0";
+        output.assert_failed_with("op_plus_one_calls", &[message]);
+    }
+}
+
+/// Each body is compiled as an op and as plain Rust, so the comparison never passes through the IR.
+#[test]
+fn random_bodies_agree_with_plain_rust() {
+    let setting = |name: &str, default: u64| {
+        std::env::var(name).map_or(default, |value| value.parse().unwrap())
+    };
+    let (first, count) = (
+        setting("OPSMITH_FIRST_BODY", 0),
+        setting("OPSMITH_BODIES", 300),
+    );
+    let bodies = random_body::module(first..first + count);
+    let files = [
+        ("src/main.rs", include_str!("programs/compare.rs")),
+        ("src/bodies.rs", &bodies),
+    ];
+    let output = Project::new("random_bodies", "opsmith", &files).cargo(&["run"], &[]);
+    assert!(
+        output.succeeded && output.text.contains(&format!("{count} bodies agree")),
+        "{}",
+        output.text
+    );
+}
+
+#[test]
+fn the_environment_is_read_with_care() {
+    let project = Project::new(
+        "environment",
+        "opsmith",
+        &[("src/main.rs", include_str!("programs/environment.rs"))],
+    );
+    let program = project.build();
+    let run = |name: &str, value: &std::ffi::OsStr| {
+        project::run(std::process::Command::new(&program).env(name, value)).text
+    };
+    assert!(run("OPSMITH_ISA", "Baseline".as_ref()).contains("cpu: baseline"));
+    assert!(run("OPSMITH_ISA", "sse9".as_ref()).contains(
+        "cpu: relu: OPSMITH_ISA is `sse9`: expected `avx512`, `avx2`, `neon` or `baseline`"
+    ));
+
+    #[cfg(all(feature = "cuda", unix))]
+    if has_stand_in("missing CUDA libraries") {
+        let stand_in =
+            std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("target/devices/lib/libcuda.so");
+        let with = |names: &[&str]| {
+            let folder = project.folder().join(format!("libraries{}", names.len()));
+            let _ = std::fs::remove_dir_all(&folder);
+            std::fs::create_dir(&folder).unwrap();
+            names
+                .iter()
+                .for_each(|name| std::os::unix::fs::symlink(&stand_in, folder.join(name)).unwrap());
+            run("LD_LIBRARY_PATH", folder.as_ref())
+        };
+        assert!(with(&["libcuda.so", "libnvrtc.so.12"]).contains("cuda: [2.0]"));
+        // On a machine with NVIDIA's own libraries, those are found instead.
+        let system = project::run(std::process::Command::new("/sbin/ldconfig").arg("-p")).text;
+        assert!(system.contains("libcuda.so") || with(&[]).contains("the CUDA driver was not found (tried libcuda.so, libcuda.so.1): install NVIDIA's driver"));
+        assert!(
+            system.contains("libnvrtc.so") || with(&["libcuda.so"]).contains("NVRTC was not found")
+        );
+    }
+}
+
+fn has_stand_in(check: &str) -> bool {
+    let found = std::env::var_os("CUDA_STAND_IN_NVRTC").is_some();
+    if !found {
+        opsmith::__private::testing::report_skip(format_args!(
+            "{check}, which needs tests/with-devices"
+        ));
+    }
+    found
+}

@@ -1,0 +1,98 @@
+//! Compares each op of `bodies` with the plain function of the same text.
+#![allow(warnings)]
+
+use opsmith::__private::testing::{Isa, with_isa};
+use opsmith::{Element, Tensor};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub const STEPS: i32 = 2;
+pub const TABLE: [f64; 4] = [0.1, -2.0, 1e-310, 7.5];
+const ROWS: usize = 101;
+
+static COMPARED: AtomicUsize = AtomicUsize::new(0);
+
+macro_rules! rare {
+    ($condition:expr) => {
+        $condition
+    };
+}
+
+macro_rules! compare {
+    ($seed:literal, $name:ident) => {
+        (|| {
+            use ops::$name;
+            let (a, b, c) = (crate::column($seed, 0), crate::column($seed, 1), crate::column($seed, 2));
+            let rows = || (0..crate::ROWS).map(|row| (a[row], b[row], c[row]));
+            let expected: Vec<_> = rows().map(|(a, b, c)| plain::$name(a, b, c)).collect();
+            let check = |place: &str, found: Vec<_>| crate::check($seed, place, &found, &expected, &|row| format!("{:?}", (a[row], b[row], c[row])));
+            check("numbers", rows().map(|(a, b, c)| $name(a, b, c)).collect());
+            let (a, b, c) = (crate::tensor(&a), crate::tensor(&b), crate::tensor(&c));
+            for isa in crate::Isa::supported() {
+                check(isa.name(), crate::with_isa(isa, || a.$name(&b, &c)).unwrap().to_vec().unwrap());
+            }
+            #[cfg(feature = "cuda")]
+            if let Some(cuda) = opsmith::__private::testing::cuda() {
+                let (a, b, c) = (a.to_device(&cuda).unwrap(), b.to_device(&cuda).unwrap(), c.to_device(&cuda).unwrap());
+                check("CUDA", a.$name(b, c).unwrap().to_vec().unwrap());
+            }
+            crate::COMPARED.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        })()
+    };
+}
+
+mod bodies;
+
+trait Drawn: Element {
+    fn from_noise(noise: u64) -> Self;
+}
+
+macro_rules! drawn {
+    ($($float:ident)*; $($integer:ident)*) => {
+        $(impl Drawn for $float {
+            fn from_noise(noise: u64) -> Self {
+                let special = [0.0, -0.0, 0.5, -2.5, $float::INFINITY, $float::NAN, $float::MAX, $float::MIN_POSITIVE / 3.0];
+                match noise % 8 {
+                    0 => special[(noise >> 8) as usize % 8],
+                    1 => $float::from_bits(noise.swap_bytes() as _),
+                    2 => (noise as i64 >> (noise >> 8) % 64) as $float,
+                    _ => (noise as i64 >> 32) as $float / 1e7,
+                }
+            }
+        })*
+        $(impl Drawn for $integer {
+            fn from_noise(noise: u64) -> Self {
+                [Self::MIN, Self::MAX, 0, !0].get((noise >> 8) as usize % 32).copied().unwrap_or((noise as i64 >> noise % 64) as Self)
+            }
+        })*
+    };
+}
+
+drawn!(f32 f64; i8 i16 i32 i64 u8 u16 u32 u64);
+
+impl Drawn for bool {
+    fn from_noise(noise: u64) -> Self {
+        noise % 2 == 0
+    }
+}
+
+fn column<T: Drawn>(seed: u64, argument: u64) -> Vec<T> {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    (0..ROWS).map(|row| T::from_noise(BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, argument, row)))).collect()
+}
+
+fn tensor<T: Element>(elements: &[T]) -> Tensor<T> {
+    Tensor::from_vec(elements.to_vec(), [ROWS]).unwrap()
+}
+
+fn check<T: Element>(seed: u64, place: &str, found: &[T], expected: &[T], arguments: &dyn Fn(usize) -> String) {
+    for row in 0..ROWS {
+        // `Debug` is exact, and shows the sign of a zero but not of a NaN.
+        let (found, expected) = (format!("{:?}", found[row]), format!("{:?}", expected[row]));
+        assert_eq!(found, expected, "body{seed}{} on {place}", arguments(row));
+    }
+}
+
+fn main() {
+    bodies::compare_all();
+    println!("{} bodies agree", COMPARED.load(Ordering::Relaxed));
+}

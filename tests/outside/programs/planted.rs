@@ -1,0 +1,71 @@
+//! Ops with one mistake each, which their generated tests must catch.
+
+use smith::prelude::*;
+
+#[op(crate = smith)]
+#[example(2.0 => 4.001)]
+pub fn wrong_example<T: Float>(x: T) -> T {
+    x * x
+}
+
+#[op(crate = smith)]
+#[grad(x = if x > 0.0 { 1.0 } else { -alpha })]
+pub fn wrong_slope<T: Float>(x: T, #[param] alpha: T) -> T {
+    if x > 0.0 { x } else { alpha * x }
+}
+
+#[op(helper, crate = smith)]
+#[grad(x = 1.001 * out)]
+pub fn slightly_wrong_slope<T: Float>(x: T) -> T {
+    x.exp()
+}
+
+#[op(helper, crate = smith)]
+#[grad(x = 1.0)]
+pub fn wrong_at_one_end<T: Float>(x: T) -> T {
+    x.min(3.0)
+}
+
+#[op(helper, crate = smith)]
+#[grad(x = x)]
+pub fn wrong_single_slope(x: f32) -> f32 {
+    x * x
+}
+
+#[op(helper, crate = smith)]
+#[grad(x = x.sqrt() * x.sqrt())]
+pub fn nan_slope<T: Float>(x: T) -> T {
+    0.5 * x * x
+}
+
+#[op(helper, crate = smith)]
+#[grad(x = 1.0)]
+pub fn nowhere_finite<T: Float>(x: T) -> T {
+    (x - 1e6).sqrt()
+}
+
+#[op(helper, crate = smith)]
+#[reference(f64::sin, ulp = 1)]
+pub fn wrong_reference<T: Float>(x: T) -> T {
+    x.sin() * 1.000001
+}
+
+#[op(crate = smith)]
+#[no_grad]
+pub fn plus_one<T: Float>(x: T) -> T {
+    x + 1.0
+}
+
+#[op(crate = smith)]
+#[no_grad]
+pub fn plus_two<T: Float>(x: T) -> T {
+    x + 2.0
+}
+
+/// Runs the test of `plus_one` with the loops of `plus_two` in place of its own.
+#[test]
+fn a_wrong_cpu_kernel() {
+    use smith::__private::{Anchor, Column, form::Value, testing};
+    let scalar = testing::Evaluator::of::<<Anchor as plus_one>::__Op, Value, Column<f32>>();
+    testing::check_calls::<<Anchor as plus_two>::__Op, Value, Column<f32>>(scalar, &[]);
+}

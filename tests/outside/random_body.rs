@@ -1,0 +1,398 @@
+//! Writes seeded random bodies that mean the same as ops and as plain Rust.
+//!
+//! They use only what Rust defines exactly: no operation can overflow or divide by zero, and
+//! nothing reads the sign or payload of a NaN.
+
+use fastrand::Rng;
+use std::ops::Range;
+
+const FLOATS: [&str; 2] = ["f32", "f64"];
+const INTEGERS: [&str; 8] = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"];
+
+/// The text of a module with each body as an op and as a function, and a list of the pairs.
+pub fn module(seeds: Range<u64>) -> String {
+    let (mut ops, mut plain, mut list) = (String::new(), String::new(), String::new());
+    for seed in seeds {
+        let mut writer = Writer {
+            random: Rng::with_seed(seed),
+            variables: Vec::new(),
+            result: "",
+            names: 0,
+        };
+        let types = [
+            writer.pick(&FLOATS),
+            writer.pick(&INTEGERS),
+            writer.any_type(),
+        ];
+        writer.result = writer.any_type();
+        writer
+            .variables
+            .extend(
+                ["a", "b", "c"]
+                    .into_iter()
+                    .zip(types)
+                    .map(|(name, ty)| Variable {
+                        name: name.into(),
+                        ty,
+                        mutable: true,
+                    }),
+            );
+        let ([a, b, c], result, body) = (types, writer.result, writer.body());
+        let function = format!(
+            "pub fn body{seed}(mut a: {a}, mut b: {b}, mut c: {c}) -> {result} {{\n{body}}}\n"
+        );
+        let underivable = body.contains("while") || body.contains("to_bits");
+        ops += &format!(
+            "#[opsmith::op]\n{}{function}",
+            if underivable { "#[no_grad]\n" } else { "" }
+        );
+        plain += &function;
+        list += &format!("compare!({seed}, body{seed});\n");
+    }
+    format!(
+        "pub mod ops {{\nuse crate::*;\n{ops}}}\npub mod plain {{\nuse crate::*;\n{plain}}}\npub fn compare_all() {{\n{list}}}\n"
+    )
+}
+
+struct Variable {
+    name: String,
+    ty: &'static str,
+    mutable: bool,
+}
+
+struct Writer {
+    random: Rng,
+    variables: Vec<Variable>,
+    result: &'static str,
+    names: usize,
+}
+
+impl Writer {
+    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
+        choices[self.random.usize(..choices.len())]
+    }
+
+    fn any_type(&mut self) -> &'static str {
+        match self.random.u8(..12) {
+            0 => "bool",
+            1..=5 => self.pick(&FLOATS),
+            _ => self.pick(&INTEGERS),
+        }
+    }
+
+    fn declare(&mut self, ty: &'static str, mutable: bool) -> String {
+        // Names repeat, so that they shadow each other.
+        self.names += 1;
+        let name = format!(
+            "v{}",
+            if mutable {
+                self.names
+            } else {
+                self.names % 3 * 1000
+            }
+        );
+        self.variables.push(Variable {
+            name: name.clone(),
+            ty,
+            mutable,
+        });
+        name
+    }
+
+    fn visible(&self) -> Vec<&Variable> {
+        let is_shadowed = |position: usize| {
+            self.variables[position + 1..]
+                .iter()
+                .any(|later| later.name == self.variables[position].name)
+        };
+        self.variables
+            .iter()
+            .enumerate()
+            .filter(|entry| !is_shadowed(entry.0))
+            .map(|entry| entry.1)
+            .collect()
+    }
+
+    fn variable(&mut self, wanted: impl Fn(&Variable) -> bool) -> Option<(String, &'static str)> {
+        let matching: Vec<_> = self
+            .visible()
+            .into_iter()
+            .filter(|variable| wanted(variable))
+            .map(|variable| (variable.name.clone(), variable.ty))
+            .collect();
+        self.random.choice(matching)
+    }
+
+    /// Statements, and a result that every variable has a say in.
+    fn body(&mut self) -> String {
+        let statements: String = (0..self.random.usize(1..5))
+            .map(|_| self.statement(2))
+            .collect();
+        let (result, mut value) = (self.result, self.expression(self.result, 2));
+        for variable in self.visible() {
+            let term = cast(&variable.name, variable.ty, result);
+            value = match result {
+                "f32" | "f64" => {
+                    format!("({value} + if {term}.abs() < 1e6 {{ {term} }} else {{ 0.5 }})")
+                }
+                _ => format!("({value} ^ {term})"),
+            };
+        }
+        format!("{statements}{value}\n")
+    }
+
+    fn block(&mut self, depth: usize) -> String {
+        let outer = self.variables.len();
+        let statements: String = (0..self.random.usize(1..3))
+            .map(|_| self.statement(depth))
+            .collect();
+        self.variables.truncate(outer);
+        statements
+    }
+
+    fn statement(&mut self, depth: usize) -> String {
+        let (target, ty) = self
+            .variable(|variable| variable.mutable)
+            .expect("the arguments are mutable");
+        match self.random.u8(..if depth == 0 { 6 } else { 12 }) {
+            0 => {
+                let (ty, mutable) = (self.any_type(), self.random.bool());
+                let value = self.expression(ty, 2);
+                format!(
+                    "let {}{} = {value};\n",
+                    if mutable { "mut " } else { "" },
+                    self.declare(ty, mutable)
+                )
+            }
+            1 => {
+                let (first, second) = (self.expression(ty, 1), self.expression(ty, 1));
+                format!(
+                    "let pair = if {} {{ ({first}, {target}) }} else {{ ({target}, {second}) }};\n{target} = pair.{};\n",
+                    self.expression("bool", 1),
+                    self.random.u8(..2)
+                )
+            }
+            2 => format!(
+                "{target} {}= {};\n",
+                if FLOATS.contains(&ty) {
+                    self.pick(&["+", "-", "*", "/"])
+                } else {
+                    self.pick(&["^", "|", "&"])
+                },
+                self.expression(ty, 2)
+            ),
+            3 => format!(
+                "if {} {{ return {}; }}\n",
+                self.rare_condition(),
+                self.expression(self.result, 1)
+            ),
+            4 | 5 => format!("{target} = {};\n", self.expression(ty, 3)),
+            6 => format!(
+                "if {} {{\n{}}}\n",
+                self.expression("bool", 2),
+                self.block(depth - 1)
+            ),
+            7 | 8 => format!(
+                "if {} {{\n{}}} else {{\n{}}}\n",
+                self.rare_condition(),
+                self.block(depth - 1),
+                self.block(depth - 1)
+            ),
+            9 | 10 => {
+                let range = self.pick(&[
+                    "0..3_i32",
+                    "1..=2_i32",
+                    "(-1..2_i32).rev()",
+                    "0..STEPS",
+                    "2..2_i32",
+                ]);
+                let counter = self.declare("i32", false);
+                let body = self.block(depth - 1);
+                self.variables.pop();
+                format!("for {counter} in {range} {{\n{body}}}\n")
+            }
+            _ => {
+                self.names += 1;
+                let (left, start, condition) = (
+                    format!("left{}", self.names),
+                    self.expression("u8", 1),
+                    self.expression("bool", 1),
+                );
+                format!(
+                    "let mut {left} = {start} & 7;\nwhile {left} > 0 && ({left} > 3 || {condition}) {{\n{left} -= 1;\n{}}}\n",
+                    self.block(depth - 1)
+                )
+            }
+        }
+    }
+
+    fn rare_condition(&mut self) -> String {
+        let condition = format!(
+            "{} && (b & 3 == {})",
+            self.expression("bool", 1),
+            self.random.u8(..4)
+        );
+        if self.random.bool() {
+            format!("rare!({condition})")
+        } else {
+            condition
+        }
+    }
+
+    fn expression(&mut self, ty: &'static str, depth: usize) -> String {
+        if depth == 0 {
+            return self.leaf(ty);
+        }
+        let (x, y, z) = (
+            self.expression(ty, depth - 1),
+            self.expression(ty, depth - 1),
+            self.leaf(ty),
+        );
+        match self.random.u8(..10) {
+            0 => format!(
+                "(if {} {{ {x} }} else {{ {y} }})",
+                self.expression("bool", depth - 1)
+            ),
+            1 | 2 => {
+                let from = self.any_type();
+                cast(&self.expression(from, depth - 1), from, ty)
+            }
+            _ if ty == "bool" => self.truth(&x, &y, depth - 1),
+            _ if FLOATS.contains(&ty) => self.float(ty, &x, &y, &z),
+            _ => self.integer(ty, &x, &y),
+        }
+    }
+
+    fn truth(&mut self, x: &str, y: &str, depth: usize) -> String {
+        let ty = self.any_type();
+        let (left, right) = (self.expression(ty, depth), self.expression(ty, depth));
+        match self.random.u8(..8) {
+            0 => format!("(!{x})"),
+            1 | 2 => format!("({x} {} {y})", self.pick(&["&&", "||", "&", "|", "^"])),
+            3 if FLOATS.contains(&ty) => format!(
+                "{left}.{}()",
+                self.pick(&["is_nan", "is_finite", "is_infinite"])
+            ),
+            _ => format!(
+                "({left} {} {right})",
+                self.pick(&["<", "<=", ">", ">=", "==", "!="])
+            ),
+        }
+    }
+
+    fn float(&mut self, ty: &'static str, x: &str, y: &str, z: &str) -> String {
+        match self.random.u8(..14) {
+            0 => format!("(-{x})"),
+            1..=3 => format!(
+                "{x}.{}()",
+                self.pick(&[
+                    "abs",
+                    "sqrt",
+                    "floor",
+                    "ceil",
+                    "trunc",
+                    "round",
+                    "round_ties_even",
+                    "recip",
+                    "signum",
+                    "fract"
+                ])
+            ),
+            4 => format!("{x}.mul_add({y}, {z})"),
+            5 => format!("{x}.copysign(if {z}.is_nan() {{ 1.0 }} else {{ {z} }})"),
+            6 => format!("{x}.clamp(-2.5, 1e3)"),
+            7 => format!(
+                "{ty}::from_bits({})",
+                self.expression(if ty == "f32" { "u32" } else { "u64" }, 1)
+            ),
+            8 => format!(
+                "([{x}, {y}, {z}][({} % 3) as usize] * (TABLE[({} & 3) as usize] as {ty}))",
+                self.leaf("u8"),
+                self.leaf("i32")
+            ),
+            _ => format!(
+                "({x} {} {y})",
+                self.pick(&["+", "-", "*", "/", "+", "*", "%"])
+            ),
+        }
+    }
+
+    fn integer(&mut self, ty: &'static str, x: &str, y: &str) -> String {
+        let count_type = self.pick(&INTEGERS);
+        let (count, float) = (self.leaf(count_type), self.pick(&FLOATS));
+        let (bits, real) = (ty[1..].parse::<u32>().unwrap(), self.leaf(float));
+        match self.random.u8(..14) {
+            0 => format!("(!{x}.wrapping_neg())"),
+            1 | 2 => format!(
+                "({x} {} ({count} & {}))",
+                self.pick(&["<<", ">>"]),
+                bits - 1
+            ),
+            3 => format!(
+                "{x}.{}({y} | 1)",
+                self.pick(&["wrapping_div", "wrapping_rem"])
+            ),
+            4 => format!(
+                "({x} {} {})",
+                self.pick(&["/", "%"]),
+                self.random.u8(1..100)
+            ),
+            5 => format!(
+                "{x}.{}({count} as u32)",
+                self.pick(&["rotate_left", "rotate_right", "wrapping_pow"])
+            ),
+            6 => format!(
+                "({x}.{}() as {ty})",
+                self.pick(&["count_ones", "leading_zeros", "trailing_zeros"])
+            ),
+            7 => {
+                format!("((if {real}.is_nan() {{ 0 }} else {{ {real}.to_bits() >> 20 }}) as {ty})")
+            }
+            8 | 9 => format!("({x} {} {y})", self.pick(&["&", "|", "^"])),
+            _ => format!(
+                "{x}.{}({y})",
+                self.pick(&["wrapping_add", "wrapping_sub", "wrapping_mul", "min", "max"])
+            ),
+        }
+    }
+
+    fn leaf(&mut self, ty: &'static str) -> String {
+        let exact = self.variable(|variable| variable.ty == ty);
+        match (self.random.u8(..8), exact) {
+            (0, _) if ty == "bool" => self.random.bool().to_string(),
+            (0, _) if FLOATS.contains(&ty) => format!(
+                "{ty}::{}",
+                self.pick(&["INFINITY", "MAX", "MIN", "EPSILON", "MIN_POSITIVE", "NAN"])
+            ),
+            (0, _) => format!("{ty}::{}", self.pick(&["MIN", "MAX"])),
+            (1, _) if FLOATS.contains(&ty) => format!(
+                "({}_{ty})",
+                self.pick(&[
+                    "0.0",
+                    "-0.0",
+                    "0.1",
+                    "-1.5",
+                    "3.0",
+                    "1e-40",
+                    "16777217.0",
+                    "1e30"
+                ])
+            ),
+            (1, _) if ty != "bool" => format!("{}_{ty}", self.random.u8(..128)),
+            (_, Some((name, _))) => name,
+            (_, None) => {
+                let (name, from) = self.variable(|_| true).expect("there are arguments");
+                cast(&name, from, ty)
+            }
+        }
+    }
+}
+
+fn cast(value: &str, from: &str, to: &str) -> String {
+    match (from, to) {
+        _ if from == to => value.into(),
+        (_, "bool") => format!("({value} > (1 as {from}))"),
+        ("bool", _) => format!("({value} as u8 as {to})"),
+        _ => format!("({value} as {to})"),
+    }
+}

@@ -1,0 +1,13 @@
+//! Tensors, views, the planner and the devices.
+
+#[macro_use]
+#[path = "../common/mod.rs"]
+mod common;
+
+mod casts;
+mod cuda;
+mod faults;
+mod layouts;
+mod sums;
+mod threads;
+mod views;
