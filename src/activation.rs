@@ -115,8 +115,8 @@ pub fn celu<T: Float>(x: T, #[param] alpha: T) -> T {
     }
 }
 
-/// The slope of `selu` on the right, and how far below zero it levels off on the left.
-const SELU_SCALE: f64 = 1.0507009873554805;
+/// The slope of `selu` on the right, less 1, and how far below zero it levels off on the left.
+const SELU_EXCESS: f64 = 0.050700987355480495;
 const SELU_DEPTH: f64 = 1.7580993408473768;
 
 /// The scaled exponential linear unit, about `1.0507 * elu(x, 1.6733)`, within 4 ULP or an
@@ -125,7 +125,8 @@ const SELU_DEPTH: f64 = 1.7580993408473768;
 #[example(-1.0 => -1.1113307378125628)]
 pub fn selu<T: Float>(x: T) -> T {
     if x > 0.0 {
-        x * SELU_SCALE
+        // The whole slope rounds up in f32, by enough to overflow where the true product doesn't.
+        x.mul_add(SELU_EXCESS, x)
     } else {
         exp_m1_left(x) * SELU_DEPTH
     }

@@ -86,7 +86,7 @@ def three_words(name, value):
 
 
 def constants():
-    yield double("SELU_SCALE", SELU_SCALE)
+    yield double("SELU_EXCESS", SELU_SCALE - 1)
     yield double("SELU_DEPTH", SELU_SCALE * SELU_ALPHA)
 
     e = mp.exp(MISH_MINIMUM)
