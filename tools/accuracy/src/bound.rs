@@ -1,0 +1,148 @@
+//! The stated error of each standard op, and how an error is counted. The tests share this file.
+
+use opsmith::{bf16, f16};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dtype {
+    F16,
+    Bf16,
+    F32,
+    F64,
+}
+
+impl Dtype {
+    pub const ALL: [Self; 4] = [Self::F16, Self::Bf16, Self::F32, Self::F64];
+
+    pub fn name(self) -> &'static str {
+        ["f16", "bf16", "f32", "f64"][self as usize]
+    }
+
+    /// Rounds as a result is rounded: a half by way of f32.
+    #[inline(always)]
+    pub fn round(self, x: f64) -> f64 {
+        match self {
+            Self::F16 => f16::from_f32(x as f32).to_f64(),
+            Self::Bf16 => bf16::from_f32(x as f32).to_f64(),
+            Self::F32 => f64::from(x as f32),
+            Self::F64 => x,
+        }
+    }
+
+    /// The gap between neighbouring numbers, just beyond `x`.
+    #[inline(always)]
+    pub fn ulp(self, x: f64) -> f64 {
+        let (epsilon, min_positive) = match self {
+            Self::F16 => (1.0 / 1024.0, 1.0 / 16384.0),
+            Self::Bf16 => (1.0 / 128.0, f32::MIN_POSITIVE.into()),
+            Self::F32 => (f32::EPSILON.into(), f32::MIN_POSITIVE.into()),
+            Self::F64 => (f64::EPSILON, f64::MIN_POSITIVE),
+        };
+        let power_of_two = f64::from_bits(x.to_bits() & f64::INFINITY.to_bits());
+        power_of_two.max(min_positive) * epsilon
+    }
+}
+
+/// A true result: the nearest f64, and what that leaves, in its ULPs.
+#[derive(Clone, Copy, Debug)]
+pub struct Exact {
+    pub value: f64,
+    pub residual: f64,
+}
+
+impl From<f64> for Exact {
+    #[inline(always)]
+    fn from(value: f64) -> Self {
+        let residual = 0.0;
+        Self { value, residual }
+    }
+}
+
+const ONE_ULP: &str = "exp exp2 exp10 exp_m1 ln log2 log10 ln_1p powf cbrt rsqrt hypot \
+    sin cos sincos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf";
+/// All but `relu`, which is exact.
+const ACTIVATIONS: &str = "leaky_relu elu celu selu sigmoid log_sigmoid silu gelu gelu_tanh \
+    hard_sigmoid hard_swish softplus softsign mish logaddexp";
+
+/// How far from the truth an op may be, in one dtype.
+#[derive(Clone, Copy, Debug)]
+pub struct Bound {
+    pub dtype: Dtype,
+    /// The largest error allowed. At one half, the result must be the correctly rounded one.
+    pub ulps: f64,
+    /// The least that counts as a ULP, which turns an absolute allowance into `ulps` of them.
+    least_unit: f64,
+    /// Whether the ULP is that of the largest of the arguments and the result.
+    scales_with_arguments: bool,
+    /// Whether the sign must match even where the result is within the bound, as a zero is.
+    signed: bool,
+}
+
+impl Bound {
+    /// The bound on an op, on one of its outputs (`sincos:cos`), or on a derivative (`powf:d1`).
+    pub fn of(name: &str, dtype: Dtype) -> Self {
+        let (op, part) = name.split_once(':').unwrap_or((name, ""));
+        let is_derivative = part.starts_with('d');
+        let is_among = |list: &str| list.split(' ').any(|listed| listed == op);
+        let (ulps, absolute) = match dtype {
+            _ if op == "erfc" => (2.0, 0.0),
+            _ if is_among(ONE_ULP) => (1.0, 0.0),
+            _ if !is_among(ACTIVATIONS) => (0.5, 0.0),
+            Dtype::F64 => (4.0, 1e-300),
+            _ => (4.0, 1e-35),
+        };
+        let ulps = if is_derivative { 16.0 } else { ulps };
+        Self {
+            dtype,
+            ulps,
+            least_unit: absolute / ulps,
+            scales_with_arguments: name == "logaddexp",
+            signed: !is_derivative && name != "logaddexp",
+        }
+    }
+
+    pub fn is_correctly_rounded(self) -> bool {
+        self.ulps == 0.5
+    }
+
+    /// The error of `result` in ULPs of the true value. It is infinite for a wrong NaN, infinity
+    /// or sign, and for any but the correctly rounded result where that is promised.
+    #[inline(always)]
+    pub fn error(self, arguments: &[f64], result: f64, exact: Exact) -> f64 {
+        let Exact { value, residual } = exact;
+        let mut scale = value.abs();
+        let mut distance = result - value;
+        let mut residual_unit = 0.0;
+        if self.dtype == Dtype::F64 {
+            residual_unit = Dtype::F64.ulp(value);
+            // Rounding up to a power of two would double the ULP.
+            if residual * value.signum() < 0.0 {
+                scale = scale.next_down().abs();
+            }
+        }
+        if self.scales_with_arguments {
+            let finite = arguments.iter().filter(|x| x.is_finite());
+            scale = finite.fold(scale, |largest, x| largest.max(x.abs()));
+        }
+        let unit = self.dtype.ulp(scale).max(self.least_unit);
+        distance /= unit;
+        if self.dtype == Dtype::F64 {
+            distance -= residual * (residual_unit / unit);
+        }
+
+        // `&` and `|` leave no branch, so that a loop over this is vectorised.
+        let rounded = self.dtype.round(value);
+        let is_rounded = result == rounded;
+        let both_nan = result.is_nan() & value.is_nan();
+        let both_finite = result.is_finite() & rounded.is_finite();
+        let wrong_sign = self.signed & (result.is_sign_negative() != value.is_sign_negative());
+        let must_be_rounded = !both_finite | self.is_correctly_rounded();
+        let is_wrong = !both_nan & (wrong_sign | (must_be_rounded & !is_rounded));
+        let error = if both_finite { distance.abs() } else { 0.0 };
+        if is_wrong { f64::INFINITY } else { error }
+    }
+
+    pub fn allows(self, error: f64) -> bool {
+        // A half is rounded twice, so it can be a little over one half away.
+        error <= self.ulps || (self.is_correctly_rounded() && error.is_finite())
+    }
+}
