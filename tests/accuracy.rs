@@ -1,0 +1,265 @@
+//! Holds the standard ops to their stated errors, quickly. `tools/accuracy` is the full measurement.
+
+#[path = "../tools/accuracy/src/bound.rs"]
+mod bound;
+#[path = "../tools/accuracy/src/random.rs"]
+mod random;
+
+use std::f64::consts::{FRAC_1_SQRT_2, PI};
+
+use bound::{Bound, Dtype, Exact};
+use opsmith::registry::{self, AnyOperand};
+use opsmith::{Element, Result, Tensor, bf16, f16};
+use random::Random;
+
+const WORST: &str = include_str!("data/worst.tsv");
+
+/// Arguments, and the true result.
+type Sample = (Vec<f64>, Exact);
+
+/// Calls an op, one of its outputs (`sincos:cos`) or a derivative (`powf:d1`), at the type `T`.
+/// Parameters are taken from the first sample.
+fn evaluate<T: Element>(name: &str, samples: &[Sample]) -> Result<Vec<f64>> {
+    let (op, part) = name.split_once(':').unwrap_or((name, ""));
+    let op = opsmith::find(op).expect("a standard op");
+    let column = |i: usize| {
+        let numbers = samples.iter().map(|sample| sample.0[i]).collect();
+        Tensor::<f64>::from_vec(numbers, [samples.len()])?.cast::<T>()
+    };
+    let tensors = (0..op.inputs().len())
+        .map(column)
+        .collect::<Result<Vec<_>>>()?;
+    let mut operands: Vec<AnyOperand> = tensors.iter().map(Into::into).collect();
+    operands.extend(
+        samples[0].0[tensors.len()..]
+            .iter()
+            .map(|&param| AnyOperand::from(param)),
+    );
+    let result = match part.strip_prefix('d') {
+        Some(input) => op.grad(&operands)?.remove(input.parse().expect("an index")),
+        None => op.call(&operands)?.remove(usize::from(part == "cos")),
+    };
+    result.downcast_ref::<T>()?.cast()?.into_vec()
+}
+
+/// A line for each sample whose result is out of bounds.
+fn failures(name: &str, dtype: Dtype, samples: &[Sample]) -> Vec<String> {
+    let results = match dtype {
+        Dtype::F16 => evaluate::<f16>(name, samples),
+        Dtype::Bf16 => evaluate::<bf16>(name, samples),
+        Dtype::F32 => evaluate::<f32>(name, samples),
+        Dtype::F64 => evaluate::<f64>(name, samples),
+    };
+    let results = results.unwrap_or_else(|error| panic!("{error}"));
+    let bound = Bound::of(name, dtype);
+    let describe = |((arguments, exact), result): (&Sample, f64)| {
+        let (error, value) = (bound.error(arguments, result, *exact), exact.value);
+        let dtype = dtype.name();
+        (!bound.allows(error)).then(|| {
+            format!("{name}{arguments:?} in {dtype} is {result:?}, {error:.3} ULP from {value:?}")
+        })
+    };
+    samples.iter().zip(results).filter_map(describe).collect()
+}
+
+fn assert_none(failures: &[String]) {
+    let shown = failures[..failures.len().min(40)].join("\n");
+    assert!(
+        failures.is_empty(),
+        "{} results are out of bounds:\n{shown}",
+        failures.len()
+    );
+}
+
+/// Checks each row of a file whose numbers are the bits of f64s. Without a dtype, a row is in f64.
+fn check_table(table: &str) {
+    let number = |hex: &str| f64::from_bits(u64::from_str_radix(hex, 16).expect("hex digits"));
+    let check_row = |line: &str| {
+        let (name, dtype, input, result, residual) = match line.split('\t').collect::<Vec<_>>()[..]
+        {
+            [name, input, result, residual] => (name, "f64", input, result, residual),
+            [name, dtype, input, result, residual] => (name, dtype, input, result, residual),
+            _ => panic!("not four or five columns: {line}"),
+        };
+        let dtype = Dtype::ALL.into_iter().find(|known| known.name() == dtype);
+        let exact = Exact {
+            value: number(result),
+            residual: residual.parse().expect("a number"),
+        };
+        let sample = (input.split(',').map(number).collect(), exact);
+        failures(name, dtype.expect("a float dtype"), &[sample])
+    };
+    assert_none(
+        &table
+            .lines()
+            .skip(1)
+            .flat_map(check_row)
+            .collect::<Vec<_>>(),
+    );
+}
+
+/// The ops whose bound is wider than correct rounding.
+fn approximate_ops() -> impl Iterator<Item = &'static registry::StandardOp> {
+    registry::all()
+        .iter()
+        .filter(|op| !Bound::of(op.name(), Dtype::F32).is_correctly_rounded())
+}
+
+#[test]
+fn the_worst_inputs_that_were_measured() {
+    check_table(WORST);
+    for name in approximate_ops().map(|op| op.name()) {
+        let is_measured = WORST
+            .lines()
+            .any(|line| line.split(['\t', ':']).next() == Some(name));
+        assert!(is_measured, "tools/accuracy hasn't measured {name}");
+    }
+}
+
+#[test]
+fn f64_core_functions() {
+    check_table(include_str!("data/f64_reference.tsv"));
+}
+
+#[test]
+fn f64_exponential_and_hyperbolic_functions() {
+    check_table(include_str!("data/f64_exponential.tsv"));
+}
+
+#[test]
+fn f64_trigonometric_functions() {
+    check_table(include_str!("data/f64_trigonometric.tsv"));
+}
+
+#[test]
+fn f64_activations() {
+    check_table(include_str!("data/f64_activation.tsv"));
+}
+
+/// An op's value at finite arguments, in a form that doesn't cancel. Rust's own inverse hyperbolic
+/// functions lose digits, so those come from `libm`.
+fn oracle(name: &str, x: f64, y: f64) -> f64 {
+    let sigmoid = |x: f64| 1.0 / (1.0 + (-x).exp());
+    let softplus = |x: f64| x.max(0.0) + (-x.abs()).exp().ln_1p();
+    let hard_sigmoid = ((x + 3.0) / 6.0).clamp(0.0, 1.0);
+    let rectify = |left: f64| if x > 0.0 { x } else { left };
+    match name {
+        "exp" => x.exp(),
+        "exp2" => x.exp2(),
+        "exp10" => 10_f64.powf(x),
+        "exp_m1" => x.exp_m1(),
+        "ln" => x.ln(),
+        "log2" => x.log2(),
+        "log10" => x.log10(),
+        "ln_1p" => x.ln_1p(),
+        "powf" => x.powf(y),
+        "cbrt" => x.cbrt(),
+        "rsqrt" => x.sqrt().recip(),
+        "hypot" => x.hypot(y),
+        "sin" | "sincos:sin" => x.sin(),
+        "cos" | "sincos:cos" => x.cos(),
+        "tan" => x.tan(),
+        "asin" => x.asin(),
+        "acos" => x.acos(),
+        "atan" => x.atan(),
+        "atan2" => x.atan2(y),
+        "sinh" => x.sinh(),
+        "cosh" => x.cosh(),
+        "tanh" => x.tanh(),
+        "asinh" => libm::asinh(x),
+        "acosh" if x < 1.0 => f64::NAN,
+        "acosh" => libm::acosh(x),
+        "atanh" => libm::atanh(x),
+        "erf" => libm::erf(x),
+        "erfc" => libm::erfc(x),
+        "leaky_relu" => rectify(y * x),
+        "elu" => rectify(y * x.exp_m1()),
+        "celu" => rectify(y * (x / y).exp_m1()),
+        "selu" => 1.050_700_987_355_480_5 * rectify(1.673_263_242_354_377_2 * x.exp_m1()),
+        "sigmoid" => sigmoid(x),
+        "log_sigmoid" => -softplus(-x),
+        "silu" => x * sigmoid(x),
+        "gelu" => x * libm::erfc(-x * FRAC_1_SQRT_2) / 2.0,
+        "gelu_tanh" => x * sigmoid((8.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))),
+        "hard_sigmoid" => hard_sigmoid,
+        "hard_swish" => x * hard_sigmoid,
+        "softplus" => softplus(x),
+        "softsign" => x / (1.0 + x.abs()),
+        "mish" => x * softplus(x).tanh(),
+        "logaddexp" => x.max(y) + softplus(-(x - y).abs()),
+        _ => panic!("this test has no oracle for {name}"),
+    }
+}
+
+/// A finite f32: of any size, or where the functions bend.
+fn draw(random: &mut Random) -> f64 {
+    let any_size = random.between(-149.0, 127.9).exp2();
+    let reach = random.pick(&[1.0, 2.0, 6.0, 20.0, 110.0, any_size, any_size]);
+    Dtype::F32.round(random.between(-reach, reach))
+}
+
+#[test]
+fn a_sample_of_f32() {
+    const BATCHES: usize = 8;
+    const BATCH: usize = 1024;
+    let mut random = Random(0);
+    let mut found = Vec::new();
+    for op in approximate_ops() {
+        let names = match op.name() {
+            "sincos" => vec!["sincos:sin", "sincos:cos"],
+            name => vec![name],
+        };
+        for name in names.repeat(BATCHES) {
+            let alpha = Dtype::F32.round(random.between(0.01, 4.0));
+            let mut sample = || {
+                let mut arguments: Vec<f64> =
+                    op.inputs().iter().map(|_| draw(&mut random)).collect();
+                arguments.extend(op.params().iter().map(|_| alpha));
+                let exact = oracle(name, arguments[0], arguments[arguments.len() - 1]);
+                (arguments, exact.into())
+            };
+            let samples: Vec<Sample> = (0..BATCH).map(|_| sample()).collect();
+            found.extend(failures(name, Dtype::F32, &samples));
+        }
+    }
+    assert_none(&found);
+}
+
+#[test]
+fn selu_overflows_only_where_its_true_value_does() {
+    let last_finite = 3.238_622_1e38_f32;
+    let samples = [last_finite, last_finite.next_up()]
+        .map(f64::from)
+        .map(|x| (vec![x], oracle("selu", x, 0.0).into()));
+    assert_none(&failures("selu", Dtype::F32, &samples));
+}
+
+/// A measure that passed everything would hide every fault.
+#[test]
+fn the_measure_refuses_wrong_results() {
+    let allows = |name, dtype, result, value, residual| {
+        let bound = Bound::of(name, dtype);
+        bound.allows(bound.error(&[], result, Exact { value, residual }))
+    };
+    let (single, double) = (Dtype::F32, Dtype::F64);
+    let ulp = f64::from(f32::EPSILON);
+    assert!(allows("exp", single, 1.0 + ulp, 1.0, 0.0));
+    assert!(!allows("exp", single, 1.0 + 2.0 * ulp, 1.0, 0.0));
+    assert!(!allows("add", single, 1.0 + ulp, 1.0 + ulp / 2.0, 0.0));
+    assert!(!allows("exp", single, f64::NAN, 1.0, 0.0));
+    assert!(!allows("exp", single, 1.0, f64::NAN, 0.0));
+    assert!(!allows("exp", single, f32::MAX.into(), 1e39, 0.0));
+    assert!(!allows("sin", single, 0.0, -0.0, 0.0));
+    assert!(allows("gelu", single, -0.0, -0.9e-35, 0.0));
+    assert!(!allows("gelu", single, -0.0, -1.1e-35, 0.0));
+    assert!(allows("exp", double, 1.5_f64.next_up(), 1.5, 0.1));
+    assert!(!allows("exp", double, 1.5_f64.next_up(), 1.5, -0.1));
+    // Just below a power of two, a ULP is half as wide.
+    assert!(!allows(
+        "exp",
+        double,
+        1_f64.next_down().next_down(),
+        1.0,
+        -0.1
+    ));
+}
