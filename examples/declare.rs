@@ -130,7 +130,8 @@ fn measure<T: Float>(x: &Tensor<T>, epsilon: f64, totals: &mut Totals) -> Outcom
     for (&x, &found) in inputs.iter().zip(&results) {
         let expected = x + (f64::from(ALPHA) * x).sin().powi(2) / f64::from(ALPHA);
         let is_close = (found - expected).abs() <= 4.0 * epsilon * x.abs().max(expected.abs());
-        if !is_close && !(found.is_nan() && expected.is_nan()) {
+        let both_nan = found.is_nan() && expected.is_nan();
+        if !(is_close || both_nan) {
             return Err(
                 format!("snake({x}) gave {found}, but f64 arithmetic gives {expected}").into(),
             );
@@ -199,4 +200,65 @@ fn report(totals: &Totals) -> Outcome<()> {
         source.display()
     );
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use safetensors::tensor::TensorView;
+
+    fn run_on(name: &str, bytes: &[u8]) -> Result<usize, String> {
+        let path =
+            std::env::temp_dir().join(format!("opsmith-{}-{name}.safetensors", std::process::id()));
+        std::fs::write(&path, bytes).unwrap();
+        let outcome = run_on_file(&path);
+        std::fs::remove_file(&path).unwrap();
+        outcome
+            .map(|totals| totals.elements)
+            .map_err(|error| error.to_string())
+    }
+
+    fn file(tensors: &[(&str, Dtype, &[usize], &[u8])]) -> Vec<u8> {
+        let views = tensors.iter().map(|&(name, dtype, shape, data)| {
+            (name, TensorView::new(dtype, shape.to_vec(), data).unwrap())
+        });
+        safetensors::serialize(views, None).unwrap()
+    }
+
+    #[test]
+    fn it_runs_on_the_float_tensors_of_a_file() {
+        let (singles, half) = (
+            [1.5_f32, f32::INFINITY, 1e-42].map(f32::to_le_bytes),
+            bf16::ONE.to_le_bytes(),
+        );
+        let bytes = file(&[
+            ("a", Dtype::F32, &[3], singles.as_flattened()),
+            ("b", Dtype::BF16, &[], &half),
+            ("c", Dtype::U8, &[1], &[7]),
+        ]);
+        assert_eq!(run_on("good", &bytes), Ok(4));
+        assert!(
+            run_on("cut", &bytes[..bytes.len() - 1])
+                .unwrap_err()
+                .contains("is not a valid .safetensors file")
+        );
+    }
+
+    #[test]
+    fn a_bad_file_is_an_error() {
+        assert!(
+            run_on("empty", b"")
+                .unwrap_err()
+                .contains("is not a valid .safetensors file")
+        );
+        assert!(
+            run_on("integers", &file(&[("c", Dtype::U8, &[1], &[7])]))
+                .unwrap_err()
+                .contains("has no elements of f16")
+        );
+        assert!(
+            run_on_file(Path::new("no such file"))
+                .is_err_and(|error| error.to_string().starts_with("can't read no such file"))
+        );
+    }
 }

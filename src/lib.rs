@@ -27,6 +27,7 @@ mod scaling;
 mod special;
 mod trigonometric;
 
+#[doc = include_str!("../docs/language.md")]
 pub use opsmith_macros::op;
 #[cfg(feature = "cuda")]
 pub use opsmith_runtime::Cuda;
@@ -90,3 +91,11 @@ pub mod __private {
         pub use crate::ops::*;
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+mod guide {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/tensors.md")]
+mod tensors {}

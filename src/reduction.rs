@@ -111,8 +111,8 @@ const TWO_OVER_PI_F64: [u64; 20] = [
 #[op(helper)]
 fn two_over_pi_digit_f32(position: u32) -> f32 {
     let (word, shift) = (position >> 5, position & 31);
-    let high = TWO_OVER_PI_F32[word as usize] << shift;
-    let low = (TWO_OVER_PI_F32[(word + 1) as usize] >> 1) >> (31 - shift);
+    let high = TWO_OVER_PI_F32[word] << shift;
+    let low = (TWO_OVER_PI_F32[word + 1] >> 1) >> (31 - shift);
     ((high | low) >> 8) as f32
 }
 
@@ -120,8 +120,8 @@ fn two_over_pi_digit_f32(position: u32) -> f32 {
 #[op(helper)]
 fn two_over_pi_digit_f64(position: u64) -> f64 {
     let (word, shift) = (position >> 6, position & 63);
-    let high = TWO_OVER_PI_F64[word as usize] << shift;
-    let low = (TWO_OVER_PI_F64[(word + 1) as usize] >> 1) >> (63 - shift);
+    let high = TWO_OVER_PI_F64[word] << shift;
+    let low = (TWO_OVER_PI_F64[word + 1] >> 1) >> (63 - shift);
     ((high | low) >> 11) as f64
 }
 

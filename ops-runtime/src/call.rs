@@ -131,7 +131,9 @@ pub(crate) trait Slot<D> {
 
 impl<T: Element, D: Device> Slot<D> for Fresh<T, D> {
     fn allocate(&mut self, device: &D, shape: &[usize]) -> Outcome<()> {
-        (self.tensor, self.is_written) = (Some(Tensor::allocate(device, shape, false)?), false);
+        // SAFETY: `finish` gives the tensor out only once a call has written it.
+        let tensor = unsafe { Tensor::allocate(device, shape, false) }?;
+        (self.tensor, self.is_written) = (Some(tensor), false);
         Ok(())
     }
 
@@ -186,9 +188,9 @@ impl<D: Device> Call<'_, D> {
             }
         }));
         self.check_requirements(&job.params)?;
-        for position in 0..targets.len() {
+        for (position, target) in targets.iter().enumerate() {
             let expected = self.result_shape(position, &shape);
-            if let Some(found) = targets[position]
+            if let Some(found) = target
                 .existing()
                 .map(|place| place.layout.shape())
                 .filter(|&found| found != expected)

@@ -29,9 +29,10 @@ pub trait Backend: Sized {
     #[doc(hidden)]
     const RUNS_LOOPS: bool = false;
 
+    /// # Safety
     /// Unless it is `zeroed`, the buffer must be written before it is read.
     #[doc(hidden)]
-    fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Self::Memory<T>>;
+    unsafe fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Self::Memory<T>>;
 
     #[doc(hidden)]
     fn address<T: Element>(memory: &Self::Memory<T>) -> Address;

@@ -116,7 +116,6 @@ impl<T: Element, D> Erase<D> for T {
 }
 
 #[diagnostic::do_not_recommend]
-
 impl<T: Element, D: Device> Operand<T, D> for T {}
 #[diagnostic::do_not_recommend]
 impl<T: Element, D: Device> Promotable<T, D> for T {}
@@ -178,7 +177,6 @@ macro_rules! exclusives {
 exclusives!(Tensor<T, D>, &mut Tensor<T, D>, ViewMut<'_, T, D>, &mut ViewMut<'_, T, D>);
 
 #[diagnostic::do_not_recommend]
-
 impl<T: Element, D: Device> Writable for Tensor<T, D> {}
 #[diagnostic::do_not_recommend]
 impl<T: Element, D: Device> Writable for ViewMut<'_, T, D> {}

@@ -23,7 +23,7 @@ impl<T: Element> Tensor<T> {
 
     /// A tensor of zeros, or of `false`.
     pub fn zeros(shape: impl AsRef<[usize]>) -> Result<Self> {
-        Self::allocate(&Cpu, shape.as_ref(), true).during("zeros")
+        Self::zeroed(&Cpu, shape.as_ref()).during("zeros")
     }
 
     /// A tensor of no axes and one element.
@@ -39,14 +39,22 @@ impl<T: Element> Tensor<T> {
 impl<T: Element, D: Device> Tensor<T, D> {
     /// A tensor of zeros, or of `false`, on `device`.
     pub fn zeros_on(device: &D, shape: impl AsRef<[usize]>) -> Result<Self> {
-        Self::allocate(device, shape.as_ref(), true).during("zeros_on")
+        Self::zeroed(device, shape.as_ref()).during("zeros_on")
     }
 
-    /// Unless it is `zeroed`, the tensor must be written before a user has it.
-    pub(crate) fn allocate(device: &D, shape: &[usize], zeroed: bool) -> Outcome<Self> {
+    fn zeroed(device: &D, shape: &[usize]) -> Outcome<Self> {
+        // SAFETY: it is zeroed.
+        unsafe { Self::allocate(device, shape, true) }
+    }
+
+    /// # Safety
+    /// Unless it is `zeroed`, the tensor must be written before it is read.
+    pub(crate) unsafe fn allocate(device: &D, shape: &[usize], zeroed: bool) -> Outcome<Self> {
         let layout = Layout::row_major(shape)?;
+        // SAFETY: the caller's promise.
+        let memory = unsafe { device.allocate(layout.count(), zeroed) }?;
         Ok(Self {
-            memory: device.allocate(layout.count(), zeroed)?,
+            memory,
             layout,
             device: device.clone(),
         })

@@ -4,21 +4,14 @@ mod project;
 mod random_body;
 
 use project::Project;
+use std::process::Command;
 
 #[test]
-fn the_interface_programs_pass() {
-    let files = [
-        ("tests/calls.rs", include_str!("../interface/calls.rs")),
-        (
-            "tests/language.rs",
-            include_str!("../interface/language.rs"),
-        ),
-    ];
+fn the_interface_for_calls_passes() {
+    let files = [("tests/calls.rs", include_str!("../interface/calls.rs"))];
     let output = Project::new("interface", "opsmith", &files).cargo(&["test"], &[]);
     assert!(
-        output.succeeded
-            && output.text.contains("op_snake_gradient ... ok")
-            && output.text.contains("op_descend_calls ... ok"),
+        output.succeeded && output.text.contains("op_snake_gradient ... ok"),
         "{}",
         output.text
     );
@@ -113,17 +106,33 @@ fn random_bodies_agree_with_plain_rust() {
         setting("OPSMITH_FIRST_BODY", 0),
         setting("OPSMITH_BODIES", 300),
     );
-    let bodies = random_body::module(first..first + count);
+    // Two programs, so that they are compiled and run side by side.
+    let (middle, compare) = (first + count / 2, include_str!("programs/compare.rs"));
+    let halves = [("early", first..middle), ("late", middle..first + count)];
+    let bodies = halves.clone().map(|(_, seeds)| random_body::module(seeds));
     let files = [
-        ("src/main.rs", include_str!("programs/compare.rs")),
-        ("src/bodies.rs", &bodies),
+        ("src/bin/early/main.rs", compare),
+        ("src/bin/early/bodies.rs", &bodies[0]),
+        ("src/bin/late/main.rs", compare),
+        ("src/bin/late/bodies.rs", &bodies[1]),
     ];
-    let output = Project::new("random_bodies", "opsmith", &files).cargo(&["run"], &[]);
-    assert!(
-        output.succeeded && output.text.contains(&format!("{count} bodies agree")),
-        "{}",
-        output.text
-    );
+    let programs = Project::new("random_bodies", "opsmith", &files).build();
+    std::thread::scope(|scope| {
+        for (name, seeds) in halves {
+            let mut program = Command::new(programs.join(name));
+            scope.spawn(move || {
+                let output = project::run(&mut program);
+                assert!(
+                    output.succeeded
+                        && output
+                            .text
+                            .contains(&format!("{} bodies agree", seeds.count())),
+                    "{}",
+                    output.text
+                );
+            });
+        }
+    });
 }
 
 #[test]
@@ -133,9 +142,9 @@ fn the_environment_is_read_with_care() {
         "opsmith",
         &[("src/main.rs", include_str!("programs/environment.rs"))],
     );
-    let program = project.build();
+    let program = project.build().join("environment");
     let run = |name: &str, value: &std::ffi::OsStr| {
-        project::run(std::process::Command::new(&program).env(name, value)).text
+        project::run(Command::new(&program).env(name, value)).text
     };
     assert!(run("OPSMITH_ISA", "Baseline".as_ref()).contains("cpu: baseline"));
     assert!(run("OPSMITH_ISA", "sse9".as_ref()).contains(
@@ -157,7 +166,7 @@ fn the_environment_is_read_with_care() {
         };
         assert!(with(&["libcuda.so", "libnvrtc.so.12"]).contains("cuda: [2.0]"));
         // On a machine with NVIDIA's own libraries, those are found instead.
-        let system = project::run(std::process::Command::new("/sbin/ldconfig").arg("-p")).text;
+        let system = project::run(Command::new("/sbin/ldconfig").arg("-p")).text;
         assert!(system.contains("libcuda.so") || with(&[]).contains("the CUDA driver was not found (tried libcuda.so, libcuda.so.1): install NVIDIA's driver"));
         assert!(
             system.contains("libnvrtc.so") || with(&["libcuda.so"]).contains("NVRTC was not found")

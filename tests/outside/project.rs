@@ -91,17 +91,15 @@ impl Project {
             .envs(variables.iter().copied()))
     }
 
-    /// Builds the crate's program, and gives its path.
+    /// Builds the crate's programs, and gives the folder that they are in.
     pub fn build(&self) -> PathBuf {
         let output = self.cargo(&["build"], &[]);
         assert!(output.succeeded, "{}", output.text);
-        self.target()
-            .join(if cfg!(debug_assertions) {
-                "debug"
-            } else {
-                "release"
-            })
-            .join(self.name)
+        self.target().join(if cfg!(debug_assertions) {
+            "debug"
+        } else {
+            "release"
+        })
     }
 
     fn target(&self) -> PathBuf {

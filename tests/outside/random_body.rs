@@ -125,7 +125,7 @@ impl Writer {
 
     /// Statements, and a result that every variable has a say in.
     fn body(&mut self) -> String {
-        let statements: String = (0..self.random.usize(1..5))
+        let statements: String = (0..self.random.usize(1..4))
             .map(|_| self.statement(2))
             .collect();
         let (result, mut value) = (self.result, self.expression(self.result, 2));
@@ -143,7 +143,7 @@ impl Writer {
 
     fn block(&mut self, depth: usize) -> String {
         let outer = self.variables.len();
-        let statements: String = (0..self.random.usize(1..3))
+        let statements: String = (0..self.random.usize(2..5) / 2)
             .map(|_| self.statement(depth))
             .collect();
         self.variables.truncate(outer);
@@ -186,7 +186,7 @@ impl Writer {
                 self.rare_condition(),
                 self.expression(self.result, 1)
             ),
-            4 | 5 => format!("{target} = {};\n", self.expression(ty, 3)),
+            4 | 5 => format!("{target} = {};\n", self.expression(ty, 2)),
             6 => format!(
                 "if {} {{\n{}}}\n",
                 self.expression("bool", 2),

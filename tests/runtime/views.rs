@@ -134,10 +134,8 @@ fn a_raw_output_may_be_uninitialised() -> Result<()> {
     // SAFETY: the view is the three elements of `memory`, which the op then writes.
     counting(&[3])?.neg_into(unsafe { ViewMut::from_raw_parts(&Cpu, last, [3], [-1]) }?)?;
     // SAFETY: as above.
-    assert_eq!(
-        memory.map(|element| unsafe { element.assume_init() }),
-        [-2, -1, 0]
-    );
+    let written = memory.map(|element| unsafe { element.assume_init() });
+    assert_eq!(written, [-2, -1, 0]);
     // SAFETY: a null pointer is refused.
     let null = unsafe { View::<i32>::from_raw_parts(&Cpu, std::ptr::null(), [1], [1]) };
     assert_refused(

@@ -118,7 +118,7 @@ impl Device for Cuda {}
 impl Backend for Cuda {
     type Memory<T: Element> = Memory;
 
-    fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Memory> {
+    unsafe fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Memory> {
         Memory::allocate(self, T::DTYPE, count, zeroed)
     }
 

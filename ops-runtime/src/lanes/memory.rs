@@ -40,10 +40,8 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
             .wrapping_add(position * stream.step);
         if const { Self::IS_ARRAY } {
             // SAFETY: the register is those elements, and `lanes` shows that its instructions exist.
-            Self {
-                lanes,
-                register: unsafe { first.cast::<RegisterOf<T, L>>().read_unaligned() },
-            }
+            let register = unsafe { first.cast::<RegisterOf<T, L>>().read_unaligned() };
+            Self { lanes, register }
         } else {
             // SAFETY: the lane is below `L::COUNT`.
             Self::build(lanes, |lane| unsafe { first.add(lane).read() })

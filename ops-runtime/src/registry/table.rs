@@ -4,6 +4,7 @@ use super::StandardOp;
 use crate::Cpu;
 use crate::kernel::{Described, Description, Kernel, form};
 use crate::lanes::Column;
+use opsmith_lang::ir::Op;
 
 /// A class of types, at each of which `K` has the form `F`.
 pub trait Covers<K, F> {
@@ -38,4 +39,8 @@ pub const fn entry<
         op: K::OP,
         kernels: [V::KERNELS, G::KERNELS, B::KERNELS],
     }
+}
+
+pub fn definition(op: &StandardOp) -> &'static Op<'static> {
+    op.op
 }

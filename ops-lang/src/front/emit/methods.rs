@@ -110,9 +110,11 @@ impl Emitter<'_> {
     ) -> (Vec<TokenStream>, TokenStream, Vec<TokenStream>) {
         let (rt, krate, receiver) = (&self.rt, &self.declaration.krate, self.signature.args[0].ty);
         let (mut generics, mut params) = (Vec::new(), self.generic_names());
-        let mut clause = writes_receiver
-            .then(|| quote!(Self: #rt::Writable,))
-            .unwrap_or_default();
+        let mut clause = if writes_receiver {
+            quote!(Self: #rt::Writable,)
+        } else {
+            quote!()
+        };
         if let Type::Concrete(dtype) = receiver {
             let dtype = self.dtype(dtype);
             clause.extend(quote!(Self::Elem: #rt::Exactly<#dtype>,));

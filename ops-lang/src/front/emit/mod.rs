@@ -56,7 +56,8 @@ pub(super) fn op<'e>(
     quote! {
         #scalar
         #methods
-        #[allow(dead_code, unused_imports, unused_mut, unused_variables, long_running_const_eval)]
+        #[allow(dead_code, unused_imports, unused_mut, unused_variables)]
+        #[allow(long_running_const_eval, clippy::too_many_arguments)]
         const _: () = { #(#hidden)* };
         #tests
     }

@@ -244,10 +244,7 @@ impl Emitter<'_> {
         let calls = destinations
             .iter()
             .map(|&destination| self.test_call(form, destination));
-        let variants: Vec<_> = destinations
-            .iter()
-            .map(|destination| variant(destination))
-            .collect();
+        let variants: Vec<_> = destinations.iter().map(variant).collect();
         let row = self.row(names.clone());
         quote! {
             #[cfg(test)]

@@ -1,0 +1,9 @@
+use opsmith::prelude::*;
+
+#[op]
+#[example(1.0 => 1.0)]
+fn f<T: Float>(x: T) -> (T, T) {
+    (x, x)
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use opsmith::prelude::*;
+
+#[op]
+fn f<T: Float>(x: T, #[index] i: u32) -> T {
+    x
+}
+
+fn main() {}

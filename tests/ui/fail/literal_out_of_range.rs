@@ -1,0 +1,8 @@
+use opsmith::prelude::*;
+
+#[op]
+fn f(x: u8) -> u8 {
+    x + 256
+}
+
+fn main() {}

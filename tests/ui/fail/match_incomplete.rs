@@ -1,0 +1,10 @@
+use opsmith::prelude::*;
+
+#[op]
+fn f<T: Float>(x: T) -> T {
+    match T {
+        f32 => x,
+    }
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use opsmith::op;
+
+#[op]
+struct Snake;
+
+fn main() {}

@@ -1,0 +1,8 @@
+use opsmith::prelude::*;
+
+#[op]
+fn swish_grad<T: Float>(x: T) -> T {
+    x
+}
+
+fn main() {}

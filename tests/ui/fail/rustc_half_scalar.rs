@@ -1,0 +1,5 @@
+use opsmith::prelude::*;
+
+fn main() {
+    sin(bf16::ONE);
+}
