@@ -56,7 +56,7 @@ pub trait Float:
 pub trait Int: Num + class::Int + Storage<Compute: class::Int> {}
 
 /// The bounds of code on lanes. They mirror the public ones, which can't name themselves as
-/// bounds on [`Storage::Compute`].
+/// bounds on `Storage::Compute`.
 #[doc(hidden)]
 pub mod class {
     pub use super::Element;

@@ -149,7 +149,7 @@ fn guarded_loop(n: u32) -> u32 {
 }
 
 #[op]
-#[domain(n = 1..=1000)]
+#[domain(n = 1..=4_000_000_000)]
 fn unguarded_loop(n: u32) -> u32 {
     halvings(n)
 }

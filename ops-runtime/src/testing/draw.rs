@@ -17,7 +17,12 @@ pub struct Domain {
 }
 
 impl Domain {
-    pub fn new<T: AsPrimitive<f64>>(arg: usize, start: T, end: T, inclusive: bool) -> Self {
+    pub fn new(
+        arg: usize,
+        start: impl AsPrimitive<f64>,
+        end: impl AsPrimitive<f64>,
+        inclusive: bool,
+    ) -> Self {
         Self {
             arg,
             start: start.as_(),

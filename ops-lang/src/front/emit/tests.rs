@@ -5,7 +5,7 @@ use super::{Emitter, one_or_tuple, variant};
 use crate::DType;
 use crate::form::Form;
 use crate::front::attributes::{Example, Reference};
-use crate::front::lower::signed_literal;
+use crate::front::lower::{signed_literal, whole_number};
 use crate::ir::{Class, Role, Type};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -115,11 +115,16 @@ impl Emitter<'_> {
             .domains
             .iter()
             .map(|(arg, range)| {
-                let (start, end, inclusive) = (
-                    &range.start,
-                    &range.end,
-                    matches!(range.limits, syn::RangeLimits::Closed(_)),
+                // A bare integer would be an i32, whatever its size.
+                let bound = |bound: &syn::Expr| match whole_number(bound) {
+                    Some(whole) => quote!(#whole),
+                    None => quote!(#bound),
+                };
+                let (start, end) = (
+                    range.start.as_deref().map(bound),
+                    range.end.as_deref().map(bound),
                 );
+                let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
                 quote!(#rt::testing::Domain::new(#arg, #start, #end, #inclusive))
             });
         quote!(&[#(#domains),*])

@@ -8,7 +8,7 @@ use crate::differentiate::unless_still;
 use crate::form::call_self;
 use crate::front::attributes::Grad;
 use crate::front::declaration::{Declaration, class_named};
-use crate::front::nesting::find_word;
+use crate::front::nesting::{find_cfg, find_word};
 use crate::front::{MAX_OPERATIONS, mistake};
 use crate::ir::{self, Class, Function, Op, Primitive, Role, Rule, Type, Value};
 use bumpalo::Bump;
@@ -121,6 +121,13 @@ impl<'a> Lowerer<'a, '_> {
     fn main(mut self) -> Result<Function<'a>> {
         let params = self.params();
         let block = &self.declaration.body;
+        if let Some(word) = find_cfg(block.to_token_stream()) {
+            return Err(mistake::unsupported_expression(
+                &word,
+                "`#[cfg]` in its body",
+                "put it on the whole op, or on a `const` outside",
+            ));
+        }
         let results = match block.stmts.as_slice() {
             [Stmt::Expr(Expr::Match(choice), None)] => self.by_type(choice, &params)?,
             _ => {

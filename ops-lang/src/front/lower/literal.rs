@@ -28,7 +28,7 @@ pub(in crate::front) fn signed_literal(expr: &syn::Expr) -> Option<(&Lit, bool)>
 }
 
 /// The value of an integer literal.
-pub(super) fn whole_number(expr: &syn::Expr) -> Option<i128> {
+pub(in crate::front) fn whole_number(expr: &syn::Expr) -> Option<i128> {
     let (Lit::Int(literal), negative) = signed_literal(expr)? else {
         return None;
     };

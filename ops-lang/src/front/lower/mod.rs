@@ -18,7 +18,7 @@ use proc_macro2::{Span, TokenStream};
 use std::collections::HashSet;
 
 pub(super) use entry::{lower, stub};
-pub(super) use literal::signed_literal;
+pub(super) use literal::{signed_literal, whole_number};
 pub(super) use size::Size;
 
 /// An op's IR, and what only rustc can make sense of.
