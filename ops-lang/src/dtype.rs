@@ -23,6 +23,7 @@ pub enum DType {
 
 use DType::*;
 
+// Loops fold these away. Incremental builds inline across crates only what is marked.
 impl DType {
     /// Every dtype.
     pub const ALL: [Self; 13] = [
@@ -43,6 +44,7 @@ impl DType {
     }
 
     /// The size of an element in bytes.
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             I8 | U8 | Bool => 1,
@@ -53,36 +55,43 @@ impl DType {
     }
 
     /// The size of an element in bits.
+    #[inline]
     pub const fn bits(self) -> u32 {
         self.size() as u32 * 8
     }
 
     /// Whether this is f16 or bf16.
+    #[inline]
     pub const fn is_half(self) -> bool {
         matches!(self, F16 | BF16)
     }
 
     /// Whether this is a floating-point type.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, F16 | BF16 | F32 | F64)
     }
 
     /// Whether this is an integer type.
+    #[inline]
     pub const fn is_int(self) -> bool {
         !self.is_float() && !matches!(self, Bool)
     }
 
     /// Whether this is a signed integer type.
+    #[inline]
     pub const fn is_signed(self) -> bool {
         matches!(self, I8 | I16 | I32 | I64)
     }
 
     /// Whether the two are the same, for use in constants.
+    #[inline]
     pub const fn is(self, other: Self) -> bool {
         self as u8 == other as u8
     }
 
     /// The type that a body computes in when its operands are stored as this one.
+    #[inline]
     pub const fn compute(self) -> Self {
         if self.is_half() { F32 } else { self }
     }
@@ -93,6 +102,7 @@ impl DType {
     }
 
     /// The least and greatest values of an integer type.
+    #[inline]
     pub const fn int_range(self) -> (i128, i128) {
         if self.is_signed() {
             (-(1 << (self.bits() - 1)), (1 << (self.bits() - 1)) - 1)

@@ -61,6 +61,7 @@ impl Row for () {
     type Values<L: Lanes> = ();
     type Streams = ();
 
+    #[inline(always)]
     fn streams(_: &[Stream]) {}
     #[inline(always)]
     fn splat<L: Lanes>(_: L, _: &[Number]) {}
