@@ -16,6 +16,15 @@ pub enum Form {
 }
 
 impl Form {
+    /// What it adds to an op's name, in the names of methods.
+    pub const fn suffix(self) -> &'static str {
+        match self {
+            Self::Value => "",
+            Self::Grad => "_grad",
+            Self::Backward => "_backward",
+        }
+    }
+
     /// The types of the values that it takes after the op's own arguments.
     pub fn extra_inputs(self, signature: &Signature) -> Vec<Type> {
         match self {

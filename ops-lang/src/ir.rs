@@ -145,11 +145,15 @@ impl Signature<'_> {
         ty.class(self.generics).members().any(DType::is_float)
     }
 
+    /// Whether an argument is an input that gets a gradient.
+    pub fn is_float_input(&self, arg: usize) -> bool {
+        self.args[arg].role == Role::Input && self.may_be_float(self.args[arg].ty)
+    }
+
     /// The positions of the inputs that get a gradient.
     pub fn float_inputs(&self) -> Vec<usize> {
-        let inputs = self.with_role(Role::Input);
-        inputs
-            .filter(|&arg| self.may_be_float(self.args[arg].ty))
+        (0..self.args.len())
+            .filter(|&arg| self.is_float_input(arg))
             .collect()
     }
 

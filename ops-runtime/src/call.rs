@@ -281,9 +281,8 @@ impl<D: Device> Call<'_, D> {
             return shape;
         }
         let signature = &self.description.op.signature;
-        let mut float_inputs = signature
-            .with_role(Role::Input)
-            .filter(|&arg| signature.may_be_float(signature.args[arg].ty));
+        let mut float_inputs =
+            (0..signature.args.len()).filter(|&arg| signature.is_float_input(arg));
         self.args[float_inputs
             .nth(position)
             .expect("a result for each float input")]

@@ -195,7 +195,7 @@ impl<'t> Trial<'t> {
         destination: Destination,
         call: fn(&mut Case<'_, D>) -> Result<()>,
     ) {
-        let form_suffix = ["", "_grad", "_backward"][self.evaluator.description.form as usize];
+        let form_suffix = self.evaluator.description.form.suffix();
         let method = format!(
             "{}{form_suffix}{}",
             self.evaluator.name(),

@@ -69,7 +69,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn method_name(&self, form: Form, destination: Destination) -> Ident {
-        let form_suffix = ["", "_grad", "_backward"][form as usize];
+        let form_suffix = form.suffix();
         match (form, destination) {
             (Form::Value, Destination::New) => self.declaration.name.clone(),
             _ => format_ident!(
