@@ -29,11 +29,11 @@ mod trigonometric;
 
 #[doc = include_str!("../docs/language.md")]
 pub use opsmith_macros::op;
-#[cfg(feature = "cuda")]
-pub use opsmith_runtime::Cuda;
 pub use opsmith_runtime::{
     Cpu, Device, Element, Error, Float, Int, Num, Operand, Result, Tensor, View, ViewMut, bf16, f16,
 };
+#[cfg(feature = "cuda")]
+pub use opsmith_runtime::{Cuda, cudarc};
 
 #[cfg(feature = "registry")]
 pub use registry::find;

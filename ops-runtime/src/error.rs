@@ -93,6 +93,9 @@ pub enum Cause {
     #[cfg(feature = "cuda")]
     #[error("{0}")]
     Cuda(String),
+    #[cfg(feature = "wgpu")]
+    #[error("{0}")]
+    Wgpu(String),
 }
 
 impl Cause {

@@ -9,11 +9,15 @@ mod device;
 mod display;
 mod element;
 mod error;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+mod gpu;
 #[doc(hidden)]
 mod kernel;
 #[doc(hidden)]
 mod lanes;
 mod layout;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod operand;
 mod plan;
 #[cfg(feature = "registry")]
@@ -25,8 +29,6 @@ mod transfer;
 mod view;
 
 pub use cpu::Cpu;
-#[cfg(feature = "cuda")]
-pub use cuda::Cuda;
 pub use device::Device;
 pub use element::{Element, Float, Int, Num};
 pub use error::{Error, Result};
@@ -34,6 +36,8 @@ pub use half::{bf16, f16};
 pub use operand::Operand;
 pub use tensor::Tensor;
 pub use view::{View, ViewMut};
+#[cfg(feature = "cuda")]
+pub use {cuda::Cuda, cudarc};
 
 /// For generated code only. Nothing here is a stable interface.
 #[doc(hidden)]
@@ -62,7 +66,7 @@ pub mod __private {
     pub mod testing {
         pub use crate::cpu::isa::{Isa, with_isa};
         #[cfg(feature = "cuda")]
-        pub use crate::cuda::with_wide_indices;
+        pub use crate::cuda::testing::*;
         pub use crate::testing::*;
     }
 }

@@ -1,4 +1,12 @@
-//! From the IR of an op and its callees to GPU source.
-
-pub mod cuda;
-pub mod link;
+/// A name without what a kernel language refuses or reserves. It needs a prefix, and may no longer be unique.
+fn identifier(name: &str) -> String {
+    let words = name
+        .split(|letter: char| !letter.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
+    let joined = words.collect::<Vec<_>>().join("_");
+    if joined.is_empty() {
+        "unnamed".into()
+    } else {
+        joined
+    }
+}

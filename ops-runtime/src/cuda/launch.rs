@@ -6,7 +6,8 @@ use crate::error::Outcome;
 use crate::layout::MAX_AXES;
 use crate::plan::{Job, Planned, Source};
 use cudarc::driver::result as driver;
-use opsmith_lang::back::cuda::{self, BLOCK_THREADS, Operand, Spec, Traversal};
+use opsmith_lang::back::cuda::{self, BLOCK_THREADS, Traversal};
+use opsmith_lang::back::{Operand, Spec};
 use opsmith_lang::ir::Role;
 use std::cell::Cell;
 

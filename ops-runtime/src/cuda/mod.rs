@@ -17,7 +17,10 @@ use memory::Memory;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub use launch::with_wide_indices;
+/// Switches for tests.
+pub mod testing {
+    pub use super::launch::with_wide_indices;
+}
 
 /// An NVIDIA GPU.
 ///

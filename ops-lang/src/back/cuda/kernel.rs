@@ -5,24 +5,12 @@
 //! scalar is its bits. A tensor is its address, then for a strided kernel its strides in elements.
 //! The index is like a tensor, with its first value for an address.
 
-use super::Spec;
 use super::function::function_name;
-use crate::DType;
 use crate::back::link::Instance;
+use crate::back::{Operand, Spec};
 
 /// The threads in a block.
 pub const BLOCK_THREADS: u32 = 256;
-
-/// Where a kernel's input comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operand {
-    /// Memory that holds this dtype.
-    Tensor(DType),
-    /// The arguments.
-    Scalar,
-    /// The element's position.
-    Index,
-}
 
 /// How a kernel finds its elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,32 +21,6 @@ pub enum Traversal {
     /// in an i32.
     #[allow(missing_docs)]
     Strided { axes: usize, wide: bool },
-}
-
-impl Spec {
-    /// The inputs and then the stored outputs, with their names in the kernel.
-    fn operands(&self) -> impl Iterator<Item = (String, Operand)> {
-        let inputs = self
-            .inputs
-            .iter()
-            .enumerate()
-            .map(|(position, &operand)| (format!("in{position}"), operand));
-        let outputs = self
-            .outputs
-            .iter()
-            .enumerate()
-            .filter_map(|(position, dtype)| {
-                Some((format!("out{position}"), Operand::Tensor((*dtype)?)))
-            });
-        inputs.chain(outputs)
-    }
-
-    fn tensors(&self) -> impl Iterator<Item = (String, DType)> {
-        self.operands().filter_map(|(name, operand)| match operand {
-            Operand::Tensor(dtype) => Some((name, dtype)),
-            Operand::Scalar | Operand::Index => None,
-        })
-    }
 }
 
 /// The elements that a thread takes at once. In a contiguous kernel that is 128 bits of the widest

@@ -4,49 +4,14 @@ mod function;
 mod kernel;
 
 use super::link::{Instance, link};
+use super::{Spec, identifier};
 use crate::DType;
-use crate::form::Form;
-use crate::ir::{Op, Role};
+use crate::ir::Op;
 use bumpalo::Bump;
 
-pub use kernel::{BLOCK_THREADS, Operand, Traversal, argument_words};
+pub use kernel::{BLOCK_THREADS, Traversal, argument_words};
 
 const PRELUDE: &str = include_str!("prelude.cuh");
-
-/// Everything that decides a kernel's source, apart from its op.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Spec {
-    /// What it computes.
-    pub form: Form,
-    /// The dtype of each type parameter.
-    pub types: Vec<DType>,
-    /// Where each of the form's parameters comes from.
-    pub inputs: Vec<Operand>,
-    /// What each result is stored as, if it is stored.
-    pub outputs: Vec<Option<DType>>,
-}
-
-impl Spec {
-    /// The op's value, with every input a tensor of its own type.
-    pub fn plain(op: &Op, types: &[DType]) -> Self {
-        let operand = |arg: &crate::ir::Arg| match arg.role {
-            Role::Input | Role::Updated => Operand::Tensor(arg.ty.at(types)),
-            Role::Param => Operand::Scalar,
-            Role::Index => Operand::Index,
-        };
-        Self {
-            form: Form::Value,
-            types: types.to_vec(),
-            inputs: op.signature.args.iter().map(operand).collect(),
-            outputs: op
-                .signature
-                .outputs()
-                .iter()
-                .map(|ty| Some(ty.at(types)))
-                .collect(),
-        }
-    }
-}
 
 /// A translation unit that has one kernel.
 pub struct Kernel {
@@ -112,15 +77,3 @@ pub fn sum_kernel(terms: DType, sums: DType) -> Kernel {
     }
 }
 
-/// A name without what C++ refuses or reserves. It needs a prefix, and may no longer be unique.
-fn identifier(name: &str) -> String {
-    let words = name
-        .split(|letter: char| !letter.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty());
-    let joined = words.collect::<Vec<_>>().join("_");
-    if joined.is_empty() {
-        "unnamed".into()
-    } else {
-        joined
-    }
-}

@@ -1,0 +1,3 @@
+//! Writes kernels out ahead of time.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Source that stands alone, for use without the runtime.

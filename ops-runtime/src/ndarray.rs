@@ -1,0 +1,1 @@
+//! Conversions from and to ndarray, with no copy.
