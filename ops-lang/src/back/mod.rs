@@ -1,3 +1,12 @@
+//! From the IR of an op and its callees to GPU source.
+
+pub mod cuda;
+pub mod export;
+pub mod link;
+mod spec;
+
+pub use spec::{Operand, Spec};
+
 /// A name without what a kernel language refuses or reserves. It needs a prefix, and may no longer be unique.
 fn identifier(name: &str) -> String {
     let words = name

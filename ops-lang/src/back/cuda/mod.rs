@@ -76,4 +76,3 @@ pub fn sum_kernel(terms: DType, sums: DType) -> Kernel {
         elements_per_thread: 1,
     }
 }
-
