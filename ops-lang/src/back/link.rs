@@ -196,7 +196,7 @@ impl<'a> Typer<'a, '_> {
             Expr::Literal(_) => {}
             Expr::Constant { constant, .. } => {
                 let constant = self.op.constants[constant];
-                let dtype = (constant.read)().0;
+                let dtype = constant.read().0;
                 if !(constant.adapts && dtype == DType::F64) {
                     self.is(outs[0], dtype);
                 }
@@ -236,9 +236,7 @@ impl<'a> Typer<'a, '_> {
     }
 
     fn call(&mut self, outs: &[Value], call: Call<'a>) {
-        let callee = call
-            .callee
-            .map_or(self.op, |callee| self.op.callees[callee]());
+        let callee = call.callee.map_or(self.op, |callee| self.op.callee(callee));
         let signature = &callee.signature;
         let explicit = |param: usize| {
             call.types

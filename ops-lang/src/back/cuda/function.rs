@@ -268,7 +268,8 @@ impl<'p> Printer<'p> {
                 Number::from_float(dtype, item.to_f64() as f32, item.to_f64())
             }
         };
-        let items: Vec<_> = (self.instance().op.constants[constant].read)()
+        let items: Vec<_> = self.instance().op.constants[constant]
+            .read()
             .1
             .into_iter()
             .map(adapt)

@@ -42,7 +42,7 @@ impl Emitter<'_> {
             .map(|(index, constant)| {
                 let (adapts, table) = (constant.adapts, self.constant(index));
                 let read = quote_spanned!(near(constant.span)=> #table.numbers());
-                quote!(__ir::Constant { adapts: #adapts, read: || #read })
+                quote!(__ir::Constant { adapts: #adapts, items: __ir::Late::Compiled(|| #read) })
             });
         let written = self
             .declaration
@@ -66,7 +66,7 @@ impl Emitter<'_> {
                 body: #body,
                 rules: &[#(#rules),*],
                 no_grad: #no_grad,
-                callees: &[#(|| #callees),*],
+                callees: &[#(__ir::Late::Compiled(|| #callees)),*],
                 constants: &[#(#constants),*],
             };
             impl #rt::Declared for __Op {
