@@ -2,14 +2,13 @@
 
 use super::{Cuda, failed};
 use crate::error::{Cause, Outcome};
-use cudarc::driver::CudaFunction;
-use cudarc::nvrtc::{Ptx, result as nvrtc, sys};
+use crate::gpu::Signature;
+use cudarc::driver::result::module;
+use cudarc::driver::sys::CUfunction;
+use cudarc::nvrtc::{result as nvrtc, sys};
 use opsmith_lang::DType;
-use opsmith_lang::back::Spec;
 use opsmith_lang::back::cuda::{Kernel, Traversal};
-use std::collections::HashMap;
 use std::ffi::{CStr, CString};
-use std::sync::{Arc, Mutex, PoisonError};
 
 /// These keep IEEE arithmetic, and so the CPU's bits.
 const OPTIONS: [&str; 5] = [
@@ -21,62 +20,43 @@ const OPTIONS: [&str; 5] = [
 ];
 
 /// All that a kernel's source depends on.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Key {
-    /// The op is known by the address of its `static`.
-    Op(usize, Spec, Traversal),
+    Op(Signature, Traversal),
     Sum(DType, DType),
 }
 
-/// A kernel that is ready to launch.
-#[derive(Clone)]
+/// A kernel that is ready to launch. It is never unloaded, and so lasts as long as its context.
+#[derive(Clone, Copy)]
 pub(super) struct Loaded {
-    pub function: CudaFunction,
+    pub function: CUfunction,
     pub elements_per_thread: usize,
 }
 
-/// Each entry has its own lock, so that threads wait only for a kernel that they need.
-#[derive(Default)]
-pub(super) struct Cache(Mutex<HashMap<Key, Arc<Mutex<Option<Loaded>>>>>);
+// SAFETY: the driver's handles may be used on any thread.
+unsafe impl Send for Loaded {}
+// SAFETY: as above.
+unsafe impl Sync for Loaded {}
 
 impl Cuda {
-    /// The kernel for `key`, which `write` gives if it is new.
-    pub(super) fn kernel(&self, key: Key, write: impl FnOnce() -> Kernel) -> Outcome<Loaded> {
-        let entry = self
-            .0
-            .kernels
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(key)
-            .or_default()
-            .clone();
-        let mut entry = entry.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(loaded) = &*entry {
-            return Ok(loaded.clone());
-        }
-        let Kernel {
-            source,
-            entry_point,
-            elements_per_thread,
-        } = write();
-        // A driver refuses PTX from a newer NVRTC, but loads its machine code.
-        let cubin = Ptx::from_binary(compile(&source, &self.0.architecture)?);
-        let module = self
-            .0
-            .stream
-            .context()
-            .load_module(cubin)
-            .map_err(failed("load a kernel"))?;
-        let function = module
-            .load_function(&entry_point)
-            .map_err(failed("find a kernel"))?;
-        Ok(entry
-            .insert(Loaded {
+    /// The kernel for `key`, which `write` gives if it is new. The context is current.
+    pub(super) fn kernel(&self, key: &Key, write: impl FnOnce() -> Kernel) -> Outcome<Loaded> {
+        self.context.kernels.get(key, || {
+            let kernel = write();
+            // A driver refuses PTX from a newer NVRTC, but loads its machine code.
+            let cubin = compile(&kernel.source, &self.context.architecture)?;
+            let name = CString::new(kernel.entry_point).expect("an identifier has no NUL");
+            // SAFETY: the image is NVRTC's, whole.
+            let module = unsafe { module::load_data(cubin.as_ptr().cast()) }
+                .map_err(failed("load a kernel"))?;
+            // SAFETY: the module was just loaded.
+            let function =
+                unsafe { module::get_function(module, name) }.map_err(failed("find a kernel"))?;
+            Ok(Loaded {
                 function,
-                elements_per_thread,
+                elements_per_thread: kernel.elements_per_thread,
             })
-            .clone())
+        })
     }
 }
 

@@ -2,19 +2,20 @@
 
 use super::compile::{Key, Loaded};
 use super::{Cuda, failed};
+use crate::device::Address;
 use crate::error::Outcome;
+use crate::gpu::{Signature, operands};
 use crate::layout::MAX_AXES;
-use crate::plan::{Job, Planned, Source};
+use crate::plan::{Job, Source};
 use cudarc::driver::result as driver;
+use opsmith_lang::DType;
 use opsmith_lang::back::cuda::{self, BLOCK_THREADS, Traversal};
-use opsmith_lang::back::{Operand, Spec};
-use opsmith_lang::ir::Role;
 use std::cell::Cell;
 
 /// Most jobs have at most this many axes, and share a kernel with smaller arguments.
 const FEW_AXES: usize = 4;
 /// Enough blocks to fill a multiprocessor several times over. Threads loop over any more work.
-const BLOCKS_PER_MULTIPROCESSOR: u32 = 64;
+const BLOCKS_PER_MULTIPROCESSOR: usize = 64;
 
 thread_local! {
     static FORCE_WIDE: Cell<bool> = const { Cell::new(false) };
@@ -42,17 +43,17 @@ impl Launch {
         let blocks = self
             .elements
             .div_ceil(self.kernel.elements_per_thread * BLOCK_THREADS as usize)
-            .min((device.0.multiprocessors * BLOCKS_PER_MULTIPROCESSOR) as usize);
+            .min(device.context.multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
         let (grid, block) = ((blocks as u32, 1, 1), (BLOCK_THREADS, 1, 1));
         let mut arguments = [self.words.as_ptr().cast_mut().cast()];
         // SAFETY: the source asserts that its argument is this many words, which the driver only reads.
         unsafe {
             driver::launch_kernel(
-                self.kernel.function.cu_function(),
+                self.kernel.function,
                 grid,
                 block,
                 0,
-                device.0.stream.cu_stream(),
+                device.stream.cu_stream(),
                 &mut arguments,
             )
         }
@@ -60,97 +61,33 @@ impl Launch {
     }
 }
 
-/// The address of an operand's first element, or the first index.
-pub(super) fn first(operand: &Planned) -> u64 {
-    match operand.source {
-        Source::Memory(address, dtype) => address
-            .0
-            .addr()
-            .wrapping_add_signed(operand.offset * dtype.size() as isize)
-            as u64,
-        Source::Scalar(value) => value.bits,
-        Source::Index | Source::Discard => operand.offset as u64,
-    }
+/// The device's address of the element at `offset`.
+pub(super) fn address(buffer: Address, dtype: DType, offset: isize) -> u64 {
+    let bytes = offset * dtype.size() as isize;
+    buffer.0.addr().wrapping_add_signed(bytes) as u64
 }
 
 pub(super) fn prepare(device: &Cuda, job: &Job) -> Outcome<Launch> {
-    let description = job.description;
-    // The kernel has its parameters among its inputs, in the order of the declaration.
-    let (mut params, mut planned) = (job.params.iter(), job.operands.iter());
-    let scalar = |&value| Planned {
-        source: Source::Scalar(value),
-        offset: 0,
-        strides: [0; MAX_AXES],
-    };
-    let declared = description.op.signature.args.iter().map(|arg| {
-        if arg.role == Role::Param {
-            params.next().map(scalar)
-        } else {
-            planned.next().copied()
-        }
-    });
-    let mut operands: Vec<_> = declared.flatten().collect();
-    operands.extend(planned);
-    let (inputs, outputs) = operands.split_at(operands.len() - description.outputs.len());
-    let input = |operand: &Planned| match operand.source {
-        Source::Memory(_, dtype) => Operand::Tensor(dtype),
-        Source::Index => Operand::Index,
-        Source::Scalar(_) | Source::Discard => Operand::Scalar,
-    };
-    let output = |operand: &Planned| {
-        if let Source::Memory(_, dtype) = operand.source {
-            Some(dtype)
-        } else {
-            None
-        }
-    };
-    let spec = Spec {
-        form: description.form,
-        types: description.types.to_vec(),
-        inputs: inputs.iter().map(input).collect(),
-        outputs: outputs.iter().map(output).collect(),
-    };
-
-    operands.retain(|operand| !matches!(operand.source, Source::Discard));
-    let traversal = traversal(job, &operands);
-    let words = pack(job, &operands, traversal);
-    assert_eq!(words.len(), cuda::argument_words(&spec, traversal));
-    let key = Key::Op(
-        std::ptr::from_ref(description.op).addr(),
-        spec.clone(),
-        traversal,
-    );
-    let kernel = device.kernel(key, || cuda::kernel(description.op, &spec, traversal))?;
+    let traversal = traversal(job);
+    let kernel = device.kernel(&Key::Op(Signature::of(job), traversal), || {
+        cuda::kernel(job.description.op, &Signature::spec(job), traversal)
+    })?;
     Ok(Launch {
         kernel,
-        words,
+        words: pack(job, traversal),
         elements: job.count(),
     })
 }
 
-fn is_scalar(operand: &Planned) -> bool {
-    matches!(operand.source, Source::Scalar(_))
-}
-
-fn traversal(job: &Job, operands: &[Planned]) -> Traversal {
+fn traversal(job: &Job) -> Traversal {
     if job.sizes.len() == 1
-        && operands
-            .iter()
-            .all(|operand| is_scalar(operand) || operand.strides[0] == 1)
+        && operands(job).all(|operand| operand.is_scalar() || operand.strides[0] == 1)
     {
         return Traversal::Contiguous;
     }
-    let span = |operand: &Planned| {
-        job.sizes
-            .iter()
-            .zip(operand.strides)
-            .map(|(size, stride)| (size - 1) * stride.unsigned_abs())
-            .sum::<usize>()
-    };
     let wide = FORCE_WIDE.get()
-        || operands
-            .iter()
-            .map(span)
+        || operands(job)
+            .map(|operand| operand.span(&job.sizes))
             .chain([job.count()])
             .any(|reach| reach > i32::MAX as usize);
     Traversal::Strided {
@@ -163,20 +100,26 @@ fn traversal(job: &Job, operands: &[Planned]) -> Traversal {
     }
 }
 
-fn pack(job: &Job, operands: &[Planned], traversal: Traversal) -> Vec<u64> {
+fn pack(job: &Job, traversal: Traversal) -> Vec<u64> {
     let mut words = vec![job.count() as u64];
     let mut stride_count = 0;
     if let Traversal::Strided { axes, wide } = traversal {
         stride_count = axes;
         words.push(job.sizes.len() as u64);
-        for size in (0..axes).map(|axis| job.sizes.get(axis).map_or(1, |&size| size as u64)) {
-            let (multiplier, shift) = if wide { (0, 0) } else { reciprocal(size) };
-            words.extend([size, multiplier, shift]);
+        let sizes = (0..axes).map(|axis| job.sizes.get(axis).map_or(1, |&size| size as u64));
+        words.extend(sizes.clone());
+        if !wide {
+            words.extend(sizes.clone().map(|size| reciprocal(size).0));
+            words.extend(sizes.map(|size| reciprocal(size).1));
         }
     }
-    for operand in operands {
-        words.push(first(operand));
-        if !is_scalar(operand) {
+    for operand in operands(job) {
+        words.push(match operand.source {
+            Source::Memory(buffer, dtype) => address(buffer, dtype, operand.offset),
+            Source::Scalar(value) => value.bits,
+            Source::Index | Source::Discard => operand.offset as u64,
+        });
+        if !operand.is_scalar() {
             words.extend(
                 operand.strides[..stride_count]
                     .iter()

@@ -82,7 +82,7 @@ impl Memory {
             let copied =
                 unsafe { driver::memcpy_dtoh_async(&mut elements, self.pointer, self.stream()) };
             copied
-                .and(self.device.0.stream.synchronize())
+                .and(self.device.stream.synchronize())
                 .map_err(failed("copy from the device"))?;
         }
         Ok(elements)
@@ -93,11 +93,11 @@ impl Memory {
     }
 
     fn stream(&self) -> CUstream {
-        self.device.0.stream.cu_stream()
+        self.device.stream.cu_stream()
     }
 
     fn is_pooled(&self) -> bool {
-        self.device.0.stream.context().has_async_alloc()
+        self.device.stream.context().has_async_alloc()
     }
 }
 
@@ -111,7 +111,6 @@ impl Drop for Memory {
                     driver::free_async(self.pointer, self.stream())
                 } else {
                     self.device
-                        .0
                         .stream
                         .synchronize()
                         .and_then(|()| driver::free_sync(self.pointer))

@@ -1,6 +1,8 @@
 //! NVIDIA GPUs, through cudarc and NVRTC. Both libraries are found when the program runs.
 
 mod compile;
+mod context;
+mod failure;
 mod launch;
 mod library;
 mod memory;
@@ -8,109 +10,119 @@ mod sum;
 
 use crate::device::{Address, Backend};
 use crate::error::{Cause, During, Outcome};
-
 use crate::plan::Job;
 use crate::{Device, Element, Result};
-use cudarc::driver::sys::CUdevice_attribute;
-use cudarc::driver::{CudaContext, CudaStream, DriverError};
+use context::Context;
+use cudarc::driver::{CudaContext, CudaStream};
+use failure::failed;
 use memory::Memory;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::thread::{self, ThreadId};
 
 /// Switches for tests.
 pub mod testing {
     pub use super::launch::with_wide_indices;
 }
 
-/// An NVIDIA GPU.
+/// A stream of work on an NVIDIA GPU.
 ///
-/// Work is queued on the default stream of the device's primary context, and a copy to the host
-/// waits for it. Handles with the same ordinal are the same device, and share compiled kernels.
+/// Calls, allocations and frees are queued on the stream, and only a copy to the host waits for it.
+/// Handles on one stream are equal. Handles on different streams are different devices, since
+/// nothing orders their work, but those of one context share compiled kernels.
 #[derive(Clone)]
-pub struct Cuda(Arc<Shared>);
-
-struct Shared {
+pub struct Cuda {
     stream: Arc<CudaStream>,
-    /// As in `sm_90`.
-    architecture: String,
-    multiprocessors: u32,
-    kernels: compile::Cache,
+    context: Arc<Context>,
+    /// Whose it is, if it is a per-thread stream: on another thread its handle means another stream.
+    thread: Option<ThreadId>,
 }
 
-/// The devices that have been opened, which stay open so that each kernel is compiled once.
-static OPEN: Mutex<Vec<Cuda>> = Mutex::new(Vec::new());
-
 impl Cuda {
-    /// Opens the GPU with this ordinal, from 0.
+    /// Opens the GPU with this ordinal, from 0, on the default stream of its primary context.
     ///
     /// It fails, saying what to install, if the driver or NVRTC is missing.
     pub fn new(ordinal: usize) -> Result<Self> {
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(device) = open.iter().find(|device| device.ordinal() == ordinal) {
-            return Ok(device.clone());
-        }
-        let device = Self::open(ordinal).during("Cuda::new")?;
-        open.push(device.clone());
-        Ok(device)
+        Context::primary(ordinal)
+            .map_or_else(|| open(ordinal), Ok)
+            .and_then(|context| Self::on(context.default_stream()))
+            .during("Cuda::new")
     }
 
-    fn open(ordinal: usize) -> Outcome<Self> {
-        library::probe()?;
-        let count = CudaContext::device_count().map_err(failed("start the driver"))?;
-        if ordinal >= count as usize {
+    /// Works on a stream of your own, in its context.
+    ///
+    /// After a context's first use this makes no call to the driver and allocates nothing. A handle
+    /// on a per-thread stream refuses calls from any thread but the one that made it.
+    pub fn from_stream(stream: Arc<CudaStream>) -> Result<Self> {
+        Self::on(stream).during("Cuda::from_stream")
+    }
+
+    /// The stream that work is queued on.
+    pub fn stream(&self) -> &Arc<CudaStream> {
+        &self.stream
+    }
+
+    fn on(stream: Arc<CudaStream>) -> Outcome<Self> {
+        Ok(Self {
+            context: Context::of(stream.context())?,
+            thread: is_per_thread(&stream).then(|| thread::current().id()),
+            stream,
+        })
+    }
+
+    /// Whether the stream's handle means its stream here.
+    fn is_on_its_thread(&self) -> bool {
+        self.thread.is_none_or(|own| own == thread::current().id())
+    }
+
+    /// Makes the context current on this thread, as every driver call needs.
+    fn bind(&self) -> Outcome<()> {
+        if !self.is_on_its_thread() {
             return Err(Cause::Cuda(format!(
-                "there is no CUDA device {ordinal}: the driver reports {count}, numbered from 0"
+                "{self:?} can be used only on that thread: give `Cuda::from_stream` a stream from `new_stream`"
             )));
         }
-        let context = CudaContext::new(ordinal).map_err(failed("open the device"))?;
-        let (major, minor) = context
-            .compute_capability()
-            .map_err(failed("query the device"))?;
-        let multiprocessors = context
-            .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
-            .map_err(failed("query the device"))?;
-        Ok(Self(Arc::new(Shared {
-            stream: context.default_stream(),
-            architecture: format!("sm_{major}{minor}"),
-            multiprocessors: multiprocessors.max(1) as u32,
-            kernels: compile::Cache::default(),
-        })))
-    }
-
-    fn ordinal(&self) -> usize {
-        self.0.stream.context().ordinal()
-    }
-
-    /// Makes the device current on this thread, as every driver call needs.
-    fn bind(&self) -> Outcome<()> {
-        self.0
-            .stream
-            .context()
+        let context = self.stream.context();
+        context
             .bind_to_thread()
             .map_err(failed("select the device"))
     }
 }
 
-/// Describes a driver's error while trying to do `what`.
-fn failed(what: &'static str) -> impl Fn(DriverError) -> Cause {
-    move |error| {
-        let text = error
-            .error_string()
-            .map(|text| text.to_string_lossy())
-            .unwrap_or_default();
-        Cause::Cuda(format!("CUDA couldn't {what}: {text} ({:?})", error.0))
+fn is_per_thread(stream: &CudaStream) -> bool {
+    const CU_STREAM_PER_THREAD: usize = 2;
+    stream.cu_stream().addr() == CU_STREAM_PER_THREAD
+}
+
+fn open(ordinal: usize) -> Outcome<Arc<CudaContext>> {
+    library::probe()?;
+    let count = CudaContext::device_count().map_err(failed("start the driver"))?;
+    if ordinal >= count as usize {
+        return Err(Cause::Cuda(format!(
+            "there is no CUDA device {ordinal}: the driver reports {count}, numbered from 0. Choose one of those, or check CUDA_VISIBLE_DEVICES"
+        )));
     }
+    CudaContext::new(ordinal).map_err(failed("open the device"))
 }
 
 impl fmt::Debug for Cuda {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Cuda({})", self.ordinal())
+        let (context, stream) = (self.stream.context(), self.stream.cu_stream());
+        write!(f, "Cuda({}", context.ordinal())?;
+        if !context.is_primary() {
+            write!(f, ", context {:p}", context.cu_ctx())?;
+        }
+        match self.thread {
+            Some(thread) => write!(f, ", the stream of {thread:?})"),
+            None if stream.is_null() => write!(f, ")"),
+            None => write!(f, ", stream {stream:p})"),
+        }
     }
 }
 
 impl PartialEq for Cuda {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.stream == other.stream && self.thread == other.thread
     }
 }
 

@@ -1,10 +1,6 @@
-//! The loops around a form's device function, and the layout of their arguments.
-//!
-//! A kernel takes one struct of 64-bit words: the element count; for a strided kernel the rank and
-//! three words for each axis, innermost first; then each input and each stored output in order. A
-//! scalar is its bits. A tensor is its address, then for a strided kernel its strides in elements.
-//! The index is like a tensor, with its first value for an address.
+//! The loops around a form's device function.
 
+use super::arguments::declaration;
 use super::function::function_name;
 use crate::back::link::Instance;
 use crate::back::{Operand, Spec};
@@ -48,58 +44,21 @@ pub(super) fn elements_per_thread(
     (16 / widest).min(1 << affordable.ilog2())
 }
 
-/// The size of a kernel's argument, in words.
-pub fn argument_words(spec: &Spec, traversal: Traversal) -> usize {
-    let words = |axes: usize| {
-        spec.operands()
-            .map(|(_, operand)| {
-                if operand == Operand::Scalar {
-                    1
-                } else {
-                    1 + axes
-                }
-            })
-            .sum::<usize>()
-    };
-    match traversal {
-        Traversal::Contiguous => 1 + words(0),
-        Traversal::Strided { axes, .. } => 2 + 3 * axes + words(axes),
-    }
-}
-
 pub(super) fn kernel(
     name: &str,
     instances: &[Instance],
     spec: &Spec,
     traversal: Traversal,
 ) -> String {
-    let mut fields = String::from("    u64 count;\n");
-    if let Traversal::Strided { axes, .. } = traversal {
-        fields += &format!(
-            "    u64 rank;\n    struct {{ u64 size, multiplier, shift; }} axes[{axes}];\n"
-        );
-    }
-    for (name, operand) in spec.operands() {
-        fields += &match operand {
-            Operand::Tensor(dtype) => format!("    {dtype}* {name};\n"),
-            Operand::Scalar | Operand::Index => format!("    u64 {name};\n"),
-        };
-        if let (Traversal::Strided { axes, .. }, true) = (traversal, operand != Operand::Scalar) {
-            fields += &format!("    i64 {name}_strides[{axes}];\n");
-        }
-    }
     let step = Step { instances, spec };
     let body = match traversal {
         Traversal::Contiguous => step.contiguous(),
         Traversal::Strided { axes, wide } => step.strided(axes, wide),
     };
-    let words = argument_words(spec, traversal);
+    let arguments = declaration(&format!("{name}_arguments"), spec, traversal);
     format!(
         "
-struct {name}_arguments {{
-{fields}}};
-static_assert(sizeof({name}_arguments) == 8 * {words}, \"the launcher packs another layout\");
-
+{arguments}
 extern \"C\" __global__ void __launch_bounds__({BLOCK_THREADS}) {name}(const {name}_arguments a) {{
 {body}}}
 "
@@ -212,7 +171,7 @@ impl Step<'_> {
         let quotient = if wide {
             "rest / size"
         } else {
-            "(__umulhi(rest, (u32)a.axes[axis].multiplier) + rest) >> (u32)a.axes[axis].shift"
+            "(__umulhi(rest, (u32)a.multipliers[axis]) + rest) >> (u32)a.shifts[axis]"
         };
         let (mut starts, mut moves) = (String::new(), String::new());
         for (name, _) in self
@@ -237,7 +196,7 @@ impl Step<'_> {
         #pragma unroll
         for (int axis = 0; axis < {axes}; ++axis) {{
             if (axis == a.rank) break;
-            const {count} size = ({count})a.axes[axis].size, quotient = {quotient};
+            const {count} size = ({count})a.sizes[axis], quotient = {quotient};
             const {offset} position = ({offset})(rest - quotient * size);
             rest = quotient;
 {moves}        }}

@@ -1,5 +1,6 @@
 //! CUDA C++ for NVRTC, with no headers and nothing from CUDA's maths library.
 
+mod arguments;
 mod function;
 mod kernel;
 
@@ -9,9 +10,10 @@ use crate::DType;
 use crate::ir::Op;
 use bumpalo::Bump;
 
-pub use kernel::{BLOCK_THREADS, Traversal, argument_words};
+pub use arguments::{Field, Meaning, Slot, argument_fields, argument_words};
+pub use kernel::{BLOCK_THREADS, Traversal};
 
-const PRELUDE: &str = include_str!("prelude.cuh");
+pub(super) const PRELUDE: &str = include_str!("prelude.cuh");
 
 /// A translation unit that has one kernel.
 pub struct Kernel {
