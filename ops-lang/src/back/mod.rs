@@ -1,8 +1,10 @@
 //! From the IR of an op and its callees to GPU source.
 
 pub mod cuda;
+mod dialect;
 pub mod export;
 pub mod link;
+mod print;
 mod spec;
 
 pub use spec::{Operand, Spec};

@@ -1,0 +1,307 @@
+//! Prints linked functions in any [`Dialect`].
+
+use super::dialect::{Dialect, Typed, names};
+use super::identifier;
+use super::link::{Instance, live_blocks};
+use crate::ir::{Block, Call, Expr, Loop, Primitive, Range, Stmt, Value};
+use crate::{DType, Number};
+use std::collections::BTreeMap;
+
+/// The most operations in a function that a rare branch inlines.
+const LARGEST_INLINED: usize = 8;
+
+/// The name of an instance's function, which its number keeps apart from any other.
+pub(super) fn function_name(prefix: &str, instances: &[Instance], index: usize) -> String {
+    let instance = &instances[index];
+    let along = instance
+        .along
+        .map(|arg| format!("_by_{}", identifier(instance.op.signature.args[arg].name)));
+    format!(
+        "{prefix}op{index}_{}{}",
+        identifier(instance.op.name),
+        along.unwrap_or_default()
+    )
+}
+
+/// The tables and the functions, callees first. The name of each starts with `prefix`.
+pub(super) fn functions(dialect: &dyn Dialect, prefix: &str, instances: &[Instance]) -> String {
+    let mut printer = Printer {
+        dialect,
+        prefix,
+        instances,
+        current: 0,
+        tables: Vec::new(),
+        text: String::new(),
+        depth: 0,
+        is_rare: false,
+        outlined: BTreeMap::new(),
+    };
+    let mut texts = Vec::new();
+    for index in 0..instances.len() {
+        printer.current = index;
+        printer.function();
+        texts.push(std::mem::take(&mut printer.text));
+    }
+    for (&index, wrapper) in &printer.outlined {
+        texts[index] += wrapper;
+    }
+    let tables = printer.tables.iter().enumerate().map(|(index, items)| {
+        let dtype = stored(items[0].dtype);
+        let literal = |&item| dialect.literal(Number { dtype, ..item });
+        let items: Vec<_> = items.iter().map(literal).collect();
+        let name = format!("{prefix}table{index}");
+        format!("\n{}\n", dialect.table(&name, dtype, &items))
+    });
+    tables.chain(texts).collect()
+}
+
+/// A function's inputs and its outputs.
+pub(super) fn signature(instance: &Instance) -> (Vec<Typed>, Vec<Typed>) {
+    let results = instance.function.block.results.iter().enumerate();
+    let outputs = results.map(|(at, &result)| (format!("out{at}"), instance.dtypes[result]));
+    (typed(instance, instance.function.params), outputs.collect())
+}
+
+/// What a table holds. Floats are given by their bits, since an initialiser can't name an infinity.
+fn stored(dtype: DType) -> DType {
+    if dtype.is_float() {
+        dtype.float_bits()
+    } else {
+        dtype
+    }
+}
+
+fn typed(instance: &Instance, values: &[Value]) -> Vec<Typed> {
+    let typed = |&value: &Value| (format!("v{value}"), instance.dtypes[value]);
+    values.iter().map(typed).collect()
+}
+
+fn list(values: &[Value]) -> Vec<String> {
+    values.iter().map(|value| format!("v{value}")).collect()
+}
+
+struct Printer<'p> {
+    dialect: &'p dyn Dialect,
+    prefix: &'p str,
+    instances: &'p [Instance<'p>],
+    current: usize,
+    tables: Vec<Vec<Number>>,
+    text: String,
+    depth: usize,
+    /// Whether a rare branch is being printed.
+    is_rare: bool,
+    /// Wrappers of the functions that rare branches call. Inlining those would only slow the compiler.
+    outlined: BTreeMap<usize, String>,
+}
+
+impl<'p> Printer<'p> {
+    fn instance(&self) -> &'p Instance<'p> {
+        &self.instances[self.current]
+    }
+
+    fn dtype(&self, value: Value) -> DType {
+        self.instance().dtypes[value]
+    }
+
+    fn typed(&self, values: &[Value]) -> Vec<Typed> {
+        typed(self.instance(), values)
+    }
+
+    fn line(&mut self, line: &str) {
+        self.depth -= usize::from(line.starts_with('}'));
+        self.text += &format!("{}{line}\n", "    ".repeat(self.depth));
+        self.depth += usize::from(line.ends_with('{'));
+    }
+
+    fn function(&mut self) {
+        let name = function_name(self.prefix, self.instances, self.current);
+        let (inputs, outputs) = signature(self.instance());
+        let target = |(name, _): &Typed| self.dialect.output(name);
+        let targets: Vec<_> = outputs.iter().map(target).collect();
+        self.line("");
+        self.line(&(self.dialect.header(&name, &inputs, &outputs) + " {"));
+        self.block(&self.instance().function.block, &targets);
+        self.line("}");
+    }
+
+    /// Prints a block, and assigns its results to `targets`.
+    fn block(&mut self, block: &Block<'p>, targets: &[String]) {
+        block.stmts.iter().for_each(|stmt| self.stmt(stmt));
+        for (target, result) in targets.iter().zip(block.results) {
+            self.line(&format!("{target} = v{result};"));
+        }
+    }
+
+    fn define(&mut self, value: Value, expression: &str) {
+        let name = format!("v{value}");
+        let declared = self.dialect.constant(&name, self.dtype(value));
+        self.line(&format!("{declared} = {expression};"));
+    }
+
+    fn declare(&mut self, values: &[Value]) {
+        for (name, dtype) in self.typed(values) {
+            self.line(&(self.dialect.variable(&name, dtype) + ";"));
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt<'p>) {
+        // Nothing has an effect but to define values.
+        let Some(&out) = stmt.outs.first() else {
+            return;
+        };
+        let (dialect, dtype, targets) = (self.dialect, self.dtype(out), list(stmt.outs));
+        match stmt.expr {
+            Expr::Literal(written) => self.define(out, &dialect.literal(written.at(dtype))),
+            Expr::Constant { constant, index } => {
+                let read = self.constant(constant, index, dtype);
+                self.define(out, &read);
+            }
+            Expr::Primitive(primitive, operands) => {
+                let applied = dialect.primitive(primitive, &self.typed(operands), dtype);
+                self.define(out, &applied);
+            }
+            Expr::Call(call) => self.call(stmt.outs, &call),
+            Expr::If {
+                condition,
+                rare,
+                then,
+                otherwise,
+            } => {
+                self.declare(stmt.outs);
+                let floats = stmt.outs.iter().any(|&out| self.dtype(out).is_float());
+                let condition = dialect.condition(format!("v{condition}"), floats, rare);
+                self.line(&format!("if ({condition}) {{"));
+                let was_rare = self.is_rare;
+                self.is_rare |= rare;
+                self.block(&then, &targets);
+                self.is_rare = was_rare;
+                self.line("} else {");
+                self.block(&otherwise, &targets);
+                self.line("}");
+            }
+            Expr::Match { .. } => {
+                self.declare(stmt.outs);
+                live_blocks(stmt, &self.instance().params)
+                    .iter()
+                    .for_each(|arm| self.block(arm, &targets));
+            }
+            Expr::For {
+                range,
+                counter,
+                carried,
+            } => self.for_loop(stmt.outs, range, counter, &carried),
+            Expr::While { condition, carried } => {
+                self.enter_loop(stmt.outs, &carried, "while (true) {");
+                self.block(&condition, &[]);
+                self.line(&format!("if (!v{}) {{ break; }}", condition.results[0]));
+                self.block(&carried.body, &targets);
+                self.line("}");
+            }
+        }
+    }
+
+    fn constant(&mut self, constant: usize, index: Option<Value>, dtype: DType) -> String {
+        let adapt = |item: Number| {
+            if item.dtype == dtype {
+                item
+            } else {
+                Number::from_float(dtype, item.to_f64() as f32, item.to_f64())
+            }
+        };
+        let (_, items) = self.instance().op.constants[constant].read();
+        let items: Vec<_> = items.into_iter().map(adapt).collect();
+        let Some(index) = index.filter(|_| items.len() > 1) else {
+            let only = items.first().copied().unwrap_or(Number::from_int(dtype, 0));
+            return self.dialect.literal(only);
+        };
+        let last = items.len() - 1;
+        let known = self.tables.iter().position(|known| *known == items);
+        let table = known.unwrap_or_else(|| {
+            self.tables.push(items);
+            self.tables.len() - 1
+        });
+        let index = self.dialect.clamp_index(&self.typed(&[index])[0], last);
+        let item = format!("{}table{table}[{index}]", self.prefix);
+        if dtype.is_float() {
+            let bits = [(item, stored(dtype))];
+            self.dialect.primitive(Primitive::FromBits, &bits, dtype)
+        } else {
+            item
+        }
+    }
+
+    fn call(&mut self, outs: &[Value], call: &Call) {
+        let index = self.instance().callees[&outs[0]];
+        let callee = &self.instances[index];
+        let (inputs, outputs) = signature(callee);
+        let mut args = list(&Expr::Call(*call).operands());
+        self.declare(outs);
+        for (position, &(_, dtype)) in outputs.iter().enumerate() {
+            let mut fields = call.fields.iter();
+            let variable = match fields.position(|f| f.position(&callee.op.signature) == position) {
+                Some(wanted) => format!("v{}", outs[wanted]),
+                None => {
+                    let unused = format!("unused{}_{position}", outs[0]);
+                    self.line(&(self.dialect.variable(&unused, dtype) + ";"));
+                    unused
+                }
+            };
+            args.push(self.dialect.reference(&variable));
+        }
+        let mut name = function_name(self.prefix, self.instances, index);
+        let outlined = format!("{name}_rare");
+        if self.is_rare
+            && callee.size > LARGEST_INLINED
+            && let Some(header) = self.dialect.outlined_header(&outlined, &inputs, &outputs)
+        {
+            let passed = names(&[inputs, outputs].concat());
+            let wrapper = format!("{header} {{ {name}({passed}); }}\n");
+            self.outlined.insert(index, wrapper);
+            name = outlined;
+        }
+        self.line(&format!("{name}({});", args.join(", ")));
+    }
+
+    /// Counts the steps in a u32, so that a range may end at its type's greatest value.
+    fn for_loop(&mut self, outs: &[Value], range: Range, counter: Value, carried: &Loop<'p>) {
+        let (dialect, dtype) = (self.dialect, self.dtype(counter));
+        let cast = |value: &[Typed], to| dialect.primitive(Primitive::Cast, value, to);
+        let bounds = self.typed(&[range.start, range.end]);
+        let (steps, step) = (format!("steps{counter}"), format!("step{counter}"));
+        self.line(&format!(
+            "{} = {} - {} + {}u;",
+            dialect.constant(&steps, DType::U32),
+            cast(&bounds[1..], DType::U32),
+            cast(&bounds[..1], DType::U32),
+            u8::from(range.inclusive)
+        ));
+        let header = format!(
+            "for ({} = 0u; {} && {step} < {steps}; {step}++) {{",
+            dialect.variable(&step, DType::U32),
+            dialect.primitive(Primitive::Le, &bounds, DType::Bool)
+        );
+        self.enter_loop(outs, carried, &header);
+        let offset = if range.reversed {
+            format!("{steps} - 1u - {step}")
+        } else {
+            step
+        };
+        let offset = (cast(&[(offset, DType::U32)], dtype), dtype);
+        let sum = dialect.primitive(Primitive::Add, &[bounds[0].clone(), offset], dtype);
+        self.define(counter, &sum);
+        self.block(&carried.body, &list(outs));
+        self.line("}");
+    }
+
+    /// The loop's own values hold the state, and a step reads copies, so it can assign in any order.
+    fn enter_loop(&mut self, outs: &[Value], carried: &Loop, header: &str) {
+        for ((name, dtype), init) in self.typed(outs).iter().zip(carried.init) {
+            let declared = self.dialect.variable(name, *dtype);
+            self.line(&format!("{declared} = v{init};"));
+        }
+        self.line(header);
+        for (&state, out) in carried.state.iter().zip(outs) {
+            self.define(state, &format!("v{out}"));
+        }
+    }
+}
