@@ -1,9 +1,10 @@
 //! The one way into every op: checks a call, allocates its results, and hands it to the device.
 
+use crate::device::Address;
 use crate::error::{Cause, During, Outcome};
 use crate::kernel::{Description, Kernel, form};
 use crate::lanes::Row;
-use crate::layout::{Axes, broadcast, broadcasts_to, checked_shape};
+use crate::layout::{Axes, Layout, broadcast, broadcasts_to, checked_shape};
 use crate::operand::{Erased, Output, Param, Place, Promotable, Receiver, Writable};
 use crate::plan::{Job, Source};
 use crate::transfer::F32_COPY;
@@ -125,6 +126,8 @@ impl<T: Element, D: Device> Fresh<T, D> {
 
 pub(crate) trait Slot<D> {
     fn allocate(&mut self, device: &D, shape: &[usize]) -> Outcome<()>;
+    /// Allocates the shape of `layout` and gives its address, if it is of `dtype` and there is room.
+    fn allocate_like(&mut self, device: &D, layout: &Layout, dtype: DType) -> Option<Address>;
     fn place(&self) -> Option<Place<'_, D>>;
     fn mark_written(&mut self);
 }
@@ -137,6 +140,14 @@ impl<T: Element, D: Device> Slot<D> for Fresh<T, D> {
         Ok(())
     }
 
+    #[inline]
+    fn allocate_like(&mut self, device: &D, layout: &Layout, dtype: DType) -> Option<Address> {
+        (dtype == T::DTYPE && self.allocate(device, layout.shape()).is_ok())
+            .then(|| self.place())
+            .flatten()
+            .map(|place| place.address)
+    }
+
     fn place(&self) -> Option<Place<'_, D>> {
         self.tensor.as_ref().map(Tensor::raw)
     }
@@ -147,20 +158,32 @@ impl<T: Element, D: Device> Slot<D> for Fresh<T, D> {
 }
 
 /// Runs the method that is named `call`. The arguments are the op's, in order, and then any `dy`.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn run<K: Kernel<F, Types>, F: form::Marker, Types: Row, D: Device>(
     call: &'static str,
     args: &[Argument<'_, D>],
     targets: &mut [Target<'_, D>],
 ) -> Result<()> {
-    run_described(
-        call,
-        const { &Description::on::<K, F, Types, D>() },
-        args,
-        targets,
-    )
+    let description = const { &Description::on::<K, F, Types, D>() };
+    if const { D::RUNS_LOOPS } {
+        if crate::cpu::quick::run(description, args, targets) {
+            mark_written(targets);
+            return Ok(());
+        }
+    }
+    run_described(call, description, args, targets)
 }
 
+#[inline]
+fn mark_written<D>(targets: &mut [Target<'_, D>]) {
+    for target in targets {
+        if let Destination::New(slot) = &mut target.0 {
+            slot.mark_written();
+        }
+    }
+}
+
+#[inline(never)]
 pub(crate) fn run_described<D: Device>(
     call: &'static str,
     description: &'static Description,
@@ -239,11 +262,7 @@ impl<D: Device> Call<'_, D> {
             // Targets are borrowed exclusively, and one that is an input too has the same layout there.
             unsafe { device.execute(&mut job) }?;
         }
-        for target in targets {
-            if let Destination::New(slot) = &mut target.0 {
-                slot.mark_written();
-            }
-        }
+        mark_written(targets);
         Ok(())
     }
 

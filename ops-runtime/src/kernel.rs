@@ -1,7 +1,7 @@
 //! What `#[op]` implements for each op.
 
 use crate::Device;
-use crate::cpu::vector_loop::{VectorLoop, dispatch};
+use crate::cpu::vector_loop::{AllLoops, Compiled};
 use crate::element::Scalar;
 use crate::lanes::cast::cast_tangent;
 use crate::lanes::{Context, Lanes, Lanewise, Row};
@@ -82,7 +82,7 @@ pub struct Description {
     pub types: &'static [DType],
     pub inputs: &'static [DType],
     pub outputs: &'static [DType],
-    pub vector_loop: Option<VectorLoop>,
+    pub loops: Option<&'static AllLoops>,
 }
 
 impl Description {
@@ -95,19 +95,18 @@ impl Description {
             types: Types::DTYPES.as_slice(),
             inputs: K::Inputs::DTYPES.as_slice(),
             outputs: K::Outputs::DTYPES.as_slice(),
-            vector_loop: None,
+            loops: None,
         }
     }
 
     /// With the code that `D` needs to run it.
     pub const fn on<K: Kernel<F, Types>, F: form::Marker, Types: Row, D: Device>() -> Self {
-        let vector_loop: Option<VectorLoop> = if D::RUNS_LOOPS {
-            Some(dispatch::<K, F, Types>)
-        } else {
-            None
-        };
         Self {
-            vector_loop,
+            loops: if D::RUNS_LOOPS {
+                Some(Compiled::<K, F, Types>::LOOPS)
+            } else {
+                None
+            },
             ..Self::of::<K, F, Types>()
         }
     }

@@ -125,6 +125,10 @@ impl Job {
         self.outputs().contains(&operand) && matches!(source, Source::Memory(..)) && repeats()
     }
 
+    pub fn has_sums(&self) -> bool {
+        self.outputs().any(|output| self.is_summed(output))
+    }
+
     /// Orders the axes as the outputs lie in memory, and merges those that every operand runs through.
     pub fn simplify(&mut self) {
         for axis in (0..self.sizes.len()).rev() {

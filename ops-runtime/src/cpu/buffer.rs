@@ -1,9 +1,10 @@
 //! Host memory that can become a `Vec`, and be written through shared views of its parts.
 
+use super::pages;
 use crate::Element;
 use crate::device::Address;
 use crate::error::{Cause, Outcome};
-use std::alloc::{self, Layout};
+use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
@@ -33,19 +34,14 @@ pub(crate) fn try_vec<T: Element>(count: usize) -> Outcome<Vec<T>> {
 }
 
 impl<T: Element> Buffer<T> {
-    pub fn allocate(count: usize, zeroed: bool) -> Outcome<Self> {
+    #[inline]
+    pub(crate) fn allocate(count: usize, zeroed: bool) -> Outcome<Self> {
         if count == 0 {
             return Ok(Vec::new().into());
         }
         let layout = Layout::array::<T>(count).map_err(|_| exhausted::<T>(count))?;
         // SAFETY: the size isn't zero. All-zero bits are a valid element of every type.
-        let pointer = unsafe {
-            if zeroed {
-                alloc::alloc_zeroed(layout)
-            } else {
-                alloc::alloc(layout)
-            }
-        };
+        let pointer = unsafe { pages::allocate(layout, zeroed) };
         if pointer.is_null() {
             return Err(exhausted::<T>(count));
         }
@@ -57,16 +53,19 @@ impl<T: Element> Buffer<T> {
         })
     }
 
-    pub fn address(&self) -> Address {
+    #[inline]
+    pub(crate) fn address(&self) -> Address {
         self.address
     }
 
-    pub fn as_slice(&self) -> &[T] {
+    #[inline]
+    pub(crate) fn as_slice(&self) -> &[T] {
         // SAFETY: the buffer owns these elements, and writers borrow it exclusively.
         unsafe { std::slice::from_raw_parts(self.address.0.cast(), self.length) }
     }
 
-    pub fn into_vec(self) -> Vec<T> {
+    #[inline]
+    pub(crate) fn into_vec(self) -> Vec<T> {
         let this = ManuallyDrop::new(self);
         // SAFETY: these are a `Vec`'s parts, or were allocated as a `Vec` would have them.
         unsafe { Vec::from_raw_parts(this.address.0.cast(), this.length, this.capacity) }
@@ -87,7 +86,9 @@ impl<T> From<Vec<T>> for Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        // SAFETY: as in `into_vec`. With a length of 0, nothing needs to have been written.
-        drop(unsafe { Vec::<T>::from_raw_parts(self.address.0.cast(), 0, self.capacity) });
+        if let (1.., Ok(layout)) = (self.capacity, Layout::array::<T>(self.capacity)) {
+            // SAFETY: a `Vec` of this capacity is allocated with this layout.
+            unsafe { pages::release(self.address.0, layout) };
+        }
     }
 }

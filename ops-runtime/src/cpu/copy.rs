@@ -1,10 +1,35 @@
 //! Moves rectangles of elements, converting them: all the strided access that the CPU does.
 
+use super::isa::Supported;
 use crate::Element;
 use crate::element::{convert, with_element};
-use half::f16;
-use half::slice::HalfFloatSliceExt;
+use half::bf16;
 use opsmith_lang::DType;
+
+/// Evaluates `$body` with `$T` as the unsigned integer of `$size` bytes.
+macro_rules! with_word {
+    ($size:expr, $T:ident => $body:expr) => {
+        match $size {
+            1 => {
+                type $T = u8;
+                $body
+            }
+            2 => {
+                type $T = u16;
+                $body
+            }
+            4 => {
+                type $T = u32;
+                $body
+            }
+            _ => {
+                type $T = u64;
+                $body
+            }
+        }
+    };
+}
+pub(super) use with_word;
 
 /// Elements of one type, with a step from column to column and from row to row.
 #[derive(Clone, Copy)]
@@ -15,62 +40,146 @@ pub(super) struct Rectangle {
 }
 
 impl Rectangle {
-    fn at<T>(self, row: usize, column: usize) -> *mut T {
+    /// The part that starts at this row and column.
+    #[inline(always)]
+    pub fn from(self, row: usize, column: usize) -> Self {
+        let offset = column as isize * self.steps[0] + row as isize * self.steps[1];
+        Self {
+            pointer: self
+                .pointer
+                .wrapping_offset(offset * self.dtype.size() as isize),
+            ..self
+        }
+    }
+
+    /// The first element of a row, where `T` has the size of the dtype.
+    #[inline(always)]
+    pub fn row<T>(&self, row: usize) -> *mut T {
         self.pointer
             .cast::<T>()
-            .wrapping_offset(column as isize * self.steps[0] + row as isize * self.steps[1])
+            .wrapping_offset(row as isize * self.steps[1])
+    }
+
+    pub fn transposed(self) -> Self {
+        Self {
+            steps: [self.steps[1], self.steps[0]],
+            ..self
+        }
     }
 }
 
-/// # Safety
-/// So many rows and columns are readable in `from` and writable in `to`, and the two don't overlap.
-pub(super) unsafe fn copy(from: Rectangle, to: Rectangle, rows: usize, columns: usize) {
-    let is_runs = from.steps[0] == 1 && to.steps[0] == 1;
-    // SAFETY: the caller's promise, with the types that the rectangles name.
+/// Copies so many rows and columns, which must be readable in the first rectangle and writable in
+/// the second. The two mustn't overlap, and have the dtypes and column steps that it was chosen for.
+pub(super) type Mover = unsafe fn(&Rectangle, &Rectangle, usize, usize);
+
+/// The quickest way to copy between two dtypes, each with its step from column to column.
+pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) -> Mover {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(mover) = super::copy_x86::mover(isa, from, to) {
+        return mover;
+    }
+    let _ = isa;
+    match (from, to) {
+        ((DType::BF16, 1), (DType::F32, 1)) => widen_bf16,
+        ((DType::F32, 1), (DType::BF16, 1)) => narrow_bf16,
+        _ if from.0 == to.0 => with_word!(from.0.size(), T => words::<T>),
+        _ => with_element!(from.0, A => with_element!(to.0, B => elements::<A, B>)),
+    }
+}
+
+/// Copies rows that have no gaps, with the steps known to the vectoriser.
+#[inline(always)]
+pub(super) unsafe fn runs<A, B, const STEP: isize>(
+    from: &Rectangle,
+    to: &Rectangle,
+    rows: usize,
+    columns: usize,
+    convert: impl Fn(A) -> B,
+) {
+    for row in 0..rows {
+        let (source, target) = (from.row::<A>(row), to.row::<B>(row));
+        for column in 0..columns {
+            // SAFETY: both elements are in the caller's rectangles.
+            unsafe {
+                target
+                    .add(column)
+                    .write(convert(source.offset(column as isize * STEP).read()))
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) unsafe fn widen_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { runs::<u16, u32, 1>(from, to, rows, columns, |bits| u32::from(bits) << 16) }
+}
+
+#[inline(always)]
+pub(super) unsafe fn narrow_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    let round = |value: f32| {
+        let bits = value.to_bits();
+        let rounded = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
+        bf16::from_bits(
+            ((if value.is_nan() {
+                bits | 0x40_0000
+            } else {
+                rounded
+            }) >> 16) as u16,
+        )
+    };
+    // SAFETY: the caller's promise.
+    unsafe { runs::<f32, bf16, 1>(from, to, rows, columns, round) }
+}
+
+/// Copies bits as they are.
+#[inline(always)]
+pub(super) unsafe fn words<T: Element>(
+    from: &Rectangle,
+    to: &Rectangle,
+    rows: usize,
+    columns: usize,
+) {
+    // SAFETY: the caller's promise.
     unsafe {
-        match (from.dtype, to.dtype) {
-            (DType::F16, DType::F32) if is_runs => {
-                runs(from, to, rows, columns, <[f16]>::convert_to_f32_slice)
-            }
-            (DType::F32, DType::F16) if is_runs => {
-                runs(from, to, rows, columns, |from, to: &mut [f16]| {
-                    to.convert_from_f32_slice(from)
-                })
-            }
-            _ => {
-                with_element!(from.dtype, A => with_element!(to.dtype, B => elements::<A, B>(from, to, rows, columns)))
-            }
+        match (from.steps[0], to.steps[0]) {
+            _ if columns < SHORT => strided::<T, T>(from, to, rows, columns, |word| word),
+            (1, 1) => runs::<T, T, 1>(from, to, rows, columns, |word| word),
+            (0, 1) => runs::<T, T, 0>(from, to, rows, columns, |word| word),
+            (-1, 1) => runs::<T, T, -1>(from, to, rows, columns, |word| word),
+            _ => strided::<T, T>(from, to, rows, columns, |word| word),
         }
     }
 }
 
-unsafe fn runs<A, B>(
-    from: Rectangle,
-    to: Rectangle,
-    rows: usize,
-    columns: usize,
-    convert: impl Fn(&[A], &mut [B]),
-) {
-    for row in 0..rows {
-        // SAFETY: a row with a step of 1 has no gaps, so these slices are the caller's own elements.
-        unsafe {
-            convert(
-                std::slice::from_raw_parts(from.at(row, 0), columns),
-                std::slice::from_raw_parts_mut(to.at(row, 0), columns),
-            )
-        }
-    }
-}
-
-#[inline(never)]
 unsafe fn elements<A: Element, B: Element>(
-    from: Rectangle,
-    to: Rectangle,
+    from: &Rectangle,
+    to: &Rectangle,
     rows: usize,
     columns: usize,
 ) {
+    // SAFETY: the caller's promise.
+    unsafe { strided::<A, B>(from, to, rows, columns, convert) }
+}
+
+/// A loop over fewer elements than this costs more to enter than to run.
+const SHORT: usize = 8;
+
+#[inline(always)]
+unsafe fn strided<A, B>(
+    from: &Rectangle,
+    to: &Rectangle,
+    rows: usize,
+    columns: usize,
+    convert: impl Fn(A) -> B,
+) {
+    let (from, to, rows, columns) = if columns < SHORT && columns < rows {
+        (from.transposed(), to.transposed(), columns, rows)
+    } else {
+        (*from, *to, rows, columns)
+    };
     for row in 0..rows {
-        let (source, target) = (from.at::<A>(row, 0), to.at::<B>(row, 0));
+        let (source, target) = (from.row::<A>(row), to.row::<B>(row));
         for column in 0..columns as isize {
             // SAFETY: both elements are in the caller's rectangles.
             unsafe {
@@ -82,48 +191,55 @@ unsafe fn elements<A: Element, B: Element>(
     }
 }
 
-/// Adds each term to its sum, in an order that depends only on the sizes.
-///
-/// # Safety
-/// `terms` is a readable rectangle of f32 or f64 with a column step of 1, and `sums` is one of f64
-/// that nothing else is using.
-pub(super) unsafe fn accumulate(terms: Rectangle, sums: Rectangle, rows: usize, columns: usize) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if terms.dtype == DType::F32 {
-            add::<f32>(terms, sums, rows, columns)
-        } else {
-            add::<f64>(terms, sums, rows, columns)
-        }
+/// A [`Mover`] that adds f32 or f64 terms, with a column step of 1, to f64 sums that nothing else
+/// is using. The order depends only on the sizes.
+pub(super) fn accumulator(isa: Supported, terms: DType) -> Mover {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(mover) = super::copy_x86::accumulator(isa, terms) {
+        return mover;
+    }
+    let _ = isa;
+    if terms == DType::F32 {
+        accumulate::<f32>
+    } else {
+        accumulate::<f64>
     }
 }
 
-unsafe fn add<T: Copy + Into<f64>>(terms: Rectangle, sums: Rectangle, rows: usize, columns: usize) {
+#[inline(always)]
+pub(super) unsafe fn accumulate<T: Copy + Into<f64>>(
+    terms: &Rectangle,
+    sums: &Rectangle,
+    rows: usize,
+    columns: usize,
+) {
     /// Independent partial sums, so that the additions can overlap.
-    const PARTIALS: usize = 8;
+    const PARTIALS: usize = 16;
     for row in 0..rows {
-        // SAFETY: the row has no gaps.
-        let terms = unsafe { std::slice::from_raw_parts(terms.at::<T>(row, 0), columns) };
+        // SAFETY: the row has no gaps, and the kernel has written it.
+        let terms = unsafe { std::slice::from_raw_parts(terms.row::<T>(row), columns) };
+        let first = sums.row::<f64>(row);
         if sums.steps[0] != 0 {
-            for (column, &term) in terms.iter().enumerate() {
-                // SAFETY: the sum is in the caller's rectangle.
-                unsafe { *sums.at::<f64>(row, column) += term.into() };
-            }
+            // SAFETY: the sums are in the caller's rectangle, where this axis is the densest.
+            let sums = unsafe { std::slice::from_raw_parts_mut(first, columns) };
+            sums.iter_mut()
+                .zip(terms)
+                .for_each(|(sum, &term)| *sum += term.into());
             continue;
         }
         let (chunks, rest) = terms.as_chunks::<PARTIALS>();
-        let mut partials = [0.0; PARTIALS];
-        for chunk in chunks {
-            partials
-                .iter_mut()
-                .zip(chunk)
-                .for_each(|(partial, &term)| *partial += term.into());
+        let mut total = 0.0;
+        if !chunks.is_empty() {
+            let mut partials = [0.0; PARTIALS];
+            for chunk in chunks {
+                partials
+                    .iter_mut()
+                    .zip(chunk)
+                    .for_each(|(partial, &term)| *partial += term.into());
+            }
+            total = partials.into_iter().sum();
         }
-        let total: f64 = partials
-            .into_iter()
-            .chain(rest.iter().map(|&term| term.into()))
-            .sum();
         // SAFETY: the sum is in the caller's rectangle.
-        unsafe { *sums.at::<f64>(row, 0) += total };
+        unsafe { *first += rest.iter().fold(total, |total, &term| total + term.into()) };
     }
 }

@@ -1,6 +1,7 @@
 //! Chooses the instruction set, at run time.
 
 use crate::error::{Cause, Outcome};
+#[cfg(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64"))]
 use fearless_simd::Level;
 use std::cell::Cell;
 use std::sync::LazyLock;
@@ -35,7 +36,7 @@ static DEFAULT: LazyLock<Outcome<Isa>> = LazyLock::new(|| {
 });
 
 thread_local! {
-    static FORCED: Cell<Option<Isa>> = const { Cell::new(None) };
+    static CURRENT: Cell<Option<Supported>> = const { Cell::new(None) };
 }
 
 impl Isa {
@@ -58,15 +59,38 @@ impl Isa {
     }
 
     /// The one for calls that this thread makes.
-    pub(crate) fn current() -> Outcome<Self> {
-        FORCED.get().map_or_else(|| DEFAULT.clone(), Ok)
+    #[inline]
+    pub(crate) fn current() -> Outcome<Supported> {
+        CURRENT.get().map_or_else(Self::first_call, Ok)
+    }
+
+    #[cold]
+    fn first_call() -> Outcome<Supported> {
+        let isa = Supported(DEFAULT.clone()?);
+        CURRENT.set(Some(isa));
+        Ok(isa)
+    }
+}
+
+/// An instruction set that the machine has.
+#[derive(Clone, Copy)]
+pub(crate) struct Supported(Isa);
+
+impl Supported {
+    #[inline]
+    pub fn get(self) -> Isa {
+        self.0
     }
 }
 
 /// Makes the calls in `body` use `isa`, so that one process can compare them all.
 pub fn with_isa<R>(isa: Isa, body: impl FnOnce() -> R) -> R {
-    let outer = FORCED.replace(Some(isa));
+    assert!(
+        Isa::supported().any(|supported| supported == isa),
+        "this machine lacks {isa:?}"
+    );
+    let outer = CURRENT.replace(Some(Supported(isa)));
     let result = body();
-    FORCED.set(outer);
+    CURRENT.set(outer);
     result
 }

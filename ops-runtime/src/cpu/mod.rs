@@ -2,12 +2,19 @@
 
 mod buffer;
 mod copy;
+#[cfg(target_arch = "x86_64")]
+mod copy_x86;
 #[doc(hidden)]
 pub mod isa;
+mod pages;
+pub(crate) mod quick;
+mod runner;
 mod stage;
 mod sum;
+mod task;
 mod threads;
 mod tiling;
+mod transpose;
 pub(crate) mod vector_loop;
 
 use crate::device::{Address, Backend};
@@ -17,10 +24,18 @@ use crate::plan::Job;
 use crate::{Device, Element, Result};
 use buffer::Buffer;
 use isa::Isa;
-use stage::Stage;
+use task::Task;
 use tiling::Tiling;
 
 pub(crate) use buffer::try_vec;
+
+const LINE_BYTES: usize = 64;
+
+/// A cache line.
+#[repr(align(64))]
+struct Line {
+    _bytes: [u8; LINE_BYTES],
+}
 
 /// The host's memory and processor. Large calls use the threads of the caller's rayon pool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +46,9 @@ impl Cpu {
     ///
     /// It is the best that the machine has, unless the variable `OPSMITH_ISA` names a lower one.
     pub fn instruction_set() -> Result<&'static str> {
-        Isa::current().map(Isa::name).during("instruction_set")
+        Isa::current()
+            .map(|isa| isa.get().name())
+            .during("instruction_set")
     }
 }
 
@@ -66,22 +83,20 @@ impl Backend for Cpu {
     unsafe fn execute(&self, job: &mut Job) -> Outcome<()> {
         let isa = Isa::current()?;
         let tiling = Tiling::choose(job);
-        if job.outputs().any(|output| job.is_summed(output)) {
+        if job.has_sums() {
             // SAFETY: the caller's promise.
             return unsafe { sum::execute(isa, job, &tiling) };
         }
         let (job, tasks) = (&*job, threads::tasks(job, tiling.count()));
-        threads::for_each(tasks, &|task| {
-            // SAFETY: the caller's promise. Tasks have different tiles, and so different output elements.
-            unsafe {
-                Stage::run(
-                    isa,
-                    job,
-                    &tiling,
-                    threads::share(tiling.count(), task, tasks),
-                    &[],
-                )
-            }
+        let work = Task {
+            isa,
+            job,
+            tiling: &tiling,
+            sums: &[],
+        };
+        // SAFETY: the caller's promise. Tasks have different tiles, and so different output elements.
+        threads::for_each(tasks, &|task| unsafe {
+            work.run(threads::share(tiling.count(), task, tasks))
         });
         Ok(())
     }

@@ -1,304 +1,278 @@
-//! Runs a kernel over tiles. An operand that isn't a run of the kernel's type goes through a buffer.
+//! Runs a kernel over a rectangle of each operand, a piece at a time. An operand that isn't a run of
+//! the kernel's type goes through a buffer.
 
-use super::copy::{Rectangle, accumulate, copy};
-use super::isa::Isa;
-use super::tiling::{Tile, Tiling};
-use super::vector_loop::{Span, VectorLoop};
-use crate::device::Address;
-use crate::element::with_element;
+use super::copy::{Mover, Rectangle, accumulator, mover};
+use super::isa::Supported;
+use super::runner::Runner;
+use super::{LINE_BYTES, Line};
+use crate::element::{from_number, with_element};
 use crate::lanes::{MAX_LANES, Stream};
-use crate::plan::{Job, MAX_STREAMS, Planned, Source};
+use crate::plan::{Job, MAX_STREAMS, Source};
 use arrayvec::ArrayVec;
 use opsmith_lang::DType;
 use std::mem::MaybeUninit;
-use std::ops::Range;
 
-/// The size of all the staging buffers together, which is enough for a vector of every stream.
-pub(super) const STAGE_BYTES: usize = MAX_STREAMS * MAX_LANES * 8;
+/// Rows shorter than this are taken several at a time.
+pub(super) const SHORT_ROW: usize = 2 * MAX_LANES;
+/// The most elements in a piece that is copied. Longer ones leave memory idle while they compute.
+const COPIED_PIECE: usize = 512;
+/// The most in a piece whose buffers are filled only once.
+const REPEATED_PIECE: usize = 2048;
 
-#[repr(align(64))]
-struct Arena {
-    _bytes: [u8; STAGE_BYTES],
+/// Room for the buffers: a vector of every stream, and little enough to stay in the first cache.
+pub(super) type Arena = MaybeUninit<[Line; MAX_STREAMS * MAX_LANES * 8 / LINE_BYTES]>;
+
+/// How the kernel reaches an operand.
+#[derive(Clone, Copy)]
+enum Way {
+    /// Where it lies.
+    Direct,
+    /// Where it lies, with streaming stores wherever a piece starts on a cache line.
+    Bypassing,
+    /// As one vector that never changes.
+    Constant,
+    /// As one vector of the piece's first element.
+    Uniform(Mover),
+    Copied(Mover),
+    /// Its rectangle counts bytes from null.
+    Index,
 }
 
-/// One thread's view of one operand.
-struct Port<'j> {
-    planned: &'j Planned,
-    /// The type that the kernel has it in.
-    dtype: DType,
-    buffer: *mut u8,
-    /// The buffer for the last, partial vector.
-    tail: *mut u8,
-    /// Where this task adds up the operand's terms, if it is summed.
-    sums: Option<Address>,
-    /// The offset, rows and columns of the input that the buffer holds.
-    holds: Option<(isize, usize, usize)>,
+struct Port {
+    way: Way,
+    /// In the kernel's type.
+    buffer: Rectangle,
+    /// The first element, rows and columns of the input that the buffer holds.
+    holds: (*mut u8, usize, usize),
 }
 
-pub(super) struct Stage<'j> {
-    isa: Isa,
-    code: VectorLoop,
-    job: &'j Job,
-    ports: ArrayVec<Port<'j>, MAX_STREAMS>,
+pub(super) struct Stage<'s> {
+    runner: Runner<'s>,
+    inputs: usize,
+    ports: ArrayVec<Port, MAX_STREAMS>,
+    /// The most rows and columns of a piece.
+    piece: (usize, usize),
 }
 
-impl Stage<'_> {
-    /// # Safety
-    /// As for `Backend::execute`, and no other thread runs these tiles. `sums` has, for each summed
-    /// operand, an f64 buffer that its strides fit and that no other thread uses.
-    pub unsafe fn run(
-        isa: Isa,
-        job: &Job,
-        tiling: &Tiling,
-        tiles: Range<usize>,
-        sums: &[(usize, Address)],
-    ) {
-        let (mut buffers, mut tails) = (
-            MaybeUninit::<Arena>::uninit(),
-            MaybeUninit::<Arena>::uninit(),
-        );
-        let code = job
-            .description
-            .vector_loop
-            .expect("the kernel was described for the CPU");
-        let mut stage = Stage {
-            isa,
-            code,
-            job,
-            ports: ArrayVec::new(),
-        };
-        let mut bytes = 0;
-        for (operand, planned) in job.operands.iter().enumerate() {
-            let dtype = job.compute_dtype(operand);
-            let buffer = buffers
-                .as_mut_ptr()
-                .cast::<u8>()
-                .wrapping_add(bytes * tiling.capacity);
-            let tail = tails
-                .as_mut_ptr()
-                .cast::<u8>()
-                .wrapping_add(bytes * MAX_LANES);
-            let sums = sums.iter().find(|sum| sum.0 == operand).map(|sum| sum.1);
-            stage.ports.push(Port {
-                planned,
-                dtype,
-                buffer,
-                tail,
-                sums,
-                holds: None,
-            });
-            bytes += dtype.size();
-        }
-        assert!(bytes * tiling.capacity <= size_of::<Arena>() && tiling.capacity >= MAX_LANES);
-        let mut tile = tiling.tile(job, tiles.start);
-        for _ in tiles {
-            // SAFETY: the caller's promise. A tile that needs a buffer is within its capacity.
-            unsafe { stage.tile(&tile) };
-            tiling.advance(job, &mut tile);
-        }
-    }
-
-    unsafe fn tile(&mut self, tile: &Tile) {
-        let first_output = self.job.outputs().start;
-        let mut streams = ArrayVec::<_, MAX_STREAMS>::new();
-        // SAFETY: the tile is within the job, whose operands the caller vouches for.
-        unsafe {
-            for (operand, port) in self.ports.iter_mut().enumerate() {
-                streams.push(match (port.run(tile), port.planned.source) {
-                    (Some(run), _) => run,
-                    _ if operand < first_output => port.fill(tile),
-                    (_, source) => Stream {
-                        pointer: port.buffer,
-                        step: usize::from(!matches!(source, Source::Discard)),
-                    },
-                });
-            }
-            self.span(&mut streams, tile.rows * tile.columns);
-            for port in self.ports[first_output..]
-                .iter()
-                .filter(|port| port.run(tile).is_none())
-            {
-                port.drain(tile);
-            }
-        }
-    }
-
-    /// Runs the whole vectors where they are, and the rest in a vector of its own.
-    unsafe fn span(&self, streams: &mut [Stream], count: usize) {
-        let (params, first_output) = (&self.job.params, self.job.outputs().start);
-        let (whole, rest) = (count / MAX_LANES * MAX_LANES, count % MAX_LANES);
-        if whole > 0 {
-            // SAFETY: each stream has `count` elements, or a vector if it doesn't step.
-            unsafe {
-                (self.code)(
-                    self.isa,
-                    &Span {
-                        params,
-                        streams,
-                        count: whole,
-                    },
-                )
+impl<'s> Stage<'s> {
+    /// A stage for rectangles with the dtypes and steps of these, and with this many columns.
+    pub fn new(
+        isa: Supported,
+        job: &'s Job,
+        operands: &[Rectangle],
+        columns: usize,
+        bypasses: bool,
+        arena: &'s mut Arena,
+    ) -> Self {
+        let inputs = job.outputs().start;
+        let packs_rows = columns < SHORT_ROW && job.sizes.len() > 1;
+        let mut ports = ArrayVec::<_, MAX_STREAMS>::new();
+        let mut longest = usize::MAX;
+        for (operand, rectangle) in operands.iter().enumerate() {
+            let (dtype, [across, down]) = (job.compute_dtype(operand), rectangle.steps);
+            let (own, staged) = ((rectangle.dtype, across), (dtype, 1));
+            let is_run = own == staged && (!packs_rows || down == columns as isize);
+            let way = match job.operands[operand].source {
+                Source::Scalar(_) | Source::Discard => Way::Constant,
+                Source::Index => Way::Index,
+                Source::Memory(..) if job.is_summed(operand) => {
+                    Way::Copied(accumulator(isa, dtype))
+                }
+                Source::Memory(..) if is_run && bypasses && is_only_written(job, operand) => {
+                    Way::Bypassing
+                }
+                Source::Memory(..) if is_run => Way::Direct,
+                Source::Memory(..) if operand >= inputs => Way::Copied(mover(isa, staged, own)),
+                Source::Memory(..) if across == 0 && (!packs_rows || down == 0) => {
+                    Way::Uniform(mover(isa, own, staged))
+                }
+                Source::Memory(..) => Way::Copied(mover(isa, own, staged)),
             };
-        }
-        if rest == 0 {
-            return;
-        }
-        let mut ends = ArrayVec::<_, MAX_STREAMS>::new();
-        for (operand, (stream, port)) in streams
-            .iter_mut()
-            .zip(&self.ports)
-            .enumerate()
-            .filter(|(_, (stream, _))| stream.step == 1)
-        {
-            let end = std::mem::replace(&mut stream.pointer, port.tail)
-                .wrapping_add(whole * port.dtype.size());
-            if operand < first_output {
-                // SAFETY: `rest` elements remain in the stream, and the tail holds a vector.
-                unsafe {
-                    with_element!(port.dtype, T => pad::<T>(end.cast(), port.tail.cast(), rest))
-                };
-            } else {
-                ends.push((port, end));
-            }
-        }
-        // SAFETY: each stream now has a vector, and `rest` elements remain in each output.
-        unsafe {
-            (self.code)(
-                self.isa,
-                &Span {
-                    params,
-                    streams,
-                    count: MAX_LANES,
-                },
-            );
-            ends.iter().for_each(|&(port, end)| {
-                end.copy_from_nonoverlapping(port.tail, rest * port.dtype.size())
+            longest = longest.min(match way {
+                Way::Copied(_) if packs_rows && down == 0 && operand < inputs => REPEATED_PIECE,
+                Way::Copied(_) | Way::Index => COPIED_PIECE,
+                _ => usize::MAX,
+            });
+            let buffer = Rectangle {
+                pointer: std::ptr::null_mut(),
+                dtype,
+                steps: [1, columns as isize],
+            };
+            ports.push(Port {
+                way,
+                buffer,
+                holds: (std::ptr::null_mut(), 0, 0),
             });
         }
-    }
-}
-
-/// Fills a vector by repeating the last element, so that spare lanes only do what a real one does.
-unsafe fn pad<T: Copy>(elements: *const T, vector: *mut T, count: usize) {
-    // SAFETY: the caller has `count` elements, at least one, and room for a vector.
-    unsafe {
-        vector
-            .cast::<[T; MAX_LANES]>()
-            .write([elements.add(count - 1).read(); MAX_LANES]);
-        vector.copy_from_nonoverlapping(elements, count);
-    }
-}
-
-impl Port<'_> {
-    fn offset(&self, tile: &Tile) -> isize {
-        let steps = tile
-            .position
-            .iter()
-            .zip(&self.planned.strides)
-            .map(|(&position, stride)| position as isize * stride);
-        self.planned.offset + steps.sum::<isize>()
-    }
-
-    fn steps(&self) -> [isize; 2] {
-        [self.planned.strides[0], self.planned.strides[1]]
-    }
-
-    fn memory(&self, address: Address, dtype: DType, tile: &Tile) -> Rectangle {
-        Rectangle {
-            pointer: address
-                .0
-                .wrapping_offset(self.offset(tile) * dtype.size() as isize),
-            dtype,
-            steps: self.steps(),
+        let capacity = place_buffers(&mut ports, longest, arena);
+        for (port, planned) in ports.iter().zip(&job.operands) {
+            if let Source::Scalar(value) = planned.source {
+                // SAFETY: the buffer holds a vector of its dtype.
+                with_element!(port.buffer.dtype, T => unsafe { port.buffer.row::<[T; MAX_LANES]>(0).write([from_number(value); MAX_LANES]) });
+            }
+        }
+        let piece = match (capacity / columns, packs_rows) {
+            // Whole vectors of rows leave no tail.
+            (rows @ MAX_LANES.., true) => (rows / MAX_LANES * MAX_LANES, columns),
+            (rows @ 1.., true) => (rows, columns),
+            _ => (1, capacity),
+        };
+        Self {
+            runner: Runner::new(isa, job.description, &job.params),
+            inputs,
+            ports,
+            piece,
         }
     }
 
-    fn staged(&self, columns: usize) -> Rectangle {
-        Rectangle {
-            pointer: self.buffer,
-            dtype: self.dtype,
-            steps: [1, columns as isize],
-        }
+    /// Has buffers filled again, since the memory that they came from has changed.
+    pub fn forget(&mut self) {
+        self.ports.iter_mut().for_each(|port| port.holds.1 = 0);
     }
 
-    /// The tile's own elements, if the kernel can use them where they are.
-    fn run(&self, tile: &Tile) -> Option<Stream> {
-        let Source::Memory(address, dtype) = self.planned.source else {
-            return None;
-        };
-        let [across, down] = self.steps();
-        let is_run = across == 1 && (tile.rows == 1 || down == tile.columns as isize);
-        (is_run && dtype == self.dtype && self.sums.is_none()).then(|| Stream {
-            pointer: self.memory(address, dtype, tile).pointer,
-            step: 1,
-        })
-    }
-
-    /// Brings an input into the buffer, unless it is there already, as a broadcast one often is.
-    unsafe fn fill(&mut self, tile: &Tile) -> Stream {
-        let ([across, down], offset) = (self.steps(), self.offset(tile));
-        let is_uniform = across == 0 && (tile.rows == 1 || down == 0);
-        let (rows, columns) = if is_uniform {
-            (1, MAX_LANES)
-        } else {
-            (tile.rows, tile.columns)
-        };
-        if self.holds.replace((offset, rows, columns)) != Some((offset, rows, columns)) {
-            // SAFETY: the buffer holds these rows and columns, and the source's are in the tile.
-            unsafe {
-                match self.planned.source {
-                    Source::Memory(address, dtype) => copy(
-                        self.memory(address, dtype, tile),
-                        self.staged(columns),
-                        rows,
-                        columns,
-                    ),
-                    Source::Scalar(value) => with_element!(self.dtype, T => {
-                        self.buffer.cast::<[T; MAX_LANES]>().write([crate::element::from_number(value); MAX_LANES]);
-                    }),
-                    Source::Index | Source::Discard => {
-                        assert_eq!(self.dtype, DType::U64);
-                        for row in 0..rows {
-                            let (first, indices) = (
-                                offset + row as isize * down,
-                                self.buffer.cast::<u64>().add(row * columns),
-                            );
-                            (0..columns).for_each(|column| {
-                                indices
-                                    .add(column)
-                                    .write((first + column as isize * across) as u64)
-                            });
+    /// # Safety
+    /// The rectangles are like those that the stage was made for, with as many columns if its rows are
+    /// short. The inputs' elements are readable and the outputs' writable, and no other thread has those.
+    pub unsafe fn run(&mut self, operands: &[Rectangle], rows: usize, columns: usize) {
+        let mut streams: ArrayVec<_, MAX_STREAMS> = (self.ports.iter())
+            .map(|port| {
+                Stream::new(
+                    port.buffer.pointer,
+                    !matches!(port.way, Way::Constant | Way::Uniform(_)),
+                )
+            })
+            .collect();
+        let mut row = 0;
+        while row < rows {
+            let (height, mut column) = (self.piece.0.min(rows - row), 0);
+            while column < columns {
+                let width = self.piece.1.min(columns - column);
+                // SAFETY: the piece is in the caller's rectangles, and fits the buffers.
+                unsafe {
+                    for (operand, (port, stream)) in
+                        self.ports.iter_mut().zip(&mut streams).enumerate()
+                    {
+                        port.open(
+                            operands[operand].from(row, column),
+                            height,
+                            width,
+                            operand < self.inputs,
+                            stream,
+                        );
+                    }
+                    self.runner.run(&streams, height * width);
+                    for (port, operand) in self.ports.iter().zip(operands).skip(self.inputs) {
+                        if let Way::Copied(drain) = port.way {
+                            drain(&port.buffer, &operand.from(row, column), height, width);
                         }
                     }
                 }
+                column += width;
             }
+            row += height;
         }
-        Stream {
-            pointer: self.buffer,
-            step: usize::from(!is_uniform),
+    }
+}
+
+/// Whether an operand is an output that isn't read again, as one that is turned or updated in place is.
+fn is_only_written(job: &Job, operand: usize) -> bool {
+    let place = |operand: usize| match job.operands[operand].source {
+        Source::Memory(address, _) => Some((address.0, job.operands[operand].offset)),
+        _ => None,
+    };
+    let inputs = job.outputs().start;
+    operand >= inputs
+        && job.operands[operand].strides[0] == 1
+        && (0..inputs).all(|input| place(input) != place(operand))
+}
+
+/// Gives each port that needs one its part of the arena, and returns the most elements in a piece.
+fn place_buffers(ports: &mut [Port], longest: usize, arena: &mut Arena) -> usize {
+    let bytes = |is_long: bool| -> usize {
+        let has_buffer = |port: &&Port| port.buffer_is_long() == Some(is_long);
+        ports
+            .iter()
+            .filter(has_buffer)
+            .map(|port| port.buffer.dtype.size())
+            .sum()
+    };
+    let room = size_of::<Arena>() - bytes(false) * MAX_LANES;
+    let capacity = room
+        .checked_div(bytes(true))
+        .map_or(longest, |most| longest.min(most / MAX_LANES * MAX_LANES));
+    let mut next = arena.as_mut_ptr().cast::<u8>();
+    for port in ports {
+        let length = port
+            .buffer_is_long()
+            .map_or(0, |is_long| if is_long { capacity } else { MAX_LANES });
+        port.buffer.pointer = next;
+        next = next.wrapping_add(length * port.buffer.dtype.size());
+    }
+    assert!(capacity >= MAX_LANES && next.addr() - arena.as_ptr().addr() <= size_of::<Arena>());
+    capacity
+}
+
+impl Port {
+    /// If it has a buffer, whether that holds a piece rather than a vector.
+    fn buffer_is_long(&self) -> Option<bool> {
+        match self.way {
+            Way::Direct | Way::Bypassing => None,
+            Way::Constant | Way::Uniform(_) => Some(false),
+            Way::Copied(_) | Way::Index => Some(true),
         }
     }
 
-    /// Sends an output from the buffer to where it belongs.
-    unsafe fn drain(&self, tile: &Tile) {
-        let results = self.staged(tile.columns);
-        // SAFETY: the kernel has written the buffer, and the target's elements are in the tile.
+    /// Readies the stream for a piece.
+    #[inline(always)]
+    unsafe fn open(
+        &mut self,
+        piece: Rectangle,
+        rows: usize,
+        columns: usize,
+        is_input: bool,
+        stream: &mut Stream,
+    ) {
+        // SAFETY: the buffer holds what is written to it, and what is read is in the piece.
         unsafe {
-            match (self.sums, self.planned.source) {
-                (Some(sums), _) => accumulate(
-                    results,
-                    self.memory(sums, DType::F64, tile),
-                    tile.rows,
-                    tile.columns,
-                ),
-                (None, Source::Memory(address, dtype)) => copy(
-                    results,
-                    self.memory(address, dtype, tile),
-                    tile.rows,
-                    tile.columns,
-                ),
-                (None, _) => {}
+            let way = self.way;
+            match way {
+                Way::Direct => stream.pointer = piece.pointer,
+                Way::Bypassing => {
+                    (stream.pointer, stream.bypasses) =
+                        (piece.pointer, piece.pointer.cast::<Line>().is_aligned())
+                }
+                Way::Uniform(fill) if self.is_stale(piece, 1, MAX_LANES) => {
+                    fill(&piece, &self.buffer, 1, MAX_LANES)
+                }
+                Way::Copied(fill) if is_input && self.is_stale(piece, rows, columns) => {
+                    fill(&piece, &self.buffer, rows, columns)
+                }
+                Way::Index => count(piece, self.buffer, rows, columns),
+                _ => {}
             }
+        }
+    }
+
+    /// Whether the buffer lacks this piece, which it is about to get. A broadcast one is often there.
+    #[inline(always)]
+    fn is_stale(&mut self, piece: Rectangle, rows: usize, columns: usize) -> bool {
+        let wanted = (piece.pointer, rows, columns);
+        std::mem::replace(&mut self.holds, wanted) != wanted
+    }
+}
+
+/// Writes a piece's row-major positions.
+unsafe fn count(piece: Rectangle, buffer: Rectangle, rows: usize, columns: usize) {
+    assert_eq!((piece.dtype, buffer.dtype), (DType::U8, DType::U64));
+    for row in 0..rows {
+        let (first, indices) = (piece.row::<u8>(row).addr(), buffer.row::<u64>(row));
+        for column in 0..columns {
+            // SAFETY: the buffer holds these rows and columns.
+            unsafe {
+                indices
+                    .add(column)
+                    .write(first.wrapping_add_signed(column as isize * piece.steps[0]) as u64)
+            };
         }
     }
 }

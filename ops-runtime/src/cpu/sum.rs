@@ -4,8 +4,8 @@
 //! the parts are then added in order, so the result doesn't depend on the threads.
 
 use super::buffer::Buffer;
-use super::isa::Isa;
-use super::stage::Stage;
+use super::isa::Supported;
+use super::task::Task;
 use super::tiling::Tiling;
 use super::{Cpu, threads};
 
@@ -33,7 +33,7 @@ struct Summed {
 
 /// # Safety
 /// As for `Backend::execute`.
-pub(super) unsafe fn execute(isa: Isa, job: &mut Job, tiling: &Tiling) -> Outcome<()> {
+pub(super) unsafe fn execute(isa: Supported, job: &mut Job, tiling: &Tiling) -> Outcome<()> {
     let (mut summed, mut length) = (Vec::new(), 0);
     for operand in job.outputs() {
         if job.is_summed(operand) {
@@ -53,7 +53,7 @@ pub(super) unsafe fn execute(isa: Isa, job: &mut Job, tiling: &Tiling) -> Outcom
             length += count;
         }
     }
-    let parts = threads::tasks(job, tiling.count())
+    let parts = threads::worthwhile_tasks(job, tiling.count())
         .min(job.count() / TERMS_PER_SUM / length)
         .clamp(1, MAX_PARTS);
     let spacing = length + LINE;
@@ -64,13 +64,13 @@ pub(super) unsafe fn execute(isa: Isa, job: &mut Job, tiling: &Tiling) -> Outcom
         let own: Vec<_> = summed.iter().map(own).collect();
         // SAFETY: the caller's promise. Each part has its own tiles and its own sums.
         unsafe {
-            Stage::run(
+            Task {
                 isa,
                 job,
                 tiling,
-                threads::share(tiling.count(), part, parts),
-                &own,
-            )
+                sums: &own,
+            }
+            .run(threads::share(tiling.count(), part, parts))
         }
     });
 
@@ -105,7 +105,7 @@ fn at(sums: Address, position: usize) -> Address {
 }
 
 /// Copies f64 `totals` to `target`, over the job's axes that the target has.
-unsafe fn round_into(isa: Isa, job: &Job, totals: Planned, target: Planned) {
+unsafe fn round_into(isa: Supported, job: &Job, totals: Planned, target: Planned) {
     let mut copy = Job::new(
         const { &Description::on::<Identity, form::Value, Column<f64>, Cpu>() },
         &[],
@@ -120,5 +120,13 @@ unsafe fn round_into(isa: Isa, job: &Job, totals: Planned, target: Planned) {
     copy.simplify();
     let tiling = Tiling::choose(&mut copy);
     // SAFETY: the caller's promise.
-    unsafe { Stage::run(isa, &copy, &tiling, 0..tiling.count(), &[]) }
+    unsafe {
+        Task {
+            isa,
+            job: &copy,
+            tiling: &tiling,
+            sums: &[],
+        }
+        .run(0..tiling.count())
+    }
 }

@@ -1,31 +1,38 @@
 //! Cuts a job into tiles: rectangles of its two innermost axes.
 
-use super::stage::STAGE_BYTES;
-use crate::lanes::MAX_LANES;
-use crate::plan::{Job, Source};
-use arrayvec::ArrayVec;
+use super::LINE_BYTES;
 
-/// The most elements in a tile that is used where it lies. It only sets how finely threads share.
-const DIRECT_TILE: usize = 4096;
-/// The most elements in a tile that is staged, so that its buffers stay in the first cache.
-const STAGED_TILE: usize = 512;
-/// Rows shorter than this are taken several at a time.
-const SHORT_ROW: usize = 4 * MAX_LANES;
-/// The columns of a tile in which some operand runs down the rows.
-const TRANSPOSED_COLUMNS: usize = 32;
+use super::threads::{TASK_WORK, work};
+use super::transpose::{LARGEST_SQUARE, block_shape};
+use crate::lanes::MAX_LANES;
+use crate::layout::Axes;
+use crate::plan::{Job, Planned, Source};
+
+/// The least and the most elements in a tile, which is otherwise about a task's work.
+const TILE: (usize, usize) = (1 << 10, 1 << 16);
+/// A job that touches this many bytes doesn't fit in the caches, so its stores bypass them.
+const UNCACHED_BYTES: usize = 32 << 20;
+/// From this many columns on, it pays to take a few apart so that the rest start on a cache line.
+const ALIGNED_ROW: usize = 2048;
+/// A job with fewer elements stays in the first cache, in whatever order it is read.
+const SMALL_JOB: usize = 2048;
 
 pub(super) struct Tiling {
     pub rows: usize,
     pub columns: usize,
-    /// The elements that a staging buffer holds.
-    pub capacity: usize,
+    /// How many columns the first tile of each row lacks.
+    skew: usize,
+    /// Whether operands that run down the rows are turned, a tile at a time.
+    pub transposes: bool,
+    /// Whether outputs are written past the caches.
+    pub bypasses: bool,
     /// The number of tiles along each axis.
-    counts: crate::layout::Axes<usize>,
+    counts: Axes<usize>,
 }
 
 /// A tile's first position on each axis, and its size.
 pub(super) struct Tile {
-    pub position: crate::layout::Axes<usize>,
+    pub position: Axes<usize>,
     pub rows: usize,
     pub columns: usize,
 }
@@ -33,59 +40,40 @@ pub(super) struct Tile {
 impl Tiling {
     /// May reorder the job's outer axes.
     pub fn choose(job: &mut Job) -> Self {
-        let is_direct = |(operand, planned): (usize, &crate::plan::Planned)| match planned.source {
-            Source::Memory(_, dtype) if planned.strides[0] == 1 => {
-                dtype == job.compute_dtype(operand) && !job.is_summed(operand)
-            }
-            Source::Memory(..) | Source::Index => {
-                planned.strides[0] == 0 && !job.outputs().contains(&operand)
-            }
-            Source::Scalar(_) | Source::Discard => true,
-        };
-        let all_direct = job.operands.iter().enumerate().all(is_direct);
+        let turned = transposed_axis(job).filter(|_| job.count() >= SMALL_JOB);
+        if let Some(axis) = turned.or_else(|| longer_axis(job)) {
+            job.swap_axes(1, axis);
+        }
         let row = job.sizes[0];
-        let (rows, columns, capacity) = if all_direct && (row >= SHORT_ROW || job.sizes.len() == 1)
-        {
-            (1, DIRECT_TILE, MAX_LANES)
+        let transposes = turned.is_some() && row >= LARGEST_SQUARE;
+        let (rows, columns) = if transposes {
+            block_shape(job)
         } else {
-            let bytes: usize = (0..job.operands.len())
-                .map(|operand| job.compute_dtype(operand).size())
-                .sum();
-            let capacity = (STAGE_BYTES / bytes / MAX_LANES * MAX_LANES).min(STAGED_TILE);
-            let columns = match transposed_axis(job) {
-                Some(axis) => {
-                    job.swap_axes(1, axis);
-                    row.min(TRANSPOSED_COLUMNS)
-                }
-                None => row.min(capacity),
-            };
-            // Whole vectors of rows leave no tail.
-            let rows = if columns < SHORT_ROW {
-                capacity / columns
-            } else {
-                1
-            };
-            (
-                if rows >= MAX_LANES {
-                    rows / MAX_LANES * MAX_LANES
-                } else {
-                    rows
-                },
-                columns,
-                capacity,
-            )
+            let affordable =
+                (TILE.1 as u64 * TASK_WORK / work(job.description, TILE.1).max(1)) as usize;
+            let elements = 1 << affordable.clamp(TILE.0, TILE.1).ilog2();
+            ((elements / row).max(1).next_power_of_two(), elements)
         };
+        let bypasses = job.count() >= UNCACHED_BYTES / (8 * job.operands.len())
+            && touched_bytes(job) >= UNCACHED_BYTES;
+        let aligns = row >= ALIGNED_ROW && (bypasses || job.sizes.len() == 1);
+        let skew = lead(job)
+            .filter(|&lead| aligns && lead > 0)
+            .map_or(0, |lead| columns - lead);
         let steps = [columns, rows].into_iter().chain(std::iter::repeat(1));
-        let counts = job
+        let mut counts: Axes<_> = job
             .sizes
             .iter()
             .zip(steps)
-            .map(|(&size, step)| if size <= step { 1 } else { size.div_ceil(step) })
+            .map(|(&size, step)| size.div_ceil(step))
             .collect();
+        counts[0] = (row + skew).div_ceil(columns);
         Self {
             rows,
             columns,
-            capacity,
+            skew,
+            transposes,
+            bypasses,
             counts,
         }
     }
@@ -96,60 +84,79 @@ impl Tiling {
 
     /// The tile with this number.
     pub fn tile(&self, job: &Job, mut number: usize) -> Tile {
-        let mut position = ArrayVec::new();
+        let mut position = Axes::new();
         for (axis, &count) in self.counts.iter().enumerate() {
-            let index = if number < count {
-                number
+            let index;
+            (number, index) = if number < count {
+                (0, number)
             } else {
-                number % count
+                (number / count, number % count)
             };
-            number = if number < count { 0 } else { number / count };
-            position.push(index * self.step(axis));
+            position.push(index * [self.columns, self.rows].get(axis).unwrap_or(&1));
         }
-        let mut tile = Tile {
-            position,
-            rows: 0,
-            columns: 0,
-        };
-        self.measure(job, &mut tile);
-        tile
-    }
-
-    /// Moves on to the tile with the next number.
-    pub fn advance(&self, job: &Job, tile: &mut Tile) {
-        for (axis, position) in tile.position.iter_mut().enumerate() {
-            *position += self.step(axis);
-            if *position < job.sizes[axis] {
-                break;
-            }
-            *position = 0;
-        }
-        self.measure(job, tile);
-    }
-
-    fn step(&self, axis: usize) -> usize {
-        [self.columns, self.rows].get(axis).copied().unwrap_or(1)
-    }
-
-    fn measure(&self, job: &Job, tile: &mut Tile) {
-        tile.columns = self.columns.min(job.sizes[0] - tile.position[0]);
-        tile.rows = job
+        let end = job.sizes[0].min(position[0] + self.columns - self.skew);
+        position[0] = position[0].saturating_sub(self.skew);
+        let rows = job
             .sizes
             .get(1)
-            .map_or(1, |size| self.rows.min(size - tile.position[1]));
+            .map_or(1, |size| self.rows.min(size - position[1]));
+        Tile {
+            columns: end - position[0],
+            rows,
+            position,
+        }
     }
+}
+
+fn tensors(job: &Job) -> impl Iterator<Item = (&Planned, usize)> {
+    job.operands
+        .iter()
+        .filter_map(|operand| match operand.source {
+            Source::Memory(_, dtype) => Some((operand, dtype.size())),
+            _ => None,
+        })
 }
 
 /// An outer axis along which some tensor is denser than along the rows.
 fn transposed_axis(job: &Job) -> Option<usize> {
-    let tensors = job
-        .operands
-        .iter()
-        .filter(|operand| matches!(operand.source, Source::Memory(..)));
-    tensors.into_iter().find_map(|operand| {
+    tensors(job).find_map(|(operand, _)| {
         let step = |axis: usize| operand.strides[axis].unsigned_abs();
         (1..job.sizes.len())
             .filter(|&axis| (1..step(0)).contains(&step(axis)))
             .min_by_key(|&axis| step(axis))
     })
+}
+
+/// An outer axis that makes better rows, where the two innermost don't fill a vector.
+fn longer_axis(job: &Job) -> Option<usize> {
+    let longest = (1..job.sizes.len()).max_by_key(|&axis| job.sizes[axis])?;
+    (job.sizes[0] * job.sizes[1] < MAX_LANES).then_some(longest)
+}
+
+fn touched_bytes(job: &Job) -> usize {
+    let bytes = |(operand, size): (&Planned, usize)| {
+        let stepped = job
+            .sizes
+            .iter()
+            .zip(operand.strides)
+            .filter(|axis| axis.1 != 0);
+        stepped.fold(size, |bytes, axis| bytes.saturating_mul(*axis.0))
+    };
+    tensors(job).map(bytes).fold(0, usize::saturating_add)
+}
+
+/// How far the first output's rows are from a cache line, if that is the same for all of them.
+/// A job with sums has none, since their order mustn't depend on an address.
+fn lead(job: &Job) -> Option<usize> {
+    let output = &job.operands[job.outputs().start];
+    let Source::Memory(address, dtype) = output.source else {
+        return None;
+    };
+    let line = (LINE_BYTES / dtype.size()) as isize;
+    let is_even = output.strides[0] == 1
+        && output.strides[1..job.sizes.len()]
+            .iter()
+            .all(|stride| stride % line == 0);
+    let first = ((address.0.addr() / dtype.size()) as isize).wrapping_add(output.offset);
+    (is_even && !job.has_sums()).then(|| first.wrapping_neg().rem_euclid(line) as usize)
 }

@@ -1,93 +1,242 @@
-//! The only CPU code that is compiled for each kernel: a loop over whole vectors.
+//! The only CPU code that is compiled for each kernel: loops over whole vectors.
+//!
+//! A hasty loop interleaves several vectors, to hide their latency, and stops short of any that
+//! needs a rare branch. A careful loop takes one vector at a time, and runs those branches.
 
-use super::isa::Isa;
 use crate::kernel::Kernel;
-use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, Row, Stream};
-use fearless_simd::{Level, Simd};
+use crate::lanes::mask::{Masks, Masks32, Masks64};
+use crate::lanes::{Alarm, Context, Lanes, MAX_LANES, Native, Pair, Row, Stream};
+use fearless_simd::{Simd, SimdBase};
 use opsmith_lang::{DType, Number};
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+/// A multiple of the lanes of every careful loop.
+pub(super) const GRANULE: usize = 8;
 
 /// What a loop works on.
 pub struct Span<'s> {
     pub params: &'s [Number],
     /// The kernel's inputs and then its outputs.
     pub streams: &'s [Stream],
-    /// A multiple of [`MAX_LANES`].
-    pub count: usize,
 }
 
-/// Runs a kernel over a span. Each stream must hold the kernel's type, and be valid for `count`
-/// elements, or for [`MAX_LANES`] if its step is 0.
-pub type VectorLoop = unsafe fn(Isa, &Span);
+/// Runs a kernel from one position towards another, and gives the position that it reached.
+///
+/// The machine must have its instruction set. Each stream must hold the kernel's type, and be valid
+/// up to the end, or for [`MAX_LANES`] if its step is 0. A hasty loop must start at a multiple of its lanes.
+pub type VectorLoop = unsafe fn(&Span, usize, usize) -> usize;
 
-/// # Safety
-/// See [`VectorLoop`].
-pub(crate) unsafe fn dispatch<K: Kernel<F, Types>, F, Types: Row>(isa: Isa, span: &Span) {
-    let level = Level::new();
-    // SAFETY: the caller's promise.
-    unsafe {
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        match (isa, level.as_avx512(), level.as_avx2(), level.as_sse2()) {
-            (Isa::Avx512, Some(simd), _, _) => return interleaved::<K, F, Types, _>(simd, span),
-            (Isa::Avx2, _, Some(simd), _) => return interleaved::<K, F, Types, _>(simd, span),
-            (_, _, _, Some(simd)) => return run::<K, F, Types, _>(Native(simd), span),
-            _ => {}
+/// A kernel's loops for one instruction set.
+#[derive(Clone, Copy)]
+pub struct Loops {
+    pub hasty: Option<VectorLoop>,
+    pub careful: VectorLoop,
+}
+
+/// In the order of `Isa`.
+pub type AllLoops = [Loops; 4];
+
+/// A token whose instruction set is taken on trust, as [`VectorLoop`] demands it.
+trait Trusted: Simd {
+    const REGISTERS: usize;
+    unsafe fn trust() -> Self;
+}
+
+macro_rules! trusted {
+    ($($arch:literal $token:ident $registers:literal,)*) => {$(
+        #[cfg(target_arch = $arch)]
+        impl Trusted for fearless_simd::$token {
+            const REGISTERS: usize = $registers;
+            #[inline(always)]
+            unsafe fn trust() -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { Self::assume_supported() }
+            }
         }
+    )*};
+}
+
+trusted! {
+    "x86_64" Sse2 16,
+    "x86_64" Avx2 16,
+    "x86_64" Avx512 32,
+    "aarch64" Neon 32,
+}
+
+pub(crate) struct Compiled<K, F, Types>(PhantomData<(K, F, Types)>);
+
+impl<K: Kernel<F, Types>, F, Types: Row> Compiled<K, F, Types> {
+    /// AVX-512 borrows AVX2's careful loop. A debug build has one loop for each instruction set.
+    #[cfg(target_arch = "x86_64")]
+    pub const LOOPS: &'static AllLoops = &{
+        use fearless_simd::{Avx2, Avx512, Sse2};
+        let baseline = Loops {
+            hasty: None,
+            careful: Self::careful::<Sse2>,
+        };
+        let careful = Self::careful::<Avx2>;
+        let avx2 = Loops {
+            hasty: if cfg!(debug_assertions) {
+                None
+            } else {
+                Some(Self::hasty::<Avx2>)
+            },
+            careful,
+        };
+        [
+            baseline,
+            baseline,
+            avx2,
+            Loops {
+                hasty: Some(Self::hasty::<Avx512>),
+                careful,
+            },
+        ]
+    };
+
+    #[cfg(not(target_arch = "x86_64"))]
+    pub const LOOPS: &'static AllLoops = &{
+        let baseline = Loops {
+            hasty: None,
+            careful: Self::one_by_one,
+        };
         #[cfg(target_arch = "aarch64")]
-        if let (Isa::Neon, Some(simd)) = (isa, level.as_neon()) {
-            return interleaved::<K, F, Types, _>(simd, span);
+        let neon = Loops {
+            hasty: Some(Self::hasty::<fearless_simd::Neon>),
+            careful: Self::careful::<fearless_simd::Neon>,
+        };
+        #[cfg(not(target_arch = "aarch64"))]
+        let neon = baseline;
+        [baseline, neon, baseline, baseline]
+    };
+
+    /// Whether its values take two machine vectors each.
+    const IS_WIDE: bool =
+        has_f64(K::Inputs::DTYPES.as_slice()) || all_wide(K::Outputs::DTYPES.as_slice());
+
+    /// How many times a hasty loop doubles its lanes. A long body has enough to overlap already,
+    /// and would only spill registers. A debug build would gain only stack.
+    const fn doublings(registers: usize) -> u32 {
+        const SHORT_BODY: u64 = 400;
+        const LONG_BODY: u64 = 1200;
+        let vectors = match (registers, K::COST) {
+            (_, LONG_BODY..) => 1,
+            (32.., ..SHORT_BODY) => 4,
+            (_, ..SHORT_BODY) if Self::IS_WIDE => 4,
+            _ => 2,
+        };
+        if cfg!(debug_assertions) {
+            0
+        } else {
+            u32::ilog2(vectors).saturating_sub(Self::IS_WIDE as u32)
         }
-        // Every x86-64 has SSE2, so there this loop needn't be compiled.
-        if const { !cfg!(target_arch = "x86_64") } {
-            run::<K, F, Types, _>(crate::lanes::One {}, span);
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    unsafe fn one_by_one(span: &Span, start: usize, end: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { Self::run(crate::lanes::One {}, (), span, start, end) }
+    }
+
+    unsafe fn careful<S: Trusted>(span: &Span, start: usize, end: usize) -> usize {
+        const { assert!(GRANULE.is_multiple_of(S::f32s::LEN)) };
+        // SAFETY: the caller's promise.
+        unsafe {
+            let simd = S::trust();
+            simd.vectorize(
+                #[inline(always)]
+                move || {
+                    Self::run(
+                        Native::<S, Masks32<S>, ()>(simd, PhantomData),
+                        (),
+                        span,
+                        start,
+                        end,
+                    )
+                },
+            )
         }
+    }
+
+    unsafe fn hasty<S: Trusted>(span: &Span, start: usize, end: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { Self::IS_WIDE && !cfg!(debug_assertions) } {
+                Self::interleaved::<S, Masks64<S>>(S::trust(), span, start, end)
+            } else {
+                Self::interleaved::<S, Masks32<S>>(S::trust(), span, start, end)
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn interleaved<S: Trusted, M: Masks<S>>(
+        simd: S,
+        span: &Span,
+        start: usize,
+        end: usize,
+    ) -> usize {
+        simd.vectorize(
+            #[inline(always)]
+            move || {
+                let alarm = &Cell::new(false);
+                let lanes = Native::<S, M, &Cell<bool>>(simd, PhantomData);
+                // SAFETY: the caller's promise.
+                unsafe {
+                    if const { Self::doublings(S::REGISTERS) == 0 } {
+                        Self::run(lanes, alarm, span, start, end)
+                    } else if const { Self::doublings(S::REGISTERS) == 1 } {
+                        Self::run(Pair(lanes), alarm, span, start, end)
+                    } else {
+                        Self::run(Pair(Pair(lanes)), alarm, span, start, end)
+                    }
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn run<L: Lanes>(
+        lanes: L,
+        alarm: L::Alarm,
+        span: &Span,
+        start: usize,
+        end: usize,
+    ) -> usize {
+        const { assert!(MAX_LANES.is_multiple_of(L::COUNT)) };
+        let (inputs, outputs) = span.streams.split_at(K::Inputs::LENGTH);
+        let (inputs, outputs) = (K::Inputs::streams(inputs), K::Outputs::streams(outputs));
+        let (context, params) = (
+            Context::with_alarm(lanes, alarm),
+            K::Params::splat(lanes, span.params),
+        );
+        let mut position = start;
+        while position + L::COUNT <= end {
+            // SAFETY: these lanes are before the end, and the caller vouches for the streams.
+            unsafe {
+                let results = K::step(context, params, K::Inputs::load(lanes, inputs, position));
+                if alarm.is_raised() {
+                    break;
+                }
+                K::Outputs::store(results, outputs, position);
+            }
+            position += L::COUNT;
+        }
+        position
     }
 }
 
-const fn has_64_bits(dtypes: &[DType]) -> bool {
+const fn has_f64(dtypes: &[DType]) -> bool {
     match dtypes {
         [] => false,
-        [first, rest @ ..] => first.size() == 8 || has_64_bits(rest),
+        [first, rest @ ..] => first.is(DType::F64) || has_f64(rest),
     }
 }
 
-/// Runs two vectors at once. A 64-bit value is two already, and a debug build would gain only stack.
-unsafe fn interleaved<K: Kernel<F, Types>, F, Types: Row, S: Simd>(simd: S, span: &Span) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if const {
-            cfg!(debug_assertions)
-                || has_64_bits(K::Inputs::DTYPES.as_slice())
-                || has_64_bits(K::Outputs::DTYPES.as_slice())
-        } {
-            run::<K, F, Types, _>(Native(simd), span);
-        } else {
-            run::<K, F, Types, _>(Pair(Native(simd)), span);
-        }
+const fn all_wide(dtypes: &[DType]) -> bool {
+    match dtypes {
+        [] => true,
+        [first, rest @ ..] => first.size() == 8 && all_wide(rest),
     }
-}
-
-#[inline(never)]
-unsafe fn run<K: Kernel<F, Types>, F, Types: Row, L: Lanes>(lanes: L, span: &Span) {
-    const { assert!(MAX_LANES.is_multiple_of(L::COUNT)) };
-    lanes.enable(
-        #[inline(always)]
-        || {
-            let (inputs, outputs) = span.streams.split_at(K::Inputs::LENGTH);
-            let (inputs, outputs) = (K::Inputs::streams(inputs), K::Outputs::streams(outputs));
-            let (params, count) = (K::Params::splat(lanes, span.params), span.count);
-            let mut position = 0;
-            while position < count {
-                // SAFETY: the count is a multiple of the lanes, and the caller vouches for the streams.
-                unsafe {
-                    let results = K::step(
-                        Context::all(lanes),
-                        params,
-                        K::Inputs::load(lanes, inputs, position),
-                    );
-                    K::Outputs::store(results, outputs, position);
-                }
-                position += L::COUNT;
-            }
-        },
-    );
 }

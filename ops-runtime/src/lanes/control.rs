@@ -1,6 +1,6 @@
 //! Branches and loops, for lanes that may disagree.
 
-use super::{Context, Lanes, Lanewise, Register};
+use super::{Alarm, Context, Lanes, Lanewise, Register};
 use crate::element::Scalar;
 use crate::element::class::Int;
 use opsmith_lang::Number;
@@ -74,13 +74,17 @@ pub fn rarely<L: Lanes, C: Bundle<L>, R: Bundle<L>>(
     usual: R,
     rare: impl Fn(Context<L::Single>, C::Lane) -> R::Lane,
 ) -> R {
-    if !context.any() {
-        return usual;
+    if const { L::Alarm::IS_HASTY } {
+        context.alarm.raise_if(L::any(context.active.register));
+        usual
+    } else if context.any() {
+        // Copying here keeps the values in registers on the usual path.
+        let mut spilled = black_box((context, captured, usual));
+        lane_by_lane(&mut spilled, rare);
+        spilled.2
+    } else {
+        usual
     }
-    // Copying here keeps the values in registers on the usual path.
-    let mut spilled = black_box((context, captured, usual));
-    lane_by_lane(&mut spilled, rare);
-    spilled.2
 }
 
 #[cold]

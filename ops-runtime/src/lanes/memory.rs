@@ -1,8 +1,9 @@
 //! Registers as bytes: loads, stores and bit casts.
 
-use super::{Lanes, Lanewise, Register, RegisterOf};
+use super::{Alarm, Lanes, Lanewise, MAX_LANES, Register, RegisterOf};
 use crate::element::Scalar;
 use opsmith_lang::DType;
+use std::mem::MaybeUninit;
 
 /// Elements that a loop reads or writes.
 #[derive(Clone, Copy, Debug)]
@@ -10,6 +11,20 @@ pub struct Stream {
     pub pointer: *mut u8,
     /// 1 for a run of elements, and 0 for one vector that every step uses.
     pub step: usize,
+    /// Whether stores may go past the caches. If so, `pointer` is at the start of a cache line,
+    /// and the thread must [`finish_bypassing`] before anything else touches the elements.
+    pub bypasses: bool,
+}
+
+impl Stream {
+    #[inline(always)]
+    pub fn new(pointer: *mut u8, steps: bool) -> Self {
+        Self {
+            pointer,
+            step: steps.into(),
+            bypasses: false,
+        }
+    }
 }
 
 impl<T: Scalar, L: Lanes> Lanewise<T, L> {
@@ -56,6 +71,22 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
             .pointer
             .cast::<T>()
             .wrapping_add(position * stream.step);
+        // SAFETY: the caller's promise. The copy has room for any lanes. A hasty loop's position is
+        // a multiple of its lanes, so it keeps a bypassing stream aligned.
+        unsafe {
+            if const { cfg!(target_arch = "x86_64") && L::Alarm::IS_HASTY } {
+                if stream.bypasses {
+                    let mut copy = MaybeUninit::<[T; MAX_LANES]>::uninit();
+                    self.write(copy.as_mut_ptr().cast());
+                    return bypass::<T, L>(copy.as_ptr().cast(), first.cast());
+                }
+            }
+            self.write(first);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn write(self, first: *mut T) {
         if const { Self::IS_ARRAY } {
             // SAFETY: the register is those elements.
             unsafe {
@@ -70,4 +101,47 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
             });
         }
     }
+}
+
+/// Copies `L::COUNT` elements with streaming stores, which don't first read the line from memory.
+///
+/// # Safety
+/// Both hold that many, `to` is aligned to their size or to a line, and the machine can run `L`.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+unsafe fn bypass<T, L: Lanes>(from: *const u8, to: *mut u8) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{__m128i, __m256i, __m512i};
+        use std::arch::x86_64::{_mm_stream_si128, _mm256_stream_si256, _mm512_stream_si512};
+        let bytes = L::COUNT * size_of::<T>();
+        let width = if bytes < L::VECTOR_BYTES {
+            bytes
+        } else {
+            L::VECTOR_BYTES
+        };
+        let mut done = 0;
+        while done < bytes {
+            // SAFETY: the width divides the bytes, and is that of a vector that `L` has.
+            unsafe {
+                let (from, to) = (from.add(done), to.add(done));
+                match width {
+                    64 => _mm512_stream_si512(to.cast(), from.cast::<__m512i>().read_unaligned()),
+                    32 => _mm256_stream_si256(to.cast(), from.cast::<__m256i>().read_unaligned()),
+                    16 => _mm_stream_si128(to.cast(), from.cast::<__m128i>().read_unaligned()),
+                    _ => to.copy_from_nonoverlapping(from, width),
+                }
+            }
+            done += width;
+        }
+    }
+}
+
+/// Orders this thread's streaming stores before whatever it does next.
+pub fn finish_bypassing() {
+    // SAFETY: every x86-64 has SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_sfence()
+    };
 }

@@ -3,8 +3,10 @@
 //! Bodies use explicit lanes because the auto-vectoriser gives up silently: on aliasing, tables,
 //! cold calls and inner loops. All types have the same number of lanes, so they mix freely.
 
+mod alarm;
 pub mod cast;
 pub mod control;
+pub(crate) mod mask;
 mod memory;
 mod native;
 mod operation;
@@ -17,20 +19,24 @@ pub mod table;
 use crate::element::Scalar;
 use operation::{Arithmetic, Comparison};
 
-pub(crate) use memory::Stream;
+pub(crate) use alarm::Alarm;
+pub(crate) use memory::{Stream, finish_bypassing};
 pub(crate) use native::Native;
 pub(crate) use pair::Pair;
 pub use row::{Column, Row};
 pub(crate) use single::{One, Watched};
 
-/// A multiple of every [`Lanes::COUNT`]. Loops run over multiples of it.
-pub(crate) const MAX_LANES: usize = 32;
+/// A multiple of every [`Lanes::COUNT`].
+pub(crate) const MAX_LANES: usize = 64;
 
 /// A number of lanes, and the proof that the machine can run them.
 pub trait Lanes: Copy {
     const COUNT: usize;
+    /// The size of the widest machine vector that may be used.
+    const VECTOR_BYTES: usize;
+    type Alarm: Alarm;
     /// One lane, for the rare branches of a body that runs on these.
-    type Single: Lanes;
+    type Single: Lanes<Alarm = ()>;
     type Mask: Register<Self, Item = bool>;
     type F32: Register<Self, Item = f32>;
     type F64: Register<Self, Item = f64>;
@@ -204,6 +210,7 @@ impl<L: Lanes> Lanewise<bool, L> {
 #[derive(Clone, Copy)]
 pub struct Context<L: Lanes> {
     active: Lanewise<bool, L>,
+    alarm: L::Alarm,
 }
 
 impl Context<One> {
@@ -212,14 +219,23 @@ impl Context<One> {
             lanes: One {},
             register: true,
         },
+        alarm: (),
     };
+}
+
+impl<L: Lanes<Alarm = ()>> Context<L> {
+    #[inline(always)]
+    pub(crate) fn all(lanes: L) -> Self {
+        Self::with_alarm(lanes, ())
+    }
 }
 
 impl<L: Lanes> Context<L> {
     #[inline(always)]
-    pub(crate) fn all(lanes: L) -> Self {
+    pub(crate) fn with_alarm(lanes: L, alarm: L::Alarm) -> Self {
         Self {
             active: Lanewise::splat(lanes, true),
+            alarm,
         }
     }
 
@@ -232,6 +248,7 @@ impl<L: Lanes> Context<L> {
     pub fn when(self, condition: Lanewise<bool, L>) -> Self {
         Self {
             active: primitives::bit_and(self.active, condition),
+            alarm: self.alarm,
         }
     }
 
@@ -245,8 +262,9 @@ impl<L: Lanes> Context<L> {
         self.active
     }
 
+    /// Whether a `while` goes on. After an alarm its values may be wrong, and might never end it.
     #[inline(always)]
     pub fn any(self) -> bool {
-        L::any(self.active.register)
+        L::any(self.active.register) && !self.alarm.is_raised()
     }
 }

@@ -1,45 +1,49 @@
 //! The lanes of one machine vector of 32-bit items. A 64-bit value takes two vectors.
 
+use super::mask::Masks;
 use super::operation::{Arithmetic, Comparison};
-use super::{Lanes, One, Register};
+use super::{Alarm, Lanes, One, Register};
 use fearless_simd::prelude::*;
+use std::marker::PhantomData;
+
+/// With masks held as `M`, and rare branches treated as `A` says.
+#[derive(Clone, Copy)]
+pub struct Native<S, M, A>(pub S, pub PhantomData<(M, A)>);
 
 #[derive(Clone, Copy)]
-pub struct Native<S>(pub S);
+pub struct Mask<M>(M);
 
-#[derive(Clone, Copy)]
-pub struct Mask<S: Simd>(S::mask32s);
-
-impl<S: Simd> Register<Native<S>> for Mask<S> {
+impl<S: Simd, M: Masks<S>, A: Alarm> Register<Native<S, M, A>> for Mask<M> {
     type Item = bool;
     #[inline(always)]
-    fn splat(lanes: Native<S>, item: bool) -> Self {
-        Self(SimdMask::splat(lanes.0, item))
+    fn splat(lanes: Native<S, M, A>, item: bool) -> Self {
+        Self(M::from_narrow(SimdMask::splat(lanes.0, item)))
     }
     #[inline(always)]
     fn get(&self, lane: usize) -> bool {
-        self.0.test(lane)
+        self.0.narrow().test(lane)
     }
     #[inline(always)]
     fn set(&mut self, lane: usize, item: bool) {
-        self.0.set(lane, item);
+        let mut mask = self.0.narrow();
+        mask.set(lane, item);
+        self.0 = M::from_narrow(mask);
     }
     #[inline(always)]
-    fn build(lanes: Native<S>, first: usize, item: &impl Fn(usize) -> bool) -> Self {
-        Self(
-            !U32::build(lanes, first, &|lane| item(lane).into())
-                .0
-                .simd_eq(0),
-        )
+    fn build(lanes: Native<S, M, A>, first: usize, item: &impl Fn(usize) -> bool) -> Self {
+        let words: S::u32s = build(lanes.0, first, &|lane| item(lane).into());
+        Self(M::from_narrow(!words.simd_eq(0)))
     }
     #[inline(always)]
     fn scatter(self, first: usize, take: &mut impl FnMut(usize, bool)) {
-        let token = self.0.token();
-        U32::<S>(
-            self.0
-                .select(S::u32s::splat(token, 1), S::u32s::splat(token, 0)),
-        )
-        .scatter(first, &mut |lane, word| take(lane, word & 1 != 0));
+        let mask = self.0.narrow();
+        let (one, zero) = (
+            S::u32s::splat(mask.token(), 1),
+            S::u32s::splat(mask.token(), 0),
+        );
+        scatter(mask.select(one, zero), first, &mut |lane, word| {
+            take(lane, word & 1 != 0)
+        });
     }
     #[inline(always)]
     fn apply<P: Arithmetic>(a: Self, b: Self, c: Self) -> Self {
@@ -81,24 +85,24 @@ macro_rules! narrow_registers {
         #[repr(transparent)]
         pub struct $name<S: Simd>(S::$vector);
 
-        impl<S: Simd> Register<Native<S>> for $name<S> {
+        impl<S: Simd, M: Masks<S>, A: Alarm> Register<Native<S, M, A>> for $name<S> {
             type Item = $item;
             #[inline(always)]
-            fn splat(lanes: Native<S>, item: $item) -> Self { Self(SimdBase::splat(lanes.0, item)) }
+            fn splat(lanes: Native<S, M, A>, item: $item) -> Self { Self(SimdBase::splat(lanes.0, item)) }
             #[inline(always)]
             fn get(&self, lane: usize) -> $item { self.0[lane] }
             #[inline(always)]
             fn set(&mut self, lane: usize, item: $item) { self.0[lane] = item; }
             #[inline(always)]
-            fn build(lanes: Native<S>, first: usize, item: &impl Fn(usize) -> $item) -> Self { Self(build(lanes.0, first, item)) }
+            fn build(lanes: Native<S, M, A>, first: usize, item: &impl Fn(usize) -> $item) -> Self { Self(build(lanes.0, first, item)) }
             #[inline(always)]
             fn scatter(self, first: usize, take: &mut impl FnMut(usize, $item)) { scatter(self.0, first, take); }
             #[inline(always)]
             fn apply<P: Arithmetic>(a: Self, b: Self, c: Self) -> Self { Self(P::$kind(a.0, b.0, c.0)) }
             #[inline(always)]
-            fn compare<P: Comparison>(a: Self, b: Self) -> Mask<S> { Mask(P::$kind(a.0, b.0)) }
+            fn compare<P: Comparison>(a: Self, b: Self) -> Mask<M> { Mask(M::from_narrow(P::$kind(a.0, b.0))) }
             #[inline(always)]
-            fn select(mask: Mask<S>, then: Self, otherwise: Self) -> Self { Self(mask.0.select(then.0, otherwise.0)) }
+            fn select(mask: Mask<M>, then: Self, otherwise: Self) -> Self { Self(mask.0.narrow().select(then.0, otherwise.0)) }
         }
     )*};
 }
@@ -111,10 +115,10 @@ macro_rules! wide_registers {
         #[repr(C)]
         pub struct $name<S: Simd>(S::$vector, S::$vector);
 
-        impl<S: Simd> Register<Native<S>> for $name<S> {
+        impl<S: Simd, M: Masks<S>, A: Alarm> Register<Native<S, M, A>> for $name<S> {
             type Item = $item;
             #[inline(always)]
-            fn splat(lanes: Native<S>, item: $item) -> Self { Self(SimdBase::splat(lanes.0, item), SimdBase::splat(lanes.0, item)) }
+            fn splat(lanes: Native<S, M, A>, item: $item) -> Self { Self(SimdBase::splat(lanes.0, item), SimdBase::splat(lanes.0, item)) }
             #[inline(always)]
             fn get(&self, lane: usize) -> $item {
                 if lane < S::$vector::LEN { self.0[lane] } else { self.1[lane - S::$vector::LEN] }
@@ -124,7 +128,7 @@ macro_rules! wide_registers {
                 if lane < S::$vector::LEN { self.0[lane] = item } else { self.1[lane - S::$vector::LEN] = item }
             }
             #[inline(always)]
-            fn build(lanes: Native<S>, first: usize, item: &impl Fn(usize) -> $item) -> Self {
+            fn build(lanes: Native<S, M, A>, first: usize, item: &impl Fn(usize) -> $item) -> Self {
                 Self(build(lanes.0, first, item), build(lanes.0, first + S::$vector::LEN, item))
             }
             #[inline(always)]
@@ -135,10 +139,10 @@ macro_rules! wide_registers {
             #[inline(always)]
             fn apply<P: Arithmetic>(a: Self, b: Self, c: Self) -> Self { Self(P::$kind(a.0, b.0, c.0), P::$kind(a.1, b.1, c.1)) }
             #[inline(always)]
-            fn compare<P: Comparison>(a: Self, b: Self) -> Mask<S> { Mask(P::$kind(a.0, b.0).narrow(P::$kind(a.1, b.1))) }
+            fn compare<P: Comparison>(a: Self, b: Self) -> Mask<M> { Mask(M::from_wide((P::$kind(a.0, b.0), P::$kind(a.1, b.1)))) }
             #[inline(always)]
-            fn select(mask: Mask<S>, then: Self, otherwise: Self) -> Self {
-                let (low, high) = mask.0.widen();
+            fn select(mask: Mask<M>, then: Self, otherwise: Self) -> Self {
+                let (low, high) = mask.0.wide();
                 Self(low.select(then.0, otherwise.0), high.select(then.1, otherwise.1))
             }
         }
@@ -147,10 +151,12 @@ macro_rules! wide_registers {
 
 wide_registers!(F64(f64, f64s): floats, U64(u64, u64s): words);
 
-impl<S: Simd> Lanes for Native<S> {
+impl<S: Simd, M: Masks<S>, A: Alarm> Lanes for Native<S, M, A> {
     const COUNT: usize = S::f32s::LEN;
+    const VECTOR_BYTES: usize = S::u8s::LEN;
+    type Alarm = A;
     type Single = One;
-    type Mask = Mask<S>;
+    type Mask = Mask<M>;
     type F32 = F32<S>;
     type F64 = F64<S>;
     type U32 = U32<S>;
@@ -167,8 +173,8 @@ impl<S: Simd> Lanes for Native<S> {
     }
 
     #[inline(always)]
-    fn any(mask: Mask<S>) -> bool {
-        mask.0.any_true()
+    fn any(mask: Mask<M>) -> bool {
+        mask.0.any()
     }
 
     #[inline(always)]

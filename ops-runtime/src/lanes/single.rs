@@ -35,6 +35,8 @@ macro_rules! signed_conversions {
 
 impl<const WATCHED: bool> Lanes for Single<WATCHED> {
     const COUNT: usize = 1;
+    const VECTOR_BYTES: usize = 0;
+    type Alarm = ();
     type Single = Self;
     type Mask = bool;
     type F32 = f32;

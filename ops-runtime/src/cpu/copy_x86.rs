@@ -1,0 +1,116 @@
+//! The movers that AVX2 makes quicker.
+
+use super::copy::{self, Mover, Rectangle, with_word};
+use super::isa::{Isa, Supported};
+use crate::Element;
+use half::f16;
+use opsmith_lang::DType;
+use std::arch::x86_64::*;
+
+pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) -> Option<Mover> {
+    let mover: Mover = match (from, to) {
+        ((DType::F16, 1), (DType::F32, 1)) => widen_f16,
+        ((DType::F32, 1), (DType::F16, 1)) => narrow_f16,
+        ((DType::BF16, 1), (DType::F32, 1)) => widen_bf16,
+        ((DType::F32, 1), (DType::BF16, 1)) => narrow_bf16,
+        _ if from.0 != to.0 => return None,
+        ((dtype, 2), (_, 1)) if dtype.size() == 4 => every_other,
+        _ => with_word!(from.0.size(), T => words::<T>),
+    };
+    (isa.get() >= Isa::Avx2).then_some(mover)
+}
+
+pub(super) fn accumulator(isa: Supported, terms: DType) -> Option<Mover> {
+    let mover: Mover = if terms == DType::F32 {
+        accumulate::<f32>
+    } else {
+        accumulate::<f64>
+    };
+    (isa.get() >= Isa::Avx2).then_some(mover)
+}
+
+/// Compiles portable movers again, for the vectoriser to use AVX2.
+macro_rules! recompiled {
+    ($($name:ident $(<$T:ident: $bound:path>)?),*) => {$(
+        #[target_feature(enable = "avx2")]
+        unsafe fn $name$(<$T: Copy + $bound>)?(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+            // SAFETY: the caller's promise.
+            unsafe { copy::$name$(::<$T>)?(from, to, rows, columns) }
+        }
+    )*};
+}
+
+recompiled!(widen_bf16, narrow_bf16, words<T: Element>, accumulate<T: Into<f64>>);
+
+/// Moves eight elements at a time with `eight`, and those that are left with `one`.
+#[inline(always)]
+unsafe fn by_eights<A, B, const STEP: usize>(
+    (from, to, rows, columns): (&Rectangle, &Rectangle, usize, usize),
+    eight: impl Fn(*const A, *mut B),
+    one: impl Fn(A) -> B,
+) {
+    for row in 0..rows {
+        let (source, target) = (from.row::<A>(row), to.row::<B>(row));
+        // SAFETY: each column is in the caller's rectangles.
+        unsafe {
+            for column in (0..columns / 8).map(|group| 8 * group) {
+                eight(source.add(column * STEP), target.add(column));
+            }
+            for column in columns / 8 * 8..columns {
+                target
+                    .add(column)
+                    .write(one(source.add(column * STEP).read()));
+            }
+        }
+    }
+}
+
+#[target_feature(enable = "avx2,f16c")]
+unsafe fn widen_f16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise, and each pointer has eight elements.
+    unsafe {
+        by_eights::<f16, f32, 1>(
+            (from, to, rows, columns),
+            |from, to| _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(from.cast()))),
+            |half| _mm_cvtss_f32(_mm_cvtph_ps(_mm_cvtsi32_si128(half.to_bits().into()))),
+        )
+    }
+}
+
+#[target_feature(enable = "avx2,f16c")]
+unsafe fn narrow_f16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise, and each pointer has eight elements.
+    unsafe {
+        by_eights::<f32, u16, 1>(
+            (from, to, rows, columns),
+            |from, to| {
+                _mm_storeu_si128(
+                    to.cast(),
+                    _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(from)),
+                )
+            },
+            |value| {
+                _mm_cvtsi128_si32(_mm_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm_set_ss(value)))
+                    as u16
+            },
+        )
+    }
+}
+
+#[target_feature(enable = "avx2")]
+unsafe fn every_other(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    let even = _mm256_set1_epi64x(u32::MAX.into());
+    // SAFETY: the caller's promise. The masks keep the loads off the gaps, which aren't ours.
+    unsafe {
+        by_eights::<u32, u32, 2>(
+            (from, to, rows, columns),
+            |from, to| {
+                let low = _mm256_maskload_ps(from.cast(), even);
+                let high = _mm256_maskload_ps(from.add(8).cast(), even);
+                let mixed = _mm256_castps_pd(_mm256_shuffle_ps::<0b10_00_10_00>(low, high));
+                _mm256_storeu_pd(to.cast(), _mm256_permute4x64_pd::<0b11_01_10_00>(mixed));
+            },
+            |word| word,
+        )
+    }
+}

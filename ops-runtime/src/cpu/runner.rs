@@ -1,0 +1,154 @@
+//! Runs a kernel's loops over a run of any length.
+
+use super::isa::Supported;
+use super::vector_loop::{GRANULE, Loops, Span};
+use crate::kernel::Description;
+use crate::lanes::{MAX_LANES, Stream};
+use crate::plan::MAX_STREAMS;
+use arrayvec::ArrayVec;
+use opsmith_lang::Number;
+use std::mem::MaybeUninit;
+
+/// Where rare values are dense, the careful loop takes ever more elements at a time, up to this.
+const LONGEST_STRETCH: usize = 16 * MAX_LANES;
+
+pub(super) struct Runner<'r> {
+    description: &'static Description,
+    loops: &'static Loops,
+    params: &'r [Number],
+}
+
+impl<'r> Runner<'r> {
+    #[inline]
+    pub fn new(isa: Supported, description: &'static Description, params: &'r [Number]) -> Self {
+        let loops = description
+            .loops
+            .expect("the kernel was described for the CPU");
+        Self {
+            description,
+            loops: &loops[isa.get() as usize],
+            params,
+        }
+    }
+
+    /// # Safety
+    /// Each stream holds the kernel's type: `count` of them, or [`MAX_LANES`] if it doesn't step.
+    #[inline]
+    pub unsafe fn run(&self, streams: &[Stream], count: usize) {
+        let span = Span {
+            params: self.params,
+            streams,
+        };
+        // SAFETY: the caller's promise, and the machine has the loops' instruction set.
+        unsafe {
+            let reached = if count < MAX_LANES {
+                (self.loops.careful)(&span, 0, count)
+            } else {
+                self.alternate(&span, count)
+            };
+            if reached < count {
+                self.finish(streams, reached, count - reached);
+            }
+        }
+    }
+
+    /// Runs the whole vectors, hastily where it can, and gives the position after them.
+    unsafe fn alternate(&self, span: &Span, count: usize) -> usize {
+        let Loops { hasty, careful } = *self.loops;
+        // SAFETY: the caller's promise. Each stretch but the last is a multiple of any lanes.
+        unsafe {
+            let Some(hasty) = hasty else {
+                return careful(span, 0, count);
+            };
+            let (mut position, mut stretch) = (0, MAX_LANES);
+            loop {
+                let reached = hasty(span, position, count);
+                stretch = if reached > position {
+                    MAX_LANES
+                } else {
+                    LONGEST_STRETCH.min(2 * stretch)
+                };
+                if count - reached <= stretch {
+                    return if count - reached < GRANULE {
+                        reached
+                    } else {
+                        careful(span, reached, count)
+                    };
+                }
+                position = careful(span, reached, reached + stretch);
+            }
+        }
+    }
+
+    /// Runs the last few elements in a vector of their own. Spare lanes repeat the last element, so
+    /// they only do what a real one does.
+    #[inline(never)]
+    unsafe fn finish(&self, streams: &[Stream], position: usize, count: usize) {
+        assert!(count < GRANULE);
+        let Description {
+            inputs, outputs, ..
+        } = *self.description;
+        let mut vectors = [MaybeUninit::<[u64; GRANULE]>::uninit(); MAX_STREAMS];
+        let mut padded = ArrayVec::<_, MAX_STREAMS>::new();
+        let rest = |stream: &Stream, size: usize| stream.pointer.wrapping_add(position * size);
+        // SAFETY: `count` elements remain in each stream that steps, and a vector holds a granule.
+        unsafe {
+            for (operand, (stream, vector)) in streams.iter().zip(&mut vectors).enumerate() {
+                let vector = vector.as_mut_ptr().cast();
+                if let (Some(dtype), 1) = (inputs.get(operand), stream.step) {
+                    copy_lanes(
+                        dtype.size(),
+                        rest(stream, dtype.size()),
+                        vector,
+                        GRANULE,
+                        count - 1,
+                    );
+                }
+                padded.push(if stream.step == 1 {
+                    Stream::new(vector, true)
+                } else {
+                    *stream
+                });
+            }
+            (self.loops.careful)(
+                &Span {
+                    params: self.params,
+                    streams: &padded,
+                },
+                0,
+                GRANULE,
+            );
+            for ((stream, vector), dtype) in
+                streams.iter().zip(&padded).skip(inputs.len()).zip(outputs)
+            {
+                if stream.step == 1 {
+                    copy_lanes(
+                        dtype.size(),
+                        vector.pointer,
+                        rest(stream, dtype.size()),
+                        count,
+                        count - 1,
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Writes `count` elements of `size` bytes, and reads none beyond the `last`.
+#[inline(always)]
+unsafe fn copy_lanes(size: usize, from: *const u8, to: *mut u8, count: usize, last: usize) {
+    #[inline(always)]
+    unsafe fn typed<T>(from: *const u8, to: *mut u8, count: usize, last: usize) {
+        for lane in 0..count {
+            // SAFETY: the caller's promise.
+            unsafe {
+                to.cast::<T>()
+                    .add(lane)
+                    .write_unaligned(from.cast::<T>().add(lane.min(last)).read_unaligned())
+            }
+        }
+    }
+    // SAFETY: the caller's promise.
+    unsafe { super::copy::with_word!(size, T => typed::<T>(from, to, count, last)) }
+}
