@@ -1,1 +1,80 @@
-//! Conversions from and to ndarray, with no copy.
+//! Conversions from and to ndarray's arrays. None of them copies an element.
+
+use crate::error::During;
+use crate::layout::checked_shape;
+use crate::{Cpu, Element, Error, Result, Tensor, View, ViewMut};
+use ndarray::{ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewMut, Data, DataMut, Dimension};
+
+/// Borrows the same elements, in any layout. It fails beyond 16 axes.
+impl<'a, T: Element, Dim: Dimension> TryFrom<ArrayView<'a, T, Dim>> for View<'a, T> {
+    type Error = Error;
+
+    fn try_from(array: ArrayView<'a, T, Dim>) -> Result<Self> {
+        checked_shape(array.shape()).during("View::try_from")?;
+        // SAFETY: these are the array view's elements, which it has borrowed for `'a`.
+        unsafe { Self::from_raw_parts(&Cpu, array.as_ptr(), array.shape(), array.strides()) }
+    }
+}
+
+/// Borrows the same elements, in any layout. It fails beyond 16 axes.
+impl<'a, T: Element, Dim: Dimension> TryFrom<&'a ArrayRef<T, Dim>> for View<'a, T> {
+    type Error = Error;
+
+    fn try_from(array: &'a ArrayRef<T, Dim>) -> Result<Self> {
+        array.view().try_into()
+    }
+}
+
+/// Borrows the same elements, in any layout. It fails beyond 16 axes.
+impl<'a, T: Element, S: Data<Elem = T>, Dim: Dimension> TryFrom<&'a ArrayBase<S, Dim, T>>
+    for View<'a, T>
+{
+    type Error = Error;
+
+    fn try_from(array: &'a ArrayBase<S, Dim, T>) -> Result<Self> {
+        array.view().try_into()
+    }
+}
+
+/// Borrows the same elements, in any layout. It fails beyond 16 axes.
+impl<'a, T: Element, Dim: Dimension> TryFrom<ArrayViewMut<'a, T, Dim>> for ViewMut<'a, T> {
+    type Error = Error;
+
+    fn try_from(mut array: ArrayViewMut<'a, T, Dim>) -> Result<Self> {
+        checked_shape(array.shape()).during("ViewMut::try_from")?;
+        let first = array.as_mut_ptr();
+        // SAFETY: these are the array view's elements, which it has borrowed exclusively for `'a`.
+        unsafe { Self::from_raw_parts(&Cpu, first, array.shape(), array.strides()) }
+    }
+}
+
+/// Borrows the same elements, in any layout. It fails beyond 16 axes.
+impl<'a, T: Element, Dim: Dimension> TryFrom<&'a mut ArrayRef<T, Dim>> for ViewMut<'a, T> {
+    type Error = Error;
+
+    fn try_from(array: &'a mut ArrayRef<T, Dim>) -> Result<Self> {
+        array.view_mut().try_into()
+    }
+}
+
+/// Borrows the same elements, in any layout. It fails beyond 16 axes.
+///
+/// An `ArcArray` or a `CowArray` that shares its elements takes a copy first, as for any write.
+impl<'a, T: Element, S: DataMut<Elem = T>, Dim: Dimension> TryFrom<&'a mut ArrayBase<S, Dim, T>>
+    for ViewMut<'a, T>
+{
+    type Error = Error;
+
+    fn try_from(array: &'a mut ArrayBase<S, Dim, T>) -> Result<Self> {
+        array.view_mut().try_into()
+    }
+}
+
+/// Takes over the tensor's memory.
+impl<T: Element> From<Tensor<T>> for ArrayD<T> {
+    fn from(tensor: Tensor<T>) -> Self {
+        let shape = ndarray::IxDyn(tensor.shape());
+        let elements = tensor.into_vec().expect("the CPU gives up its own buffer");
+        Self::from_shape_vec(shape, elements).expect("a tensor's shape is within ndarray's limits")
+    }
+}
