@@ -1,0 +1,98 @@
+"""Draws every ratio as a dot on a logarithmic scale. The same results give the same bytes."""
+
+import math
+from html import escape
+
+from tables import grouped, size
+
+WIDTH, TOP, STEP = 880, 64, 13
+LABEL, PLOT = 100, 300
+LOWEST, HIGHEST = 1 / 8, 32
+COLOURS = {"f32": "#0b66c3", "f64": "#d9730d"}
+STYLE = (
+    "text{font:11px sans-serif;fill:#222}.h{font-size:13px;font-weight:bold}.b{font-weight:bold}"
+    ".e{text-anchor:end}.m{text-anchor:middle}"
+)
+GROUPS = {
+    "fused": "Fused, over torch.compile and JAX",
+    "large": "Large, over NumPy and PyTorch",
+    "layouts": "Layouts, over NumPy and PyTorch",
+    "small": "16 elements, over ndarray",
+}
+
+
+def _text(x, y, words, style=""):
+    style = f' class="{style}"' if style else ""
+    return f'<text x="{x:.0f}" y="{y + 4:.0f}"{style}>{escape(words.replace("`", ""))}</text>'
+
+
+def _line(x1, y1, x2, y2, colour):
+    return f'<path d="M{x1:.0f} {y1:.0f}L{x2:.0f} {y2:.0f}" stroke="{colour}"/>'
+
+
+def _dot(x, y, colour, hollow=False):
+    fill = "none" if hollow else colour
+    return f'<circle cx="{x:.0f}" cy="{y:.0f}" r="3" stroke="{colour}" fill="{fill}"/>'
+
+
+def _tick(x, y):
+    return f'<path d="M{x:.0f} {y - 5:.0f}v10" stroke="#c00" stroke-width="2"/>'
+
+
+def _position(left, ratio):
+    """A ratio beyond the scale is drawn at its end."""
+    ratio = min(max(ratio, LOWEST), HIGHEST)
+    return left + PLOT * math.log(ratio / LOWEST) / math.log(HIGHEST / LOWEST)
+
+
+def _panel(left, top, heading, lines, step):
+    """`lines` gives each label's rows."""
+    bottom = top + step * len(lines)
+    yield _text(left, top - 26, heading, "b")
+    for power in range(round(math.log2(LOWEST)), round(math.log2(HIGHEST)) + 1):
+        x = _position(left, 2**power)
+        yield _line(x, top - 4, x, bottom, "#ddd" if power else "#222")
+        yield _text(x, top - 11, f"{2**power}x" if power >= 0 else f"1/{2**-power}", "m")
+    for index, (label, rows) in enumerate(lines.items()):
+        y = top + step * (index + 0.5)
+        yield _text(left - 8, y, label, "e")
+        yield _line(left, y, left + PLOT, y, "#eee")
+        if rows[0].target:
+            yield _tick(_position(left, rows[0].target), y)
+        for row in rows:
+            colour = COLOURS[row.dtype] if row.section == "maths" else "#222"
+            yield _dot(_position(left, row.ratio), y, colour, row.capped)
+
+
+def _legend(x, y):
+    for dtype, colour in COLOURS.items():
+        for hollow in False, True:
+            yield _dot(x, y, colour, hollow)
+            yield _text(x + 8, y, dtype + ", AVX2" * hollow)
+            x += 84 if hollow else 46
+    yield _tick(x, y)
+    yield _text(x + 8, y, "target")
+
+
+def svg(rows):
+    sections = grouped((row for row in rows if row.ratio), lambda row: row.section)
+    maths = grouped(sections["maths"], lambda row: row.title)
+    height = TOP + STEP * len(maths) + 12
+    parts = [_text(12, 14, "opsmith's speed over the faster peer: right of 1x is faster", "h")]
+    parts += _legend(WIDTH - 330, 14)
+    parts += _panel(LABEL, TOP, "One thread, over NumPy and PyTorch", maths, STEP)
+    top, step = TOP, 19
+    for section, heading in GROUPS.items():
+        counted = section in ("large", "layouts")
+        label = lambda row: row.title.replace(" tensor", "") + f", {size(row.count)}" * counted
+        lines = grouped(sections[section], label)
+        parts += _panel(WIDTH - PLOT - 16, top, heading, lines, step)
+        top += step * len(lines) + 66
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}">',
+            f'<style>{STYLE}</style><rect width="100%" height="100%" fill="#fff"/>',
+            *parts,
+            "</svg>\n",
+        ]
+    )

@@ -1,0 +1,8 @@
+//! opsmith's maths functions and activations, in f32.
+
+#[path = "../maths.rs"]
+mod maths;
+
+fn main() -> std::process::ExitCode {
+    compare_ours::main(maths::prepare::<f32>)
+}

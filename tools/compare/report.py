@@ -1,0 +1,72 @@
+"""Prints results. Those of a full run also go in docs/performance.md and its chart."""
+
+import json
+import sys
+from pathlib import Path
+
+import chart
+from tables import Row, tables
+
+PAGE = Path(__file__).resolve().parents[2] / "docs/performance.md"
+CHART = PAGE.with_suffix(".svg")
+BEGIN = "<!-- tools/compare/run writes from here to its next comment. -->"
+END = "<!-- tools/compare/run writes up to here. -->"
+
+
+def setting(results):
+    machine = results["machine"]
+    listed = lambda items, glue: glue.join(f"{name} {value}" for name, value in items.items())
+    yield "processor", f"{machine['processor']}, {listed(machine['caches'], ', ')}"
+    yield "all threads", str(machine["threads"])
+    yield "transparent huge pages", machine["huge_pages"]
+    yield "versions", listed(machine["versions"], ", ")
+    for isa, name in ("best", "best instruction set"), ("avx2", "capped at AVX2"):
+        if used := machine["isas"][isa]:
+            yield name, "; ".join(f"{part}: {used[part]}" for part in used)
+    yield "each time", f"the median of {results['turns']} turns, in the library's fastest form"
+
+
+def _markdown_table(columns, lines):
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [columns, ["---"] * len(columns), *lines])
+
+
+def markdown(results, rows):
+    blocks = [
+        f"![opsmith's speed over its peers, for each row of the tables below]({CHART.name})",
+        _markdown_table(["setting", "value"], setting(results)),
+    ]
+    for table in tables(rows):
+        blocks += [f"### {table.heading}", table.note] if table.heading else []
+        blocks.append(_markdown_table(table.columns, table.lines))
+    return "\n\n".join(blocks)
+
+
+def show(results, rows):
+    for name, value in setting(results):
+        print(f"{name}: {value}")
+    for table in tables(rows):
+        if table.heading:
+            print(f"\n{table.heading}. {table.note}".replace("`", ""))
+        plain = lambda cell: cell.replace("`", "").replace("**no**", "NO")
+        lines = [list(map(plain, line)) for line in [table.columns, *table.lines]]
+        first, *widths = (max(map(len, column)) for column in zip(*lines))
+        for label, *cells in lines:
+            print("  ".join([label.ljust(first), *map(str.rjust, cells, widths)]).rstrip())
+
+
+def publish(results):
+    rows = list(map(Row, results["rows"]))
+    show(results, rows)
+    if not results["full"]:
+        return
+    page = PAGE.read_text("utf-8") if PAGE.exists() else f"{BEGIN}\n{END}\n"
+    before, _, rest = page.partition(BEGIN)
+    _, end, after = rest.partition(END)
+    if not end:
+        sys.exit(f"{PAGE} needs these two lines, around the figures:\n{BEGIN}\n{END}")
+    PAGE.write_text(f"{before}{BEGIN}\n\n{markdown(results, rows)}\n\n{END}{after}", "utf-8")
+    CHART.write_text(chart.svg(rows), "utf-8")
+
+
+if __name__ == "__main__":
+    publish(json.loads(Path(sys.argv[1]).read_text()))

@@ -1,0 +1,219 @@
+//! Every case, and the filter that chooses among them.
+
+use crate::Dtype::{Bf16, F16, F32, F64, U8};
+use crate::Form::{Assign, Into, New};
+use crate::{Case, Dtype, Form, Input, Slicing};
+
+type Range = (f64, f64);
+
+const M: usize = 1 << 20;
+const WIDE: Range = (-10.0, 10.0);
+/// About where a network's activations lie.
+const NEAR: Range = (-5.0, 5.0);
+const UNIT: Range = (-0.99, 0.99);
+const POSITIVE: Range = (0.01, 100.0);
+
+/// Ops with the same ranges of inputs and the same parameters.
+const MATHS: &[(&str, &[Range], &[f64])] = &[
+    ("exp exp2 exp10 exp_m1", &[WIDE], &[]),
+    ("ln log2 log10 ln_1p sqrt rsqrt cbrt", &[POSITIVE], &[]),
+    ("powf", &[POSITIVE, NEAR], &[]),
+    ("hypot", &[WIDE, WIDE], &[]),
+    ("sin cos sincos tan", &[WIDE], &[]),
+    ("asin acos", &[UNIT], &[]),
+    ("atan", &[WIDE], &[]),
+    ("atan2", &[WIDE, WIDE], &[]),
+    ("sinh cosh tanh asinh", &[NEAR], &[]),
+    ("acosh", &[(1.01, 100.0)], &[]),
+    ("atanh", &[UNIT], &[]),
+    ("erf erfc relu", &[NEAR], &[]),
+    ("leaky_relu", &[NEAR], &[0.125]),
+    ("elu celu", &[NEAR], &[1.5]),
+    ("selu sigmoid log_sigmoid silu gelu gelu_tanh", &[NEAR], &[]),
+    (
+        "hard_sigmoid hard_swish softplus softsign mish",
+        &[NEAR],
+        &[],
+    ),
+    ("logaddexp", &[NEAR, NEAR], &[]),
+];
+
+fn input(shape: &[usize], range: Range) -> Input {
+    Input {
+        shape: shape.to_vec(),
+        range,
+        slicing: Slicing::Whole,
+    }
+}
+
+impl Case {
+    /// In f32, on all threads, into an existing tensor that has the first input's shape.
+    fn new(section: &str, op: &str, inputs: Vec<Input>) -> Self {
+        Self {
+            section: section.into(),
+            name: op.into(),
+            title: format!("`{op}`"),
+            op: op.into(),
+            dtype: F32,
+            form: Into,
+            shape: inputs[0].shape.clone(),
+            inputs,
+            params: Vec::new(),
+            one_thread: false,
+            binary: section.into(),
+        }
+    }
+
+    fn called(mut self, name: &str, title: &str) -> Self {
+        (self.name, self.title) = (name.into(), title.into());
+        self
+    }
+
+    fn within(mut self, section: &str) -> Self {
+        self.section = section.into();
+        self
+    }
+}
+
+fn maths(dtype: Dtype) -> impl Iterator<Item = Case> {
+    MATHS.iter().flat_map(move |&(ops, ranges, params)| {
+        ops.split(' ').map(move |op| {
+            let inputs = ranges.iter().map(|&range| input(&[65_536], range));
+            Case {
+                dtype,
+                params: params.to_vec(),
+                one_thread: true,
+                binary: format!("maths-{}", dtype.name()),
+                ..Case::new("maths", op, inputs.collect())
+            }
+        })
+    })
+}
+
+fn fused(count: usize) -> Vec<Case> {
+    let (audio, hidden) = ([count / (M / 2), 512, 1024], [count / 4096, 4096]);
+    let mut cases = Vec::new();
+    for (op, inputs) in [
+        ("snake", [input(&audio, NEAR), input(&[512, 1], (0.5, 2.0))]),
+        ("swiglu", [input(&hidden, NEAR), input(&hidden, NEAR)]),
+    ] {
+        let forward = Case::new("fused", op, inputs.to_vec());
+        let mut backward = Case::new("fused", &format!("{op}_backward"), inputs.to_vec());
+        backward.inputs.push(input(&forward.shape, UNIT));
+        cases.extend([forward, backward]);
+    }
+    let state = [UNIT, UNIT, (0.01, 1.0), UNIT].map(|range| input(&hidden, range));
+    cases.push(Case {
+        form: Assign,
+        // The learning rate, the two betas, epsilon, the decay, the step and the gradient's scale.
+        params: vec![0.01, 0.9, 0.999, 1e-8, 0.1, 10.0, 0.5],
+        ..Case::new("fused", "adamw", state.to_vec())
+    });
+    cases
+}
+
+fn add(left: &[usize], right: &[usize]) -> Case {
+    let inputs = vec![input(left, POSITIVE), input(right, POSITIVE)];
+    Case::new("layouts", "add", inputs)
+}
+
+fn forms(count: usize, forms: &[Form]) -> impl Iterator<Item = Case> {
+    forms.iter().map(move |&form| {
+        let (name, title) = match form {
+            New => ("add_new", "`add`, into a new tensor"),
+            Into => ("add_into", "`add`, into an existing tensor"),
+            Assign => ("add_assign", "`add`, in place"),
+        };
+        let case = add(&[count], &[count]).called(name, title);
+        Case { form, ..case }
+    })
+}
+
+fn transposed(side: usize) -> Case {
+    let mut case = add(&[side, side], &[side, side]).called("transposed", "`a.T + b`");
+    case.inputs[0].slicing = Slicing::Transposed;
+    case
+}
+
+fn short_rows(rows: usize) -> Case {
+    add(&[rows, 3], &[3]).called("short_rows", "`[n, 3] + [3]`")
+}
+
+fn layouts(side: usize) -> Vec<Case> {
+    let count = side * side;
+    let mut stepped = add(&[2 * count], &[2 * count]).called("step2", "`a[::2] + b[::2]`");
+    stepped.shape = vec![count];
+    for input in &mut stepped.inputs {
+        input.slicing = Slicing::Step2;
+    }
+    let mut cases = vec![
+        add(&[side, side], &[side]).called("row", "`[n, n] + [n]`"),
+        add(&[side, side], &[side, 1]).called("column", "`[n, n] + [n, 1]`"),
+        stepped,
+    ];
+    cases.extend(forms(count, &[Assign]));
+    cases.extend([F16, Bf16, U8].map(|dtype| {
+        let name = dtype.name();
+        let case = add(&[count], &[count]);
+        let case = case.called(&format!("add_{name}"), &format!("`add`, {name}"));
+        Case { dtype, ..case }
+    }));
+    cases
+}
+
+/// Every kind of call, on about `side * side` elements.
+fn heap(side: usize) -> impl Iterator<Item = Case> {
+    let count = side * side;
+    forms(count, &[New, Into])
+        .chain([transposed(side), short_rows(count / 3)])
+        .chain(layouts(side))
+        .chain(fused(count))
+        .map(|case| case.within("heap"))
+}
+
+fn all() -> Vec<Case> {
+    let small = forms(16, &[New, Into, Assign]).map(|case| Case {
+        one_thread: true,
+        ..case.within("small")
+    });
+    let scaling = [16, 32, 64, 160].map(|size| forms(size * M, &[Into, New]));
+    (maths(F32).chain(maths(F64)))
+        .chain(fused(4 * M))
+        .chain(forms(64 * M, &[Into, New]).map(|case| case.within("large")))
+        .chain([transposed(4096), short_rows(M)])
+        .chain(layouts(2048))
+        .chain(small)
+        .chain(heap(1024).chain(heap(4096)))
+        .chain((scaling.into_iter().flatten()).map(|case| case.within("scaling")))
+        .collect()
+}
+
+/// The cases that a filter such as `exp,ln,f64` asks for: of any of its sections, any of its names
+/// or ops, and any of its dtypes. Where it has none of a kind, all of that kind will do.
+pub fn select(filter: &str) -> Result<Vec<Case>, String> {
+    let kinds: [fn(&Case) -> Vec<String>; 3] = [
+        |case| vec![case.section.clone()],
+        |case| vec![case.name.clone(), case.op.clone()],
+        |case| vec![case.dtype.name()],
+    ];
+    let mut words: Vec<_> = filter.split(',').filter(|word| !word.is_empty()).collect();
+    let (all, mut known) = (all(), Vec::new());
+    let mut cases = all.clone();
+    for tags in kinds {
+        for tag in all.iter().flat_map(tags) {
+            if !known.contains(&tag) {
+                known.push(tag);
+            }
+        }
+        let is_known = |word: &mut &str| known.iter().any(|tag| tag == word);
+        let wanted: Vec<_> = words.extract_if(.., is_known).collect();
+        if !wanted.is_empty() {
+            cases.retain(|case| tags(case).iter().any(|tag| wanted.contains(&tag.as_str())));
+        }
+    }
+    match words.first() {
+        Some(word) => Err(format!("`{word}` is none of: {}", known.join(" "))),
+        None if cases.is_empty() => Err(format!("no case is all of `{filter}`")),
+        None => Ok(cases),
+    }
+}
