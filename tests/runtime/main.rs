@@ -6,6 +6,7 @@ mod common;
 
 mod casts;
 mod cuda;
+mod fast_paths;
 mod faults;
 mod layouts;
 mod sums;
