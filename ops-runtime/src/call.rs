@@ -4,7 +4,7 @@ use crate::device::Address;
 use crate::error::{Cause, During, Outcome};
 use crate::kernel::{Description, Kernel, form};
 use crate::lanes::Row;
-use crate::layout::{Axes, Layout, broadcast, broadcasts_to, checked_shape};
+use crate::layout::{Axes, broadcast, broadcasts_to, checked_shape};
 use crate::operand::{Erased, Output, Param, Place, Promotable, Receiver, Writable};
 use crate::plan::{Job, Source};
 use crate::transfer::F32_COPY;
@@ -48,7 +48,8 @@ impl<'a, D: Device> Argument<'a, D> {
         Self(Given::Target(position))
     }
 
-    fn place<'p>(&'p self, targets: &'p [Target<D>]) -> Option<Place<'p, D>> {
+    #[inline(always)]
+    pub(crate) fn place<'p>(&'p self, targets: &'p [Target<D>]) -> Option<Place<'p, D>> {
         match self.0 {
             Given::Operand(Erased::Tensor(place)) => Some(place),
             Given::Target(position) => targets[position].existing(),
@@ -86,6 +87,7 @@ impl<'a, D: Device> Target<'a, D> {
         output.as_mut().map_or(Self(Destination::Skipped), Self::of)
     }
 
+    #[inline(always)]
     fn existing(&self) -> Option<Place<'_, D>> {
         match self.0 {
             Destination::Existing(place) => Some(place),
@@ -117,17 +119,22 @@ impl<T: Element, D: Device> Fresh<T, D> {
         Target(Destination::New(self))
     }
 
+    #[inline(always)]
     pub fn finish(self) -> Tensor<T, D> {
-        self.tensor
-            .filter(|_| self.is_written)
-            .expect("the call succeeded")
+        match self {
+            Self {
+                tensor: Some(tensor),
+                is_written: true,
+            } => tensor,
+            _ => panic!("a result is taken only after a call that succeeded"),
+        }
     }
 }
 
 pub(crate) trait Slot<D> {
     fn allocate(&mut self, device: &D, shape: &[usize]) -> Outcome<()>;
-    /// Allocates the shape of `layout` and gives its address, if it is of `dtype` and there is room.
-    fn allocate_like(&mut self, device: &D, layout: &Layout, dtype: DType) -> Option<Address>;
+    /// Allocates a small run like `other` and gives its address, if it is of `dtype` and there is room.
+    fn allocate_like(&mut self, other: Place<'_, D>, dtype: DType) -> Option<Address>;
     fn place(&self) -> Option<Place<'_, D>>;
     fn mark_written(&mut self);
 }
@@ -140,18 +147,26 @@ impl<T: Element, D: Device> Slot<D> for Fresh<T, D> {
         Ok(())
     }
 
-    #[inline]
-    fn allocate_like(&mut self, device: &D, layout: &Layout, dtype: DType) -> Option<Address> {
-        (dtype == T::DTYPE && self.allocate(device, layout.shape()).is_ok())
-            .then(|| self.place())
-            .flatten()
-            .map(|place| place.address)
+    #[inline(always)]
+    fn allocate_like(&mut self, other: Place<'_, D>, dtype: DType) -> Option<Address> {
+        if dtype != T::DTYPE {
+            return None;
+        }
+        self.is_written = false;
+        // SAFETY: as above.
+        Some(
+            self.tensor
+                .insert(unsafe { Tensor::allocate_like(other) }?)
+                .raw()
+                .address,
+        )
     }
 
     fn place(&self) -> Option<Place<'_, D>> {
         self.tensor.as_ref().map(Tensor::raw)
     }
 
+    #[inline]
     fn mark_written(&mut self) {
         self.is_written = true;
     }

@@ -4,6 +4,7 @@
 //! stepped along is kept as 0, so the offsets of a layout that fits its buffer can't overflow.
 
 use crate::error::{Cause, Outcome};
+use crate::small_run::SmallRun;
 use arrayvec::ArrayVec;
 use std::ops::{Bound, RangeBounds};
 
@@ -17,6 +18,8 @@ pub struct Layout {
     shape: Axes<usize>,
     strides: Axes<isize>,
     offset: isize,
+    /// Every change to the shape or the strides must end in `tidy`, which sets this.
+    small_run: Option<SmallRun>,
 }
 
 impl Layout {
@@ -28,12 +31,7 @@ impl Layout {
             *stride = step;
             step *= size as isize;
         }
-        Ok(Self {
-            shape,
-            strides,
-            offset: 0,
-        }
-        .tidy())
+        Ok(Self::new(shape, strides, 0))
     }
 
     /// A row-major layout for exactly `length` elements.
@@ -89,12 +87,21 @@ impl Layout {
         if shape.len() != strides.len() {
             return Err(Cause::StrideCount(shape.to_vec(), strides.to_vec()));
         }
-        Ok(Self {
-            shape: checked_shape(shape)?,
-            strides: strides.iter().copied().collect(),
-            offset: 0,
+        Ok(Self::new(
+            checked_shape(shape)?,
+            strides.iter().copied().collect(),
+            0,
+        ))
+    }
+
+    fn new(shape: Axes<usize>, strides: Axes<isize>, offset: isize) -> Self {
+        Self {
+            shape,
+            strides,
+            offset,
+            small_run: None,
         }
-        .tidy())
+        .tidy()
     }
 
     fn tidy(mut self) -> Self {
@@ -104,6 +111,7 @@ impl Layout {
                 *stride = 0;
             }
         }
+        self.small_run = SmallRun::of(&self.shape, &self.strides);
         self
     }
 
@@ -152,6 +160,20 @@ impl Layout {
     #[inline]
     pub fn offset(&self) -> isize {
         self.offset
+    }
+
+    #[inline]
+    pub(crate) fn small_run(&self) -> Option<SmallRun> {
+        self.small_run
+    }
+
+    /// The same shape and strides, from the start of a buffer.
+    #[inline]
+    pub(crate) fn rewound(&self) -> Self {
+        Self {
+            offset: 0,
+            ..self.clone()
+        }
     }
 
     #[inline]
@@ -214,7 +236,7 @@ impl Layout {
         let mut indexed = self.clone();
         indexed.shape.remove(axis);
         indexed.offset += index as isize * indexed.strides.remove(axis);
-        Ok(indexed)
+        Ok(indexed.tidy())
     }
 
     pub fn split_at(&self, axis: usize, index: usize) -> Outcome<(Self, Self)> {
@@ -233,18 +255,14 @@ impl Layout {
             .iter()
             .map(|&axis| (self.shape[axis], self.strides[axis]))
             .unzip();
-        Ok(Self {
-            shape,
-            strides,
-            offset: self.offset,
-        })
+        Ok(Self::new(shape, strides, self.offset))
     }
 
     pub fn transposed(&self) -> Self {
         let mut transposed = self.clone();
         transposed.shape.reverse();
         transposed.strides.reverse();
-        transposed
+        transposed.tidy()
     }
 
     /// The same elements in the same order, if strides can describe that.
@@ -296,12 +314,11 @@ impl Layout {
         }
         let shape = checked_shape(shape)?;
         let added = std::iter::repeat_n(0, shape.len() - self.shape.len());
-        Ok(Self {
-            strides: added.chain(self.strides.clone()).collect(),
+        Ok(Self::new(
             shape,
-            offset: self.offset,
-        }
-        .tidy())
+            added.chain(self.strides.clone()).collect(),
+            self.offset,
+        ))
     }
 }
 

@@ -22,6 +22,7 @@ mod operand;
 mod plan;
 #[cfg(feature = "registry")]
 pub mod registry;
+mod small_run;
 mod tensor;
 #[doc(hidden)]
 mod testing;

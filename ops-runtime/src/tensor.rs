@@ -60,6 +60,21 @@ impl<T: Element, D: Device> Tensor<T, D> {
         })
     }
 
+    /// A tensor laid out as `other` is, if that is a small run and there is room.
+    ///
+    /// # Safety
+    /// It must be written before it is read.
+    #[inline(always)]
+    pub(crate) unsafe fn allocate_like(other: Place<'_, D>) -> Option<Self> {
+        let count = other.layout.small_run()?.count();
+        Some(Self {
+            // SAFETY: the caller's promise.
+            memory: unsafe { other.device.allocate(count, false) }.ok()?,
+            layout: other.layout.rewound(),
+            device: other.device.clone(),
+        })
+    }
+
     pub(crate) fn upload(device: &D, elements: Vec<T>, shape: &[usize]) -> Outcome<Self> {
         let layout = Layout::filling(shape, elements.len())?;
         Ok(Self {

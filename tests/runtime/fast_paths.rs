@@ -21,25 +21,40 @@ fn numbers<T: Element>(count: usize, seed: u64) -> Result<(Vec<u8>, Vec<T>)> {
 }
 
 fn plain<T: Element>(elements: &[T]) -> Result<Vec<u8>> {
-    View::from_slice(elements, [elements.len()])?.cast()?.into_vec()
+    View::from_slice(elements, [elements.len()])?
+        .cast()?
+        .into_vec()
 }
 
 /// `a.t() + b`, into a row-major and a transposed output that start `shift` elements into a buffer.
 fn check_transposed<T: Num>(rows: usize, columns: usize, shift: usize) -> Result<()> {
     let count = rows * columns;
     let ((plain_a, a), (plain_b, b)) = (numbers::<T>(count, 1)?, numbers::<T>(count, 2)?);
-    let (a, b) = (View::from_slice(&a, [columns, rows])?, View::from_slice(&b, [rows, columns])?);
-    let sum = |row: usize, column: usize| plain_a[column * rows + row] + plain_b[row * columns + column];
+    let (a, b) = (
+        View::from_slice(&a, [columns, rows])?,
+        View::from_slice(&b, [rows, columns])?,
+    );
+    let sum =
+        |row: usize, column: usize| plain_a[column * rows + row] + plain_b[row * columns + column];
     let mut buffer = vec![T::default(); shift + count + 1];
     let mut expected = vec![0; buffer.len()];
 
-    a.t().add_into(&b, ViewMut::from_slice(&mut buffer[shift..][..count], [rows, columns])?)?;
+    a.t().add_into(
+        &b,
+        ViewMut::from_slice(&mut buffer[shift..][..count], [rows, columns])?,
+    )?;
     (0..count).for_each(|place| expected[shift + place] = sum(place / columns, place % columns));
     assert!(plain(&buffer)? == expected, "{rows} x {columns}");
 
-    a.t().add_into(&b, ViewMut::from_slice(&mut buffer[shift..][..count], [columns, rows])?.t())?;
+    a.t().add_into(
+        &b,
+        ViewMut::from_slice(&mut buffer[shift..][..count], [columns, rows])?.t(),
+    )?;
     (0..count).for_each(|place| expected[shift + place] = sum(place % rows, place / rows));
-    assert!(plain(&buffer)? == expected, "{rows} x {columns}, transposed");
+    assert!(
+        plain(&buffer)? == expected,
+        "{rows} x {columns}, transposed"
+    );
     Ok(())
 }
 
@@ -68,7 +83,10 @@ fn an_update_may_be_transposed() -> Result<()> {
         let mut a = Tensor::from_vec((0..count).collect(), [rows, columns])?;
         let mut b = Tensor::from_vec((count..2 * count).collect(), [columns, rows])?;
         a.swap(b.view_mut().t())?;
-        let turned = |start: u32, rows: usize, columns: usize| (0..rows * columns).map(move |place| start + (place % columns * rows + place / columns) as u32);
+        let turned = |start: u32, rows: usize, columns: usize| {
+            (0..rows * columns)
+                .map(move |place| start + (place % columns * rows + place / columns) as u32)
+        };
         assert!(a.into_vec()?.into_iter().eq(turned(count, rows, columns)));
         assert!(b.into_vec()?.into_iter().eq(turned(0, columns, rows)));
         Ok(())
@@ -79,7 +97,12 @@ fn an_update_may_be_transposed() -> Result<()> {
 #[cfg_attr(debug_assertions, ignore = "too slow without --release")]
 fn stores_that_bypass_the_caches_may_start_anywhere() -> Result<()> {
     on_each_isa(|| {
-        for (rows, columns, shift) in [(1, 3_000_017, 0), (1, 3_000_017, 5), (1400, 2064, 7), (1400, 2065, 0)] {
+        for (rows, columns, shift) in [
+            (1, 3_000_017, 0),
+            (1, 3_000_017, 5),
+            (1400, 2064, 7),
+            (1400, 2065, 0),
+        ] {
             check_transposed::<f32>(rows, columns, shift)?;
         }
         check_transposed::<f64>(1, 1_500_001, 3)?;
@@ -104,9 +127,18 @@ fn countdown(x: f32) -> f32 {
 fn rare_values_may_be_anywhere() -> Result<()> {
     let mut random = fastrand::Rng::with_seed(3);
     for one_in in [1, 2, 50, 700] {
-        let mut draw = || if random.usize(..one_in) == 0 { -1.0 } else { f32::from(random.u8(..9)) };
+        let mut draw = || {
+            if random.usize(..one_in) == 0 {
+                -1.0
+            } else {
+                f32::from(random.u8(..9))
+            }
+        };
         let inputs: Vec<_> = (0..5003).map(|_| draw()).collect();
-        let expected: Vec<_> = inputs.iter().map(|&x| if x < 0.0 { 6.0 } else { 2.0 * x }).collect();
+        let expected: Vec<_> = inputs
+            .iter()
+            .map(|&x| if x < 0.0 { 6.0 } else { 2.0 * x })
+            .collect();
         on_each_isa(|| {
             // In place, a vector that was stored too soon would be run twice.
             let mut x = Tensor::from_vec(inputs.clone(), [inputs.len()])?;

@@ -40,7 +40,10 @@ macro_rules! recompiled {
     )*};
 }
 
-recompiled!(widen_bf16, narrow_bf16, words<T: Element>, accumulate<T: Into<f64>>);
+recompiled!(narrow_bf16, words<T: Element>, accumulate<T: Into<f64>>);
+
+/// How many elements ahead a mover prefetches.
+const AHEAD: usize = 1024;
 
 /// Moves eight elements at a time with `eight`, and those that are left with `one`.
 #[inline(always)]
@@ -54,7 +57,10 @@ unsafe fn by_eights<A, B, const STEP: usize>(
         // SAFETY: each column is in the caller's rectangles.
         unsafe {
             for column in (0..columns / 8).map(|group| 8 * group) {
-                eight(source.add(column * STEP), target.add(column));
+                let eights = source.add(column * STEP);
+                // While the kernel works on this piece, memory can fetch the next.
+                _mm_prefetch::<_MM_HINT_T0>(eights.wrapping_add(AHEAD * STEP).cast());
+                eight(eights, target.add(column));
             }
             for column in columns / 8 * 8..columns {
                 target
@@ -93,6 +99,23 @@ unsafe fn narrow_f16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usi
                 _mm_cvtsi128_si32(_mm_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm_set_ss(value)))
                     as u16
             },
+        )
+    }
+}
+
+#[target_feature(enable = "avx2")]
+unsafe fn widen_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise, and each pointer has eight elements.
+    unsafe {
+        by_eights::<u16, u32, 1>(
+            (from, to, rows, columns),
+            |from, to| {
+                _mm256_storeu_si256(
+                    to.cast(),
+                    _mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(_mm_loadu_si128(from.cast()))),
+                )
+            },
+            |bits| u32::from(bits) << 16,
         )
     }
 }

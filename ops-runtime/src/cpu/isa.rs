@@ -59,9 +59,14 @@ impl Isa {
     }
 
     /// The one for calls that this thread makes.
-    #[inline]
     pub(crate) fn current() -> Outcome<Supported> {
-        CURRENT.get().map_or_else(Self::first_call, Ok)
+        Self::chosen().map_or_else(Self::first_call, Ok)
+    }
+
+    /// The same, if the thread has made a call before.
+    #[inline(always)]
+    pub(crate) fn chosen() -> Option<Supported> {
+        CURRENT.get()
     }
 
     #[cold]
