@@ -115,6 +115,7 @@ impl<T: Element, D: Device> Fresh<T, D> {
         is_written: false,
     };
 
+    #[inline(always)]
     pub fn target(&mut self) -> Target<'_, D> {
         Target(Destination::New(self))
     }
@@ -189,7 +190,7 @@ pub fn run<K: Kernel<F, Types>, F: form::Marker, Types: Row, D: Device>(
     run_described(call, description, args, targets)
 }
 
-#[inline]
+#[inline(always)]
 fn mark_written<D>(targets: &mut [Target<'_, D>]) {
     for target in targets {
         if let Destination::New(slot) = &mut target.0 {
@@ -305,7 +306,10 @@ impl<D: Device> Call<'_, D> {
             .find(|dy| !broadcasts_to(dy, &shape))
         {
             Some(dy) => Err(Cause::BroadcastTo(dy.to_vec(), shape.to_vec())),
-            None => checked_shape(&shape),
+            None => {
+                checked_shape(&shape)?;
+                Ok(shape)
+            }
         }
     }
 

@@ -6,17 +6,21 @@
 use crate::error::{Cause, Outcome};
 use crate::small_run::SmallRun;
 use arrayvec::ArrayVec;
+use smallvec::SmallVec;
 use std::ops::{Bound, RangeBounds};
 
 pub(crate) const MAX_AXES: usize = 16;
 
 pub(crate) type Axes<T> = ArrayVec<T, MAX_AXES>;
 
+/// A layout's own, which keeps tensors and views small enough to move cheaply.
+type Stored<T> = SmallVec<[T; 4]>;
+
 /// Where each element is, counted in elements from the start of a buffer.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    shape: Axes<usize>,
-    strides: Axes<isize>,
+    shape: Stored<usize>,
+    strides: Stored<isize>,
     offset: isize,
     /// Every change to the shape or the strides must end in `tidy`, which sets this.
     small_run: Option<SmallRun>,
@@ -24,8 +28,8 @@ pub struct Layout {
 
 impl Layout {
     pub fn row_major(shape: &[usize]) -> Outcome<Self> {
-        let shape = checked_shape(shape)?;
-        let mut strides: Axes<isize> = shape.iter().map(|_| 0).collect();
+        let shape = Stored::from_slice(checked_shape(shape)?);
+        let mut strides = Stored::from_elem(0, shape.len());
         let mut step = 1;
         for (stride, &size) in strides.iter_mut().zip(&shape).rev() {
             *stride = step;
@@ -87,14 +91,10 @@ impl Layout {
         if shape.len() != strides.len() {
             return Err(Cause::StrideCount(shape.to_vec(), strides.to_vec()));
         }
-        Ok(Self::new(
-            checked_shape(shape)?,
-            strides.iter().copied().collect(),
-            0,
-        ))
+        Ok(Self::new(checked_shape(shape)?.into(), strides.into(), 0))
     }
 
-    fn new(shape: Axes<usize>, strides: Axes<isize>, offset: isize) -> Self {
+    fn new(shape: Stored<usize>, strides: Stored<isize>, offset: isize) -> Self {
         Self {
             shape,
             strides,
@@ -171,8 +171,10 @@ impl Layout {
     #[inline]
     pub(crate) fn rewound(&self) -> Self {
         Self {
+            shape: Stored::from_slice(&self.shape),
+            strides: Stored::from_slice(&self.strides),
             offset: 0,
-            ..self.clone()
+            small_run: self.small_run,
         }
     }
 
@@ -312,7 +314,7 @@ impl Layout {
         if !broadcasts_to(&self.shape, shape) {
             return Err(Cause::BroadcastTo(self.shape.to_vec(), shape.to_vec()));
         }
-        let shape = checked_shape(shape)?;
+        let shape = Stored::from_slice(checked_shape(shape)?);
         let added = std::iter::repeat_n(0, shape.len() - self.shape.len());
         Ok(Self::new(
             shape,
@@ -323,13 +325,15 @@ impl Layout {
 }
 
 /// Refuses a shape whose sizes overflow, even if one of them is 0.
-pub(crate) fn checked_shape(shape: &[usize]) -> Outcome<Axes<usize>> {
-    let axes = Axes::try_from(shape).map_err(|_| Cause::TooManyAxes(shape.len()))?;
+pub(crate) fn checked_shape(shape: &[usize]) -> Outcome<&[usize]> {
+    if shape.len() > MAX_AXES {
+        return Err(Cause::TooManyAxes(shape.len()));
+    }
     let count = shape
         .iter()
         .try_fold(1_usize, |count, &size| count.checked_mul(size.max(1)));
     match count {
-        Some(count) if count <= isize::MAX as usize => Ok(axes),
+        Some(count) if count <= isize::MAX as usize => Ok(shape),
         _ => Err(Cause::Overflow(shape.to_vec())),
     }
 }

@@ -13,15 +13,15 @@ use opsmith_lang::form::Form;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
 
-/// The most arguments and results together.
-const MOST_OPERANDS: usize = 16;
+const MOST_ARGUMENTS: usize = 6;
+const MOST_TARGETS: usize = 3;
 
 type Vector = MaybeUninit<[u64; MAX_LANES]>;
 
 /// Runs the call and returns true, if all its tensors are small, row-major, of one shape and of the
 /// kernel's own types. Otherwise it writes nothing, and the planner runs the call or says what is wrong.
 ///
-/// Once its short loops are unrolled in the caller, little is left but a comparison for each tensor.
+/// It has no loops, so that once it is inlined little is left but a comparison for each tensor.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn run<D: Device>(
     description: &'static Description,
@@ -34,76 +34,74 @@ pub(crate) fn run<D: Device>(
         }
         _ => return false,
     };
-    let (Some(run), Some(isa), ..=MOST_OPERANDS) = (
-        first.layout.small_run(),
-        Isa::chosen(),
-        args.len() + targets.len(),
-    ) else {
+    let (Some(run), Some(isa)) = (first.layout.small_run(), Isa::chosen()) else {
         return false;
     };
-    let mut streams = [MaybeUninit::uninit(); MOST_OPERANDS];
-    let mut params = [MaybeUninit::uninit(); MOST_OPERANDS];
-    let mut vector = Vector::uninit();
-    let (mut inputs, mut param_count, mut scalars, mut fits) = (0, 0, 0, true);
-    for arg in args {
-        match (&arg.0, arg.place(targets)) {
-            (Given::Param(value), _) => {
-                params[param_count].write(*value);
-                param_count += 1;
-                continue;
-            }
-            (_, Some(place)) => {
-                fits &= open(&mut streams[inputs], place, run, description.inputs[inputs])
-            }
-            (Given::Operand(Erased::Scalar(value)), _) => {
-                streams[inputs].write(splat(&mut vector, description.inputs[inputs], *value));
-                scalars += 1;
-            }
-            _ => fits = false,
-        }
-        inputs += 1;
-    }
-    // There is one vector for scalars, and a scalar's gradient is a sum.
-    fits &= scalars <= usize::from(description.form != Form::Backward);
-    fits &= (inputs, targets.len()) == (description.inputs.len(), description.outputs.len());
-    // SAFETY: so many were written.
-    let params = unsafe { std::slice::from_raw_parts(params.as_ptr().cast(), param_count) };
-    if !fits || (description.unmet)(params).is_some() {
+    if args.len() > MOST_ARGUMENTS || targets.len() > MOST_TARGETS {
         return false;
     }
-    for (output, target) in targets.iter_mut().enumerate() {
-        let (stream, dtype) = (&mut streams[inputs + output], description.outputs[output]);
-        fits &= match &mut target.0 {
-            Destination::Existing(place) => open(stream, *place, run, dtype),
-            Destination::New(slot) => slot
-                .allocate_like(first, dtype)
-                .map(|address| stream.write(Stream::new(address.0, true)))
-                .is_some(),
-            Destination::Skipped => false,
+    let mut streams = [MaybeUninit::uninit(); MOST_ARGUMENTS + MOST_TARGETS];
+    let mut params = [MaybeUninit::uninit(); MOST_ARGUMENTS];
+    let mut vector = Vector::uninit();
+    // The one vector can hold a scalar, unless that has a gradient, which is a sum.
+    let (mut inputs, mut param_count, mut has_room) = (0, 0, description.form != Form::Backward);
+
+    macro_rules! each {
+        ($position:ident in [$($number:literal)*] of $most:ident, below $count:expr => $body:block) => {
+            const { assert!([$($number),*].len() == $most) };
+            $(let $position = $number; if $position < $count $body)*
         };
     }
-    if fits {
-        // SAFETY: each stream was written, with a vector of a scalar or a borrowed run of its type and of this count.
-        unsafe {
-            let streams =
-                std::slice::from_raw_parts(streams.as_ptr().cast(), inputs + targets.len());
-            Runner::new(isa, description, params).run(streams, run.count());
+    each!(position in [0 1 2 3 4 5] of MOST_ARGUMENTS, below args.len() => {
+        if let Given::Param(value) = args[position].0 {
+            params[param_count].write(value);
+            param_count += 1;
+        } else {
+            let dtype = description.inputs[inputs];
+            let stream = match (&args[position].0, args[position].place(targets)) {
+                (_, Some(place)) => open(place, run, dtype),
+                (Given::Operand(Erased::Scalar(value)), _) if std::mem::take(&mut has_room) => Some(splat(&mut vector, dtype, *value)),
+                _ => None,
+            };
+            let Some(stream) = stream else { return false };
+            streams[inputs].write(stream);
+            inputs += 1;
         }
+    });
+    // SAFETY: so many were written.
+    let params = unsafe { std::slice::from_raw_parts(params.as_ptr().cast(), param_count) };
+    if (inputs, targets.len()) != (description.inputs.len(), description.outputs.len())
+        || (description.unmet)(params).is_some()
+    {
+        return false;
     }
-    fits
+    each!(position in [0 1 2] of MOST_TARGETS, below targets.len() => {
+        let dtype = description.outputs[position];
+        let stream = match &mut targets[position].0 {
+            Destination::Existing(place) => open(*place, run, dtype),
+            Destination::New(slot) => slot.allocate_like(first, dtype).map(|address| Stream::new(address.0, true)),
+            Destination::Skipped => None,
+        };
+        let Some(stream) = stream else { return false };
+        streams[inputs + position].write(stream);
+    });
+    // SAFETY: each stream was written, with a vector of a scalar or a borrowed run of its type and of this count.
+    unsafe {
+        let streams = std::slice::from_raw_parts(streams.as_ptr().cast(), inputs + targets.len());
+        Runner::new(isa, description, params).run(streams, run.count());
+    }
+    true
 }
 
-/// Points a stream at a tensor, and tells whether that is such a run, of this dtype.
+/// A tensor's elements, if they are such a run, of this dtype.
 #[inline(always)]
-fn open<D>(
-    stream: &mut MaybeUninit<Stream>,
-    place: Place<'_, D>,
-    run: SmallRun,
-    dtype: DType,
-) -> bool {
-    let bytes = place.layout.offset() * place.dtype.size() as isize;
-    stream.write(Stream::new(place.address.0.wrapping_offset(bytes), true));
-    place.dtype == dtype && place.layout.small_run() == Some(run)
+fn open<D>(place: Place<'_, D>, run: SmallRun, dtype: DType) -> Option<Stream> {
+    let first = place
+        .address
+        .0
+        .wrapping_offset(place.layout.offset() * place.dtype.size() as isize);
+    (place.dtype == dtype && place.layout.small_run() == Some(run))
+        .then_some(Stream::new(first, true))
 }
 
 #[inline(never)]
