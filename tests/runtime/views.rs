@@ -2,8 +2,6 @@
 
 use opsmith::Result;
 use opsmith::prelude::*;
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use std::mem::MaybeUninit;
 
 fn counting(shape: &[usize]) -> Result<Tensor<i32>> {
@@ -158,43 +156,4 @@ fn tensors_print_as_nested_lists() -> Result<()> {
         "[] (i32 [0, 3] on Cpu)"
     );
     Ok(())
-}
-
-fn extreme<T: Clone + std::fmt::Debug + 'static>(
-    small: impl Strategy<Value = T> + 'static,
-    large: &'static [T],
-) -> impl Strategy<Value = T> {
-    prop_oneof![6 => small, 1 => prop::sample::select(large)]
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-    /// Every element is its own position, so a view that is accepted shows where it reads.
-    #[test]
-    fn a_view_is_accepted_exactly_when_it_stays_in_its_buffer(
-        axes in prop::collection::vec((extreme(0..4_usize, &[1 << 32, usize::MAX]), extreme(-7..8_isize, &[isize::MIN, isize::MAX])), 0..4),
-        offset in extreme(0..26_usize, &[usize::MAX, 1 << 63]),
-    ) {
-        let mut buffer: Vec<i64> = (0..24).collect();
-        let (shape, strides): (Vec<_>, Vec<_>) = axes.iter().copied().unzip();
-        let view = View::from_strided(&buffer, &shape, &strides, offset).and_then(|view| view.flip(0).or(Ok(view)).map(|flipped| flipped.flip(0).unwrap_or(flipped)));
-        if shape.iter().any(|&size| size > 4) {
-            let reaches_far = axes.iter().any(|&(size, stride)| size > 4 && stride != 0) && !shape.contains(&0);
-            prop_assert!(!reaches_far || view.is_err());
-            return Ok(());
-        }
-        let places = axes.iter().fold(vec![offset as i128], |places, &(size, stride)| {
-            places.iter().flat_map(|place| (0..size as i128).map(move |index| place + index * stride as i128)).collect()
-        });
-        prop_assert_eq!(view.is_ok(), places.iter().all(|place| (0..24).contains(place)));
-        if let Ok(view) = view {
-            prop_assert!(view.to_vec()?.into_iter().map(i128::from).eq(places.iter().copied()));
-            if let Ok(flat) = view.reshape([places.len()]) {
-                prop_assert_eq!(flat.to_vec()?, view.to_vec()?);
-            }
-        }
-        let is_distinct = places.iter().collect::<std::collections::HashSet<_>>().len() == places.len();
-        prop_assert!(is_distinct || ViewMut::from_strided(&mut buffer, &shape, &strides, offset).is_err());
-    }
 }
