@@ -56,10 +56,16 @@ fn a_view_is_of_the_arrays_own_memory() -> Result<()> {
 fn a_tensor_becomes_an_array_in_the_same_memory() -> Result<()> {
     let elements = vec![1, 2, 3, 4, 5, 6];
     let address = elements.as_ptr();
-    let array = ArrayD::from(Tensor::from_vec(elements, [2, 3])?);
+    let array = Array2::try_from(Tensor::from_vec(elements, [2, 3])?)?;
     assert_eq!(array.as_ptr(), address);
-    assert_eq!(array, array![[1, 2, 3], [4, 5, 6]].into_dyn());
-    assert_eq!(ArrayD::from(Tensor::scalar(7)), arr0(7).into_dyn());
+    assert_eq!(array, array![[1, 2, 3], [4, 5, 6]]);
+    assert_eq!(Array0::try_from(Tensor::scalar(7))?, arr0(7));
+    assert_eq!(
+        Array2::try_from(Tensor::<u8>::zeros([6])?)
+            .unwrap_err()
+            .to_string(),
+        "Array::try_from: shape [6] doesn't have the array's 2 axes"
+    );
     let vast = [1 << 31, 0, 1 << 31];
     assert_eq!(ArrayD::from(Tensor::<f64>::zeros(vast)?).shape(), vast);
     Ok(())

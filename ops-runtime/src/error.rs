@@ -87,6 +87,9 @@ pub enum Cause {
     ReshapeStrides(Shape, Vec<isize>, Shape),
     #[error("OPSMITH_ISA is `{0}`: expected `avx512`, `avx2`, `neon` or `baseline`")]
     InstructionSet(String),
+    #[cfg(feature = "ndarray")]
+    #[error("shape {0:?} doesn't have the array's {1} axes")]
+    AxisCount(Shape, usize),
     #[cfg(feature = "registry")]
     #[error("{0}")]
     Dynamic(String),

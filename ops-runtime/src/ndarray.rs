@@ -1,9 +1,11 @@
 //! Conversions from and to ndarray's arrays. None of them copies an element.
 
-use crate::error::During;
+use crate::error::{Cause, During};
 use crate::layout::checked_shape;
 use crate::{Cpu, Element, Error, Result, Tensor, View, ViewMut};
-use ndarray::{ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewMut, Data, DataMut, Dimension};
+use ndarray::{
+    Array, ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewMut, Data, DataMut, Dimension,
+};
 
 /// Borrows the same elements, in any layout. It fails beyond 16 axes.
 impl<'a, T: Element, Dim: Dimension> TryFrom<ArrayView<'a, T, Dim>> for View<'a, T> {
@@ -76,5 +78,21 @@ impl<T: Element> From<Tensor<T>> for ArrayD<T> {
         let shape = ndarray::IxDyn(tensor.shape());
         let elements = tensor.into_vec().expect("the CPU gives up its own buffer");
         Self::from_shape_vec(shape, elements).expect("a tensor's shape is within ndarray's limits")
+    }
+}
+
+/// Takes over the tensor's memory. It fails unless the tensor has `N` axes.
+impl<T: Element, const N: usize> TryFrom<Tensor<T>> for Array<T, ndarray::Dim<[usize; N]>>
+where
+    ndarray::Dim<[usize; N]>: Dimension,
+{
+    type Error = Error;
+
+    fn try_from(tensor: Tensor<T>) -> Result<Self> {
+        if tensor.shape().len() != N {
+            return Err(Cause::AxisCount(tensor.shape().to_vec(), N).during("Array::try_from"));
+        }
+        let array = ArrayD::from(tensor).into_dimensionality();
+        Ok(array.expect("it has this many axes"))
     }
 }
