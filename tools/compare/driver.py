@@ -6,7 +6,6 @@
 import argparse
 import json
 import math
-import os
 import platform
 import re
 import statistics
@@ -17,6 +16,7 @@ import tomllib
 from pathlib import Path
 
 import report
+from tables import grouped
 from workers import BINARIES, CORES, HERE, TARGET, Workers, uses_avx512
 
 EAGER = ["NumPy", "PyTorch", "ndarray", "candle"]
@@ -29,8 +29,10 @@ PEERS = {
     "heap": [],
     "scaling": [],
 }
-# The Rust peers are compiled for the machine, and so can't be capped.
-CAPPED_PEERS = ["NumPy", "PyTorch"]
+# The others are compiled for the machine, and sit out a run that is capped at AVX2.
+CAPPABLE = ["NumPy", "PyTorch"]
+# The seconds of one turn.
+ONE_THREAD_BATCH, THREADED_BATCH = 0.002, 0.02
 # Wide enough for a peer's rounding and its order of summing, and far too narrow for another op.
 TOLERANCE = {"f32": 2e-5, "f64": 1e-12}
 
@@ -51,12 +53,16 @@ def check(case, library, ours, theirs):
 class Entrant:
     """One library's one form of a case, and its times."""
 
-    def __init__(self, worker, index, name):
-        self.worker, self.index, self.name = worker, index, name
+    def __init__(self, worker, prepared):
+        self.worker, self.form, self.name = worker, prepared["form"], prepared["name"]
         self.calls, self.warm_up, self.seconds = 1, 0, []
 
     def time(self):
-        return self.worker.ask("time", form=self.index, warm_up=self.warm_up, calls=self.calls)
+        return self.worker.ask("time", form=self.form, warm_up=self.warm_up, calls=self.calls)
+
+    def take_turn(self):
+        with self.worker.watched():
+            self.seconds.append(self.time())
 
     def calibrate(self, batch):
         """Fits the calls to a batch of so many seconds."""
@@ -69,30 +75,42 @@ class Entrant:
         self.warm_up = math.ceil(self.calls / 3) if seconds < 2 * batch else 0
 
 
-def race(case, workers, turns):
-    """Each library's forms, with the seconds that a call took in each turn."""
-    entrants, expected = [], None
-    for worker in workers:
-        for index, form in enumerate(worker.ask("prepare", case=case)):
-            if worker is workers[0]:
-                expected = form["outputs"]
-            elif expected is None:
-                sys.exit(f"opsmith's worker can't do {case['name']}")
-            elif worker.library != "copy":
-                check(case, f"{worker.library} ({form['name']})", expected, form["outputs"])
-            entrants.append(Entrant(worker, index, form["name"]))
-    row = {"heap": workers[0].ask("heap", form=0), "seconds": {}}
-    if case["section"] != "heap":
-        for entrant in entrants:
-            entrant.calibrate(0.002 if case["one_thread"] else 0.02)
-            row["seconds"].setdefault(entrant.worker.library, {})[entrant.name] = entrant.seconds
-        for turn in range(turns):
-            first = turn % len(entrants)
-            for entrant in entrants[first:] + entrants[:first]:
-                entrant.seconds.append(entrant.time())
-    for worker in workers:
+def enter(case, workers):
+    """Has each worker prepare the case. The first is opsmith's, and the others must agree with it."""
+    ours, *peers = workers
+    (expected,) = ours.ask("prepare", case=case)
+    entrants = [Entrant(ours, expected)]
+    for worker in peers:
+        for form in worker.ask("prepare", case=case):
+            if worker.library != "copy":
+                library = f"{worker.library} ({form['name']})"
+                check(case, library, expected["outputs"], form["outputs"])
+            entrants.append(Entrant(worker, form))
+    return entrants
+
+
+def race(cases, capped, workers, turns):
+    """Times every form of these cases in one rotation, and gives a row for each case."""
+    section = cases[0]["section"]
+    libraries = ["opsmith", *(peer for peer in PEERS[section] if not capped or peer in CAPPABLE)]
+    rows, rotation, racing = [], [], set()
+    for case in cases:
+        needed = [workers.get(library, case, capped) for library in libraries]
+        racing.update(needed)
+        entrants, seconds = enter(case, needed), {}
+        heap = needed[0].ask("heap", form=entrants[0].form)
+        for entrant in entrants if section != "heap" else []:
+            entrant.calibrate(ONE_THREAD_BATCH if case["one_thread"] else THREADED_BATCH)
+            seconds.setdefault(entrant.worker.library, {})[entrant.name] = entrant.seconds
+            rotation.append(entrant)
+        rows.append(dict(case=case, capped=capped, libraries=libraries, heap=heap, seconds=seconds))
+    for _ in range(turns):
+        for entrant in rotation:
+            entrant.take_turn()
+        rotation = rotation[1:] + rotation[:1]
+    for worker in racing:
         worker.ask("release")
-    return row
+    return rows
 
 
 def output(*command):
@@ -123,12 +141,22 @@ def machine(workers):
     }
 
 
+def heats(cases):
+    """Cases whose times are compared with each other take turns with each other."""
+
+    def heat(case):
+        shared = {"large": "large", "scaling": ("scaling", case["form"])}
+        return shared.get(case["section"], id(case))
+
+    return grouped(cases, heat).values()
+
+
 def passes(cases, isa, workers):
-    """Each case, and whether to cap it at AVX2."""
-    yield from ((case, isa == "avx2") for case in cases)
+    """Each heat, and whether to cap it at AVX2."""
+    yield from ((heat, isa == "avx2") for heat in heats(cases))
     maths = [case for case in cases if case["section"] == "maths"]
     if maths and not isa and uses_avx512(workers.get("opsmith", maths[0], False).description):
-        yield from ((case, True) for case in maths)
+        yield from ((heat, True) for heat in heats(maths))
 
 
 def main():
@@ -140,18 +168,14 @@ def main():
     if options.turns < 1:
         parser.error("--turns must be at least 1")
     cases = json.loads(output(BINARIES / "cases", "json", options.only))
-    results = {"full": len(sys.argv) == 1, "turns": options.turns, "load": os.getloadavg()[0]}
     rows, start = [], time.monotonic()
     with Workers() as workers:
-        for case, capped in passes(cases, options.isa, workers):
-            peers = [p for p in PEERS[case["section"]] if not capped or p in CAPPED_PEERS]
-            racing = [workers.get(library, case, capped) for library in ["opsmith", *peers]]
-            row = {"case": case, "capped": capped, "libraries": ["opsmith", *peers]}
-            rows.append(row | race(case, racing, options.turns))
-            rows[-1]["finished_at"] = time.monotonic() - start
+        for heat, capped in passes(cases, options.isa, workers):
             if sys.stderr.isatty():
-                print(f"\r\x1b[K{case['section']} {case['name']}\r", end="", file=sys.stderr)
-        results |= {"machine": machine(workers), "rows": rows}
+                print(f"\r\x1b[K{heat[0]['section']} {heat[0]['name']}\r", end="", file=sys.stderr)
+            rows += race(heat, capped, workers, options.turns)
+        results = {"full": len(sys.argv) == 1, "turns": options.turns, "rows": rows}
+        results |= {"machine": machine(workers), "waiting": workers.waiting()}
     saved = TARGET / ("full.json" if results["full"] else "partial.json")
     saved.write_text(json.dumps(results))
     report.publish(results)

@@ -52,6 +52,8 @@ def show(results, rows):
         first, *widths = (max(map(len, column)) for column in zip(*lines))
         for label, *cells in lines:
             print("  ".join([label.ljust(first), *map(str.rjust, cells, widths)]).rstrip())
+    shares = ", ".join(f"{library} {share:.0%}" for library, share in results["waiting"].items())
+    print(f"\nWaiting for a core, which should be little on a quiet machine: {shares}")
 
 
 def publish(results):

@@ -136,7 +136,7 @@ def large(rows):
     yield _milliseconds("Large tensors", "NumPy and PyTorch", rows)
     by_form, lines = {row.form: row for row in rows}, []
     if existing := by_form.get("into"):
-        for library, work, moved in ("opsmith", "opsmith's `add`", 12), ("copy", "`memcpy`", 8):
+        for library, work, moved in ("opsmith", "opsmith's `add`", 12), ("copy", "A plain copy", 8):
             if seconds := existing.seconds.get(library):
                 bandwidth = figure(moved * existing.count / seconds / 1e9)
                 lines.append([f"{work}, in GB/s read and written", bandwidth, "", ""])

@@ -6,6 +6,8 @@ import re
 import signal
 import subprocess
 import sys
+from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -71,6 +73,7 @@ class Worker:
         environment |= {f"{pool}_NUM_THREADS": str(len(cores)) for pool in THREADS}
         environment |= {"OPENBLAS_NUM_THREADS": "1"} | settings | (AVX2 if capped else {})
         self.library, self.threads, self.capped = library, len(cores), capped
+        self.scheduled = Counter()
         self.process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
@@ -97,6 +100,20 @@ class Worker:
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED)
         return json.loads(reply)
 
+    def _schedule(self):
+        totals = Counter()
+        for thread in Path(f"/proc/{self.process.pid}/task").glob("*/schedstat"):
+            running, waiting, _ = map(int, thread.read_text().split())
+            totals.update(running=running, waiting=waiting)
+        return totals
+
+    @contextmanager
+    def watched(self):
+        """Adds up how long its threads run, and how long they are ready but have no core."""
+        before = self._schedule()
+        yield
+        self.scheduled += self._schedule() - before
+
 
 class Workers:
     """Starts each worker when it is first needed, and ends them all."""
@@ -109,6 +126,13 @@ class Workers:
         if key not in self.started:
             self.started[key] = Worker(*key)
         return self.started[key]
+
+    def waiting(self):
+        """The share of each library's turns that its threads spent waiting for a core."""
+        totals = {}
+        for worker in self.started.values():
+            totals.setdefault(worker.library, Counter()).update(worker.scheduled)
+        return {name: spent["waiting"] / spent.total() for name, spent in totals.items() if spent}
 
     def __enter__(self):
         return self

@@ -71,20 +71,23 @@ def serve(describe, prepare, to_numpy=np.asarray):
     os.dup2(2, 1)
     gc.disable()
     gc.freeze()
-    forms = {}
+    held = []
+
+    def hold(name, form):
+        held.append(form)
+        return {"form": len(held) - 1, "name": name, "outputs": _outputs(form, to_numpy)}
+
     for request in map(json.loads, sys.stdin):
         match request["do"]:
             case "describe":
                 reply = describe()
             case "prepare":
-                forms = prepare(request["case"])
-                reply = [{"name": name, "outputs": _outputs(forms[name], to_numpy)} for name in forms]
+                reply = [hold(*named) for named in prepare(request["case"]).items()]
             case "time":
-                call = list(forms.values())[request["form"]].call
-                _seconds(call, request["warm_up"])
-                reply = _seconds(call, request["calls"])
+                _seconds(held[request["form"]].call, request["warm_up"])
+                reply = _seconds(held[request["form"]].call, request["calls"])
             case "release":
-                forms, call, reply = {}, None, None
+                reply = held.clear()
                 gc.collect()
                 gc.freeze()
             case other:

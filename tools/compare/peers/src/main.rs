@@ -8,7 +8,7 @@ mod operands;
 
 use ndarray::{Ix1, IxDyn};
 use rayon::prelude::*;
-use worker::{Case, Dtype, Forms, Library, Sample, work};
+use worker::{Case, Dtype, Form, Forms, Library, Sample, Work, work};
 
 fn ndarray(case: &Case) -> Forms {
     match (case.section.as_str(), case.dtype) {
@@ -20,18 +20,31 @@ fn ndarray(case: &Case) -> Forms {
     }
 }
 
-/// The C library's `memcpy` of the first input, one piece a thread.
-fn copy(case: &Case) -> Forms {
-    let (source, piece) = (
-        case.values(0),
-        case.count().div_ceil(rayon::current_num_threads()),
-    );
+/// Copies the first input, one piece a thread.
+fn copying(case: &Case, copy: fn(&mut [f32], &[f32])) -> Box<dyn Work> {
+    let source = case.values(0);
+    let piece = case.count().div_ceil(rayon::current_num_threads());
     let call = move |target: &mut Vec<f32>| {
         (target.par_chunks_mut(piece).zip(source.par_chunks(piece)))
-            .for_each(|(target, source)| target.copy_from_slice(source));
+            .for_each(|(target, source)| copy(target, source));
     };
     let samples = |target: &Vec<f32>, ()| vec![Sample::new(target.len(), |at| target[at].into())];
-    vec![("existing", work(vec![0.0; case.count()], call, samples))]
+    work(vec![0.0; case.count()], call, samples)
+}
+
+fn copy(case: &Case) -> Forms {
+    if case.form != Form::Into {
+        return Forms::new();
+    }
+    let by_loop = |target: &mut [f32], source: &[f32]| {
+        // Without this, the compiler would call `memcpy` here too.
+        let one = std::hint::black_box(1.0);
+        (target.iter_mut().zip(source)).for_each(|(target, source)| *target = one * source);
+    };
+    vec![
+        ("memcpy", copying(case, <[f32]>::copy_from_slice)),
+        ("loop", copying(case, by_loop)),
+    ]
 }
 
 fn main() -> std::process::ExitCode {

@@ -24,6 +24,7 @@ pub struct Library {
 #[serde(tag = "do", rename_all = "lowercase")]
 enum Request {
     Describe,
+    /// Adds a case's forms to those held, and answers with their numbers and first results.
     Prepare {
         case: Box<Case>,
     },
@@ -47,9 +48,12 @@ fn serve(library: &Library) -> Outcome<()> {
                 "isa": library.isa.map_or(json!({}), |isa| json!({ "opsmith": isa })),
             }),
             Request::Prepare { case } => {
-                forms = (library.prepare)(&case);
-                (forms.iter_mut())
-                    .map(|(name, work)| json!({ "name": name, "outputs": work.outputs() }))
+                let first = forms.len();
+                forms.extend((library.prepare)(&case));
+                (forms.iter_mut().enumerate().skip(first))
+                    .map(|(form, (name, work))| {
+                        json!({ "form": form, "name": name, "outputs": work.outputs() })
+                    })
                     .collect()
             }
             Request::Time {
