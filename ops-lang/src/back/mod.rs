@@ -6,6 +6,7 @@ pub mod export;
 pub mod link;
 mod print;
 mod spec;
+pub mod wgsl;
 
 pub use spec::{Operand, Spec};
 

@@ -1,0 +1,160 @@
+//! Loads and stores. WGSL has no access narrower than a word, and the rest of a word may be another
+//! view's, so narrow elements are written atomically.
+
+use super::arguments::scalar_field;
+use super::function::cast;
+use super::{Buffer, type_name};
+use crate::DType;
+
+/// A storage buffer, as a shader declares it.
+#[derive(Clone)]
+pub(super) struct Bound {
+    pub binding: usize,
+    pub name: String,
+    pub buffer: Buffer,
+    /// Whether the arguments say if it is used, and in which format it holds f32s.
+    pub is_flexible: bool,
+}
+
+impl Bound {
+    pub fn has_formats(&self) -> bool {
+        self.is_flexible && self.buffer.dtype == DType::F32
+    }
+
+    fn is_packed(&self) -> bool {
+        self.has_formats() || self.buffer.dtype.size() < 4
+    }
+
+    pub fn declaration(&self) -> String {
+        let (access, word) = if self.buffer.is_written {
+            ("read_write", "atomic<u32>")
+        } else {
+            ("read", "u32")
+        };
+        let item = if self.is_packed() {
+            word
+        } else {
+            type_name(self.buffer.dtype)
+        };
+        let Self { binding, name, .. } = self;
+        format!("@group(0) @binding({binding}) var<storage, {access}> {name}: array<{item}>;\n")
+    }
+
+    /// The log of the number of `operand`'s elements in a word.
+    fn shift(&self, operand: &str) -> String {
+        if self.has_formats() {
+            format!("min(args.{operand}_format, 1u)")
+        } else {
+            format!("{}u", 2 - self.buffer.dtype.size().ilog2())
+        }
+    }
+
+    /// The element at `at`, or the word that holds it.
+    fn fetch(&self, operand: &str) -> String {
+        let name = &self.name;
+        match (self.is_packed(), self.buffer.is_written) {
+            (false, _) => format!("{name}[at]"),
+            (true, false) => format!("{name}[at >> {}]", self.shift(operand)),
+            (true, true) => format!("atomicLoad(&{name}[at >> {}])", self.shift(operand)),
+        }
+    }
+
+    /// From what was fetched to a value of `compute`.
+    fn decode(&self, operand: &str, fetched: &str, compute: DType) -> String {
+        let dtype = self.buffer.dtype;
+        if !self.is_packed() {
+            return cast(fetched, dtype, compute);
+        }
+        let part = format!("$part_of({fetched}, at, {})", self.shift(operand));
+        let element = match dtype {
+            DType::F32 => format!("$from_format({part}, args.{operand}_format)"),
+            DType::F16 | DType::BF16 => part,
+            _ => format!("$from_word_{dtype}({part})"),
+        };
+        cast(&element, dtype, compute)
+    }
+
+    /// From `value`, of `compute`, to the bits of a packed element.
+    fn encode(&self, operand: &str, compute: DType) -> String {
+        let dtype = self.buffer.dtype;
+        let element = cast("value", compute, dtype);
+        match dtype {
+            DType::F32 if compute == dtype => {
+                format!("$to_format(value, value, args.{operand}_format)")
+            }
+            DType::F32 => {
+                format!("$to_format({element}, $odd_{compute}(value), args.{operand}_format)")
+            }
+            DType::F16 | DType::BF16 => element,
+            _ => format!("$to_word_{dtype}({element})"),
+        }
+    }
+}
+
+/// The value of an operand that is in the arguments.
+pub(super) fn scalar(operand: &str, compute: DType) -> String {
+    cast(&format!("args.{operand}"), scalar_field(compute), compute)
+}
+
+/// The function `load_{operand}(at)`, for an operand in one of `places`, which hold one dtype.
+pub(super) fn load(operand: &str, compute: DType, places: &[&Bound]) -> String {
+    let first = places[0];
+    let mut body = String::new();
+    let mut fetched = first.fetch(operand);
+    if first.is_flexible {
+        let scalar = scalar(operand, compute);
+        body += &format!("    if args.{operand}_binding == 0u {{ return {scalar}; }}\n");
+    }
+    if let [_, other] = places {
+        let ty = match first.is_packed() {
+            true => "u32",
+            false => type_name(first.buffer.dtype),
+        };
+        body += &format!(
+            "    var fetched: {ty};
+    if args.{operand}_binding == {}u {{ fetched = {fetched}; }} else {{ fetched = {}; }}\n",
+            first.binding,
+            other.fetch(operand)
+        );
+        fetched = "fetched".into();
+    }
+    format!(
+        "\nfn load_{operand}(at: u32) -> {} {{\n{body}    return {};\n}}\n",
+        type_name(compute),
+        first.decode(operand, &fetched, compute)
+    )
+}
+
+/// The function `store_{operand}(at, value, is_last)`. Until `is_last`, each `at` follows the one before.
+pub(super) fn store(operand: &str, compute: DType, place: &Bound) -> String {
+    let mut header = format!(
+        "fn store_{operand}(at: u32, value: {}, is_last: bool) {{\n",
+        type_name(compute)
+    );
+    if place.is_flexible {
+        header += &format!("    if args.{operand}_binding == 0u {{ return; }}\n");
+    }
+    let name = &place.name;
+    if !place.is_packed() {
+        let element = cast("value", compute, place.buffer.dtype);
+        return format!("\n{header}    {name}[at] = {element};\n}}\n");
+    }
+    let (bits, shift) = (place.encode(operand, compute), place.shift(operand));
+    format!(
+        "
+// The elements of a word that are yet to be written, and their mask.
+var<private> {operand}_pending: vec2<u32>;
+
+{header}    let pending = {operand}_pending | $placed({bits}, at, {shift});
+    let is_due = is_last | (pending.y >= 0x80000000u);
+    {operand}_pending = select(pending, vec2(0u), is_due);
+    let word = &{name}[at >> {shift}];
+    if pending.y == 0xffffffffu {{
+        atomicStore(word, pending.x);
+    }} else if is_due {{
+        atomicXor(word, (atomicLoad(word) ^ pending.x) & pending.y);
+    }}
+}}
+"
+    )
+}
