@@ -6,8 +6,8 @@ use crate::error::Outcome;
 use crate::plan::Job;
 use std::fmt::Debug;
 
-/// Where a tensor's memory is, and where ops on it run: [`Cpu`](crate::Cpu), or `Cuda` with the
-/// feature `cuda`. This trait is sealed.
+/// Where a tensor's memory is, and where ops on it run: [`Cpu`](crate::Cpu), `Cuda` with the
+/// feature `cuda`, or `Wgpu` with the feature `wgpu`. This trait is sealed.
 pub trait Device: Backend + Clone + Debug + PartialEq + Send + Sync + 'static {}
 
 /// The start of a buffer, in a device's own terms. It grants no access by itself.
@@ -28,6 +28,14 @@ pub trait Backend: Sized {
     /// Whether it runs the loops that rustc compiles. They aren't compiled for a device that doesn't.
     #[doc(hidden)]
     const RUNS_LOOPS: bool = false;
+
+    /// Whether its results have the scalar function's bits, and not only keep a tolerance.
+    #[doc(hidden)]
+    const KEEPS_BITS: bool = true;
+
+    /// Whether an address is a pointer, which a user may have too.
+    #[doc(hidden)]
+    const HAS_POINTERS: bool = true;
 
     /// # Safety
     /// Unless it is `zeroed`, the buffer must be written before it is read.

@@ -28,6 +28,8 @@ mod tensor;
 mod testing;
 mod transfer;
 mod view;
+#[cfg(feature = "wgpu")]
+mod wgpu;
 
 pub use cpu::Cpu;
 pub use device::Device;
@@ -37,6 +39,8 @@ pub use half::{bf16, f16};
 pub use operand::Operand;
 pub use tensor::Tensor;
 pub use view::{View, ViewMut};
+#[cfg(feature = "wgpu")]
+pub use wgpu::Wgpu;
 #[cfg(feature = "cuda")]
 pub use {cuda::Cuda, cudarc};
 
@@ -53,6 +57,8 @@ pub mod __private {
     pub use crate::operand::{Anchor, Exactly, Output, Param, Promotable, Receiver, Writable};
     #[cfg(feature = "registry")]
     pub use crate::registry::table;
+    #[cfg(feature = "wgpu")]
+    pub use ::wgpu;
     pub use opsmith_lang::{DType, Number, ir, reach};
 
     /// What bodies are made of.
@@ -69,5 +75,7 @@ pub mod __private {
         #[cfg(feature = "cuda")]
         pub use crate::cuda::testing::*;
         pub use crate::testing::*;
+        #[cfg(feature = "wgpu")]
+        pub use crate::wgpu::testing::*;
     }
 }

@@ -62,6 +62,7 @@ impl<'a, T: Element, D: Device> View<'a, T, D> {
     }
 
     /// Views memory on `device`, whose first element is at `pointer`. Strides count elements.
+    /// It fails on `Wgpu`, whose memory has no pointers.
     ///
     /// # Safety
     /// Every element that the shape and strides reach must be an initialised `T` within one
@@ -73,6 +74,11 @@ impl<'a, T: Element, D: Device> View<'a, T, D> {
         shape: impl AsRef<[usize]>,
         strides: impl AsRef<[isize]>,
     ) -> Result<Self> {
+        #[cfg(feature = "wgpu")]
+        if !D::HAS_POINTERS {
+            let cause = Cause::Wgpu(format!("the memory of {device:?} has no pointers"));
+            return Err(cause.during("from_raw_parts"));
+        }
         let layout = Layout::around(shape.as_ref(), strides.as_ref(), size_of::<T>())
             .during("from_raw_parts")?;
         if layout.count() != 0 && (pointer.is_null() || !pointer.is_aligned()) {
@@ -227,6 +233,7 @@ impl<'a, T: Element, D: Device> ViewMut<'a, T, D> {
     }
 
     /// Views memory on `device`, whose first element is at `pointer`. Strides count elements.
+    /// It fails on `Wgpu`, whose memory has no pointers.
     ///
     /// # Safety
     /// Every element that the shape and strides reach must be writable, within one allocation on

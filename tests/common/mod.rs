@@ -3,7 +3,7 @@
 
 use opsmith::{Device, Element, Result, Tensor};
 
-/// Runs `$check(&device)` on each instruction set and on CUDA, and passes on any error.
+/// Runs `$check(&device)` on each instruction set and each GPU, and passes on any error.
 macro_rules! on_every_device {
     ($check:expr) => {{
         use opsmith::__private::testing::{Isa, with_isa};
@@ -16,6 +16,11 @@ macro_rules! on_every_device {
         if let Some(cuda) = opsmith::__private::testing::cuda() {
             println!("on CUDA");
             $check(&cuda)?;
+        }
+        #[cfg(feature = "wgpu")]
+        if let Some(wgpu) = opsmith::__private::testing::wgpu() {
+            println!("on wgpu");
+            $check(&wgpu)?;
         }
     }};
 }

@@ -1,5 +1,6 @@
 //! Checks every call form, on every instruction set and device, against the scalar function.
 
+use super::allowance::Allowance;
 use super::case::{Case, Item, Laid};
 use super::draw::{Drawer, EXTREMES};
 use super::values::{identical, ulp};
@@ -73,6 +74,10 @@ pub fn check_calls<S: Subject<F, Types>, F: form::Marker, Types: Row>(
                 scene != Scene::Scalars || types.first().is_none_or(|&dtype| dtype == DType::F32)
             }) {
                 trial.check(&cuda, "CUDA", destination, S::call);
+            }
+            #[cfg(feature = "wgpu")]
+            if let Some(wgpu) = super::wgpu() {
+                trial.check(&wgpu, "wgpu", destination, S::call);
             }
         }
     }
@@ -207,8 +212,13 @@ impl<'t> Trial<'t> {
             types.join(", "),
             self.shape
         );
-        if let Err(failure) = self.compare(device, destination, call) {
-            panic!("{setting} {failure}");
+        match self.compare(device, destination, call) {
+            Ok(()) => {}
+            #[cfg(feature = "wgpu")]
+            Err(failure) if failure.contains(crate::wgpu::BEYOND) => {
+                super::devices::report_refusal(&failure);
+            }
+            Err(failure) => panic!("{setting} {failure}"),
         }
     }
 
@@ -230,8 +240,8 @@ impl<'t> Trial<'t> {
             }
         });
         let items: Vec<_> = self.args.iter().cloned().chain(results).collect();
-        let mut case = Case::new(device, destination, &items, self.args.len());
         let failed = |error: crate::Error| format!("failed: {error}");
+        let mut case = Case::new(device, destination, &items, self.args.len()).map_err(failed)?;
         call(&mut case).map_err(failed)?;
 
         for (output, (shape, buffer)) in case.kept.take().into_iter().enumerate() {
@@ -242,7 +252,7 @@ impl<'t> Trial<'t> {
                     expected.shape
                 ));
             }
-            self.compare_output(output, &lay_out(expected.dtype, &shape, None), &buffer)?;
+            self.compare_output::<D>(output, &lay_out(expected.dtype, &shape, None), &buffer)?;
         }
         let updated: Vec<_> = self
             .evaluator
@@ -258,7 +268,7 @@ impl<'t> Trial<'t> {
             };
             let mut buffer = case.buffer(item).map_err(failed)?;
             if let Some(output) = output {
-                self.compare_output(output, laid, &buffer)?;
+                self.compare_output::<D>(output, laid, &buffer)?;
                 for place in (0..laid.shape.iter().product())
                     .map(|position| laid.locate(&laid.shape, position))
                 {
@@ -276,8 +286,14 @@ impl<'t> Trial<'t> {
         Ok(())
     }
 
-    /// Each element must have the scalar function's bits, or be near the sum of several.
-    fn compare_output(&self, output: usize, laid: &Laid, buffer: &[Number]) -> Result<(), String> {
+    /// Each element must have the scalar function's bits, or be near the sum of several. On a device
+    /// that doesn't promise the bits, it must be within its allowance.
+    fn compare_output<D: Device>(
+        &self,
+        output: usize,
+        laid: &Laid,
+        buffer: &[Number],
+    ) -> Result<(), String> {
         let mut positions = vec![Vec::new(); buffer.len()];
         (0..self.expected.len())
             .for_each(|position| positions[laid.locate(&self.shape, position)].push(position));
@@ -309,9 +325,20 @@ impl<'t> Trial<'t> {
                     * f64::EPSILON;
             let is_near_sum =
                 terms.len() > 1 && (found.to_f64() - expected.to_f64()).abs() <= rounding;
+            let admits = |allow: &dyn Fn(&[Number], Number) -> Allowance| {
+                let each = sources.clone().zip(&terms);
+                let each = each.map(|(source, &term)| allow(&source.0, term));
+                let total = each.reduce(Allowance::plus);
+                total.is_some_and(|total| total.admits(found, laid.dtype))
+            };
+            let is_allowed = || {
+                admits(&|_, term| Allowance::stated(term))
+                    || admits(&|args, _| Allowance::conditioned(self.evaluator, args, output))
+            };
             if !identical(found, expected)
                 && !is_near_sum
                 && !sources.clone().any(|source| source.1.read_nan)
+                && (D::KEEPS_BITS || !is_allowed())
             {
                 let args = sources
                     .clone()

@@ -2,6 +2,7 @@
 
 use super::Destination;
 use crate::element::{Compute, Storage, with_element};
+use crate::error::During;
 use crate::layout::Layout;
 use crate::operand::{Erase, Erased, Operand, Place, Promotable};
 use crate::{Device, Element, Result, Tensor, View, ViewMut};
@@ -73,32 +74,32 @@ impl<'c, D: Device> Case<'c, D> {
         destination: Destination,
         items: &'c [Item],
         first_result: usize,
-    ) -> Self {
+    ) -> Result<Self> {
         let upload = |item: &Item| {
             let Item::Tensor(laid) = item else {
-                return None;
+                return Ok(None);
             };
             let length = laid.buffer.len();
             let tensor: Box<dyn Any> = with_element!(laid.dtype, T => {
                 let elements = laid.buffer.iter().map(|&number| T::from_number(number)).collect();
-                Box::new(Tensor::<T, D>::upload(device, elements, &[length]).expect("a small tensor can be made"))
+                Box::new(Tensor::<T, D>::upload(device, elements, &[length]).during("to_device")?)
             });
             let layout = Layout::within(&laid.shape, &laid.strides, laid.offset, length)
                 .expect("the layout fits its buffer");
-            Some(Uploaded {
+            Ok(Some(Uploaded {
                 tensor,
                 layout,
                 is_lent: Cell::new(false),
-            })
+            }))
         };
-        Self {
+        Ok(Self {
             destination,
             items,
             first_result,
             device: std::marker::PhantomData,
-            uploaded: items.iter().map(upload).collect(),
+            uploaded: items.iter().map(upload).collect::<Result<_>>()?,
             kept: RefCell::default(),
-        }
+        })
     }
 
     /// The whole buffer of an item, as it is now.

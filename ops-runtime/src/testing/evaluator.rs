@@ -2,7 +2,7 @@
 
 use crate::kernel::{Description, Kernel, form};
 use crate::lanes::{Context, Row, Watched};
-use opsmith_lang::back::link::link;
+use opsmith_lang::back::link::{Instance, link};
 use opsmith_lang::form::Form;
 use opsmith_lang::ir::{Role, Signature, Stmt};
 use opsmith_lang::{Bump, DType, Number};
@@ -103,6 +103,14 @@ impl Evaluator {
             .map(|(name, value)| format!("{name} = {value}"))
             .collect::<Vec<_>>()
             .join(", ")
+    }
+
+    /// The form's function, after all that it calls.
+    pub(super) fn link<'a>(&self, arena: &'a Bump) -> Vec<Instance<'a>> {
+        let Description {
+            op, form, types, ..
+        } = self.description;
+        link(arena, op, form, types)
     }
 
     /// Visits each statement that the op or a callee can run, with the types of its function's values.

@@ -1,7 +1,11 @@
 //! The harness behind the tests that `#[op]` generates.
 
+mod allowance;
 mod calls;
 mod case;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+mod devices;
+mod disturbed;
 mod draw;
 mod evaluator;
 mod gradient;
@@ -9,6 +13,8 @@ mod values;
 
 pub use calls::{Destination, Subject, check_calls};
 pub use case::Case;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+pub use devices::*;
 pub use draw::Domain;
 pub use evaluator::Evaluator;
 pub use gradient::check_gradient;
@@ -20,21 +26,4 @@ pub fn report_skip(what: impl std::fmt::Display) {
         &mut std::io::stderr(),
         format!("skipped: {what}\n").as_bytes(),
     );
-}
-
-/// The GPU to test on. Without one it says that those tests are skipped, or fails if the variable
-/// `OPSMITH_REQUIRE_DEVICES` is set.
-#[cfg(feature = "cuda")]
-pub fn cuda() -> Option<crate::Cuda> {
-    static SAID: std::sync::Once = std::sync::Once::new();
-    let error = match crate::Cuda::new(0) {
-        Ok(device) => return Some(device),
-        Err(error) => error,
-    };
-    assert!(
-        std::env::var_os("OPSMITH_REQUIRE_DEVICES").is_none(),
-        "OPSMITH_REQUIRE_DEVICES is set, but: {error}"
-    );
-    SAID.call_once(|| report_skip(format_args!("the checks on CUDA, because {error}")));
-    None
 }

@@ -1,0 +1,60 @@
+//! The GPUs to test on. Without one, its getter says that those tests are skipped, or fails if the
+//! variable `OPSMITH_REQUIRE_DEVICES` is set.
+
+use crate::Result;
+use std::sync::Once;
+
+fn available<D>(opened: Result<D>, name: &str, said: &Once) -> Option<D> {
+    let error = match opened {
+        Ok(device) => return Some(device),
+        Err(error) => error,
+    };
+    assert!(
+        std::env::var_os("OPSMITH_REQUIRE_DEVICES").is_none(),
+        "OPSMITH_REQUIRE_DEVICES is set, but: {error}"
+    );
+    said.call_once(|| super::report_skip(format_args!("the checks on {name}, because {error}")));
+    None
+}
+
+#[cfg(feature = "cuda")]
+pub fn cuda() -> Option<crate::Cuda> {
+    static SAID: Once = Once::new();
+    available(crate::Cuda::new(0), "CUDA", &SAID)
+}
+
+#[cfg(feature = "wgpu")]
+thread_local! {
+    static CHOSEN: std::cell::RefCell<Option<crate::Wgpu>> = const { std::cell::RefCell::new(None) };
+}
+
+#[cfg(feature = "wgpu")]
+pub fn wgpu() -> Option<crate::Wgpu> {
+    static SAID: Once = Once::new();
+    // Looking for an adapter is too slow to repeat.
+    static OPENED: std::sync::LazyLock<Result<crate::Wgpu>> =
+        std::sync::LazyLock::new(crate::Wgpu::new);
+    let chosen = CHOSEN.with_borrow(Clone::clone);
+    chosen.or_else(|| available(OPENED.clone(), "wgpu", &SAID))
+}
+
+/// Makes `device` the one that the tests in `body` get.
+#[cfg(feature = "wgpu")]
+pub fn with_wgpu<R>(device: &crate::Wgpu, body: impl FnOnce() -> R) -> R {
+    let outer = CHOSEN.replace(Some(device.clone()));
+    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
+    CHOSEN.set(outer);
+    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Says, once for each reason, that calls which the adapter can't make are skipped.
+#[cfg(feature = "wgpu")]
+pub(super) fn report_refusal(failure: &str) {
+    static SAID: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
+    let reason = failure.splitn(3, ": ").last().unwrap_or(failure);
+    let mut said = SAID.lock().unwrap_or_else(|error| error.into_inner());
+    if !said.iter().any(|known| known == reason) {
+        said.push(reason.into());
+        super::report_skip(format_args!("some checks on wgpu, because {reason}"));
+    }
+}

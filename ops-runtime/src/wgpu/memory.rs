@@ -1,0 +1,119 @@
+//! Buffers. A tensor's address is only a key to its device's table of them.
+
+use super::Wgpu;
+use crate::Element;
+use crate::cpu::try_vec;
+use crate::device::Address;
+use crate::error::{Cause, Outcome};
+use opsmith_lang::DType;
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[derive(Default)]
+pub(super) struct Table(Mutex<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    buffers: HashMap<usize, wgpu::Buffer>,
+    last_key: usize,
+}
+
+impl Table {
+    fn lock(&self) -> MutexGuard<'_, Entries> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn insert(&self, buffer: wgpu::Buffer) -> usize {
+        let mut entries = self.lock();
+        let mut key = entries.last_key.wrapping_add(1);
+        while entries.buffers.contains_key(&key) {
+            key = key.wrapping_add(1);
+        }
+        entries.last_key = key;
+        entries.buffers.insert(key, buffer);
+        key
+    }
+
+    pub fn get(&self, address: Address) -> wgpu::Buffer {
+        let buffer = self.lock().buffers.get(&address.0.addr()).cloned();
+        buffer.expect("a view borrows the memory that gave it its address")
+    }
+}
+
+/// `count` elements. Every buffer is bound whole, so none is larger than a binding.
+pub struct Memory {
+    device: Wgpu,
+    key: usize,
+    count: usize,
+}
+
+impl Memory {
+    pub(super) fn zeroed(device: &Wgpu, dtype: DType, count: usize) -> Outcome<Self> {
+        if dtype == DType::F64 {
+            device.require_f64()?;
+        }
+        let largest = device.0.largest;
+        if count > largest / dtype.size() {
+            return Err(device.refuse(format_args!(
+                "{count} elements of {dtype} need a buffer of more than {largest} bytes"
+            )));
+        }
+        let buffer = device.0.gpu.storage(count * dtype.size());
+        let buffer = buffer.map_err(|cause| match device.0.gpu.is_lost() {
+            true => cause,
+            false => Cause::Allocation {
+                count,
+                dtype,
+                device: format!("{device:?}"),
+            },
+        })?;
+        Ok(Self {
+            device: device.clone(),
+            key: device.0.buffers.insert(buffer),
+            count,
+        })
+    }
+
+    pub(super) fn upload<T: Element>(device: &Wgpu, elements: &[T]) -> Outcome<Self> {
+        let memory = Self::zeroed(device, T::DTYPE, elements.len())?;
+        // SAFETY: no element type has padding.
+        let bytes =
+            unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements)) };
+        device.0.gpu.write(&memory.buffer(), bytes)?;
+        Ok(memory)
+    }
+
+    pub(super) fn read<T: Element>(&self) -> Outcome<Vec<T>> {
+        let mut elements = try_vec::<T>(self.count)?;
+        self.device.0.gpu.read(&self.buffer(), |bytes| {
+            let bytes = &bytes[..self.count * size_of::<T>()];
+            if T::DTYPE == DType::Bool {
+                let truth = |&byte: &u8| crate::element::convert::<bool, T>(byte != 0);
+                return elements.extend(bytes.iter().map(truth));
+            }
+            // SAFETY: the vector has room for these bytes, and any bits are a number.
+            unsafe {
+                let start = elements.as_mut_ptr().cast::<u8>();
+                start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                elements.set_len(self.count);
+            }
+        })?;
+        Ok(elements)
+    }
+
+    pub(super) fn address(&self) -> Address {
+        Address(std::ptr::without_provenance_mut(self.key))
+    }
+
+    fn buffer(&self) -> wgpu::Buffer {
+        self.device.0.buffers.get(self.address())
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // wgpu keeps a buffer until the work that was queued on it is done. It is freed unlocked.
+        let buffer = self.device.0.buffers.lock().buffers.remove(&self.key);
+        drop(buffer);
+    }
+}

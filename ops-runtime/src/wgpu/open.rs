@@ -1,0 +1,106 @@
+//! Chooses an adapter, and finds out what it can do.
+
+use super::Shared;
+use super::pipeline::{Dispatch, Pipeline};
+use super::queue::Gpu;
+use crate::error::{Cause, Outcome};
+use opsmith_lang::back::wgsl::{Adapter, probe_shader};
+use pollster::block_on;
+use wgpu::{Backend, Features, Instance, PowerPreference};
+
+/// Keeps every offset within an i32.
+const LARGEST: u64 = 1 << 31;
+
+/// How tests open a device.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Whether it has only what WebGPU promises: no optional feature, and the default limits.
+    pub is_minimal: bool,
+    /// Changes the source of each op's shader, to plant a fault or to imitate another adapter.
+    pub edit: Option<fn(String) -> String>,
+}
+
+pub(super) fn open(options: Options) -> Outcome<Shared> {
+    let adapter = choose()?;
+    let info = adapter.get_info();
+    // The bits of an f64 are a u64.
+    let doubles = Features::SHADER_F64 | Features::SHADER_INT64;
+    let has_f64 = !options.is_minimal && adapter.features().contains(doubles);
+    let limits = match options.is_minimal {
+        true => wgpu::Limits::default(),
+        false => adapter.limits(),
+    };
+    let request = adapter.request_device(&wgpu::DeviceDescriptor {
+        label: Some("opsmith"),
+        required_features: if has_f64 { doubles } else { Features::empty() },
+        required_limits: limits.clone(),
+        ..Default::default()
+    });
+    let (device, queue) = block_on(request)
+        .map_err(|error| Cause::Wgpu(format!("wgpu couldn't open {}: {error}", info.name)))?;
+    let gpu = Gpu::new(device, queue);
+
+    let mut found = probe(&gpu, has_f64)?;
+    // DirectX has only `mad`, which a driver may fuse in one place and not in another.
+    found.fuses &= info.backend != Backend::Dx12;
+    let largest = limits.max_storage_buffer_binding_size;
+    let all_buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage;
+    let storage_buffers = limits.max_storage_buffers_per_shader_stage;
+    Ok(Shared {
+        name: info.name,
+        adapter: found,
+        has_f64,
+        largest: (largest.min(limits.max_buffer_size).min(LARGEST) / 8 * 8) as usize,
+        bindings: storage_buffers.min(all_buffers.saturating_sub(1)) as usize,
+        buffers: Default::default(),
+        unread: gpu.storage(0)?,
+        ops: Default::default(),
+        sums: Default::default(),
+        options,
+        gpu,
+    })
+}
+
+fn choose() -> Outcome<wgpu::Adapter> {
+    let missing = |why: String| {
+        Cause::Wgpu(format!(
+            "{why}. wgpu needs Metal, DirectX 12 or a Vulkan driver: install your GPU's, or a software one such as Debian's `mesa-vulkan-drivers`"
+        ))
+    };
+    if Instance::enabled_backend_features().is_empty() {
+        return Err(missing("this platform has no backend".into()));
+    }
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    // A debug build would otherwise load the system's validation layers.
+    descriptor.flags = wgpu::InstanceFlags::empty();
+    let instance = Instance::new(descriptor.with_env());
+    let Ok(wanted) = std::env::var("WGPU_ADAPTER_NAME") else {
+        let request = instance.request_adapter(&wgpu::RequestAdapterOptions {
+            power_preference: PowerPreference::from_env()
+                .unwrap_or(PowerPreference::HighPerformance),
+            ..Default::default()
+        });
+        return block_on(request).map_err(|_| missing("there is no adapter".into()));
+    };
+    let mut adapters = block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    let names: Vec<_> = adapters.iter().map(|one| one.get_info().name).collect();
+    let is_wanted = |name: &String| name.to_lowercase().contains(&wanted.to_lowercase());
+    match names.iter().position(is_wanted) {
+        Some(position) => Ok(adapters.swap_remove(position)),
+        None if names.is_empty() => Err(missing("there is no adapter".into())),
+        None => Err(Cause::Wgpu(format!(
+            "WGPU_ADAPTER_NAME is `{wanted}`, but the adapters are {names:?}"
+        ))),
+    }
+}
+
+fn probe(gpu: &Gpu, has_f64: bool) -> Outcome<Adapter> {
+    let found = gpu.storage(4)?;
+    gpu.run([&Dispatch {
+        pipeline: Pipeline::new(gpu, probe_shader(has_f64), "probe", &[true])?,
+        arguments: vec![0; 16],
+        buffers: vec![found.clone()],
+        threads: 1,
+    }])?;
+    gpu.read_word(&found).map(Adapter::from_probe)
+}
