@@ -29,6 +29,8 @@ mod trigonometric;
 
 #[doc = include_str!("../docs/language.md")]
 pub use opsmith_macros::op;
+#[cfg(feature = "wgpu")]
+pub use opsmith_runtime::Wgpu;
 pub use opsmith_runtime::{
     Cpu, Device, Element, Error, Float, Int, Num, Operand, Result, Tensor, View, ViewMut, bf16, f16,
 };
