@@ -70,6 +70,16 @@ pub trait Kernel<F, Types>: Described {
         params: <Self::Params as Row>::Values<L>,
         inputs: <Self::Inputs as Row>::Values<L>,
     ) -> <Self::Outputs as Row>::Values<L>;
+
+    /// `step` for these parameters, with what depends only on them done already.
+    #[inline(always)]
+    fn prepared<L: Lanes>(
+        context: Context<L>,
+        params: <Self::Params as Row>::Values<L>,
+    ) -> impl Fn(<Self::Inputs as Row>::Values<L>) -> <Self::Outputs as Row>::Values<L> {
+        #[inline(always)]
+        move |inputs| Self::step(context, params, inputs)
+    }
 }
 
 /// A [`Kernel`], with its types left to run time.

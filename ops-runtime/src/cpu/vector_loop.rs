@@ -207,7 +207,7 @@ impl<K: Kernel<F, Types>, F, Types: Row> Compiled<K, F, Types> {
         const { assert!(MAX_LANES.is_multiple_of(L::COUNT)) };
         let (inputs, outputs) = span.streams.split_at(K::Inputs::LENGTH);
         let (inputs, outputs) = (K::Inputs::streams(inputs), K::Outputs::streams(outputs));
-        let (context, params) = (
+        let step = K::prepared(
             Context::with_alarm(lanes, alarm),
             K::Params::splat(lanes, span.params),
         );
@@ -215,7 +215,7 @@ impl<K: Kernel<F, Types>, F, Types: Row> Compiled<K, F, Types> {
         while position + L::COUNT <= end {
             // SAFETY: these lanes are before the end, and the caller vouches for the streams.
             unsafe {
-                let results = K::step(context, params, K::Inputs::load(lanes, inputs, position));
+                let results = step(K::Inputs::load(lanes, inputs, position));
                 if alarm.is_raised() {
                     break;
                 }

@@ -220,12 +220,14 @@ impl Emitter<'_> {
         let type_row = self.row(types.clone());
         let unmet = (!self.declaration.attributes.requirements.is_empty())
             .then(|| quote!(const UNMET: #rt::Requirements = __unmet::<#(#types),*>;));
+        let prepared = (form == Form::Value).then(|| self.prepared());
         quote! {
             impl<#generics> #rt::Kernel<#form_type, #type_row> for __Op {
                 type Params = #param_row;
                 type Inputs = #input_row;
                 type Outputs = #output_row;
                 #unmet
+                #prepared
                 #inline
                 fn step<__L: #rt::Lanes>(
                     __cx: #rt::Context<__L>,

@@ -28,11 +28,15 @@ fn values(values: &[Value]) -> TokenStream {
 impl Emitter<'_> {
     /// The statements of `function`, which expect the lanes in `__cx` and the parameters by [`name`].
     pub(super) fn statements(&self, function: &Function) -> TokenStream {
+        self.some_statements(function, function.block.stmts)
+    }
+
+    pub(super) fn some_statements(&self, function: &Function, stmts: &[Stmt]) -> TokenStream {
         Printer {
             emitter: self,
             function,
         }
-        .stmts(function.block.stmts)
+        .stmts(stmts)
     }
 }
 
@@ -230,7 +234,10 @@ impl Printer<'_> {
         let condition = Ident::new(&condition.to_string(), span);
         let otherwise = self.block(otherwise, quote!(__cx.unless(__condition)));
         let merge = if rare {
-            let (captured, then) = (values(&free_values(then)), self.block(then, quote!(__lane)));
+            let (captured, then) = (
+                values(&free_values(then.stmts, then.results)),
+                self.block(then, quote!(__lane)),
+            );
             quote!(#rt::lanes::rarely(__cx.when(__condition), #captured, #otherwise, |__lane, #captured| #then))
         } else {
             let then = self.block(then, quote!(__cx.when(__condition)));
@@ -285,8 +292,9 @@ impl Printer<'_> {
     }
 }
 
-/// The values that a block reads and doesn't define.
-fn free_values(block: &Block) -> Vec<Value> {
+/// The values that statements and their results read, and that they don't define.
+pub(super) fn free_values(stmts: &[Stmt], results: &[Value]) -> Vec<Value> {
+    let block = Block { stmts, results };
     let mut read: BTreeSet<_> = block.results.iter().copied().collect();
     let mut defined = BTreeSet::new();
     block.walk(&mut |stmt| {

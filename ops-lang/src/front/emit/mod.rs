@@ -6,6 +6,7 @@
 mod callable;
 mod definition;
 mod derivability;
+mod hoist;
 mod lanes;
 mod methods;
 mod tests;
