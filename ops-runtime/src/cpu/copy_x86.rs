@@ -1,5 +1,6 @@
 //! The movers that AVX2 makes quicker.
 
+use super::LINE_BYTES;
 use super::copy::{self, Mover, Rectangle, with_word};
 use super::isa::{Isa, Supported};
 use crate::Element;
@@ -56,12 +57,15 @@ unsafe fn by_eights<A, B, const STEP: usize>(
         let (source, target) = (from.row::<A>(row), to.row::<B>(row));
         // SAFETY: each column is in the caller's rectangles.
         unsafe {
-            for column in (0..columns / 8).map(|group| 8 * group) {
-                let eights = source.add(column * STEP);
+            let (line, eights) = (LINE_BYTES / (size_of::<A>() * STEP), |column| {
+                eight(source.add(column * STEP), target.add(column))
+            });
+            for column in (0..columns / line).map(|lines| lines * line) {
                 // While the kernel works on this piece, memory can fetch the next.
-                _mm_prefetch::<_MM_HINT_T0>(eights.wrapping_add(AHEAD * STEP).cast());
-                eight(eights, target.add(column));
+                _mm_prefetch::<_MM_HINT_T0>(source.wrapping_add((column + AHEAD) * STEP).cast());
+                (0..line / 8).for_each(|group| eights(column + 8 * group));
             }
+            (columns / line * line / 8..columns / 8).for_each(|group| eights(8 * group));
             for column in columns / 8 * 8..columns {
                 target
                     .add(column)

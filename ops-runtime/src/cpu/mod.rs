@@ -12,6 +12,7 @@ mod runner;
 mod stage;
 mod sum;
 mod task;
+mod team;
 mod threads;
 mod tiling;
 mod transpose;
@@ -96,7 +97,7 @@ impl Backend for Cpu {
             sums: &[],
         };
         // SAFETY: the caller's promise. Tasks have different tiles, and so different output elements.
-        threads::for_each(tasks, &|task| unsafe {
+        team::for_each(tasks, &|task| unsafe {
             work.run(threads::share(tiling.count(), task, tasks))
         });
         Ok(())

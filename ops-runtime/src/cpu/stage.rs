@@ -15,7 +15,7 @@ use std::mem::MaybeUninit;
 /// Rows shorter than this are taken several at a time.
 pub(super) const SHORT_ROW: usize = 2 * MAX_LANES;
 /// The most elements in a piece that is copied. Longer ones leave memory idle while they compute.
-const COPIED_PIECE: usize = 512;
+const COPIED_PIECE: usize = 1024;
 /// The most in a piece whose buffers are filled only once.
 const REPEATED_PIECE: usize = 2048;
 

@@ -7,7 +7,7 @@ use super::buffer::Buffer;
 use super::isa::Supported;
 use super::task::Task;
 use super::tiling::Tiling;
-use super::{Cpu, threads};
+use super::{Cpu, team, threads};
 
 use crate::device::Address;
 use crate::error::Outcome;
@@ -59,7 +59,7 @@ pub(super) unsafe fn execute(isa: Supported, job: &mut Job, tiling: &Tiling) -> 
     let spacing = length + LINE;
     let sums = Buffer::<f64>::allocate(parts * spacing, true)?;
     let (job, address) = (&*job, sums.address());
-    threads::for_each(parts, &|part| {
+    team::for_each(parts, &|part| {
         let own = |sum: &Summed| (sum.operand, at(address, part * spacing + sum.start));
         let own: Vec<_> = summed.iter().map(own).collect();
         // SAFETY: the caller's promise. Each part has its own tiles and its own sums.

@@ -13,16 +13,12 @@ use std::mem::MaybeUninit;
 
 /// The size of all of a tile's blocks together, but for their padding.
 const BLOCK_BYTES: usize = 256 << 10;
-const BLOCK_COLUMNS: usize = 256;
+const BLOCK_COLUMNS: usize = 512;
 /// The side of the largest square that is turned in registers.
 pub(super) const LARGEST_SQUARE: usize = 16;
 
 thread_local! {
     static SPARE: Cell<Vec<MaybeUninit<Line>>> = const { Cell::new(Vec::new()) };
-}
-
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }
 
 /// The element size of an operand that is turned.
@@ -40,11 +36,8 @@ pub(super) fn block_shape(job: &Job) -> (usize, usize) {
     let bytes: usize = (0..job.operands.len())
         .filter_map(|operand| turned_size(job, operand))
         .sum();
-    let columns = tune("TC", BLOCK_COLUMNS).min(job.sizes[0]);
-    (
-        1 << (tune("TB", BLOCK_BYTES) / columns / bytes.max(1)).ilog2(),
-        columns,
-    )
+    let columns = BLOCK_COLUMNS.min(job.sizes[0]);
+    (1 << (BLOCK_BYTES / columns / bytes.max(1)).ilog2(), columns)
 }
 
 /// A block for each operand that is turned. The thread keeps their memory for its next call.
@@ -192,14 +185,12 @@ unsafe fn squares<S: Simd, V: SimdBase<S, Element: Default>>(
                         .cast::<V::Array>()
                         .read()
                 });
-                #[cfg(target_arch = "x86_64")]
-                unsafe {
-                    std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(
-                        from.row::<V::Element>(row + side + line)
-                            .wrapping_add(column)
-                            .cast(),
-                    )
-                };
+                // The rows are too short, and too far apart, for the processor to foresee.
+                prefetch(
+                    from.row::<V::Element>(row + side + line)
+                        .wrapping_add(column)
+                        .cast(),
+                );
             }
             // Each perfect shuffle rotates the bits of an element's row and column by one.
             for _ in 0..side.ilog2() {
@@ -221,4 +212,13 @@ unsafe fn squares<S: Simd, V: SimdBase<S, Element: Default>>(
         }
     }
     (rows / side * side, columns / side * side)
+}
+
+#[inline(always)]
+fn prefetch(_address: *const i8) {
+    // SAFETY: a prefetch is only a hint, which can't fault and reads nothing.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address)
+    };
 }
