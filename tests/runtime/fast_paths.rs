@@ -157,3 +157,61 @@ fn a_large_tensor_of_zeros_never_shows_an_earlier_one() -> Result<()> {
     assert!(Tensor::<f32>::zeros([COUNT])?.into_vec()? == vec![0.0; COUNT]);
     Ok(())
 }
+
+macro_rules! squares {
+    ($($name:ident: [$ty:ty; $length:literal], $scale:expr;)*) => {$(
+        const $name: [$ty; $length] = {
+            let (mut table, mut index) = ([0 as $ty; $length], 0);
+            while index < $length {
+                (table[index], index) = (((index + 1) * (index + 1)) as $ty * $scale, index + 1);
+            }
+            table
+        };
+    )*};
+}
+
+// On either side of the lengths that one, two and four vectors hold.
+squares! {
+    BYTES: [i8; 5], -1;
+    SINGLES: [f32; 17], 0.5;
+    DOUBLES: [f64; 33], 0.1;
+    WORDS: [u64; 64], 0x1_0000_0001;
+    LONG: [u16; 65], 1;
+}
+
+#[op]
+fn read_tables(i: i64) -> (i8, f32, f64, u64, u16) {
+    (
+        BYTES[i],
+        SINGLES[i as i8],
+        DOUBLES[i],
+        WORDS[i as u32],
+        LONG[i],
+    )
+}
+
+#[test]
+fn tables_of_any_length_clamp_their_index() -> Result<()> {
+    fn read<T: Copy>(table: &[T], indices: &[i64], cast: fn(i64) -> i64) -> Vec<T> {
+        indices
+            .iter()
+            .map(|&i| table[cast(i).clamp(0, table.len() as i64 - 1) as usize])
+            .collect()
+    }
+    let indices: Vec<_> = (-9..140).chain([i64::MIN, i64::MAX, 1 << 32]).collect();
+    on_each_isa(|| {
+        let found = View::from_slice(&indices, [indices.len()])?.read_tables()?;
+        assert_same(&found.0.into_vec()?, &read(&BYTES, &indices, |i| i));
+        assert_same(
+            &found.1.into_vec()?,
+            &read(&SINGLES, &indices, |i| (i as i8).into()),
+        );
+        assert_same(&found.2.into_vec()?, &read(&DOUBLES, &indices, |i| i));
+        assert_same(
+            &found.3.into_vec()?,
+            &read(&WORDS, &indices, |i| (i as u32).into()),
+        );
+        assert_same(&found.4.into_vec()?, &read(&LONG, &indices, |i| i));
+        Ok(())
+    })
+}

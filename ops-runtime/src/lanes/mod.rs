@@ -11,6 +11,7 @@ mod memory;
 mod native;
 mod operation;
 mod pair;
+mod permute;
 pub mod primitives;
 mod row;
 mod single;
@@ -50,6 +51,11 @@ pub trait Lanes: Copy {
     /// Is told of each `to_bits`, and of the lanes in which it reads a NaN.
     #[inline(always)]
     fn note_bits(_is_nan: impl FnOnce() -> Self::Mask) {}
+
+    /// The word of a table at each index. Only for lanes whose vectors have the `permute::capacity`.
+    fn look_up(_word: &impl Fn(usize) -> u32, _length: usize, _indices: Self::U32) -> Self::U32 {
+        unreachable!()
+    }
 
     // Conversions are Rust's `as`. The words are taken as signed if `SIGNED`.
     fn f32_to_f64(value: Self::F32) -> Self::F64;

@@ -178,6 +178,11 @@ impl<S: Simd, M: Masks<S>, A: Alarm> Lanes for Native<S, M, A> {
     }
 
     #[inline(always)]
+    fn look_up(word: &impl Fn(usize) -> u32, length: usize, indices: U32<S>) -> U32<S> {
+        U32(super::permute::look_up::<S>(word, length, indices.0))
+    }
+
+    #[inline(always)]
     fn f32_to_f64(value: F32<S>) -> F64<S> {
         let (low, high) = value.0.widen();
         F64(low, high)

@@ -95,8 +95,7 @@ arithmetic! { a b c;
     Mul { float: a * b, a * b; word: a.wrapping_mul(&b), a * b; }
     Div { float: a / b, a / b; }
     Neg { float: -a, -a; }
-    // The crate's plain `mul_add` may be unfused.
-    MulAdd { float: a.mul_add(b, c), a.mul_add_precise(b, c); }
+    MulAdd { float: a.mul_add(b, c), fused(a, b, c); }
     Sqrt { float: a.sqrt(), a.sqrt(); }
     Floor { float: a.floor(), a.floor(); }
     Ceil { float: a.ceil(), a.ceil(); }
@@ -109,6 +108,21 @@ arithmetic! { a b c;
     Shl { word: a.unsigned_shl(b.count()), a << b; }
     Shr { word: a.unsigned_shr(b.count()), a >> b; }
     SignedShr { word: a.signed_shr(b.count()), (a.cast_signed() >> b.cast_signed()).bitcast(); }
+}
+
+/// The crate's plain `mul_add` may be unfused.
+#[inline(always)]
+fn fused<S: Simd, V: SimdFloat<S>>(a: V, b: V, c: V) -> V {
+    /// Inlined, this would be half of all the code that an op compiles to.
+    #[inline(never)]
+    fn emulated<S: Simd, V: SimdFloat<S>>(a: V, b: V, c: V) -> V {
+        a.mul_add_precise(b, c)
+    }
+    if const { cfg!(target_arch = "x86_64") && S::u8s::LEN == 16 } {
+        emulated(a, b, c)
+    } else {
+        a.mul_add_precise(b, c)
+    }
 }
 
 macro_rules! comparisons {

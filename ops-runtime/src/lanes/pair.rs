@@ -107,8 +107,16 @@ impl<L: Lanes> Lanes for Pair<L> {
         ))
     }
 
+    #[inline(always)]
+    fn look_up(word: &impl Fn(usize) -> u32, length: usize, indices: Self::U32) -> Self::U32 {
+        Halves(
+            L::look_up(word, length, indices.0),
+            L::look_up(word, length, indices.1),
+        )
+    }
+
     conversions! {
-        f32_to_f64(F32) -> F64;
+    f32_to_f64(F32) -> F64;
         f64_to_f32(F64) -> F32;
         truncate(U64) -> U32;
         extend<SIGNED>(U32) -> U64;

@@ -1,6 +1,8 @@
 //! The user's constants and tables.
 
-use super::{Context, Lanes, Lanewise};
+use super::cast::cast;
+use super::primitives::{bit_or, less, shift_left};
+use super::{Context, Item, Lanes, Lanewise, permute};
 use crate::element::class::{Float, Int};
 use crate::element::{Compute, Scalar, convert};
 use half::{bf16, f16};
@@ -148,7 +150,41 @@ impl<E, T: Scalar> Table<E, T> {
     where
         E: Constant,
     {
+        if const { permute::capacity(L::VECTOR_BYTES) > 0 && !T::DTYPE.is(DType::Bool) } {
+            if (1..=permute::capacity(L::VECTOR_BYTES)).contains(&self.0.len()) {
+                let (zero, last) = (index.whole(0), index.whole(self.0.len() as i128 - 1));
+                let index = cast::<u32, I, L>(
+                    less(index, zero).choose(zero, less(last, index).choose(last, index)),
+                );
+                let low = self.words::<0, L>(index);
+                return if const { T::DTYPE.size() == 8 } {
+                    let high = shift_left(
+                        cast::<u64, u32, L>(self.words::<32, L>(index)),
+                        index.whole::<u32>(32),
+                    );
+                    bit_or(cast(low), high).reinterpret()
+                } else {
+                    low.reinterpret()
+                };
+            }
+        }
         Lanewise::build(index.lanes, |lane| self.item(index.lane(lane)))
+    }
+
+    /// 32 bits of the item at each index, from bit `FIRST` of what a lane holds.
+    #[inline(always)]
+    fn words<const FIRST: u32, L: Lanes>(&self, index: Lanewise<u32, L>) -> Lanewise<u32, L>
+    where
+        E: Constant,
+    {
+        index.holding(L::look_up(
+            &inlined(
+                #[inline(always)]
+                |item| (self.item(item as u64).into_item().bits() >> FIRST) as u32,
+            ),
+            self.0.len(),
+            index.register,
+        ))
     }
 
     pub fn numbers(self) -> (DType, Vec<Number>)
@@ -162,4 +198,10 @@ impl<E, T: Scalar> Table<E, T> {
                 .collect(),
         )
     }
+}
+
+/// Gives a closure a place where it may have an attribute.
+#[inline(always)]
+fn inlined<F: Fn(usize) -> u32>(closure: F) -> F {
+    closure
 }
