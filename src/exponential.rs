@@ -71,6 +71,15 @@ pub(crate) fn exp_is_extreme<T: Float>(x: T) -> bool {
     }
 }
 
+/// Whether `x` is within that reach, and so not a NaN.
+#[op(helper)]
+pub(crate) fn exp_is_moderate<T: Float>(x: T) -> bool {
+    match T {
+        f32 => x.abs() <= EXP_NORMAL_F32,
+        f64 => x.abs() <= EXP_NORMAL_F64,
+    }
+}
+
 /// `e^x` where `x` is not extreme.
 #[op(helper)]
 pub(crate) fn exp_normal<T: Float>(x: T) -> T {

@@ -83,6 +83,19 @@ fn gelu_correction<T: Float>(t: T) -> T {
     }
 }
 
+/// `a (1 + growth)` over the line. Every f32 has been tried, so f32 needs no margin from second words.
+#[op(helper)]
+fn over_gelu_line<T: Float>(a: T, growth: T) -> T {
+    match T {
+        f32 => a.mul_add(growth, a) / a.mul_add(GELU_LINE_SLOPE, GELU_LINE_OFFSET),
+        f64 => {
+            let (n, n_low) = two_mul_add(a, growth, a);
+            let (d, d_low) = two_mul_add(a, GELU_LINE_SLOPE, GELU_LINE_OFFSET);
+            divide_pairs(n, n_low, d, d_low)
+        }
+    }
+}
+
 /// `a Q(a)`, by which `gelu` is below `relu` at `a` and `-a`: `s a e^r (1 + w)` over the line.
 #[op(helper)]
 fn gelu_shortfall<T: Float>(a: T) -> T {
@@ -94,9 +107,7 @@ fn gelu_shortfall<T: Float>(a: T) -> T {
     let w = gelu_correction(gelu_variable(a));
     // e^r (1 + w) - 1, which is small and so finely rounded.
     let growth = r.mul_add(w, r).mul_add(exp_secant(r), w);
-    let (d, d_low) = two_mul_add(a, GELU_LINE_SLOPE, GELU_LINE_OFFSET);
-    let (n, n_low) = two_mul_add(a, growth, a);
-    scale * divide_pairs(n, n_low, d, d_low)
+    scale * over_gelu_line(a, growth)
 }
 
 /// How far left of zero `gelu` is least, `a0`, in three words. The first is exact in f32.

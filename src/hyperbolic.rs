@@ -1,9 +1,10 @@
 //! Hyperbolic functions and their inverses. `tools/fit_exponential.py` prints the coefficients.
 
 use crate::exponential::{
-    add_ln_2_low, exp_is_extreme, exp_m1_pair, exp_of_pair_parts, reduce_by_ln_2, scale_to_limits,
+    add_ln_2_low, exp_is_extreme, exp_m1_pair, exp_of_pair_parts, exp_secant, reduce_by_ln_2,
+    scale_to_limits,
 };
-use crate::logarithm::{ln_1p_of_pair, ln_of_parts, ln_parts};
+use crate::logarithm::{ln_1p_of_pair, ln_shifted};
 use crate::logistic::sigmoid_slope;
 use crate::pair::{
     divide_pairs, fast_two_sum, quotient_pair, sqrt_pair, two_mul_add, two_product, two_sum,
@@ -84,17 +85,45 @@ pub fn cosh<T: Float>(x: T) -> T {
 /// From here on, `tanh` rounds to 1 in every type.
 const TANH_FLAT: f64 = 20.0;
 
+/// `(tanh a - a) / a^3` as a function of `a^2`, for `a <= 1`.
+const TANH_F32: [f32; 7] = [
+    -0.33333296,
+    0.13332348,
+    -0.05387999,
+    0.021487199,
+    -0.007946894,
+    0.0023019298,
+    -0.00035861123,
+];
+
+/// `tanh a`, for `a` from 0 to `TANH_FLAT`.
+#[op(helper)]
+fn tanh_magnitude<T: Float>(a: T) -> T {
+    match T {
+        f32 => {
+            if a < 1.0 {
+                return a.mul_add(a * a * polynomial!(a * a, TANH_F32), a);
+            }
+            // What is taken from 1 is below 1/4, so its own errors count for little.
+            let (k, r) = reduce_by_ln_2(a + a);
+            1.0 - 2.0 / exp_secant(r).mul_add(r, 1.0).mul_add(power_of_two(k), 1.0)
+        }
+        f64 => {
+            // With n = e^(2a) - 1, tanh a = n / (n + 2), in which nothing cancels.
+            let (n, n_low) = exp_m1_pair(a + a);
+            let (d, d_low) = two_sum(n, 2.0);
+            divide_pairs(n, n_low, d, d_low + n_low)
+        }
+    }
+}
+
 /// The hyperbolic tangent, within 1 ULP.
 #[op]
 #[example(0.5 => 0.46211715726000974)]
 #[grad(x = 4.0 * sigmoid_slope(2.0 * x))]
 pub fn tanh<T: Float>(x: T) -> T {
-    // With n = e^(2a) - 1, tanh a = n / (n + 2), in which nothing cancels for a >= 0.
     let a = x.abs();
-    let a = if a > TANH_FLAT { TANH_FLAT } else { a };
-    let (n, n_low) = exp_m1_pair(a + a);
-    let (d, d_low) = two_sum(n, 2.0);
-    divide_pairs(n, n_low, d, d_low + n_low).copysign(x)
+    tanh_magnitude(if a > TANH_FLAT { TANH_FLAT } else { a }).copysign(x)
 }
 
 /// Up to here, `x^2` is finite in every type. Beyond, `sqrt(x^2 + 1)` and `sqrt(x^2 - 1)` are `x`.
@@ -103,9 +132,8 @@ const SQUARE_REACH: f64 = 1e18;
 /// `ln(2x)` for a large `x`, where `2x` may overflow.
 #[op(helper)]
 fn ln_of_twice<T: Float>(x: T) -> T {
-    let (k, m) = ln_parts(x);
     if x.is_finite() {
-        ln_of_parts(k + 1.0, m)
+        ln_shifted(x, -1.0)
     } else {
         x
     }

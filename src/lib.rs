@@ -14,6 +14,8 @@ mod extrema;
 mod gaussian;
 mod hyperbolic;
 mod inverse_trigonometric;
+mod log_series;
+mod log_table;
 mod logarithm;
 mod logistic;
 mod methods;

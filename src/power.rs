@@ -1,73 +1,17 @@
 //! Powers and roots. `tools/fit_exponential.py` prints the coefficients.
 
 use crate::exponential::{
-    exp_is_extreme, exp_of_pair_extreme, exp_of_pair_parts, exp_underflows, scale_to_limits,
+    exp_is_moderate, exp_of_pair_extreme, exp_of_pair_parts, exp_underflows, scale_to_limits,
 };
-use crate::logarithm::{add_ln_2_multiple, ln_is_special, ln_parts, ln_parts_of_any};
-use crate::pair::{fast_two_sum, quotient_pair, sqrt_pair, two_mul_add, two_product, two_sum};
+use crate::logarithm::{ln_is_special, ln_pair};
+use crate::pair::{sqrt_pair, two_product, two_sum};
 use crate::prelude::*;
-use crate::scaling::{power_of_two, times_power_of_two};
+use crate::scaling::{made_normal, octaves_and_mantissa_of_any, power_of_two, times_power_of_two};
 
-/// `(ln m - u - u^3/12) / u^5` as a function of `u^2`, for `u = 2 (m - 1) / (m + 1)`.
-const LN_PRECISE_F32: [f32; 3] = [0.012500048, 0.0022302421, 0.00045740776];
-const LN_PRECISE_F64: [f64; 8] = [
-    0.012499999999999994,
-    0.002232142857144046,
-    0.0004340277776915512,
-    8.877841231207363e-5,
-    1.877997876767563e-5,
-    4.069902822125879e-6,
-    8.908020339190648e-7,
-    2.285120108445403e-7,
-];
-
-const TWELFTH: f64 = 1.0 / 12.0;
-/// What rounding takes from 1/12.
-const TWELFTH_LOW_F32: f32 = -2.483527e-9;
-const TWELFTH_LOW_F64: f64 = 4.625929269271485e-18;
-
-/// The series at `z = u^2`, and the part of `1/12 + (z + z_low) series` that the low words make.
+/// `y ln(a / 2^shift)` in two words, for a positive, normal `a`.
 #[op(helper)]
-fn ln_precise_series<T: Float>(z: T, z_low: T) -> (T, T) {
-    match T {
-        f32 => {
-            let series = polynomial!(z, LN_PRECISE_F32);
-            (series, z_low.mul_add(series, TWELFTH_LOW_F32))
-        }
-        f64 => {
-            let series = polynomial!(z, LN_PRECISE_F64);
-            (series, z_low.mul_add(series, TWELFTH_LOW_F64))
-        }
-    }
-}
-
-/// `ln m` in two words, for `m` from `sqrt(1/2)` to `sqrt(2)`.
-///
-/// An exponential multiplies the relative error of its argument by that argument, up to 745. So
-/// all of `u + u^3 (1/12 + u^2 series)` is carried in two words, but for the series itself.
-#[op(helper)]
-fn ln_precise<T: Float>(m: T) -> (T, T) {
-    let f = m - 1.0;
-    let (sum, sum_low) = fast_two_sum(2.0, f);
-    let (u, u_low) = quotient_pair(f + f, sum, sum_low);
-    let (z, z_low) = two_product(u, u);
-    let (cube, cube_low) = two_product(z, u);
-    let cube_low = z_low.mul_add(u, cube_low);
-    let (series, series_low) = ln_precise_series(z, z_low);
-    let (factor, factor_low) = two_mul_add(z, series, TWELFTH);
-    let (high, low) = two_mul_add(cube, factor, u);
-    let low = cube.mul_add(factor_low + series_low, cube_low.mul_add(factor, low));
-
-    // `u_low` enters through the derivative, 1 / (1 - z/4).
-    let slope = z.mul_add(0.015625, 0.0625).mul_add(z, 0.25).mul_add(z, 1.0);
-    (high, u_low.mul_add(slope, low))
-}
-
-/// `y ln(2^k m)` in two words.
-#[op(helper)]
-fn power_exponent<T: Float>(k: T, m: T, y: T) -> (T, T) {
-    let (high, low) = ln_precise(m);
-    let (high, low) = add_ln_2_multiple(k, high, low);
+fn power_exponent<T: Float>(a: T, shift: T, y: T) -> (T, T) {
+    let (high, low) = ln_pair(a, shift);
     let (exponent, exponent_low) = two_product(y, high);
     (exponent, y.mul_add(low, exponent_low))
 }
@@ -80,8 +24,8 @@ fn power_special<T: Float>(a: T, y: T) -> T {
     } else if a == 0.0 || !a.is_finite() {
         exp(y * ln(a))
     } else {
-        let (k, m) = ln_parts_of_any(a);
-        let (exponent, low) = power_exponent(k, m, y);
+        let (normal, shift) = made_normal(a);
+        let (exponent, low) = power_exponent(normal, shift, y);
         exp_of_pair_extreme(exponent, low)
     }
 }
@@ -89,12 +33,11 @@ fn power_special<T: Float>(a: T, y: T) -> T {
 /// `a^y` for `a >= 0`.
 #[op(helper)]
 fn power_magnitude<T: Float>(a: T, y: T) -> T {
-    let (k, m) = ln_parts(a);
-    let (exponent, low) = power_exponent(k, m, y);
+    let (exponent, low) = power_exponent(a, 0.0, y);
     // Zeros are common, as bases and as results, so they stay off the rare branch.
     let special = ln_is_special(a);
     let vanishes = (a == 0.0 && y > 0.0) || (!special && exp_underflows(exponent));
-    if rare!((special || exp_is_extreme(exponent) || !y.is_finite()) && !vanishes) {
+    if rare!((special || !exp_is_moderate(exponent)) && !vanishes) {
         return power_special(a, y);
     }
     let (k, m) = exp_of_pair_parts(exponent, low);
@@ -123,10 +66,10 @@ fn signed_power<T: Float>(x: T, y: T) -> T {
 /// or underflow, because the powers of two are kept apart until the end.
 #[op(helper)]
 fn power_times_ratio<T: Float>(a: T, y: T, n: T, d: T) -> T {
-    let (a_k, a_m) = ln_parts_of_any(a);
-    let (n_k, n_m) = ln_parts_of_any(n);
-    let (d_k, d_m) = ln_parts_of_any(d);
-    let (exponent, low) = power_exponent(a_k, a_m, y);
+    let (normal, shift) = made_normal(a);
+    let (n_k, n_m) = octaves_and_mantissa_of_any(n);
+    let (d_k, d_m) = octaves_and_mantissa_of_any(d);
+    let (exponent, low) = power_exponent(normal, shift, y);
     let (k, m) = exp_of_pair_parts(exponent, low);
     scale_to_limits(m * n_m / d_m, k + n_k - d_k)
 }
@@ -173,61 +116,50 @@ pub fn powf<T: Float>(x: T, y: T) -> T {
     signed_power(x, y)
 }
 
-/// `1 / cbrt(m)` to 17 bits, for `m` from `sqrt(1/2)` to `sqrt(2)`.
-const CBRT_F32: [f32; 6] = [
-    1.9991695,
-    -2.4859147,
-    2.7922025,
-    -1.8981264,
-    0.700737,
-    -0.108064026,
-];
-const CBRT_F64: [f64; 6] = [
-    1.9991694598713137,
-    -2.4859146055001493,
-    2.79220208407484,
-    -1.8981257205343514,
-    0.7007365233720316,
-    -0.1080638945202249,
+/// Less a third of a number's bits, these are the bits of its inverse cube root, to within 4%.
+const CBRT_GUESS_F32: u32 = 0x54a2_2f3d;
+const CBRT_GUESS_F64: u64 = 0x553e_f092_5d1d_a000;
+
+/// `(1 - h)^(-2/3)`, to over half the digits of the type, for the `h = 1 - a y^3` of such a guess `y`.
+const CBRT_F32: [f32; 4] = [0.99999136, 0.6667356, 0.56112605, 0.48638994];
+const CBRT_F64: [f64; 8] = [
+    0.9999999999380846,
+    0.6666666690392933,
+    0.5555557151622583,
+    0.49382535520148885,
+    0.452609476727947,
+    0.42281304514835755,
+    0.40773281574294795,
+    0.36791412897191555,
 ];
 
-/// The cube roots of 2 and 1/2.
-const CBRT_2: f64 = 1.2599210498948732;
-const CBRT_HALF: f64 = 0.7937005259840998;
-const THIRD: f64 = 1.0 / 3.0;
-
-/// `1 / cbrt(m)` to over half the digits of the type. In f64 that takes a step of Newton's method.
+/// `a^(-2/3)` to those digits. At zero it is finite.
 #[op(helper)]
-fn inverse_cbrt_estimate<T: Float>(m: T) -> T {
+fn inverse_cbrt_squared<T: Float>(a: T) -> T {
     match T {
-        f32 => polynomial!(m, CBRT_F32),
+        f32 => {
+            let y = f32::from_bits(CBRT_GUESS_F32 - (a.to_bits() >> 16) * 0x5555);
+            y * y * polynomial!((y * y).mul_add(-a * y, 1.0), CBRT_F32)
+        }
         f64 => {
-            let r = polynomial!(m, CBRT_F64);
-            (r * r).mul_add(-m * r, 1.0).mul_add(r * THIRD, r)
+            let y = f64::from_bits(CBRT_GUESS_F64 - (a.to_bits() >> 32) * 0x5555_5555);
+            y * y * polynomial!((y * y).mul_add(-a * y, 1.0), CBRT_F64)
         }
     }
 }
 
-/// `cbrt(2^k m)`: an estimate, then a step of Newton's method whose residual is nearly exact.
+/// An estimate, then a step of Newton's method whose residual is nearly exact, if it doesn't underflow.
 #[op(helper)]
-fn cbrt_of_parts<T: Float>(k: T, m: T) -> T {
-    let third = (k * THIRD).round_ties_even();
-    let spare = third.mul_add(-3.0, k);
-    let factor: T = if spare > 0.0 {
-        CBRT_HALF
-    } else if spare < 0.0 {
-        CBRT_2
-    } else {
-        1.0
-    };
-    let cube = m * power_of_two(spare);
-    let inverse = inverse_cbrt_estimate(m) * factor;
-    let inverse_square = inverse * inverse;
-    let root = cube * inverse_square;
+fn cbrt_ordinary<T: Float>(x: T) -> T {
+    let inverse_square = inverse_cbrt_squared(x.abs());
+    let root = x * inverse_square;
     let (square, square_low) = two_product(root, root);
-    let excess = square_low.mul_add(root, square.mul_add(root, -cube));
-    excess.mul_add(-inverse_square * THIRD, root) * power_of_two(third)
+    let excess = square_low.mul_add(root, square.mul_add(root, -x));
+    excess.mul_add(inverse_square * (-1.0 / 3.0), root)
 }
+
+/// 2^36. A number that is less than its square above the subnormals is scaled up by its cube.
+const CBRT_SCALE: f64 = 68_719_476_736.0;
 
 /// The cube root, within 1 ULP, and exact for a cube.
 #[op]
@@ -235,21 +167,15 @@ fn cbrt_of_parts<T: Float>(k: T, m: T) -> T {
 #[reference(f64::cbrt, ulp = 1)]
 #[grad(x = 1.0 / (3.0 * out * out))]
 pub fn cbrt<T: Float>(x: T) -> T {
-    let a = x.abs();
-    if rare!(ln_is_special(a) && a != 0.0) {
-        let (k, m) = ln_parts_of_any(a);
-        return if a.is_finite() {
-            cbrt_of_parts(k, m).copysign(x)
+    let is_tiny = x.abs() < T::MIN_POSITIVE * CBRT_SCALE * CBRT_SCALE && x != 0.0;
+    if rare!(is_tiny || x.is_infinite()) {
+        return if is_tiny {
+            cbrt_ordinary(x * CBRT_SCALE * CBRT_SCALE * CBRT_SCALE) / CBRT_SCALE
         } else {
             x
         };
     }
-    let (k, m) = ln_parts(a);
-    if a == 0.0 {
-        x
-    } else {
-        cbrt_of_parts(k, m).copysign(x)
-    }
+    cbrt_ordinary(x)
 }
 
 /// 2^28 and 2^-28. One of their squares makes any finite number and its reciprocal normal.
@@ -286,7 +212,7 @@ fn sum_of_squares<T: Float>(x: T, y: T) -> (T, T) {
 /// The whole `k` that brings the larger of `x` and `y` near 1, and both of them times `2^-k`.
 #[op(helper)]
 fn normalise<T: Float>(x: T, y: T) -> (T, T, T) {
-    let (k, _) = ln_parts_of_any(if x.abs() > y.abs() { x.abs() } else { y.abs() });
+    let (k, _) = octaves_and_mantissa_of_any(if x.abs() > y.abs() { x.abs() } else { y.abs() });
     (k, times_power_of_two(x, -k), times_power_of_two(y, -k))
 }
 

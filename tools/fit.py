@@ -136,12 +136,6 @@ POLYNOMIALS = [
     ),
     Polynomial(
         "LN",
-        lambda f: (mp.log1p(f) - f) / f**2,
-        lambda f: f**2 / mp.log1p(f),
-        {"f32": ((mp.sqrt(0.5) - 1, mp.sqrt(2) - 1), 9)},
-    ),
-    Polynomial(
-        "LN",
         of_square(lambda s: 2 * (mp.atanh(s) - s) / s**3),
         of_square(lambda s: s**3 / (2 * mp.atanh(s))),
         {"f64": ((0, (3 - mp.sqrt(8)) ** 2), 7)},

@@ -7,10 +7,11 @@ Needs mpmath. fit.py describes the method, and prints the constants of exp and l
 """
 
 import mpmath as mp
-from fit import EXP_INTERVAL, Polynomial, of_square, print_selected, rounded, scalar, words
+from fit import EXP_INTERVAL, Polynomial, of_square, print_selected, scalar, words
 from mpmath import mpf
 
-MANTISSAS = (mp.sqrt(0.5), mp.sqrt(2))
+# What `1 - a y^3` can be, for the guess `y` at the inverse cube root of `a`.
+CBRT_SHORTFALLS = (-0.12, 0.105)
 EXP_SQUARES = (0, EXP_INTERVAL[1] ** 2)
 # The squares of u = 2 (m - 1) / (m + 1), over the mantissas m.
 QUOTIENT_SQUARES = (0, (6 - 2 * mp.sqrt(8)) ** 2)
@@ -23,22 +24,22 @@ POLYNOMIALS = [
         {"f32": ((-0.5, 0.5), 5), "f64": ((-0.5, 0.5), 10)},
     ),
     Polynomial(
-        "LN_TAIL",
-        lambda f: (mp.log1p(f) - f + f**2 / 2) / f**3,
-        lambda f: f**3 / mp.log1p(f),
-        {"f32": ([m - 1 for m in MANTISSAS], 9)},
-    ),
-    Polynomial(
         "LN_PRECISE",
         of_square(lambda u: (2 * mp.atanh(u / 2) - u - u**3 / 12) / u**5),
         of_square(lambda u: u**5 / (2 * mp.atanh(u / 2))),
-        {"f32": (QUOTIENT_SQUARES, 3), "f64": (QUOTIENT_SQUARES, 8)},
+        {"f64": (QUOTIENT_SQUARES, 8)},
     ),
     Polynomial(
         "CBRT",
-        lambda m: 1 / mp.cbrt(m),
-        mp.cbrt,
-        {"f32": (MANTISSAS, 6), "f64": (MANTISSAS, 6)},
+        lambda h: mp.cbrt(1 - h) ** -2,
+        lambda h: mp.cbrt(1 - h) ** 2,
+        {"f32": (CBRT_SHORTFALLS, 4), "f64": (CBRT_SHORTFALLS, 8)},
+    ),
+    Polynomial(
+        "TANH",
+        of_square(lambda x: (mp.tanh(x) - x) / x**3),
+        of_square(lambda x: x**3 / mp.tanh(x)),
+        {"f32": ((0, 1), 7)},
     ),
     Polynomial(
         "SINH",
@@ -66,10 +67,8 @@ SPLIT = {
 
 def constants():
     for name, value in SPLIT.items():
-        for dtype in ["f32", "f64"]:
+        for dtype in ["f32", "f64"] if name == "LN_10" else ["f64"]:
             yield scalar(f"{name}_LOW_{dtype.upper()}", words(value, [dtype] * 2)[1], dtype)
-    yield scalar("CBRT_2", rounded(mp.cbrt(2), "f64"), "f64")
-    yield scalar("CBRT_HALF", rounded(mp.cbrt(0.5), "f64"), "f64")
 
 
 if __name__ == "__main__":
