@@ -3,6 +3,7 @@
 //! It borrows everything, so that `#[op]` can write it out as a `static`. A macro can't see the
 //! type of a callee or a constant, so some values have no type until the op is linked.
 
+use crate::form::Form;
 pub use crate::primitive::{Literal, Primitive, Typing};
 use crate::{DType, Number};
 use std::sync::OnceLock;
@@ -231,6 +232,29 @@ impl<'a> Op<'a> {
     /// One of its [`callees`](Self::callees).
     pub fn callee(&self, index: usize) -> &'static Op<'static> {
         self.callees[index].get()
+    }
+
+    /// The forms that it has, or would have if it weren't a helper.
+    pub fn forms(&self) -> &'static [Form] {
+        let signature = &self.signature;
+        let updates = signature.with_role(Role::Updated).next().is_some();
+        match signature.float_returns().len() {
+            _ if updates || self.no_grad || signature.float_inputs().is_empty() => &[Form::Value],
+            0 => &[Form::Value],
+            1 => &[Form::Value, Form::Grad, Form::Backward],
+            _ => &[Form::Value, Form::Backward],
+        }
+    }
+
+    /// The class of a type parameter in one form: gradients are taken at float types.
+    pub fn class(&self, param: usize, form: Form) -> Class {
+        let mut differentiated = form.outputs(&self.signature);
+        differentiated.extend(Form::Backward.extra_inputs(&self.signature));
+        if form != Form::Value && differentiated.contains(&Type::Param(param)) {
+            Class::Float
+        } else {
+            self.signature.generics[param]
+        }
     }
 
     /// The hand-written derivative for an argument, if there is one.

@@ -39,12 +39,14 @@ pub struct Reach {
     site: usize,
 }
 
-const NOTHING: Reach = Reach {
-    live: 0,
-    lost: 0,
-    carried: 0,
-    site: 0,
-};
+impl Reach {
+    pub(crate) const NOTHING: Self = Self {
+        live: 0,
+        lost: 0,
+        carried: 0,
+        site: 0,
+    };
+}
 
 /// What a caller needs to know of an op.
 #[derive(Clone, Copy, Debug)]
@@ -70,8 +72,23 @@ impl<'a> Graph<'a> {
     /// Summarises an op. The arguments in `ruled` have a `#[grad]`; those in `opaque` have no
     /// gradient by declaration.
     pub const fn summary<const NODES: usize>(&self, ruled: u32, opaque: u32) -> Summary<'a> {
-        let nodes = self.flow::<NODES>(u32::MAX);
-        let mut outputs = [NOTHING; MAX_OPERANDS];
+        self.summary_in(&mut [Reach::NOTHING; NODES], ruled, opaque)
+    }
+
+    /// The site at which the derivative by argument `arg` is lost before a float output.
+    pub const fn loss<const NODES: usize>(&self, arg: usize) -> Option<usize> {
+        self.loss_in(&mut [Reach::NOTHING; NODES], arg)
+    }
+
+    /// [`summary`](Self::summary), given a blank for each node.
+    pub(crate) const fn summary_in(
+        &self,
+        nodes: &mut [Reach],
+        ruled: u32,
+        opaque: u32,
+    ) -> Summary<'a> {
+        self.flow(nodes, u32::MAX);
+        let mut outputs = [Reach::NOTHING; MAX_OPERANDS];
         let mut position = 0;
         while position < self.outputs.len() {
             let (node, float) = self.outputs[position];
@@ -92,9 +109,9 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// The site at which the derivative by argument `arg` is lost before a float output.
-    pub const fn loss<const NODES: usize>(&self, arg: usize) -> Option<usize> {
-        let nodes = self.flow::<NODES>(1 << arg);
+    /// [`loss`](Self::loss), given a blank for each node.
+    pub(crate) const fn loss_in(&self, nodes: &mut [Reach], arg: usize) -> Option<usize> {
+        self.flow(nodes, 1 << arg);
         let mut position = 0;
         while position < self.outputs.len() {
             let (node, float) = self.outputs[position];
@@ -106,8 +123,7 @@ impl<'a> Graph<'a> {
         None
     }
 
-    const fn flow<const NODES: usize>(&self, sources: u32) -> [Reach; NODES] {
-        let mut nodes = [NOTHING; NODES];
+    const fn flow(&self, nodes: &mut [Reach], sources: u32) {
         let mut arg = 0;
         while arg < self.signature.args.len() {
             nodes[arg].live = sources & (1 << arg);
@@ -135,7 +151,6 @@ impl<'a> Graph<'a> {
                 edge += 1;
             }
         }
-        nodes
     }
 
     const fn cross(&self, from: Reach, passage: Passage) -> Reach {

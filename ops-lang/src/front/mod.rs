@@ -3,10 +3,12 @@
 mod attributes;
 mod declaration;
 mod emit;
+mod flow;
 mod lower;
 mod mistake;
 mod names;
 mod nesting;
+mod unlinked;
 
 use bumpalo::Bump;
 use declaration::Declaration;
@@ -14,6 +16,8 @@ use proc_macro2::TokenStream;
 
 pub use mistake::MISTAKES;
 pub use names::{METHOD_OPS, STANDARD_OPS};
+pub use nesting::check_file;
+pub use unlinked::{Unlinked, UnlinkedConstant};
 
 /// The deepest that expressions may nest.
 const MAX_DEPTH: usize = 128;
@@ -33,7 +37,7 @@ pub fn expand(options: TokenStream, function: TokenStream) -> TokenStream {
     let arena = Bump::new();
     let mut lowered = None;
     if mistakes.is_empty() {
-        lowered = mistakes.keep(lower::lower(&arena, &declaration));
+        lowered = mistakes.keep(lower::lower(&arena, &declaration, None));
     }
     let mut tokens = match lowered {
         Some(lowered) => emit::op(&arena, &declaration, &lowered),

@@ -15,7 +15,7 @@ use super::declaration::Declaration;
 use super::lower::Lowered;
 use crate::DType;
 use crate::form::Form;
-use crate::ir::{Class, Role, Signature, Type};
+use crate::ir::{Class, Signature, Type};
 use bumpalo::Bump;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -159,16 +159,8 @@ impl Emitter<'_> {
         )
     }
 
-    /// The class of a type parameter in one form: gradients are taken at float types.
     fn class(&self, param: usize, form: Form) -> Class {
-        let declared = self.signature.generics[param];
-        let mut differentiated = form.outputs(&self.signature);
-        differentiated.extend(Form::Backward.extra_inputs(&self.signature));
-        if form != Form::Value && differentiated.contains(&Type::Param(param)) {
-            Class::Float
-        } else {
-            declared
-        }
+        self.lowered.op.class(param, form)
     }
 
     fn bound(&self, class: Class) -> TokenStream {
@@ -199,17 +191,8 @@ impl Emitter<'_> {
             .collect()
     }
 
-    /// The forms that the op has, or would have if it weren't a helper.
     fn forms(&self) -> &'static [Form] {
-        let updates = self.declaration.count(Role::Updated) > 0;
-        match self.signature.float_returns().len() {
-            _ if updates || self.lowered.op.no_grad || self.signature.float_inputs().is_empty() => {
-                &[Form::Value]
-            }
-            0 => &[Form::Value],
-            1 => &[Form::Value, Form::Grad, Form::Backward],
-            _ => &[Form::Value, Form::Backward],
-        }
+        self.lowered.op.forms()
     }
 
     fn form_type(&self, form: Form) -> TokenStream {

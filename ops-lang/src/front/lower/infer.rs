@@ -84,7 +84,7 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn type_name(&self, ty: Type) -> String {
+    pub fn type_name(&self, ty: Type) -> String {
         let generics = &self.declaration.generics;
         match ty {
             Type::Concrete(dtype) => dtype.to_string(),
@@ -120,16 +120,19 @@ impl<'a> Lowerer<'a, '_> {
             }
         }
         self.check_classes()?;
-        for (value, literal, span) in std::mem::take(&mut self.inference.literals) {
+        for (value, literal, span) in self.inference.literals.clone() {
             match self.type_of(value) {
                 Some(ty) => self.check_literal(literal, ty, span)?,
                 None if opaque.contains(&self.unifier().root(value)) => {}
                 None => return Err(mistake::untyped_literal(span)),
             }
         }
-        self.builder.types = (0..self.builder.types.len())
+        let types = (0..self.builder.types.len())
             .map(|value| self.type_of(value))
             .collect();
+        // What this learns stays out of the IR, which is then the same with and without rustc.
+        self.check_against_known()?;
+        self.builder.types = types;
         Ok(self.builder.finish(params, results))
     }
 
@@ -152,8 +155,8 @@ impl<'a> Lowerer<'a, '_> {
             .collect()
     }
 
-    fn check_classes(&mut self) -> Result<()> {
-        for (value, class, what, span) in std::mem::take(&mut self.inference.classes) {
+    pub fn check_classes(&mut self) -> Result<()> {
+        for (value, class, what, span) in self.inference.classes.clone() {
             let Some(ty) = self.type_of(value).filter(|&ty| !self.is_always(ty, class)) else {
                 continue;
             };
@@ -168,19 +171,24 @@ impl<'a> Lowerer<'a, '_> {
         Ok(())
     }
 
+    pub fn check_literal_kind(&self, literal: Literal, ty: Type, span: Span) -> Result<()> {
+        if matches!(literal, Literal::Float(..)) && !self.is_always(ty, Class::Float) {
+            return Err(mistake::float_literal(span, self.type_name(ty)));
+        }
+        if !self.is_always(ty, Class::Num) {
+            return Err(mistake::wrong_class(
+                span,
+                "this literal",
+                "a number",
+                self.type_name(ty),
+            ));
+        }
+        Ok(())
+    }
+
     fn check_literal(&self, literal: Literal, ty: Type, span: Span) -> Result<()> {
+        self.check_literal_kind(literal, ty, span)?;
         let fits = match (literal, ty) {
-            (Literal::Float(..), _) if !self.is_always(ty, Class::Float) => {
-                return Err(mistake::float_literal(span, self.type_name(ty)));
-            }
-            _ if !self.is_always(ty, Class::Num) => {
-                return Err(mistake::wrong_class(
-                    span,
-                    "this literal",
-                    "a number",
-                    self.type_name(ty),
-                ));
-            }
             (Literal::Float(single, _), Type::Concrete(DType::F32)) => single.is_finite(),
             (Literal::Float(_, double), _) => double.is_finite(),
             (Literal::Int(value), Type::Concrete(dtype)) if dtype.is_int() => {

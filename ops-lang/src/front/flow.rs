@@ -1,0 +1,93 @@
+//! The data flow of a body, from which [`crate::reach`] works out whether a gradient is lost.
+
+use super::declaration::Declaration;
+use super::lower::Lowered;
+use super::mistake;
+use crate::ir::{Block, Expr, Op, Primitive, Value};
+use crate::reach::{self, Passage};
+use std::collections::BTreeMap;
+
+pub(super) struct Flow {
+    pub nodes: usize,
+    pub edges: Vec<(Value, Value, Passage)>,
+    /// The node of each output, and whether it may be a float.
+    pub outputs: Vec<(Value, bool)>,
+    /// The arguments that have a `#[grad]`, as a set of bits.
+    pub ruled: u32,
+    /// Those that have no gradient by declaration.
+    pub opaque: u32,
+    /// Each input that could lose its derivative, with the error for each site where it could.
+    pub hazards: Vec<(usize, BTreeMap<usize, syn::Error>)>,
+}
+
+impl Flow {
+    pub fn of(declaration: &Declaration, lowered: &Lowered) -> Self {
+        let (op, signature) = (&lowered.op, &lowered.op.signature);
+        let mut edges = Vec::new();
+        collect_edges(op, &op.body.block, &mut edges);
+        let outputs = op.body.block.results.iter().zip(signature.outputs());
+        let mask = |wanted: &dyn Fn(usize) -> bool| {
+            (0..signature.args.len())
+                .filter(|&arg| wanted(arg))
+                .map(|arg| 1_u32 << arg)
+                .sum()
+        };
+        let has_gradient = !declaration.helper && op.forms().len() > 1;
+        Self {
+            nodes: op.body.types.len(),
+            edges,
+            outputs: outputs
+                .map(|(&node, ty)| (node, signature.may_be_float(ty)))
+                .collect(),
+            ruled: mask(&|arg| op.rule(arg).is_some()),
+            opaque: mask(&|arg| op.no_grad && signature.may_be_float(signature.args[arg].ty)),
+            hazards: signature
+                .float_inputs()
+                .into_iter()
+                .filter(|&arg| has_gradient && op.rule(arg).is_none())
+                .map(|arg| (arg, losses(lowered, arg)))
+                .filter(|hazard| !hazard.1.is_empty())
+                .collect(),
+        }
+    }
+}
+
+/// The edges in the order that values are computed, which lets one pass do most of the work.
+fn collect_edges(op: &Op, block: &Block, edges: &mut Vec<(Value, Value, Passage)>) {
+    for stmt in block.stmts {
+        let mut own = Vec::new();
+        reach::edges(stmt, &mut |from, to, passage| {
+            let to_integer = op.body.types[to].is_some_and(|ty| !op.signature.may_be_float(ty));
+            let passage = match passage {
+                Passage::Open if to_integer => Passage::Integer,
+                other => other,
+            };
+            own.push((from, to, passage));
+        });
+        if matches!(stmt.expr, Expr::For { .. } | Expr::While { .. }) {
+            edges.extend(&own);
+        }
+        for block in stmt.expr.blocks() {
+            collect_edges(op, &block, edges);
+        }
+        edges.extend(own);
+    }
+}
+
+fn losses(lowered: &Lowered, arg: usize) -> BTreeMap<usize, syn::Error> {
+    let mut errors = BTreeMap::new();
+    lowered.op.body.block.walk(&mut |stmt| {
+        let cause = match stmt.expr {
+            Expr::Primitive(Primitive::ToBits, _) => "`to_bits`",
+            Expr::While { .. } => "a `while`",
+            Expr::Call(_) => "this call",
+            _ => return,
+        };
+        let (span, name) = (
+            lowered.tables.sites[stmt.site].span,
+            lowered.op.signature.args[arg].name,
+        );
+        errors.insert(stmt.site, mistake::lost_gradient(span, name, cause));
+    });
+    errors
+}
