@@ -11,6 +11,7 @@ mod comparison;
 mod division;
 mod exponential;
 mod extrema;
+mod fusion;
 mod gaussian;
 mod hyperbolic;
 mod inverse_trigonometric;
@@ -27,14 +28,17 @@ pub mod registry;
 mod rounding;
 mod scaling;
 mod special;
+mod standard;
 mod trigonometric;
 
+pub use fusion::Activation;
 #[doc = include_str!("../docs/language.md")]
 pub use opsmith_macros::op;
 #[cfg(feature = "wgpu")]
 pub use opsmith_runtime::Wgpu;
 pub use opsmith_runtime::{
-    Cpu, Device, Element, Error, Float, Int, Num, Operand, Result, Tensor, View, ViewMut, bf16, f16,
+    Cpu, Device, Element, Error, Float, Int, Num, Operand, Result, Target, Tensor, View, ViewMut,
+    bf16, f16,
 };
 #[cfg(feature = "cuda")]
 pub use opsmith_runtime::{Cuda, cudarc};
@@ -87,6 +91,7 @@ pub mod prelude {
 /// For generated code only. Nothing here is a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::standard::{Definition, METHODS, OPS};
     pub use opsmith_runtime::__private::*;
 
     /// What `x.name(..)` in a body calls.
@@ -103,3 +108,7 @@ mod guide {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/tensors.md")]
 mod tensors {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/export.md")]
+mod export {}

@@ -33,21 +33,4 @@ macro_rules! registry {
     };
 }
 
-// By the types at which each has its value, its `_grad` and its `_backward`.
-registry! {
-    Num, Float, Float:
-        add sub mul div rem remainder floor_divide neg abs sign square maximum minimum max min clip
-        mul_add floor ceil trunc round round_ties_even relu;
-    Float, Float, Float:
-        recip sqrt copysign exp exp2 exp10 exp_m1 ln log2 log10 ln_1p powf cbrt rsqrt hypot sin cos
-        tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc leaky_relu elu celu selu
-        sigmoid log_sigmoid silu gelu gelu_tanh hard_sigmoid hard_swish softplus softsign mish
-        logaddexp;
-    Float, Never, Float: sincos;
-    Element, Float, Float: select;
-    Element, Never, Never:
-        equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor
-        logical_not;
-    Float, Never, Never: is_nan is_infinite is_finite is_sign_negative;
-    Int, Never, Never: pow bitwise_and bitwise_or bitwise_xor bitwise_not left_shift right_shift;
-}
+crate::standard::standard_ops!(registry);

@@ -90,6 +90,8 @@ pub enum Cause {
     #[cfg(feature = "ndarray")]
     #[error("shape {0:?} doesn't have the array's {1} axes")]
     AxisCount(Shape, usize),
+    #[error("{0}")]
+    Export(String),
     #[cfg(feature = "registry")]
     #[error("{0}")]
     Dynamic(String),

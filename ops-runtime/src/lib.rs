@@ -23,6 +23,7 @@ mod plan;
 #[cfg(feature = "registry")]
 pub mod registry;
 mod small_run;
+mod source;
 mod tensor;
 #[doc(hidden)]
 mod testing;
@@ -37,6 +38,7 @@ pub use element::{Element, Float, Int, Num};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use operand::Operand;
+pub use opsmith_lang::back::export::Target;
 pub use tensor::Tensor;
 pub use view::{View, ViewMut};
 #[cfg(feature = "wgpu")]
@@ -57,6 +59,7 @@ pub mod __private {
     pub use crate::operand::{Anchor, Exactly, Output, Param, Promotable, Receiver, Writable};
     #[cfg(feature = "registry")]
     pub use crate::registry::table;
+    pub use crate::source::{device_function, refusal};
     #[cfg(feature = "wgpu")]
     pub use ::wgpu;
     pub use opsmith_lang::{DType, Number, ir, reach};

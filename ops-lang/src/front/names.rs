@@ -12,6 +12,7 @@ pub(super) const TENSOR_METHODS: &[&str] = &[
     "clone",
     "cuda_source",
     "device",
+    "device_function",
     "flip",
     "from_raw_parts",
     "from_slice",

@@ -1,1 +1,69 @@
-//! Source that stands alone, for use without the runtime.
+//! Source that stands alone, for use without the runtime: whole kernels, and functions to paste.
+
+mod function;
+mod kernel;
+mod layout;
+mod msl;
+mod shader;
+
+use super::link::{Instance, link};
+use super::wgsl::uses_f64;
+use crate::DType;
+use crate::form::Form;
+use crate::ir::Op;
+use bumpalo::Bump;
+use std::fmt;
+
+pub use function::function;
+pub use kernel::{Kernel, kernel};
+pub use layout::{Buffer, EntryPoint, Field, Holds, Operand, operands};
+
+/// A language that kernels are written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// CUDA C++ 17, which needs no headers.
+    Cuda,
+    /// The WebGPU Shading Language. A module with f64 must start with `enable wgpu_f64;`, and runs
+    /// only on wgpu.
+    Wgsl,
+    /// The Metal Shading Language. It has no f64.
+    #[doc(alias = "Metal")]
+    Msl,
+}
+
+#[doc(hidden)]
+impl Target {
+    pub const ALL: &[Self] = &[Self::Cuda, Self::Wgsl, Self::Msl];
+
+    /// Its name in `ops.toml`.
+    pub const fn name(self) -> &'static str {
+        ["cuda", "wgsl", "msl"][self as usize]
+    }
+
+    /// The extension of its files.
+    pub const fn extension(self) -> &'static str {
+        ["cu", "wgsl", "metal"][self as usize]
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// Links a form of an op, or says why the target can't have it.
+fn link_for<'a>(
+    arena: &'a Bump,
+    op: &'a Op<'a>,
+    form: Form,
+    types: &[DType],
+    target: Target,
+) -> Result<Vec<Instance<'a>>, String> {
+    let instances = link(arena, op, form, types);
+    if target == Target::Msl && uses_f64(&instances) {
+        return Err(format!("{target} has no f64"));
+    }
+    Ok(instances)
+}

@@ -30,7 +30,7 @@ impl Emitter<'_> {
                 .into_iter()
                 .map(move |to| self.method(form, to))
         });
-        let (docs, source) = (self.docs(), self.cuda_source());
+        let (docs, source) = (self.docs(), self.sources());
         quote! {
             #docs
             #lints
@@ -280,21 +280,32 @@ impl Emitter<'_> {
         format!(" {what}{place}.")
     }
 
-    fn cuda_source(&self) -> TokenStream {
-        let (rt, op, names) = (&self.rt, self.op_type(), self.generic_names());
+    fn sources(&self) -> TokenStream {
+        let (rt, krate, op, names) = (
+            &self.rt,
+            &self.declaration.krate,
+            self.op_type(),
+            self.generic_names(),
+        );
         let bounds = self
             .signature
             .generics
             .iter()
             .map(|&class| self.bound(class));
-        // The `where` clause leaves one choice of `Self`, so `op::cuda_source::<f32>()` needs none.
+        let generics = quote!(#(#names: #bounds),*);
+        let instance = quote!(<#op as #rt::Declared>::OP, &[#(#rt::dtype_of::<#names>()),*]);
+        // This leaves one choice of `Self`, so `op::cuda_source::<f32>()` needs none.
+        let clause = quote!(where #rt::Anchor: #rt::Exactly<Self>);
+        let (target, name) = (own("target"), own("name"));
         quote! {
             /// The CUDA source of the op's kernels, for tensors of these types.
-            fn cuda_source<#(#names: #bounds),*>() -> ::std::string::String
-            where
-                #rt::Anchor: #rt::Exactly<Self>,
-            {
-                #rt::cuda_source(<#op as #rt::Declared>::OP, &[#(#rt::dtype_of::<#names>()),*])
+            fn cuda_source<#generics>() -> ::std::string::String #clause {
+                #rt::cuda_source(#instance)
+            }
+
+            /// The source of the op as a function called `name`, to paste into your own kernel.
+            fn device_function<#generics>(#target: #krate::Target, #name: &::core::primitive::str) -> #krate::Result<::std::string::String> #clause {
+                #rt::device_function(#instance, &[], #target, #name)
             }
         }
     }

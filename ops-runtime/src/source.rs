@@ -1,0 +1,27 @@
+//! An op as source, for someone else's kernel.
+
+use crate::error::{Cause, Error, Result};
+use opsmith_lang::back::export::{self, Target};
+use opsmith_lang::ir::Op;
+use opsmith_lang::{DType, Number};
+
+/// The op at these types as the function `name`, with its first parameters fixed at `params`.
+pub fn device_function(
+    op: &Op,
+    types: &[DType],
+    params: &[Number],
+    target: Target,
+    name: &str,
+) -> Result<String> {
+    export::function(op, types, params, target, name).map_err(|reason| {
+        refusal(
+            "device_function",
+            format!("can't export `{}`: {reason}", op.name),
+        )
+    })
+}
+
+/// The error of the public call that is named `call`.
+pub fn refusal(call: &'static str, reason: String) -> Error {
+    Cause::Export(reason).during(call)
+}
