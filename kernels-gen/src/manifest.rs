@@ -1,0 +1,179 @@
+//! `manifest.json`, which tells a launcher all that it needs. `docs/export.md` describes it.
+//!
+//! Within a version, keys may be added, but none may go or change its meaning.
+
+use crate::selection::File;
+use opsmith_lang::back::export::{self, Holds};
+use opsmith_lang::form::Form;
+use opsmith_lang::ir::Role;
+use serde::{Deserialize, Serialize};
+
+pub const NAME: &str = "manifest.json";
+const GENERATOR: &str = "opsmith kernels-gen";
+const VERSION: u64 = 1;
+
+/// What every version of the manifest has.
+#[derive(Deserialize)]
+struct Identity {
+    generator: String,
+    version: u64,
+}
+
+#[derive(Serialize)]
+struct Manifest<'a> {
+    generator: &'a str,
+    version: u64,
+    kernels: Vec<Kernel<'a>>,
+}
+
+#[derive(Serialize)]
+struct Kernel<'a> {
+    file: &'a str,
+    op: &'a str,
+    form: &'a str,
+    dtypes: Vec<&'a str>,
+    target: &'a str,
+    uses_f64: bool,
+    operands: Vec<Operand<'a>>,
+    entry_points: Vec<EntryPoint<'a>>,
+}
+
+#[derive(Serialize)]
+struct Operand<'a> {
+    name: &'a str,
+    role: &'a str,
+    dtype: &'a str,
+}
+
+#[derive(Serialize)]
+struct EntryPoint<'a> {
+    name: &'a str,
+    traversal: &'a str,
+    group_size: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    elements_per_thread: Option<usize>,
+    arguments: Arguments,
+    buffers: Vec<Buffer>,
+}
+
+#[derive(Serialize)]
+struct Arguments {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    binding: Option<u32>,
+    bytes: usize,
+    fields: Vec<Field>,
+}
+
+#[derive(Serialize)]
+struct Field {
+    holds: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operand: Option<usize>,
+    offset: usize,
+    dtype: &'static str,
+    length: usize,
+}
+
+#[derive(Serialize)]
+struct Buffer {
+    operand: usize,
+    binding: u32,
+    writable: bool,
+}
+
+pub fn text(files: &[File]) -> String {
+    let manifest = Manifest {
+        generator: GENERATOR,
+        version: VERSION,
+        kernels: files.iter().map(kernel).collect(),
+    };
+    serde_json::to_string_pretty(&manifest).expect("plain data is always JSON") + "\n"
+}
+
+/// Says why an existing file mustn't be replaced by a manifest, if so.
+pub fn objection(existing: &[u8]) -> Option<String> {
+    match serde_json::from_slice::<Identity>(existing) {
+        Ok(Identity { generator, version }) if generator == GENERATOR => {
+            (version > VERSION).then(|| {
+                format!("it has version {version}, and this kernels-gen writes version {VERSION}")
+            })
+        }
+        _ => Some("kernels-gen didn't write it, or it is damaged".into()),
+    }
+}
+
+fn kernel(file: &File) -> Kernel<'_> {
+    Kernel {
+        file: &file.path,
+        op: file.op,
+        form: match file.form {
+            Form::Value => "value",
+            Form::Grad => "grad",
+            Form::Backward => "backward",
+        },
+        dtypes: file.types.iter().map(|dtype| dtype.name()).collect(),
+        target: file.target.name(),
+        uses_f64: file.kernel.uses_f64,
+        operands: file.kernel.operands.iter().map(operand).collect(),
+        entry_points: file.kernel.entry_points.iter().map(entry_point).collect(),
+    }
+}
+
+fn operand(operand: &export::Operand) -> Operand<'_> {
+    let role = match operand.role {
+        Some(Role::Input) => "input",
+        Some(Role::Param) => "param",
+        Some(Role::Updated) => "updated",
+        Some(Role::Index) => "index",
+        None => "output",
+    };
+    Operand {
+        name: &operand.name,
+        role,
+        dtype: operand.dtype.name(),
+    }
+}
+
+fn entry_point(entry: &export::EntryPoint) -> EntryPoint<'_> {
+    let buffer = |buffer: &export::Buffer| Buffer {
+        operand: buffer.operand,
+        binding: buffer.binding,
+        writable: buffer.is_writable,
+    };
+    EntryPoint {
+        name: &entry.name,
+        traversal: if entry.is_strided {
+            "strided"
+        } else {
+            "contiguous"
+        },
+        group_size: entry.group_size,
+        elements_per_thread: entry.elements_per_thread,
+        arguments: Arguments {
+            binding: entry.argument_binding,
+            bytes: entry.argument_bytes,
+            fields: entry.fields.iter().map(field).collect(),
+        },
+        buffers: entry.buffers.iter().map(buffer).collect(),
+    }
+}
+
+fn field(field: &export::Field) -> Field {
+    let holds = match field.holds {
+        Holds::Count => "count",
+        Holds::Rank => "rank",
+        Holds::Sizes => "sizes",
+        Holds::Address => "address",
+        Holds::First => "first",
+        Holds::Value => "value",
+        Holds::Strides => "strides",
+        Holds::Zero => "zero",
+    };
+    Field {
+        holds,
+        operand: field.operand,
+        offset: field.offset,
+        dtype: field.dtype.name(),
+        length: field.length,
+    }
+}

@@ -1,0 +1,292 @@
+//! Decides which kernels there are, from the ops, dtypes and targets that were asked for.
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::output;
+use crate::sources::{OpId, Sources};
+use opsmith_lang::DType;
+use opsmith_lang::back::export::{self, Kernel, Target};
+use opsmith_lang::form::Form;
+use opsmith_lang::ir::{Op, Role};
+use std::collections::{BTreeMap, HashMap};
+
+/// The most choices of dtypes for one op, which has one for each way to fill its type parameters.
+const MOST_CHOICES: usize = 4096;
+
+/// An op's value, or one of its gradients.
+#[derive(Clone, Copy)]
+pub struct Choice {
+    op: OpId,
+    form: Form,
+    /// Where `ops.toml` names it, if it does.
+    named_at: Option<usize>,
+}
+
+pub struct File {
+    /// Within `out`.
+    pub path: String,
+    pub op: &'static str,
+    pub form: Form,
+    pub types: Vec<DType>,
+    pub target: Target,
+    pub kernel: Kernel,
+}
+
+#[derive(Default)]
+pub struct Selection {
+    pub files: Vec<File>,
+    /// What was asked for and can't be, by the reason.
+    pub left_out: BTreeMap<String, Vec<String>>,
+}
+
+/// What `ops` names, or else all that the sources declare, or else the standard ops.
+pub fn choices(config: &Config, sources: &Sources) -> Result<Vec<Choice>> {
+    let Some(names) = &config.ops else {
+        let ops = match config.sources.first() {
+            None => sources.standard(),
+            Some((_, at)) if sources.declared().is_empty() => {
+                let message = "the sources declare no op, outside macros and functions: \
+                    put `#[op]` on a function, or name standard ones in `ops`";
+                return Err(config.text.error(*at, message));
+            }
+            Some(_) => sources.declared(),
+        };
+        return Ok(ops.into_iter().map(Choice::value).collect());
+    };
+    let mut choices = Vec::<Choice>::new();
+    for (name, at) in names {
+        let choice = Choice::named(sources, name).map_err(|error| config.text.error(*at, error))?;
+        if choices
+            .iter()
+            .all(|other| (other.op, other.form) != (choice.op, choice.form))
+        {
+            choices.push(Choice {
+                named_at: Some(*at),
+                ..choice
+            });
+        }
+    }
+    Ok(choices)
+}
+
+pub fn select(config: &Config, sources: &mut Sources) -> Result<Selection> {
+    let (mut selection, mut owners) = (Selection::default(), HashMap::new());
+    for choice in choices(config, sources)? {
+        sources.link(choice.op)?;
+        let op = sources.op(choice.op);
+        let (files, reasons) = choice.files(op, &config.dtypes, &config.targets)?;
+        if let (Some(at), true) = (choice.named_at, files.is_empty()) {
+            return Err(config.text.error(at, choice.impossible(op, &reasons)));
+        }
+        for (reason, name) in reasons {
+            selection.left_out.entry(reason).or_default().push(name);
+        }
+        for file in files {
+            // Some file systems ignore letter case, and entry points have only ASCII.
+            for key in [
+                file.path.to_lowercase(),
+                format!("{} {}", file.target, file.kernel.entry_points[0].name),
+            ] {
+                if let Some(other) = owners
+                    .insert(key, choice.op)
+                    .filter(|&other| other != choice.op)
+                {
+                    let (first, second) = (sources.origin(other), sources.origin(choice.op));
+                    return Err(Error(format!(
+                        "{second}: {} would clash with a kernel of the op from {first}: rename one, or choose with `ops`",
+                        file.path
+                    )));
+                }
+            }
+            selection.files.push(file);
+        }
+    }
+    if selection.files.is_empty() {
+        let reasons: Vec<_> = selection.left_out.keys().map(String::as_str).collect();
+        return Err(config.text.error(
+            0,
+            format!(
+                "no op has a kernel for these dtypes and targets: {}",
+                reasons.join("; ")
+            ),
+        ));
+    }
+    selection.files.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(selection)
+}
+
+/// Why something is left out, and its name.
+type Reason = (String, String);
+
+impl Choice {
+    pub fn value(op: OpId) -> Self {
+        Self {
+            op,
+            form: Form::Value,
+            named_at: None,
+        }
+    }
+
+    /// What a name such as `gelu` or `gelu_backward` means. No op's own name has such an ending.
+    pub fn named(sources: &Sources, name: &str) -> Result<Self> {
+        let split = |form: Form| {
+            let (op, suffix) =
+                name.split_at_checked(name.len().checked_sub(form.suffix().len())?)?;
+            suffix
+                .eq_ignore_ascii_case(form.suffix())
+                .then_some((op, form))
+        };
+        let (stem, form) = split(Form::Grad)
+            .or(split(Form::Backward))
+            .unwrap_or((name, Form::Value));
+        let op = sources.find(stem)?.ok_or_else(|| sources.unknown(name))?;
+        if !sources.op(op).forms().contains(&form) {
+            return Err(Error(format!(
+                "the op `{}` has no `{}`",
+                sources.op(op).name,
+                form.suffix()
+            )));
+        }
+        Ok(Self {
+            op,
+            form,
+            named_at: None,
+        })
+    }
+
+    fn name(self, op: &Op) -> String {
+        format!("{}{}", op.name, self.form.suffix())
+    }
+
+    /// A line of `list`.
+    pub fn describe(self, sources: &Sources) -> String {
+        let op = sources.op(self.op);
+        let operands = export::operands(
+            op,
+            self.form,
+            &vec![DType::F32; op.signature.generics.len()],
+        );
+        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+        for operand in operands {
+            match operand.role {
+                None => outputs.push(operand.name),
+                Some(Role::Input) => inputs.push(operand.name),
+                Some(Role::Updated) => inputs.push(format!("&mut {}", operand.name)),
+                Some(Role::Param) => inputs.push(format!("#[param] {}", operand.name)),
+                Some(Role::Index) => inputs.push(format!("#[index] {}", operand.name)),
+            }
+        }
+        let arrow = if outputs.is_empty() { "" } else { " -> " };
+        let signature = format!("({}){arrow}{}", inputs.join(", "), outputs.join(", "));
+        format!(
+            "{:24} {signature}, from {}",
+            self.name(op),
+            sources.origin(self.op)
+        )
+    }
+
+    /// The source of one kernel, at `types` if they are given.
+    pub fn show(
+        self,
+        sources: &mut Sources,
+        config: &Config,
+        target: Target,
+        types: &[DType],
+    ) -> Result<String> {
+        sources.link(self.op)?;
+        let op = sources.op(self.op);
+        let count = op.signature.generics.len();
+        if !types.is_empty() && types.len() != count {
+            return Err(Error(format!(
+                "`--dtype` gives one dtype for each type parameter, and `{}` has {count}",
+                op.name
+            )));
+        }
+        let (files, reasons) = self.files(
+            op,
+            if types.is_empty() {
+                &config.dtypes
+            } else {
+                types
+            },
+            &[target],
+        )?;
+        let file = files
+            .into_iter()
+            .find(|file| types.is_empty() || file.types == types);
+        file.map(|file| file.kernel.source)
+            .ok_or_else(|| Error(self.impossible(op, &reasons)))
+    }
+
+    fn impossible(self, op: &Op, reasons: &[Reason]) -> String {
+        let mut reasons: Vec<_> = reasons.iter().map(|reason| reason.0.as_str()).collect();
+        reasons.sort_unstable();
+        reasons.dedup();
+        format!(
+            "`{}` has no kernel for these dtypes and targets: {}",
+            self.name(op),
+            reasons.join("; ")
+        )
+    }
+
+    /// A file for each target, and each way to fill the type parameters from `dtypes`.
+    fn files(
+        self,
+        op: &'static Op<'static>,
+        dtypes: &[DType],
+        targets: &[Target],
+    ) -> Result<(Vec<File>, Vec<Reason>)> {
+        let (name, mut files, mut reasons) = (self.name(op), Vec::new(), Vec::new());
+        let mut fillings = vec![Vec::new()];
+        for param in 0..op.signature.generics.len() {
+            let class = op.class(param, self.form);
+            let (allowed, excluded): (Vec<DType>, Vec<_>) =
+                dtypes.iter().partition(|&&dtype| class.contains(dtype));
+            for dtype in excluded {
+                let reason = (format!("{dtype} is not `{class:?}`"), name.clone());
+                reasons.extend((!reasons.contains(&reason)).then_some(reason));
+            }
+            if fillings.len() * allowed.len() > MOST_CHOICES {
+                return Err(Error(format!(
+                    "`{name}` would have kernels for more than {MOST_CHOICES} choices of types: list fewer `dtypes`"
+                )));
+            }
+            let extend = |types: &Vec<DType>| {
+                allowed
+                    .iter()
+                    .map(|&dtype| [types.as_slice(), &[dtype]].concat())
+                    .collect::<Vec<_>>()
+            };
+            fillings = fillings.iter().flat_map(extend).collect();
+        }
+        for types in fillings {
+            // An op with no type parameter is known by the dtype of its first argument.
+            let known_by = if types.is_empty() {
+                vec![op.signature.args[0].ty.at(&[])]
+            } else {
+                types.clone()
+            };
+            let stem = known_by
+                .iter()
+                .fold(name.clone(), |stem, dtype| format!("{stem}_{dtype}"));
+            for &target in targets {
+                let path = format!("{target}/{stem}.{}", target.extension());
+                match export::kernel(op, self.form, &types, target, &stem) {
+                    Ok(mut kernel) => {
+                        kernel.source.insert_str(0, &output::header(&path));
+                        files.push(File {
+                            path,
+                            op: op.name,
+                            form: self.form,
+                            types: types.clone(),
+                            target,
+                            kernel,
+                        });
+                    }
+                    Err(reason) => reasons.push((reason, stem.clone())),
+                }
+            }
+        }
+        Ok((files, reasons))
+    }
+}

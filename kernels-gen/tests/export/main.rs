@@ -1,0 +1,11 @@
+//! kernels-gen as a user runs it, and exported source as a user compiles and launches it.
+
+mod command;
+mod compiled;
+mod kernels;
+mod launch;
+mod mistakes;
+mod output;
+mod pasting;
+mod project;
+mod resolver;

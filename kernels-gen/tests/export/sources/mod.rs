@@ -1,0 +1,7 @@
+//! Declarations that both rustc and kernels-gen read.
+
+pub mod constants;
+pub mod names;
+pub mod primitives;
+
+pub const AT_THE_TOP: f32 = 0.375;
