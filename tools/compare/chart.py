@@ -1,11 +1,12 @@
 """Draws every ratio as a dot on a logarithmic scale. The same results give the same bytes."""
 
 import math
+import re
 from html import escape
 
 from tables import grouped, size
 
-WIDTH, TOP, STEP = 880, 64, 13
+WIDTH, TOP, STEP = 880, 64, 14
 LABEL, PLOT = 100, 300
 LOWEST, HIGHEST = 1 / 8, 32
 COLOURS = {"f32": "#0b66c3", "f64": "#d9730d"}
@@ -74,6 +75,11 @@ def _legend(x, y):
     yield _text(x + 8, y, "target")
 
 
+def _label(row, counted):
+    title = re.sub("into an? | tensor", "", row.title)
+    return f"{title}, {size(row.count)}" if counted else title
+
+
 def svg(rows):
     sections = grouped((row for row in rows if row.ratio), lambda row: row.section)
     maths = grouped(sections["maths"], lambda row: row.title)
@@ -81,16 +87,16 @@ def svg(rows):
     parts = [_text(12, 14, "opsmith's speed over the faster peer: right of 1x is faster", "h")]
     parts += _legend(WIDTH - 330, 14)
     parts += _panel(LABEL, TOP, "One thread, over NumPy and PyTorch", maths, STEP)
-    top, step = TOP, 19
+    top, step = TOP, 22
     for section, heading in GROUPS.items():
         counted = section in ("large", "layouts")
-        label = lambda row: row.title.replace(" tensor", "") + f", {size(row.count)}" * counted
-        lines = grouped(sections[section], label)
+        lines = grouped(sections[section], lambda row: _label(row, counted))
         parts += _panel(WIDTH - PLOT - 16, top, heading, lines, step)
         top += step * len(lines) + 66
+    frame = f'viewBox="0 0 {WIDTH} {height}" width="{WIDTH}"'
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}">',
+            f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>',
             f'<style>{STYLE}</style><rect width="100%" height="100%" fill="#fff"/>',
             *parts,
             "</svg>\n",

@@ -76,7 +76,7 @@ class Entrant:
 
 
 def enter(case, workers):
-    """Has each worker prepare the case. The first is opsmith's, and the others must agree with it."""
+    """Has each worker prepare the case. The others must agree with the first, opsmith's."""
     ours, *peers = workers
     (expected,) = ours.ask("prepare", case=case)
     entrants = [Entrant(ours, expected)]
@@ -121,7 +121,8 @@ def machine(workers):
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     huge_pages = Path("/sys/kernel/mm/transparent_hugepage/enabled")
     locked = tomllib.loads((HERE / "Cargo.lock").read_text())["package"]
-    versions = {"Rust": output("rustc", "--version").split()[1], "Python": platform.python_version()}
+    rust = output("rustc", "--version").split()[1]
+    versions = {"Rust": rust, "Python": platform.python_version()}
     versions |= {p["name"]: p["version"] for p in locked if p["name"] in ("ndarray", "candle-core")}
     versions |= dict([platform.libc_ver()])
     isas = {"best": {}, "avx2": {}}

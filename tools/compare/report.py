@@ -27,12 +27,13 @@ def setting(results):
 
 
 def _markdown_table(columns, lines):
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [columns, ["---"] * len(columns), *lines])
+    lines = [columns, ["---"] * len(columns), *lines]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def markdown(results, rows):
     blocks = [
-        f"![opsmith's speed over its peers, for each row of the tables below]({CHART.name})",
+        f"![opsmith's speed over its peers, from the tables below]({CHART.name})",
         _markdown_table(["setting", "value"], setting(results)),
     ]
     for table in tables(rows):

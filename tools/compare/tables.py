@@ -120,6 +120,7 @@ def maths(rows):
 
 def _milliseconds(heading, rivals, rows):
     note = f"Milliseconds a call, on all threads. The ratio is speed over the faster of {rivals}."
+    note += " candle always returns a new tensor."
     lines = [[row.title, size(row.count), *row.cells(1e-3)] for row in rows]
     return Table(heading, note, _columns(rows[0], "work", "elements"), lines)
 
@@ -149,7 +150,7 @@ def large(rows):
 
 def small(rows):
     note = "Nanoseconds a call, on one thread. The ratio is speed over the faster of ndarray's"
-    note += " `Array1` and `ArrayD` (dyn), whose number of axes is known at run time, as a tensor's is."
+    note += " `Array1` and `ArrayD` (dyn), which has its axes at run time, as a tensor does."
     lines = []
     for row in rows:
         allocations = row.heap["allocations"]
@@ -179,12 +180,13 @@ def scaling(rows):
         times = [row.seconds["opsmith"] / row.count * 1e9 for row in members]
         lines.append([title, *map(figure, times), *at_most(max(times) / min(times), FLAT)])
     columns = ["work", *(size(row.count) for row in members), "most over least", "target", "met"]
-    yield Table("Time and size", "opsmith's nanoseconds an element, on all threads.", columns, lines)
+    note = "opsmith's nanoseconds an element, on all threads."
+    yield Table("Time and size", note, columns, lines)
 
 
 def tables(rows):
     sections = grouped(rows, lambda row: row.section)
-    makers = [("maths", maths_summary)]
-    makers += [(make.__name__, make) for make in (fused, large, layouts, small, heap, scaling, maths)]
+    in_order = fused, large, layouts, small, heap, scaling, maths
+    makers = [("maths", maths_summary), *((make.__name__, make) for make in in_order)]
     made = (table for name, make in makers if name in sections for table in make(sections[name]))
     return [table for table in made if table.lines]

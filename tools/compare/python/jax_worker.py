@@ -44,7 +44,8 @@ def prepare(case):
         return donating(lambda _, operands: function(*operands), outputs, operands)
 
     jitted = jax.jit(function)
-    forms = {"donated": into(function), "new": Form(lambda: jax.block_until_ready(jitted(*operands)))}
+    new = Form(lambda: jax.block_until_ready(jitted(*operands)))
+    forms = {"donated": into(function), "new": new}
     if case["op"].endswith("_backward"):
         forward = formula(XP, case | {"op": case["op"].removesuffix("_backward")})
         forms["vjp"] = into(partial(derived, forward))
