@@ -89,7 +89,7 @@ pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) ->
 
 /// Copies rows that have no gaps, with the steps known to the vectoriser.
 #[inline(always)]
-pub(super) unsafe fn runs<A, B, const STEP: isize>(
+unsafe fn runs<A, B, const STEP: isize>(
     from: &Rectangle,
     to: &Rectangle,
     rows: usize,
@@ -109,14 +109,12 @@ pub(super) unsafe fn runs<A, B, const STEP: isize>(
     }
 }
 
-#[inline(always)]
-pub(super) unsafe fn widen_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+unsafe fn widen_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     // SAFETY: the caller's promise.
     unsafe { runs::<u16, u32, 1>(from, to, rows, columns, |bits| u32::from(bits) << 16) }
 }
 
-#[inline(always)]
-pub(super) unsafe fn narrow_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+unsafe fn narrow_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     let round = |value: f32| {
         let bits = value.to_bits();
         let rounded = bits.wrapping_add(0x7fff + (bits >> 16 & 1));

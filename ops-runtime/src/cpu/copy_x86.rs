@@ -2,18 +2,19 @@
 
 use super::LINE_BYTES;
 use super::copy::{self, Mover, Rectangle, with_word};
+use super::halves_x86::Half;
 use super::isa::{Isa, Supported};
 use crate::Element;
-use half::f16;
+use half::{bf16, f16};
 use opsmith_lang::DType;
 use std::arch::x86_64::*;
 
 pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) -> Option<Mover> {
     let mover: Mover = match (from, to) {
-        ((DType::F16, 1), (DType::F32, 1)) => widen_f16,
-        ((DType::F32, 1), (DType::F16, 1)) => narrow_f16,
-        ((DType::BF16, 1), (DType::F32, 1)) => widen_bf16,
-        ((DType::F32, 1), (DType::BF16, 1)) => narrow_bf16,
+        ((DType::F16, 1), (DType::F32, 1)) => widen::<f16>,
+        ((DType::F32, 1), (DType::F16, 1)) => narrow::<f16>,
+        ((DType::BF16, 1), (DType::F32, 1)) => widen::<bf16>,
+        ((DType::F32, 1), (DType::BF16, 1)) => narrow::<bf16>,
         _ if from.0 != to.0 => return None,
         ((dtype, 2), (_, 1)) if dtype.size() == 4 => every_other,
         _ => with_word!(from.0.size(), T => words::<T>),
@@ -32,16 +33,16 @@ pub(super) fn accumulator(isa: Supported, terms: DType) -> Option<Mover> {
 
 /// Compiles portable movers again, for the vectoriser to use AVX2.
 macro_rules! recompiled {
-    ($($name:ident $(<$T:ident: $bound:path>)?),*) => {$(
+    ($($name:ident<$T:ident: $bound:path>),*) => {$(
         #[target_feature(enable = "avx2")]
-        unsafe fn $name$(<$T: Copy + $bound>)?(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+        unsafe fn $name<$T: Copy + $bound>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
             // SAFETY: the caller's promise.
-            unsafe { copy::$name$(::<$T>)?(from, to, rows, columns) }
+            unsafe { copy::$name::<$T>(from, to, rows, columns) }
         }
     )*};
 }
 
-recompiled!(narrow_bf16, words<T: Element>, accumulate<T: Into<f64>>);
+recompiled!( words<T: Element>, accumulate<T: Into<f64>>);
 
 /// How many elements ahead a mover prefetches.
 const AHEAD: usize = 1024;
@@ -76,50 +77,25 @@ unsafe fn by_eights<A, B, const STEP: usize>(
 }
 
 #[target_feature(enable = "avx2,f16c")]
-unsafe fn widen_f16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+unsafe fn widen<H: Half>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     // SAFETY: the caller's promise, and each pointer has eight elements.
     unsafe {
-        by_eights::<f16, f32, 1>(
+        by_eights::<u16, f32, 1>(
             (from, to, rows, columns),
-            |from, to| _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(from.cast()))),
-            |half| _mm_cvtss_f32(_mm_cvtph_ps(_mm_cvtsi32_si128(half.to_bits().into()))),
+            |from, to| _mm256_storeu_ps(to, H::widen(_mm_loadu_si128(from.cast()))),
+            |bits| _mm256_cvtss_f32(H::widen(_mm_cvtsi32_si128(bits.into()))),
         )
     }
 }
 
 #[target_feature(enable = "avx2,f16c")]
-unsafe fn narrow_f16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+unsafe fn narrow<H: Half>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     // SAFETY: the caller's promise, and each pointer has eight elements.
     unsafe {
         by_eights::<f32, u16, 1>(
             (from, to, rows, columns),
-            |from, to| {
-                _mm_storeu_si128(
-                    to.cast(),
-                    _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(from)),
-                )
-            },
-            |value| {
-                _mm_cvtsi128_si32(_mm_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm_set_ss(value)))
-                    as u16
-            },
-        )
-    }
-}
-
-#[target_feature(enable = "avx2")]
-unsafe fn widen_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
-    // SAFETY: the caller's promise, and each pointer has eight elements.
-    unsafe {
-        by_eights::<u16, u32, 1>(
-            (from, to, rows, columns),
-            |from, to| {
-                _mm256_storeu_si256(
-                    to.cast(),
-                    _mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(_mm_loadu_si128(from.cast()))),
-                )
-            },
-            |bits| u32::from(bits) << 16,
+            |from, to| _mm_storeu_si128(to.cast(), H::narrow(_mm256_loadu_ps(from))),
+            |value| _mm_cvtsi128_si32(H::narrow(_mm256_set1_ps(value))) as u16,
         )
     }
 }

@@ -4,6 +4,8 @@ mod buffer;
 mod copy;
 #[cfg(target_arch = "x86_64")]
 mod copy_x86;
+#[cfg(target_arch = "x86_64")]
+mod halves_x86;
 #[doc(hidden)]
 pub mod isa;
 mod pages;

@@ -1,12 +1,12 @@
 //! Runs a kernel's loops over a run of any length.
 
 use super::isa::Supported;
-use super::vector_loop::{GRANULE, Loops, Span};
+use super::vector_loop::{GRANULE, Loops, Span, VectorLoop};
 use crate::kernel::Description;
 use crate::lanes::{MAX_LANES, Stream};
 use crate::plan::MAX_STREAMS;
 use arrayvec::ArrayVec;
-use opsmith_lang::Number;
+use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
 
 /// Where rare values are dense, the careful loop takes ever more elements at a time, up to this.
@@ -15,7 +15,7 @@ const LONGEST_STRETCH: usize = 16 * MAX_LANES;
 pub(super) struct Runner<'r> {
     description: &'static Description,
     loops: &'static Loops,
-    params: &'r [Number],
+    pub params: &'r [Number],
 }
 
 impl<'r> Runner<'r> {
@@ -29,6 +29,14 @@ impl<'r> Runner<'r> {
             loops: &loops[isa.get() as usize],
             params,
         }
+    }
+
+    /// A hasty loop that converts this dtype itself, if there is one.
+    pub fn converting(&self, dtype: DType) -> Option<VectorLoop> {
+        let half = [DType::F16, DType::BF16]
+            .into_iter()
+            .position(|half| half == dtype)?;
+        Some(self.loops.halves?[half])
     }
 
     /// # Safety
@@ -54,7 +62,7 @@ impl<'r> Runner<'r> {
 
     /// Runs the whole vectors, hastily where it can, and gives the position after them.
     unsafe fn alternate(&self, span: &Span, count: usize) -> usize {
-        let Loops { hasty, careful } = *self.loops;
+        let Loops { hasty, careful, .. } = *self.loops;
         // SAFETY: the caller's promise. Each stretch but the last is a multiple of any lanes.
         unsafe {
             let Some(hasty) = hasty else {

@@ -4,6 +4,7 @@
 use super::copy::{Mover, Rectangle, accumulator, mover};
 use super::isa::Supported;
 use super::runner::Runner;
+use super::vector_loop::{Span, VectorLoop};
 use super::{LINE_BYTES, Line};
 use crate::element::{from_number, with_element};
 use crate::lanes::{MAX_LANES, Stream};
@@ -52,6 +53,8 @@ pub(super) struct Stage<'s> {
     ports: ArrayVec<Port, MAX_STREAMS>,
     /// The most rows and columns of a piece.
     piece: (usize, usize),
+    /// A loop that needs no buffers, where the tensors are all runs of one kind of half.
+    converting: Option<VectorLoop>,
 }
 
 impl<'s> Stage<'s> {
@@ -117,11 +120,25 @@ impl<'s> Stage<'s> {
             (rows @ 1.., true) => (rows, columns),
             _ => (1, capacity),
         };
+        let runner = Runner::new(isa, job.description, &job.params);
+        let mut tensors =
+            (0..ports.len()).filter(|&operand| !matches!(ports[operand].way, Way::Constant));
+        let half = tensors
+            .clone()
+            .next()
+            .map(|operand| operands[operand].dtype);
+        let converting = half.and_then(|half| runner.converting(half)).filter(|_| {
+            !packs_rows
+                && tensors.all(|operand| {
+                    (Some(operands[operand].dtype), operands[operand].steps[0]) == (half, 1)
+                })
+        });
         Self {
-            runner: Runner::new(isa, job.description, &job.params),
+            runner,
             inputs,
             ports,
             piece,
+            converting,
         }
     }
 
@@ -144,7 +161,10 @@ impl<'s> Stage<'s> {
             .collect();
         let mut row = 0;
         while row < rows {
-            let (height, mut column) = (self.piece.0.min(rows - row), 0);
+            // SAFETY: the row is in the caller's rectangles.
+            let (height, mut column) = (self.piece.0.min(rows - row), unsafe {
+                self.convert(operands, row, columns)
+            });
             while column < columns {
                 let width = self.piece.1.min(columns - column);
                 // SAFETY: the piece is in the caller's rectangles, and fits the buffers.
@@ -170,6 +190,31 @@ impl<'s> Stage<'s> {
                 column += width;
             }
             row += height;
+        }
+    }
+
+    /// Runs as much of a row as a converting loop can, and gives the column that it reached.
+    #[inline(always)]
+    unsafe fn convert(&self, operands: &[Rectangle], row: usize, columns: usize) -> usize {
+        let Some(converting) = self.converting else {
+            return 0;
+        };
+        let stream = |(port, operand): (&Port, &Rectangle)| match port.way {
+            Way::Constant => Stream::new(port.buffer.pointer, false),
+            _ => Stream::new(operand.from(row, 0).pointer, true),
+        };
+        let streams: ArrayVec<_, MAX_STREAMS> =
+            self.ports.iter().zip(operands).map(stream).collect();
+        // SAFETY: each stream is a vector of f32 or a row of the loop's halves, and the machine has the loop.
+        unsafe {
+            converting(
+                &Span {
+                    params: self.runner.params,
+                    streams: &streams,
+                },
+                0,
+                columns,
+            )
         }
     }
 }

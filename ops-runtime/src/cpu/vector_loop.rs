@@ -32,6 +32,8 @@ pub type VectorLoop = unsafe fn(&Span, usize, usize) -> usize;
 pub struct Loops {
     pub hasty: Option<VectorLoop>,
     pub careful: VectorLoop,
+    /// Hasty loops on f16 and on bf16, for the streams that step.
+    pub halves: Option<[VectorLoop; 2]>,
 }
 
 /// In the order of `Isa`.
@@ -74,6 +76,7 @@ impl<K: Kernel<F, Types>, F, Types: Row> Compiled<K, F, Types> {
         let baseline = Loops {
             hasty: None,
             careful: Self::careful::<Sse2>,
+            halves: None,
         };
         let careful = Self::careful::<Avx2>;
         let avx2 = Loops {
@@ -83,6 +86,7 @@ impl<K: Kernel<F, Types>, F, Types: Row> Compiled<K, F, Types> {
                 Some(Self::hasty::<Avx2>)
             },
             careful,
+            halves: super::halves_x86::loops::<K, F, Types>(),
         };
         [
             baseline,
@@ -90,7 +94,7 @@ impl<K: Kernel<F, Types>, F, Types: Row> Compiled<K, F, Types> {
             avx2,
             Loops {
                 hasty: Some(Self::hasty::<Avx512>),
-                careful,
+                ..avx2
             },
         ]
     };
@@ -100,11 +104,13 @@ impl<K: Kernel<F, Types>, F, Types: Row> Compiled<K, F, Types> {
         let baseline = Loops {
             hasty: None,
             careful: Self::one_by_one,
+            halves: None,
         };
         #[cfg(target_arch = "aarch64")]
         let neon = Loops {
             hasty: Some(Self::hasty::<fearless_simd::Neon>),
             careful: Self::careful::<fearless_simd::Neon>,
+            halves: None,
         };
         #[cfg(not(target_arch = "aarch64"))]
         let neon = baseline;
