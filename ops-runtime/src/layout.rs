@@ -168,11 +168,11 @@ impl Layout {
     }
 
     /// The same shape and strides, from the start of a buffer.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn rewound(&self) -> Self {
         Self {
-            shape: Stored::from_slice(&self.shape),
-            strides: Stored::from_slice(&self.strides),
+            shape: copied(&self.shape),
+            strides: copied(&self.strides),
             offset: 0,
             small_run: self.small_run,
         }
@@ -321,6 +321,16 @@ impl Layout {
             added.chain(self.strides.clone()).collect(),
             self.offset,
         ))
+    }
+}
+
+/// As `clone`, which would call `memcpy` for these few words.
+#[inline(always)]
+fn copied<T: Copy + Default>(axes: &Stored<T>) -> Stored<T> {
+    let item = |axis: usize| axes.get(axis).copied().unwrap_or_default();
+    match axes.len() {
+        length @ ..=4 => Stored::from_buf_and_len([item(0), item(1), item(2), item(3)], length),
+        _ => axes.clone(),
     }
 }
 

@@ -16,6 +16,7 @@ pub struct Buffer<T> {
     elements: PhantomData<T>,
 }
 
+#[cold]
 fn exhausted<T: Element>(count: usize) -> Cause {
     Cause::Allocation {
         count,
@@ -34,7 +35,7 @@ pub(crate) fn try_vec<T: Element>(count: usize) -> Outcome<Vec<T>> {
 }
 
 impl<T: Element> Buffer<T> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn allocate(count: usize, zeroed: bool) -> Outcome<Self> {
         if count == 0 {
             return Ok(Vec::new().into());

@@ -61,7 +61,7 @@ impl Backend for Cpu {
     type Memory<T: Element> = Buffer<T>;
     const RUNS_LOOPS: bool = true;
 
-    #[inline]
+    #[inline(always)]
     unsafe fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Buffer<T>> {
         Buffer::allocate(count, zeroed)
     }

@@ -15,6 +15,7 @@ const MOST_KEPT: usize = 4;
 struct Kept(Address, Layout);
 
 impl Drop for Kept {
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: it was allocated with this layout, and nothing else has it.
         unsafe { alloc::dealloc(self.0.0, self.1) }
@@ -29,24 +30,42 @@ static KEPT: Mutex<Vec<Kept>> = Mutex::new(Vec::new());
 /// The size isn't zero.
 #[inline]
 pub(super) unsafe fn allocate(layout: Layout, zeroed: bool) -> *mut u8 {
-    if layout.size() >= KEPT_BYTES
-        && let Some(pointer) = reuse(layout, zeroed)
-    {
-        return pointer;
-    }
     // SAFETY: the caller's promise.
-    let pointer = unsafe {
+    unsafe {
+        if layout.size() < HUGE_BYTES {
+            fresh(layout, zeroed)
+        } else {
+            allocate_large(layout, zeroed)
+        }
+    }
+}
+
+#[inline]
+unsafe fn fresh(layout: Layout, zeroed: bool) -> *mut u8 {
+    // SAFETY: the caller's promise.
+    unsafe {
         if zeroed {
             alloc::alloc_zeroed(layout)
         } else {
             alloc::alloc(layout)
         }
-    };
-    if layout.size() >= HUGE_BYTES && !pointer.is_null() {
-        // SAFETY: the memory is ours, and this advice changes nothing in it.
-        unsafe { advise(pointer, layout.size(), Advice::Huge) };
     }
-    pointer
+}
+
+unsafe fn allocate_large(layout: Layout, zeroed: bool) -> *mut u8 {
+    if layout.size() >= KEPT_BYTES
+        && let Some(pointer) = reuse(layout, zeroed)
+    {
+        return pointer;
+    }
+    // SAFETY: the caller's promise. The memory is then ours, and this advice changes nothing in it.
+    unsafe {
+        let pointer = fresh(layout, zeroed);
+        if !pointer.is_null() {
+            advise(pointer, layout.size(), Advice::Huge);
+        }
+        pointer
+    }
 }
 
 /// Takes a kept buffer that fits. If none does, all are freed, so that they never add to a new peak.
@@ -68,9 +87,14 @@ fn reuse(layout: Layout, zeroed: bool) -> Option<*mut u8> {
 #[inline]
 pub(super) unsafe fn release(pointer: *mut u8, layout: Layout) {
     let buffer = Kept(Address(pointer), layout);
+    if layout.size() >= KEPT_BYTES {
+        keep(buffer);
+    }
+}
+
+fn keep(buffer: Kept) {
     // SAFETY: the memory is ours, and whoever has it next writes it before reading it.
-    if layout.size() >= KEPT_BYTES && unsafe { advise(pointer, layout.size(), Advice::Reclaimable) }
-    {
+    if unsafe { advise(buffer.0.0, buffer.1.size(), Advice::Reclaimable) } {
         let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
         if kept.len() == MOST_KEPT {
             kept.remove(0);

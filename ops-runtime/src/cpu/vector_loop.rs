@@ -211,7 +211,8 @@ impl<K: Kernel<F, Types>, F, Types: Row> Compiled<K, F, Types> {
         end: usize,
     ) -> usize {
         const { assert!(MAX_LANES.is_multiple_of(L::COUNT)) };
-        let (inputs, outputs) = span.streams.split_at(K::Inputs::LENGTH);
+        let (inputs, outputs) =
+            span.streams[..K::Inputs::LENGTH + K::Outputs::LENGTH].split_at(K::Inputs::LENGTH);
         let (inputs, outputs) = (K::Inputs::streams(inputs), K::Outputs::streams(outputs));
         let step = K::prepared(
             Context::with_alarm(lanes, alarm),
