@@ -8,6 +8,12 @@ use super::scope::{Item, Nature, ScopeId, Scopes};
 use opsmith::__private::{METHODS, OPS};
 use opsmith_lang::DType;
 
+/// The `consts` that the oldest supported Rust lacks.
+const NEWER: [(&str, f64); 2] = [
+    ("EULER_GAMMA", 0.5772156649015329),
+    ("GOLDEN_RATIO", 1.618033988749895),
+];
+
 /// The name and the value of each of these constants of a module or a type.
 macro_rules! values {
     ($owner:ident: $($name:ident)*) => {
@@ -20,12 +26,13 @@ macro_rules! float_constants {
         use std::$float::consts;
         let limits = values!($float: MIN MAX MIN_POSITIVE EPSILON INFINITY NEG_INFINITY NAN RADIX DIGITS
             MANTISSA_DIGITS MIN_EXP MAX_EXP MIN_10_EXP MAX_10_EXP);
-        let numbers = values!(consts: E PI TAU EULER_GAMMA GOLDEN_RATIO FRAC_1_PI FRAC_1_SQRT_2 FRAC_2_PI
+        let numbers = values!(consts: E PI TAU FRAC_1_PI FRAC_1_SQRT_2 FRAC_2_PI
             FRAC_2_SQRT_PI FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6 FRAC_PI_8 LN_2 LN_10 LOG2_10 LOG2_E
             LOG10_2 LOG10_E SQRT_2);
         let module = $sources.add_type($std, stringify!($float), &limits);
         let consts = $sources.add_module(module, "consts");
         $sources.add_constants(consts, &numbers);
+        $sources.add_constants(consts, &NEWER.map(|(name, value)| (name, (value as $float).into())));
     })*};
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 
 const COUNT: usize = 256;
 /// The results for each input.
-const ROWS: usize = 13;
+const ROWS: usize = 14;
 const LOWER: f64 = -1.0 / 3.0;
 
 /// The kernels take a product, and end by passing it through each function. They have names of
@@ -24,8 +24,8 @@ extern "C" __global__ void layer(Arguments a) {
     float sine, cosine, low = x, high = 0.5f;
     both(x, sine, cosine);
     const bool swapped = sort(low, high, (unsigned long long)i, 100);
-    const float rows[] = {f0(x), f1(x), f2(x), f3(x), f4(x), f5(x), f6(x), leaky(x, 0.25f), sine, cosine, low, high, (float)swapped};
-    for (int row = 0; row < 13; ++row) a.out[256 * row + i] = rows[row];
+    const float rows[] = {f0(x), f1(x), f2(x), f3(x), f4(x), f5(x), f6(x), leaky(x, 0.25f), sine, cosine, low, high, (float)swapped, whole(x)};
+    for (int row = 0; row < 14; ++row) a.out[256 * row + i] = rows[row];
 }
 "#;
 
@@ -42,8 +42,8 @@ kernel void layer(constant Arguments& a [[buffer(0)]], device const float* in [[
     float sine, cosine, low = x, high = 0.5f;
     both(x, sine, cosine);
     const bool swapped = sort(low, high, (unsigned long)i, 100);
-    const float rows[] = {f0(x), f1(x), f2(x), f3(x), f4(x), f5(x), f6(x), leaky(x, 0.25f), sine, cosine, low, high, (float)swapped};
-    for (int row = 0; row < 13; ++row) out[threads * row + i] = rows[row];
+    const float rows[] = {f0(x), f1(x), f2(x), f3(x), f4(x), f5(x), f6(x), leaky(x, 0.25f), sine, cosine, low, high, (float)swapped, whole(x)};
+    for (int row = 0; row < 14; ++row) out[threads * row + i] = rows[row];
 }
 "#;
 
@@ -63,15 +63,15 @@ fn layer(@builtin(local_invocation_index) i: u32) {
     var high = 0.5;
     both(x, &sine, &cosine);
     let swapped = sort(&low, &high, vec2(i, 0u), 100);
-    var rows = array(f0(x), f1(x), f2(x), f3(x), f4(x), f5(x), f6(x), leaky(x, 0.25), sine, cosine, low, high, f32(swapped));
-    for (var row = 0u; row < 13u; row++) { output[256u * row + i] = rows[row]; }
+    var rows = array(f0(x), f1(x), f2(x), f3(x), f4(x), f5(x), f6(x), leaky(x, 0.25), sine, cosine, low, high, f32(swapped), whole(x));
+    for (var row = 0u; row < 14u; row++) { output[256u * row + i] = rows[row]; }
 }
 PASTED
 ";
 
 // Within a function, an op's generated tests aren't run, and so its loops aren't compiled.
 #[allow(unnameable_test_items)]
-fn sort_function(target: Target) -> opsmith::Result<String> {
+fn own_functions(target: Target) -> opsmith::Result<String> {
     /// Its arguments have names that the targets reserve.
     #[op]
     fn sort<T: Float>(float: &mut T, half: &mut T, #[index] var: u64, #[param] int: i8) -> bool {
@@ -81,7 +81,13 @@ fn sort_function(target: Target) -> opsmith::Result<String> {
         }
         swaps
     }
-    sort::device_function::<f32>(target, "sort")
+
+    /// A compiler that rewrites float arithmetic would make this `x`.
+    #[op]
+    fn whole(x: f32) -> f32 {
+        (x + 12_582_912.0) - 12_582_912.0
+    }
+    Ok(sort::device_function::<f32>(target, "sort")? + &whole::device_function(target, "whole")?)
 }
 
 fn expected(x: f32, i: usize) -> [f32; ROWS] {
@@ -102,6 +108,7 @@ fn expected(x: f32, i: usize) -> [f32; ROWS] {
         low,
         high,
         swaps.into(),
+        x.round_ties_even(),
     ]
 }
 
@@ -160,7 +167,7 @@ fn paste_and_run(target: Target, kernel: &str) -> opsmith::Result<()> {
     ];
     let mut pasted = leaky_relu::device_function::<f16>(target, "leaky")?
         + &sincos::device_function::<f32>(target, "both")?
-        + &sort_function(target)?;
+        + &own_functions(target)?;
     for (number, activation) in activations.into_iter().enumerate() {
         pasted += &activation.device_function::<f32>(target, &format!("f{number}"))?;
     }
