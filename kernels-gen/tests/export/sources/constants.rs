@@ -7,7 +7,7 @@ pub const STEPS: usize = SERIES.len() - 1;
 const SERIES: &[f64] = &[1.0, -THIRD, consts::PI / LN_2];
 const THIRD: f64 = 1.0 / 3.0;
 // Each step rounds to f32, so this is not the f64 result rounded.
-const SINGLE: f32 = (1.0 + 1e-8 - 0.5 - 0.5) + 16_777_217.0 % 5.0 + core::f32::consts::E.recip();
+const SINGLE: f32 = (1.0 + 1e-8 - 0.999) + 16_777_217.0 % 5.0 + core::f32::consts::E.recip();
 const LIMITS: [f32; 5] = [f32::MAX, -f32::MIN_POSITIVE / 4.0, f32::from_bits(0x7f80 << 16), -0.0, 0.1_f64 as f32];
 static MASKS: [u64; 2 * 3] = [!0 >> 3, 1 << 63 | 5, u32::MAX as u64 + 1, -1_i8 as u64, 1e30 as u64, (1 << 31) as u64];
 const NARROW: &[i8; 4] = &[-128, 200_u8 as i8, -7 / 2 * 10 + -7 % 2, i8::MAX.wrapping_add(2)];
