@@ -41,7 +41,7 @@ pub use opsmith_runtime::{
     bf16, f16,
 };
 #[cfg(feature = "cuda")]
-pub use opsmith_runtime::{Cuda, cudarc};
+pub use opsmith_runtime::{Cuda, CudaScope, cudarc};
 
 #[cfg(feature = "registry")]
 pub use registry::find;

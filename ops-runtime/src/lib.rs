@@ -44,7 +44,10 @@ pub use view::{View, ViewMut};
 #[cfg(feature = "wgpu")]
 pub use wgpu::Wgpu;
 #[cfg(feature = "cuda")]
-pub use {cuda::Cuda, cudarc};
+pub use {
+    cuda::{Cuda, CudaScope},
+    cudarc,
+};
 
 /// For generated code only. Nothing here is a stable interface.
 #[doc(hidden)]

@@ -51,20 +51,11 @@ mod with_cuda {
     }
 
     #[test]
-    fn a_wrong_ordinal_and_exhausted_memory_are_errors() {
+    fn a_tensor_may_be_too_large() {
         let Some(device) = cuda() else { return };
-        let error = Cuda::new(99).unwrap_err().to_string();
-        assert!(
-            error.starts_with("Cuda::new: there is no CUDA device 99"),
-            "{error}"
-        );
-        let error = Tensor::<f32, _>::zeros_on(&device, [1 << 45])
-            .unwrap_err()
-            .to_string();
-        assert_eq!(
-            error,
-            "zeros_on: can't allocate 35184372088832 elements of f32 on Cuda(0)"
-        );
+        let error = Tensor::<f32, _>::zeros_on(&device, [1 << 45]).unwrap_err();
+        let cause = "zeros_on: can't allocate 35184372088832 elements of f32 on Cuda(0)";
+        assert!(error.to_string().starts_with(cause), "{error}");
     }
 
     #[test]

@@ -1,102 +1,129 @@
-//! Compiles each kernel once for a device, with NVRTC.
+//! Compiles a kernel with NVRTC, to machine code: a driver refuses PTX from a newer NVRTC.
 
-use super::{Cuda, failed};
-use crate::error::{Cause, Outcome};
-use crate::gpu::Signature;
-use cudarc::driver::result::module;
-use cudarc::driver::sys::CUfunction;
-use cudarc::nvrtc::{result as nvrtc, sys};
-use opsmith_lang::DType;
-use opsmith_lang::back::cuda::{Kernel, Traversal};
+use crate::Result;
+use crate::error::{Cause, During, Outcome};
+use cudarc::nvrtc::result::{self as nvrtc, NvrtcError};
+use cudarc::nvrtc::sys::{self, nvrtcResult};
 use std::ffi::{CStr, CString};
 
 /// These keep IEEE arithmetic, and so the CPU's bits.
-const OPTIONS: [&str; 5] = [
-    "--std=c++17",
-    "--fmad=false",
-    "--ftz=false",
-    "--prec-div=true",
-    "--prec-sqrt=true",
-];
+const OPTIONS: &str = "--std=c++17 --fmad=false --ftz=false --prec-div=true --prec-sqrt=true";
 
-/// All that a kernel's source depends on.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Key {
-    Op(Signature, Traversal),
-    Sum(DType, DType),
+/// The first NVRTC that can leave out declarations which no kernel uses, and so start sooner.
+const HAS_MINIMAL: (i32, i32) = (12, 4);
+
+/// All that a cubin depends on.
+pub(super) struct Compilation<'c> {
+    source: &'c str,
+    architecture: &'c str,
+    version: (i32, i32),
 }
 
-/// A kernel that is ready to launch. It is never unloaded, and so lasts as long as its context.
-#[derive(Clone, Copy)]
-pub(super) struct Loaded {
-    pub function: CUfunction,
-    pub elements_per_thread: usize,
-}
-
-// SAFETY: the driver's handles may be used on any thread.
-unsafe impl Send for Loaded {}
-// SAFETY: as above.
-unsafe impl Sync for Loaded {}
-
-impl Cuda {
-    /// The kernel for `key`, which `write` gives if it is new. The context is current.
-    pub(super) fn kernel(&self, key: &Key, write: impl FnOnce() -> Kernel) -> Outcome<Loaded> {
-        self.context.kernels.get(key, || {
-            let kernel = write();
-            // A driver refuses PTX from a newer NVRTC, but loads its machine code.
-            let cubin = compile(&kernel.source, &self.context.architecture)?;
-            let name = CString::new(kernel.entry_point).expect("an identifier has no NUL");
-            // SAFETY: the image is NVRTC's, whole.
-            let module = unsafe { module::load_data(cubin.as_ptr().cast()) }
-                .map_err(failed("load a kernel"))?;
-            // SAFETY: the module was just loaded.
-            let function =
-                unsafe { module::get_function(module, name) }.map_err(failed("find a kernel"))?;
-            Ok(Loaded {
-                function,
-                elements_per_thread: kernel.elements_per_thread,
-            })
+impl<'c> Compilation<'c> {
+    pub fn new(source: &'c str, architecture: &'c str) -> Outcome<Self> {
+        let mut version = (0, 0);
+        // SAFETY: it only writes the two numbers.
+        let asked = unsafe { sys::nvrtcVersion(&mut version.0, &mut version.1) };
+        asked.result().map_err(refused)?;
+        Ok(Self {
+            source,
+            architecture,
+            version,
         })
     }
+
+    /// Equal only for compilations that give the same cubin.
+    pub fn identity(&self) -> String {
+        format!(
+            "NVRTC {:?}\n{}\n{}",
+            self.version,
+            self.options(),
+            self.source
+        )
+    }
+
+    fn options(&self) -> String {
+        let minimal = if self.version >= HAS_MINIMAL {
+            " --minimal"
+        } else {
+            ""
+        };
+        format!(
+            "{OPTIONS}{minimal} --gpu-architecture={}",
+            self.architecture
+        )
+    }
+
+    pub fn run(&self) -> Outcome<Vec<u8>> {
+        let source = CString::new(self.source).expect("generated source has no NUL");
+        let program = nvrtc::create_program(&source, Some(c"opsmith.cu"));
+        let program = Program(program.map_err(refused)?);
+        let options = self.options();
+        let options: Vec<_> = options.split(' ').collect();
+        // SAFETY: the program and its source are alive.
+        let compiled = unsafe { nvrtc::compile_program(program.0, &options) };
+        compiled.map_err(|error| self.failure(error, &program.log()))?;
+        program.cubin().map_err(refused)
+    }
+
+    fn failure(&self, error: NvrtcError, log: &str) -> Cause {
+        let cure = match error.0 {
+            nvrtcResult::NVRTC_ERROR_INVALID_OPTION => {
+                "It is too old or too new for this GPU: install one that supports it"
+            }
+            nvrtcResult::NVRTC_ERROR_BUILTIN_OPERATION_FAILURE => {
+                "Put its library `nvrtc-builtins` on the library path too"
+            }
+            _ => "Try a newer NVRTC, and if that fails too, report this to opsmith",
+        };
+        Cause::Cuda(format!(
+            "NVRTC {}.{} couldn't compile for {} ({:?}). {cure}\n{log}",
+            self.version.0, self.version.1, self.architecture, error.0
+        ))
+    }
+}
+
+fn refused(error: NvrtcError) -> Cause {
+    Cause::Cuda(format!(
+        "NVRTC failed ({:?}). Check that it is installed whole, and that memory isn't short",
+        error.0
+    ))
 }
 
 struct Program(sys::nvrtcProgram);
 
-impl Drop for Program {
-    fn drop(&mut self) {
-        // SAFETY: the program is ours, and is not used again.
-        let _ = unsafe { nvrtc::destroy_program(self.0) };
+impl Program {
+    fn log(&self) -> String {
+        // SAFETY: the program is alive.
+        let log = unsafe { nvrtc::get_program_log(self.0) }.unwrap_or_default();
+        let log: Vec<u8> = log.iter().map(|letter| letter.to_ne_bytes()[0]).collect();
+        let log = CStr::from_bytes_until_nul(&log).unwrap_or_default();
+        log.to_string_lossy().into_owned()
+    }
+
+    fn cubin(&self) -> Result<Vec<u8>, NvrtcError> {
+        let mut size = 0;
+        // SAFETY: the program is alive, and the cubin has the size that NVRTC gave.
+        unsafe {
+            sys::nvrtcGetCUBINSize(self.0, &mut size).result()?;
+            let mut cubin = vec![0_u8; size];
+            sys::nvrtcGetCUBIN(self.0, cubin.as_mut_ptr().cast()).result()?;
+            Ok(cubin)
+        }
     }
 }
 
-fn compile(source: &str, architecture: &str) -> Outcome<Vec<u8>> {
-    let refused = |error: nvrtc::NvrtcError| Cause::Cuda(format!("NVRTC failed: {:?}", error.0));
-    let source = CString::new(source).expect("generated source has no NUL");
-    let program = Program(nvrtc::create_program(&source, Some(c"opsmith.cu")).map_err(refused)?);
-    let target = format!("--gpu-architecture={architecture}");
-    let options: Vec<_> = OPTIONS.into_iter().chain([target.as_str()]).collect();
-    // SAFETY: the program and its source are alive, the log ends in a NUL, and the cubin has the size that NVRTC gave.
-    unsafe {
-        if let Err(error) = nvrtc::compile_program(program.0, &options) {
-            let log = nvrtc::get_program_log(program.0)
-                .ok()
-                .filter(|log| !log.is_empty());
-            let log = log
-                .map(|log| CStr::from_ptr(log.as_ptr()).to_string_lossy().into_owned())
-                .unwrap_or_default();
-            return Err(Cause::Cuda(format!(
-                "NVRTC couldn't compile for {architecture} ({:?}); is it too old or too new for this GPU?\n{log}",
-                error.0
-            )));
-        }
-        let mut size = 0;
-        sys::nvrtcGetCUBINSize(program.0, &mut size)
-            .result()
-            .map_err(refused)?;
-        let mut cubin = vec![0_u8; size];
-        sys::nvrtcGetCUBIN(program.0, cubin.as_mut_ptr().cast())
-            .result()
-            .map_err(refused)?;
-        Ok(cubin)
+impl Drop for Program {
+    fn drop(&mut self) {
+        // SAFETY: the program is ours, and is not used again. cudarc's wrapper would have NVRTC
+        // write through a shared reference.
+        let _ = unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
     }
+}
+
+/// Compiles `source` as a kernel would be for a GPU of this architecture, such as `sm_90`.
+pub fn compile_cubin(source: &str, architecture: &str) -> Result<Vec<u8>> {
+    super::library::probe()
+        .and_then(|()| Compilation::new(source, architecture)?.run())
+        .during("compile_cubin")
 }

@@ -1,11 +1,11 @@
 //! What all the handles on one CUDA context share.
 
-use super::compile::{Key, Loaded};
 use super::failure::failed;
+use super::kernels::{Key, Loaded};
 use crate::error::Outcome;
 use crate::gpu::Cache;
-use cudarc::driver::CudaContext;
-use cudarc::driver::sys::CUdevice_attribute;
+use cudarc::driver::sys::{self, CUdevice_attribute, CUmemPool_attribute};
+use cudarc::driver::{CudaContext, DriverError};
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 
 pub(super) struct Context {
@@ -57,6 +57,10 @@ impl Context {
         let multiprocessors = context
             .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
             .map_err(&unanswered)?;
+        if context.has_async_alloc() {
+            // Without this, allocation is only slower.
+            let _ = keep_freed_memory(context);
+        }
         Ok(Self {
             owner: if context.is_primary() {
                 Owner::Primary(context.clone())
@@ -80,4 +84,21 @@ impl Context {
     fn is_alive(&self) -> bool {
         !matches!(&self.owner, Owner::User(context) if context.strong_count() == 0)
     }
+}
+
+/// By default the pool gives its free memory back at every synchronisation, and has to map it again.
+/// A threshold that someone else has set is left alone.
+fn keep_freed_memory(context: &CudaContext) -> Result<(), DriverError> {
+    let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+    let (mut pool, mut threshold) = (std::ptr::null_mut(), 0_u64);
+    // SAFETY: the device is open, and this attribute is a u64.
+    unsafe {
+        sys::cuDeviceGetMemPool(&mut pool, context.cu_device()).result()?;
+        sys::cuMemPoolGetAttribute(pool, attribute, (&raw mut threshold).cast()).result()?;
+        if threshold == 0 {
+            threshold = u64::MAX;
+            sys::cuMemPoolSetAttribute(pool, attribute, (&raw mut threshold).cast()).result()?;
+        }
+    }
+    Ok(())
 }

@@ -1,64 +1,66 @@
-//! Chooses a job's kernel and packs its arguments, as `opsmith_lang::back::cuda` lays them out.
+//! Packs a job's arguments as `opsmith_lang::back::cuda` lays them out, and queues its kernel.
 
-use super::compile::{Key, Loaded};
-use super::{Cuda, failed};
+use super::kernels::{Key, Loaded};
+use super::{Cuda, failed, traversal};
 use crate::device::Address;
 use crate::error::Outcome;
 use crate::gpu::{Signature, operands};
-use crate::layout::MAX_AXES;
-use crate::plan::{Job, Source};
+use crate::layout::{Axes, MAX_AXES};
+use crate::plan::{Job, MAX_STREAMS, Source};
+use arrayvec::ArrayVec;
 use cudarc::driver::result as driver;
-use opsmith_lang::DType;
 use opsmith_lang::back::cuda::{self, BLOCK_THREADS, Traversal};
-use std::cell::Cell;
+use opsmith_lang::{DType, MAX_OPERANDS};
 
-/// Most jobs have at most this many axes, and share a kernel with smaller arguments.
-const FEW_AXES: usize = 4;
-/// Enough blocks to fill a multiprocessor several times over. Threads loop over any more work.
-const BLOCKS_PER_MULTIPROCESSOR: usize = 64;
+/// As many blocks as a multiprocessor can hold.
+const RESIDENT_BLOCKS: usize = 2048 / BLOCK_THREADS as usize;
+/// Once the GPU is full, a thread loops this often. That is enough for it to load ahead, and leaves
+/// blocks short enough that the multiprocessors finish together.
+const TURNS: usize = 4;
 
-thread_local! {
-    static FORCE_WIDE: Cell<bool> = const { Cell::new(false) };
+/// Room for any argument: the count, the rank and the extents, the axes, and the operands.
+type Words = ArrayVec<u64, { 4 + 3 * MAX_AXES + MAX_OPERANDS + MAX_STREAMS * (1 + MAX_AXES) }>;
+
+/// Queues the job's own kernel. Once that is loaded, this allocates nothing.
+///
+/// # Safety
+/// The device is current, and the job's operands are valid on it.
+pub(super) unsafe fn launch(device: &Cuda, job: &mut Job) -> Outcome<()> {
+    let traversal = traversal::choose(job);
+    let kernel = device.kernel(&Key::Op(Signature::of(job), traversal), || {
+        cuda::kernel(job.description.op, &Signature::spec(job), traversal)
+    })?;
+    let mut words = Words::new();
+    pack(&mut words, job, traversal, kernel.piece);
+    // SAFETY: the words describe the job's operands.
+    unsafe { queue(device, &kernel, &words, words[0] as usize) }
 }
 
-/// Makes the calls in `body` use 64-bit indices, which only huge tensors otherwise get.
-pub fn with_wide_indices<R>(body: impl FnOnce() -> R) -> R {
-    let outer = FORCE_WIDE.replace(true);
-    let result = body();
-    FORCE_WIDE.set(outer);
-    result
-}
-
-/// A kernel, with its one argument.
-pub(super) struct Launch {
-    pub kernel: Loaded,
-    pub words: Vec<u64>,
-    pub elements: usize,
-}
-
-impl Launch {
-    /// # Safety
-    /// The device is current, and the memory that the words describe is valid for the kernel.
-    pub unsafe fn queue(&self, device: &Cuda) -> Outcome<()> {
-        let blocks = self
-            .elements
-            .div_ceil(self.kernel.elements_per_thread * BLOCK_THREADS as usize)
-            .min(device.context.multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
-        let (grid, block) = ((blocks as u32, 1, 1), (BLOCK_THREADS, 1, 1));
-        let mut arguments = [self.words.as_ptr().cast_mut().cast()];
-        // SAFETY: the source asserts that its argument is this many words, which the driver only reads.
-        unsafe {
-            driver::launch_kernel(
-                self.kernel.function,
-                grid,
-                block,
-                0,
-                device.stream.cu_stream(),
-                &mut arguments,
-            )
-        }
+/// Queues `kernel` on a grid that suits `count`.
+///
+/// # Safety
+/// The device is current, and the memory that the words describe is valid for the kernel.
+pub(super) unsafe fn queue(
+    device: &Cuda,
+    kernel: &Loaded,
+    words: &[u64],
+    count: usize,
+) -> Outcome<()> {
+    assert_eq!(words.len(), kernel.words);
+    let turns = count.div_ceil(kernel.count_per_block);
+    let blocks = blocks(turns, device.context.multiprocessors);
+    let (grid, block) = ((blocks, 1, 1), (BLOCK_THREADS, 1, 1));
+    let mut arguments = [words.as_ptr().cast_mut().cast()];
+    let stream = device.stream.cu_stream();
+    // SAFETY: the source asserts that its argument is this many words, which the driver only reads.
+    unsafe { driver::launch_kernel(kernel.function, grid, block, 0, stream, &mut arguments) }
         .map_err(failed("launch a kernel"))
-    }
+}
+
+/// The size of the grid for so many turns of a block's loop.
+fn blocks(turns: usize, multiprocessors: usize) -> u32 {
+    let filling = turns.min(multiprocessors * RESIDENT_BLOCKS);
+    filling.max(turns.div_ceil(TURNS)).min(i32::MAX as usize) as u32
 }
 
 /// The device's address of the element at `offset`.
@@ -67,51 +69,22 @@ pub(super) fn address(buffer: Address, dtype: DType, offset: isize) -> u64 {
     buffer.0.addr().wrapping_add_signed(bytes) as u64
 }
 
-pub(super) fn prepare(device: &Cuda, job: &Job) -> Outcome<Launch> {
-    let traversal = traversal(job);
-    let kernel = device.kernel(&Key::Op(Signature::of(job), traversal), || {
-        cuda::kernel(job.description.op, &Signature::spec(job), traversal)
-    })?;
-    Ok(Launch {
-        kernel,
-        words: pack(job, traversal),
-        elements: job.count(),
-    })
-}
-
-fn traversal(job: &Job) -> Traversal {
-    if job.sizes.len() == 1
-        && operands(job).all(|operand| operand.is_scalar() || operand.strides[0] == 1)
-    {
-        return Traversal::Contiguous;
-    }
-    let wide = FORCE_WIDE.get()
-        || operands(job)
-            .map(|operand| operand.span(&job.sizes))
-            .chain([job.count()])
-            .any(|reach| reach > i32::MAX as usize);
-    Traversal::Strided {
-        axes: if job.sizes.len() <= FEW_AXES {
-            FEW_AXES
-        } else {
-            MAX_AXES
-        },
-        wide,
-    }
-}
-
-fn pack(job: &Job, traversal: Traversal) -> Vec<u64> {
-    let mut words = vec![job.count() as u64];
-    let mut stride_count = 0;
-    if let Traversal::Strided { axes, wide } = traversal {
-        stride_count = axes;
-        words.push(job.sizes.len() as u64);
-        let sizes = (0..axes).map(|axis| job.sizes.get(axis).map_or(1, |&size| size as u64));
-        words.extend(sizes.clone());
+fn pack(words: &mut Words, job: &Job, traversal: Traversal, piece: usize) {
+    let (axes, wide) = traversal.indices();
+    let extents = &job.sizes[..traversal.cut_axes()];
+    let pieces = extents.iter().map(|extent| extent.div_ceil(piece));
+    let whole = job.sizes[extents.len()..].iter().copied();
+    let sizes: Axes<u64> = pieces.chain(whole).map(|size| size as u64).collect();
+    words.push(sizes.iter().product());
+    if axes > 0 {
+        let padded = || sizes.iter().copied().chain(std::iter::repeat(1)).take(axes);
+        words.push(sizes.len() as u64);
+        words.extend(padded());
         if !wide {
-            words.extend(sizes.clone().map(|size| reciprocal(size).0));
-            words.extend(sizes.map(|size| reciprocal(size).1));
+            words.extend(padded().map(|size| reciprocal(size).0));
+            words.extend(padded().map(|size| reciprocal(size).1));
         }
+        words.extend(extents.iter().map(|&extent| extent as u64));
     }
     for operand in operands(job) {
         words.push(match operand.source {
@@ -120,14 +93,9 @@ fn pack(job: &Job, traversal: Traversal) -> Vec<u64> {
             Source::Index | Source::Discard => operand.offset as u64,
         });
         if !operand.is_scalar() {
-            words.extend(
-                operand.strides[..stride_count]
-                    .iter()
-                    .map(|&stride| stride as u64),
-            );
+            words.extend(operand.strides[..axes].iter().map(|&stride| stride as u64));
         }
     }
-    words
 }
 
 /// The `m` and `s` for which `n / divisor` is `(n * m / 2^32 + n) >> s`, with both below 2^31.
@@ -161,4 +129,12 @@ fn reciprocals_divide_exactly() {
             );
         }
     }
+}
+
+#[test]
+fn a_grid_is_never_empty_or_too_large() {
+    assert_eq!(blocks(1, 132), 1);
+    assert_eq!(blocks(2000, 132), 1056);
+    assert_eq!(blocks(1 << 20, 132), 1 << 18);
+    assert_eq!(blocks(usize::MAX, 132), i32::MAX as u32);
 }

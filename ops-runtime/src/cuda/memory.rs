@@ -1,12 +1,13 @@
 //! Device memory, allocated and freed in the order of the stream.
 
-use super::{Cuda, failed};
+use super::Cuda;
+use super::failure::{FREE_MEMORY, failed};
 use crate::Element;
 use crate::cpu::try_vec;
 use crate::device::Address;
 use crate::error::{Cause, Outcome};
-use cudarc::driver::result as driver;
 use cudarc::driver::sys::{CUdeviceptr, CUresult, CUstream};
+use cudarc::driver::{DriverError, result as driver};
 use opsmith_lang::DType;
 
 /// `count` elements of `dtype`. An empty buffer has no allocation.
@@ -28,10 +29,14 @@ impl Memory {
         if count == 0 {
             return Ok(memory);
         }
-        let exhausted = || Cause::Allocation {
-            count,
-            dtype,
-            device: format!("{device:?}"),
+        let exhausted = || {
+            let device = format!("{device:?}");
+            let cause = Cause::Allocation {
+                count,
+                dtype,
+                device,
+            };
+            Cause::Cuda(format!("{cause}. {FREE_MEMORY}"))
         };
         let bytes = count
             .checked_mul(dtype.size())
@@ -63,6 +68,8 @@ impl Memory {
     }
 
     pub fn upload<T: Element>(device: &Cuda, elements: &[T]) -> Outcome<Self> {
+        // A graph would keep the address of the elements, which are about to be freed.
+        device.refuse_capture("copy from the host")?;
         let memory = Self::allocate(device, T::DTYPE, elements.len(), false)?;
         if !elements.is_empty() {
             // SAFETY: the allocation has the slice's size. The driver stages pageable memory before it returns.
@@ -77,13 +84,13 @@ impl Memory {
         let mut elements = try_vec(self.count)?;
         if self.count > 0 {
             elements.resize(self.count, T::default());
-            self.device.bind()?;
+            self.device.refuse_capture("copy to the host")?;
             // SAFETY: the allocation holds this many `T`, and the copy ends before they are used.
-            let copied =
-                unsafe { driver::memcpy_dtoh_async(&mut elements, self.pointer, self.stream()) };
-            copied
-                .and(self.device.stream.synchronize())
-                .map_err(failed("copy from the device"))?;
+            let copied = unsafe {
+                driver::memcpy_dtoh_async(&mut elements, self.pointer, self.stream())
+                    .and(driver::stream::synchronize(self.stream()))
+            };
+            copied.map_err(failed("copy from the device"))?;
         }
         Ok(elements)
     }
@@ -99,23 +106,29 @@ impl Memory {
     fn is_pooled(&self) -> bool {
         self.device.stream.context().has_async_alloc()
     }
+
+    fn free(&self) -> Result<(), DriverError> {
+        self.device.make_current()?;
+        // SAFETY: the allocation is ours, and either the free is in the order
+        // of the work queued on it, or that work has ended.
+        unsafe {
+            if !self.device.is_on_its_thread() {
+                driver::ctx::synchronize()?;
+            }
+            if self.is_pooled() {
+                return driver::free_async(self.pointer, self.stream());
+            }
+            driver::stream::synchronize(self.stream())?;
+            driver::free_sync(self.pointer)
+        }
+    }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // A failure here is a broken context, which the next call reports.
-        if self.count > 0 && self.device.bind().is_ok() {
-            // SAFETY: the allocation is ours, and both kinds of free wait for the work queued on it.
-            let _ = unsafe {
-                if self.is_pooled() {
-                    driver::free_async(self.pointer, self.stream())
-                } else {
-                    self.device
-                        .stream
-                        .synchronize()
-                        .and_then(|()| driver::free_sync(self.pointer))
-                }
-            };
+        if self.count > 0 {
+            // A failure here is a broken context, which the next call reports.
+            let _ = self.free();
         }
     }
 }

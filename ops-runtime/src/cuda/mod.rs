@@ -1,33 +1,43 @@
 //! NVIDIA GPUs, through cudarc and NVRTC. Both libraries are found when the program runs.
 
+mod borrow;
 mod compile;
 mod context;
+mod disk;
 mod failure;
+mod kernels;
 mod launch;
 mod library;
 mod memory;
 mod sum;
+mod traversal;
 
 use crate::device::{Address, Backend};
 use crate::error::{Cause, During, Outcome};
 use crate::plan::Job;
 use crate::{Device, Element, Result};
 use context::Context;
-use cudarc::driver::{CudaContext, CudaStream};
+use cudarc::driver::sys::CUstreamCaptureStatus;
+use cudarc::driver::{CudaContext, CudaStream, DriverError, result as driver};
 use failure::failed;
 use memory::Memory;
 use std::fmt;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
+pub use borrow::CudaScope;
+
 /// Switches for tests.
 pub mod testing {
-    pub use super::launch::with_wide_indices;
+    pub use super::compile::compile_cubin;
+    pub use super::disk::keep_out_of_the_users_cache;
+    pub use super::library::DRIVER_FUNCTIONS;
+    pub use super::traversal::with_wide_indices;
 }
 
 /// A stream of work on an NVIDIA GPU.
 ///
-/// Calls, allocations and frees are queued on the stream, and only a copy to the host waits for it.
+/// Calls, allocations and frees are queued on the stream, and only a copy to or from the host waits for it.
 /// Handles on one stream are equal. Handles on different streams are different devices, since
 /// nothing orders their work, but those of one context share compiled kernels.
 #[derive(Clone)]
@@ -82,10 +92,32 @@ impl Cuda {
                 "{self:?} can be used only on that thread: give `Cuda::from_stream` a stream from `new_stream`"
             )));
         }
-        let context = self.stream.context();
-        context
-            .bind_to_thread()
-            .map_err(failed("select the device"))
+        self.make_current().map_err(failed("select the device"))
+    }
+
+    /// cudarc's own way would also take any error that it is keeping for the user's next call.
+    fn make_current(&self) -> Result<(), DriverError> {
+        let context = self.stream.context().cu_ctx();
+        if driver::ctx::get_current()? == Some(context) {
+            return Ok(());
+        }
+        // SAFETY: the stream keeps its context alive.
+        unsafe { driver::ctx::set_current(context) }
+    }
+
+    /// Refuses to do `what` while the stream is being captured, which leaves the capture valid.
+    fn refuse_capture(&self, what: &str) -> Outcome<()> {
+        self.bind()?;
+        // SAFETY: the stream is alive.
+        let status = unsafe { driver::stream::is_capturing(self.stream.cu_stream()) };
+        if status.map_err(failed("query the stream"))?
+            == CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE
+        {
+            return Ok(());
+        }
+        Err(Cause::Cuda(format!(
+            "can't {what} while a graph is being captured: make this call before the capture begins"
+        )))
     }
 }
 
@@ -157,11 +189,11 @@ impl Backend for Cuda {
         self.bind()?;
         // All that can fail short of a launch comes first, so that a refused call writes nothing.
         let sums = sum::Sums::prepare(self, job)?;
-        let main = launch::prepare(self, job)?;
         // SAFETY: the caller vouches for the job's operands, and `sums` owns the rest until the
         // stream has passed these launches.
-        std::iter::once(&main)
-            .chain(&sums.launches)
-            .try_for_each(|launch| unsafe { launch.queue(self) })
+        unsafe {
+            launch::launch(self, job)?;
+            sums.queue(self)
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! The launches that add up a backward pass's terms.
 
 use super::Cuda;
-use super::compile::Key;
-use super::launch::{Launch, address};
+use super::kernels::{Key, Loaded};
+use super::launch::{address, queue};
 use super::memory::Memory;
 use crate::error::Outcome;
 use crate::gpu::sum::{self, Axis, Level};
@@ -13,8 +13,14 @@ use opsmith_lang::back::cuda::sum_kernel;
 
 /// The launches that follow a job's own, and the memory between them.
 pub(super) struct Sums {
-    pub launches: Vec<Launch>,
+    launches: Vec<Launch>,
     _memory: Vec<Memory>,
+}
+
+struct Launch {
+    kernel: Loaded,
+    words: Vec<u64>,
+    threads: usize,
 }
 
 impl Sums {
@@ -31,6 +37,15 @@ impl Sums {
         Ok(Self {
             launches: launches.collect::<Outcome<_>>()?,
             _memory: memory,
+        })
+    }
+
+    /// # Safety
+    /// The device is current, and the job's kernel has been queued on it.
+    pub unsafe fn queue(&self, device: &Cuda) -> Outcome<()> {
+        self.launches.iter().try_for_each(|launch| {
+            // SAFETY: each level reads what the one before wrote, and the last writes the job's output.
+            unsafe { queue(device, &launch.kernel, &launch.words, launch.threads) }
         })
     }
 }
@@ -59,6 +74,6 @@ fn launch(device: &Cuda, level: &Level) -> Outcome<Launch> {
             sum_kernel(terms.dtype, sums.dtype)
         })?,
         words: words.chain(axes).collect(),
-        elements: level.parts * level.sum_count(),
+        threads: level.parts * level.sum_count(),
     })
 }

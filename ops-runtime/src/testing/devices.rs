@@ -20,6 +20,7 @@ fn available<D>(opened: Result<D>, name: &str, said: &Once) -> Option<D> {
 #[cfg(feature = "cuda")]
 pub fn cuda() -> Option<crate::Cuda> {
     static SAID: Once = Once::new();
+    crate::cuda::testing::keep_out_of_the_users_cache();
     available(crate::Cuda::new(0), "CUDA", &SAID)
 }
 

@@ -13,6 +13,7 @@ mod launch;
 mod machine;
 pub mod memory;
 mod module;
+mod order;
 mod program;
 mod ptx;
 mod rounding;

@@ -3,6 +3,7 @@
 //! Each allocation sits in the middle of its own 64 GiB of address space, which is never used
 //! again. So a stray or stale pointer can't land in another allocation.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock, RwLock};
 
@@ -27,6 +28,27 @@ static HEAP: RwLock<Heap> = RwLock::new(Heap {
     next_region: FIRST_ADDRESS / REGION,
     live: BTreeMap::new(),
 });
+
+thread_local! {
+    /// The allocations that have been looked up, during [`touched_by`].
+    static TOUCHED: RefCell<Option<Vec<u64>>> = const { RefCell::new(None) };
+}
+
+fn touch(base: u64) {
+    _ = TOUCHED.try_with(|touched| {
+        touched
+            .borrow_mut()
+            .iter_mut()
+            .for_each(|list| list.push(base))
+    });
+}
+
+/// The address of each allocation that `work` makes, uses or frees.
+pub(crate) fn touched_by(work: impl FnOnce() -> Result) -> Result<Vec<u64>> {
+    TOUCHED.set(Some(Vec::new()));
+    let (outcome, touched) = (work(), TOUCHED.take());
+    outcome.map(|()| touched.unwrap_or_default())
+}
 
 struct Heap {
     next_region: u64,
@@ -55,7 +77,10 @@ impl Allocation {
     pub fn near(device: usize, address: u64) -> Result<Arc<Self>> {
         let heap = HEAP.read().unwrap();
         let cause = match heap.live.get(&(address / REGION)) {
-            Some(allocation) if allocation.device == device => return Ok(allocation.clone()),
+            Some(allocation) if allocation.device == device => {
+                touch(allocation.base);
+                return Ok(allocation.clone());
+            }
             Some(other) => format!("belongs to device {}, not device {device}", other.device),
             None if address >= FIRST_ADDRESS && address / REGION < heap.next_region => {
                 "is used after it was freed".into()
@@ -121,6 +146,7 @@ pub fn allocate(device: usize, size: usize) -> Result<u64> {
         }),
     );
     heap.next_region += 1;
+    touch(base);
     Ok(base)
 }
 

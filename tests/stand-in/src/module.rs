@@ -62,6 +62,11 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// Its name in the PTX.
+    pub fn name(&self) -> &str {
+        &self.entry().name
+    }
+
     /// The size in bytes of each parameter.
     pub fn parameter_sizes(&self) -> impl Iterator<Item = usize> {
         self.entry().parameters.iter().map(|cells| cells.len())

@@ -29,6 +29,8 @@ pub enum Meaning {
     Multipliers,
     /// For each size, that `s`.
     Shifts,
+    /// The elements along each axis whose size is given in vectors or tiles.
+    Extents,
     /// The address of a tensor's first element.
     Address(Slot, DType),
     /// A scalar's bits, in the low end of the word, in the type that it is computed in.
@@ -66,10 +68,7 @@ pub fn argument_fields(spec: &Spec, traversal: Traversal) -> Vec<Field> {
             offset += 8 * words;
         }
     };
-    let (axes, wide) = match traversal {
-        Traversal::Contiguous => (0, true),
-        Traversal::Strided { axes, wide } => (axes, wide),
-    };
+    let (axes, wide) = traversal.indices();
     push("count", 1, Meaning::Count);
     push("rank", axes.min(1), Meaning::Rank);
     push("sizes", axes, Meaning::Sizes);
@@ -77,6 +76,7 @@ pub fn argument_fields(spec: &Spec, traversal: Traversal) -> Vec<Field> {
         push("multipliers", axes, Meaning::Multipliers);
         push("shifts", axes, Meaning::Shifts);
     }
+    push("extents", traversal.cut_axes(), Meaning::Extents);
     let stored = (0..spec.outputs.len()).filter(|&position| spec.outputs[position].is_some());
     let slots = (0..spec.inputs.len()).map(Slot::Input);
     for (slot, (name, operand)) in slots.chain(stored.map(Slot::Output)).zip(spec.operands()) {
@@ -111,7 +111,7 @@ pub(super) fn declaration(name: &str, spec: &Spec, traversal: Traversal) -> Stri
         Meaning::Rank => {
             format!("    u64 {name};  // Axes are innermost first, and strides count elements.\n")
         }
-        Meaning::Sizes | Meaning::Multipliers | Meaning::Shifts => {
+        Meaning::Sizes | Meaning::Multipliers | Meaning::Shifts | Meaning::Extents => {
             format!("    u64 {name}[{words}];\n")
         }
         Meaning::Address(_, dtype) => format!("    {dtype}* {name};\n"),

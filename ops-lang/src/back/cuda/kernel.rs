@@ -1,48 +1,14 @@
-//! The loops around a form's device function.
+//! A kernel around a form's device function, and the parts that all of its loops share.
 
 use super::arguments::declaration;
 use super::function::function_name;
+use super::{BLOCK_THREADS, Traversal};
+use crate::DType;
 use crate::back::link::Instance;
 use crate::back::{Operand, Spec};
 
-/// The threads in a block.
-pub const BLOCK_THREADS: u32 = 256;
-
-/// How a kernel finds its elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Traversal {
-    /// Every tensor is one run of elements.
-    Contiguous,
-    /// Any strides, over at most `axes` axes. Unless it is `wide`, the count and every offset fit
-    /// in an i32.
-    #[allow(missing_docs)]
-    Strided { axes: usize, wide: bool },
-}
-
-/// The elements that a thread takes at once. In a contiguous kernel that is 128 bits of the widest
-/// tensor, or fewer if the body is so long that memory isn't what it waits for.
-pub(super) fn elements_per_thread(
-    instances: &[Instance],
-    spec: &Spec,
-    traversal: Traversal,
-) -> usize {
-    /// The most operations in an unrolled body.
-    const BUDGET: usize = 1024;
-    if traversal != Traversal::Contiguous {
-        return 1;
-    }
-    let widest = spec
-        .tensors()
-        .map(|(_, dtype)| dtype.size())
-        .max()
-        .unwrap_or(1);
-    let affordable = BUDGET
-        / instances
-            .last()
-            .map_or(1, |form| form.size)
-            .clamp(1, BUDGET);
-    (16 / widest).min(1 << affordable.ilog2())
-}
+/// The most operations in an unrolled body. More would cost registers and time to compile.
+const UNROLL_BUDGET: usize = 512;
 
 pub(super) fn kernel(
     name: &str,
@@ -50,10 +16,16 @@ pub(super) fn kernel(
     spec: &Spec,
     traversal: Traversal,
 ) -> String {
-    let step = Step { instances, spec };
+    let step = Step {
+        instances,
+        spec,
+        traversal,
+    };
     let body = match traversal {
         Traversal::Contiguous => step.contiguous(),
-        Traversal::Strided { axes, wide } => step.strided(axes, wide),
+        Traversal::Strided { .. } => step.strided(),
+        Traversal::Rows { .. } => step.rows(),
+        Traversal::Tiles { .. } => step.tiles(),
     };
     let arguments = declaration(&format!("{name}_arguments"), spec, traversal);
     format!(
@@ -65,14 +37,32 @@ extern \"C\" __global__ void __launch_bounds__({BLOCK_THREADS}) {name}(const {na
     )
 }
 
-struct Step<'s> {
+pub(super) struct Step<'s> {
     instances: &'s [Instance<'s>],
-    spec: &'s Spec,
+    pub spec: &'s Spec,
+    pub traversal: Traversal,
 }
 
 impl Step<'_> {
+    /// The tensors that are read.
+    pub fn inputs(&self) -> impl Iterator<Item = (String, DType)> {
+        self.spec.tensors().take(self.input_count())
+    }
+
+    /// The tensors that are written.
+    pub fn outputs(&self) -> impl Iterator<Item = (String, DType)> {
+        self.spec.tensors().skip(self.input_count())
+    }
+
+    fn input_count(&self) -> usize {
+        let inputs = self.spec.inputs.iter();
+        inputs
+            .filter(|input| matches!(input, Operand::Tensor(_)))
+            .count()
+    }
+
     /// Computes one element, given an operand's element and its offset as expressions.
-    fn element(
+    pub fn element(
         &self,
         indent: usize,
         place: impl Fn(&str) -> String,
@@ -122,85 +112,36 @@ impl Step<'_> {
             .collect()
     }
 
-    fn contiguous(&self) -> String {
-        let width = elements_per_thread(self.instances, self.spec, Traversal::Contiguous);
-        let start = "    const u64 first = (u64)blockIdx.x * blockDim.x + threadIdx.x, threads = (u64)gridDim.x * blockDim.x;\n";
-        let single = self.element(8, |name| format!("a.{name}[i]"), |_| "i".into());
-        let rest = |from: &str| {
+    /// Computes a vector for each output from those of the inputs, each named after its operand.
+    /// `offset` gives an operand's offset, from its name and the lane.
+    pub fn vector(&self, offset: impl Fn(&str, &str) -> String) -> String {
+        let width = self.traversal.piece(self.spec);
+        let size = self.instances.last().map_or(1, |form| form.size);
+        let unrolled = width.min(1 << (UNROLL_BUDGET / size.clamp(1, UNROLL_BUDGET)).ilog2());
+        let outputs = self.outputs();
+        let outputs: String = outputs
+            .map(|(name, dtype)| format!("        Vector<{dtype}, {width}> {name} = {{}};\n"))
+            .collect();
+        let lanes = |indent: usize, lane: &str| {
+            let place = |name: &str| format!("{name}.items[lane]");
+            let element = self.element(indent + 4, place, |name| offset(name, lane));
+            let pad = " ".repeat(indent);
             format!(
-                "    #pragma unroll 1\n    for (u64 i = {from}; i < a.count; i += threads) {{\n{single}    }}\n"
+                "{pad}#pragma unroll\n{pad}for (int lane = 0; lane < {unrolled}; ++lane) {{\n{element}{pad}}}\n"
             )
         };
-        if width == 1 {
-            return format!("{start}{}", rest("first"));
+        if unrolled == width {
+            return outputs + &lanes(8, "lane");
         }
-        let (mut misalignments, mut loads, mut stores) =
-            (vec!["0".to_string()], String::new(), String::new());
-        for (name, dtype) in self.spec.tensors() {
-            let vector = format!("Vector<{dtype}, {width}>");
-            misalignments.push(format!("(u64)a.{name} % sizeof({vector})"));
-            if name.starts_with("in") {
-                loads +=
-                    &format!("        const {vector} {name} = ((const {vector}*)a.{name})[i];\n");
-            } else {
-                loads += &format!("        {vector} {name};\n");
-                stores += &format!("        (({vector}*)a.{name})[i] = {name};\n");
-            }
-        }
-        let misalignments = misalignments.join(" | ");
-        let lane = self.element(
-            12,
-            |name| format!("{name}.items[lane]"),
-            |_| format!("(i * {width} + lane)"),
-        );
-        let rest = rest(&format!("vectors * {width} + first"));
+        // Registers can't be indexed, so the lanes come to the loop's body in turn.
+        let rotations: String = (self.spec.tensors())
+            .map(|(name, _)| format!("            {name}.rotate<{unrolled}>();\n"))
+            .collect();
+        let lanes = lanes(12, "done + lane");
         format!(
-            "{start}    const u64 vectors = ({misalignments}) == 0 ? a.count / {width} : 0;
-    #pragma unroll 1
-    for (u64 i = first; i < vectors; i += threads) {{
-{loads}        #pragma unroll
-        for (int lane = 0; lane < {width}; ++lane) {{
-{lane}        }}
-{stores}    }}
-{rest}"
-        )
-    }
-
-    fn strided(&self, axes: usize, wide: bool) -> String {
-        let (count, offset) = if wide { ("u64", "i64") } else { ("u32", "i32") };
-        let quotient = if wide {
-            "rest / size"
-        } else {
-            "(__umulhi(rest, (u32)a.multipliers[axis]) + rest) >> (u32)a.shifts[axis]"
-        };
-        let (mut starts, mut moves) = (String::new(), String::new());
-        for (name, _) in self
-            .spec
-            .operands()
-            .filter(|operand| operand.1 != Operand::Scalar)
-        {
-            starts += &format!("        {offset} {name}_at = 0;\n");
-            moves +=
-                &format!("            {name}_at += position * ({offset})a.{name}_strides[axis];\n");
-        }
-        let element = self.element(
-            8,
-            |name| format!("a.{name}[{name}_at]"),
-            |name| format!("{name}_at"),
-        );
-        format!(
-            "    const {count} threads = ({count})gridDim.x * blockDim.x;
-    #pragma unroll 1
-    for ({count} i = ({count})blockIdx.x * blockDim.x + threadIdx.x; i < ({count})a.count; i += threads) {{
-{starts}        {count} rest = i;
-        #pragma unroll
-        for (int axis = 0; axis < {axes}; ++axis) {{
-            if (axis == a.rank) break;
-            const {count} size = ({count})a.sizes[axis], quotient = {quotient};
-            const {offset} position = ({offset})(rest - quotient * size);
-            rest = quotient;
-{moves}        }}
-{element}    }}
+            "{outputs}        #pragma unroll 1
+        for (int done = 0; done < {width}; done += {unrolled}) {{
+{lanes}{rotations}        }}
 "
         )
     }

@@ -144,4 +144,13 @@ GENERIC u32 clamp_index(T index, u32 last) {
 }  // namespace primitive
 
 // Elements that move in one access.
-template <class T, int N> struct alignas(sizeof(T) * N) Vector { T items[N]; };
+template <class T, int N> struct alignas(sizeof(T) * N) Vector {
+    T items[N];
+
+    // Moves the first items to the end.
+    template <int By> __device__ __forceinline__ void rotate() {
+        const Vector old = *this;
+        #pragma unroll
+        for (int lane = 0; lane < N; ++lane) items[lane] = old.items[(lane + By) % N];
+    }
+};

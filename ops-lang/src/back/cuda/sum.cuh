@@ -15,7 +15,7 @@ struct Arguments {
     u64 kept_rank, rank;
     Axis axes[17];
 };
-static_assert(sizeof(Arguments) == 8 * (9 + 3 * 17), "the launcher packs another layout");
+static_assert(sizeof(Arguments) == 8 * words, "the launcher packs another layout");
 
 extern "C" __global__ void sum(const Arguments a) {
     const u64 threads = (u64)gridDim.x * blockDim.x;

@@ -57,18 +57,6 @@ impl<T: Clone> Handles<T> {
             .retain(|_, object| keep(object));
     }
 
-    /// Checks that an object of the device `owner` is being used there.
-    pub fn require_on(&self, owner: usize, device: usize) -> Result {
-        if owner == device {
-            return Ok(());
-        }
-        let cause = format!(
-            "the {} belongs to device {owner}, not device {device}",
-            self.kind
-        );
-        Err(Code::InvalidHandle.because(cause))
-    }
-
     fn unknown(&self, handle: Handle) -> Error {
         Code::InvalidHandle.because(format!("{handle:#x} is not a live {}", self.kind))
     }

@@ -3,9 +3,10 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::context::{context_device, current_device};
+use super::context::{current_context, find_context};
 use super::device::{DEVICES, device_index};
-use super::stream::stream_device;
+use super::graph::refuse_on_capturing_thread;
+use super::stream::Stream;
 use super::{Handle, Out, entry_point, put};
 use crate::{Code, Result, memory};
 
@@ -19,41 +20,65 @@ static RELEASE_THRESHOLDS: [AtomicU64; DEVICES] = [const { AtomicU64::new(0) }; 
 /// Allocates at least one byte.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemAlloc_v2(address: Out<u64>, size: usize) -> Code {
-    entry_point("cuMemAlloc", || match (current_device()?, size) {
-        (_, 0) => Err(Code::InvalidValue.because("the size is 0")),
-        (device, _) => put(address, memory::allocate(device, size)?),
+    entry_point("cuMemAlloc", || {
+        let context = current_context()?;
+        refuse_on_capturing_thread(&context)?;
+        match size {
+            0 => Err(Code::InvalidValue.because("the size is 0")),
+            _ => put(address, memory::allocate(context.device, size)?),
+        }
     })
 }
 
 /// Allocates, or for no bytes, gives null.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemAllocAsync(address: Out<u64>, size: usize, stream: Handle) -> Code {
-    entry_point("cuMemAllocAsync", || match (stream_device(stream)?, size) {
-        (_, 0) => put(address, 0),
-        (device, _) => put(address, memory::allocate(device, size)?),
+    entry_point("cuMemAllocAsync", || {
+        let stream = Stream::find(stream)?;
+        if size == 0 {
+            return put(address, 0);
+        }
+        stream.run(|| {
+            let start = memory::allocate(stream.context.device, size)?;
+            stream.with_capture(|capture| capture.allocated(start));
+            put(address, start)
+        })
     })
-}
-
-/// As [`cuMemFreeAsync`] on the null stream.
-#[unsafe(no_mangle)]
-pub extern "C" fn cuMemFree_v2(address: u64) -> Code {
-    cuMemFreeAsync(address, 0)
 }
 
 /// Frees an allocation, or ignores null.
 #[unsafe(no_mangle)]
-pub extern "C" fn cuMemFreeAsync(address: u64, stream: Handle) -> Code {
-    entry_point("cuMemFree", || match (stream_device(stream)?, address) {
-        (_, 0) => Ok(()),
-        (device, _) => memory::free(device, address),
+pub extern "C" fn cuMemFree_v2(address: u64) -> Code {
+    entry_point("cuMemFree", || {
+        let stream = Stream::find(0)?;
+        refuse_on_capturing_thread(&stream.context)?;
+        free(&stream, address)
     })
+}
+
+/// As [`cuMemFree_v2`], in a stream's order.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemFreeAsync(address: u64, stream: Handle) -> Code {
+    entry_point("cuMemFreeAsync", || free(&Stream::find(stream)?, address))
+}
+
+fn free(stream: &Stream, address: u64) -> Result {
+    if address == 0 {
+        return Ok(());
+    }
+    let device = stream.context.device;
+    let captured = stream.with_capture(|capture| capture.free(device, address));
+    captured.unwrap_or_else(|| stream.run(|| memory::free(device, address)))
 }
 
 /// Gives the free and the total bytes of the current device.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) -> Code {
     entry_point("cuMemGetInfo", || {
-        put(free, memory::CAPACITY - memory::used(current_device()?))?;
+        put(
+            free,
+            memory::CAPACITY - memory::used(current_context()?.device),
+        )?;
         put(total, memory::CAPACITY)
     })
 }
@@ -73,16 +98,16 @@ pub unsafe extern "C" fn cuMemcpyHtoDAsync_v2(
     size: usize,
     stream: Handle,
 ) -> Code {
-    entry_point("cuMemcpyHtoD", || {
-        let device = stream_device(stream)?;
+    entry_point("cuMemcpyHtoDAsync", || {
+        let stream = Stream::find(stream)?;
+        stream.refuse_capture()?;
         if size == 0 {
             return Ok(());
         }
         require_host_memory(from)?;
         // SAFETY: the pointer is not null, and the caller promises `size` bytes behind it.
-        memory::write(device, to, unsafe {
-            std::slice::from_raw_parts(from, size)
-        })
+        let bytes = unsafe { std::slice::from_raw_parts(from, size) };
+        stream.run(|| memory::write(stream.context.device, to, bytes))
     })
 }
 
@@ -101,14 +126,18 @@ pub unsafe extern "C" fn cuMemcpyDtoHAsync_v2(
     size: usize,
     stream: Handle,
 ) -> Code {
-    entry_point("cuMemcpyDtoH", || {
-        let bytes = memory::read(stream_device(stream)?, from, size)?;
-        if size > 0 {
-            require_host_memory(to)?;
-            // SAFETY: the pointer is not null, and the caller promises room for `size` bytes.
-            unsafe { to.copy_from(bytes.as_ptr(), size) };
-        }
-        Ok(())
+    entry_point("cuMemcpyDtoHAsync", || {
+        let stream = Stream::find(stream)?;
+        stream.refuse_capture()?;
+        stream.run(|| {
+            let bytes = memory::read(stream.context.device, from, size)?;
+            if size > 0 {
+                require_host_memory(to)?;
+                // SAFETY: the pointer is not null, and the caller promises room for `size` bytes.
+                unsafe { to.copy_from(bytes.as_ptr(), size) };
+            }
+            Ok(())
+        })
     })
 }
 
@@ -128,9 +157,10 @@ pub extern "C" fn cuMemcpyDtoD_v2(to: u64, from: u64, size: usize) -> Code {
 /// Copies within the current device.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, size: usize, stream: Handle) -> Code {
-    entry_point("cuMemcpyDtoD", || {
-        let device = stream_device(stream)?;
-        memory::copy((device, to), (device, from), size)
+    entry_point("cuMemcpyDtoDAsync", || {
+        let stream = Stream::find(stream)?;
+        let device = stream.context.device;
+        stream.queue(move || memory::copy((device, to), (device, from), size))
     })
 }
 
@@ -145,12 +175,9 @@ pub extern "C" fn cuMemcpyPeerAsync(
     stream: Handle,
 ) -> Code {
     entry_point("cuMemcpyPeerAsync", || {
-        stream_device(stream)?;
-        memory::copy(
-            (context_device(to_context)?, to),
-            (context_device(from_context)?, from),
-            size,
-        )
+        let to = (find_context(to_context)?.device, to);
+        let from = (find_context(from_context)?.device, from);
+        Stream::find(stream)?.queue(move || memory::copy(to, from, size))
     })
 }
 
@@ -163,23 +190,25 @@ pub extern "C" fn cuMemsetD8_v2(address: u64, value: u8, size: usize) -> Code {
 /// Sets bytes to one value.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemsetD8Async(address: u64, value: u8, size: usize, stream: Handle) -> Code {
-    entry_point("cuMemsetD8", || {
-        memory::fill(stream_device(stream)?, address, size, value)
+    entry_point("cuMemsetD8Async", || {
+        let stream = Stream::find(stream)?;
+        let device = stream.context.device;
+        stream.queue(move || memory::fill(device, address, size, value))
     })
 }
 
 /// Gives a device's only pool.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDeviceGetDefaultMemPool(pool: Out<Handle>, device: c_int) -> Code {
-    entry_point("cuDeviceGetDefaultMemPool", || {
-        put(pool, FIRST_POOL + device_index(device)?)
-    })
+    cuDeviceGetMemPool(pool, device)
 }
 
 /// As [`cuDeviceGetDefaultMemPool`].
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDeviceGetMemPool(pool: Out<Handle>, device: c_int) -> Code {
-    cuDeviceGetDefaultMemPool(pool, device)
+    entry_point("cuDeviceGetMemPool", || {
+        put(pool, FIRST_POOL + device_index(device)?)
+    })
 }
 
 /// Sets a pool's release threshold, which is remembered and has no effect.

@@ -1,6 +1,6 @@
 //! The C interface: NVIDIA's functions, under their names and with their signatures.
 //!
-//! Work is done before the call that asks for it returns, so streams and events order nothing.
+//! Work is done before the call that asks for it returns, unless its stream is being captured.
 //! A failed call prints its cause to standard error, and leaves the context usable.
 //!
 //! # Safety
@@ -11,7 +11,10 @@
 #![allow(non_snake_case, clippy::missing_safety_doc)]
 
 mod context;
+mod control;
 mod device;
+mod event;
+mod graph;
 mod handles;
 mod image;
 mod memory;
@@ -20,7 +23,10 @@ pub mod nvrtc;
 mod stream;
 
 pub use context::*;
+pub use control::*;
 pub use device::*;
+pub use event::*;
+pub use graph::*;
 pub use memory::*;
 pub use module::*;
 pub use stream::*;
@@ -32,7 +38,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::{Code, Result};
 
-/// A context, stream, event, module, function or memory pool. Pointer-sized, as in C.
+/// A context, stream, event, graph, module, function or memory pool. Pointer-sized, as in C.
 pub type Handle = usize;
 
 /// A pointer through which a function returns a value. As a reference, it needs no `unsafe`.
@@ -46,7 +52,9 @@ fn put<T>(out: Out<T>, value: T) -> Result {
 
 /// Runs the body of an entry point, and keeps a panic from unwinding into the caller.
 fn entry_point(name: &str, body: impl FnOnce() -> Result) -> Code {
-    let outcome = catch_unwind(AssertUnwindSafe(body));
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        control::called(name).and_then(|()| body())
+    }));
     match outcome.unwrap_or_else(|_| Err(Code::Unknown.because("the stand-in panicked"))) {
         Ok(()) => Code::Success,
         Err(error) => {

@@ -3,24 +3,27 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 
-use super::context::current_device;
+use super::context::{Context, current_context};
+use super::control::annotate;
+use super::graph::refuse_on_capturing_thread;
 use super::handles::Handles;
 use super::image::{self, Image};
-use super::stream::stream_device;
+use super::stream::Stream;
 use super::{Handle, Out, entry_point, put};
 use crate::module::ARCHITECTURE;
 use crate::{Code, Kernel, Launch, Module, Result};
 
 const MAX_STEPS_VARIABLE: &str = "CUDA_STAND_IN_MAX_STEPS";
 
-static MODULES: Handles<Arc<Module>> = Handles::new("module");
-static FUNCTIONS: Handles<Kernel> = Handles::new("function");
+static MODULES: Handles<(Arc<Module>, Arc<Context>)> = Handles::new("module");
+static FUNCTIONS: Handles<(Kernel, Arc<Context>)> = Handles::new("function");
 
 /// Loads PTX text, or a cubin from [`super::nvrtc::nvrtcGetCUBIN`].
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, image: *const u8) -> Code {
     entry_point("cuModuleLoadData", || {
-        let device = current_device()?;
+        let context = current_context()?;
+        refuse_on_capturing_thread(&context)?;
         if image.is_null() {
             return Err(Code::InvalidValue.because("the image is null"));
         }
@@ -30,7 +33,7 @@ pub unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, image: *const u8)
         let text = ptx.to_str().ok().filter(|text| text.contains(".target"));
         let text =
             text.ok_or_else(|| Code::InvalidImage.because("the image is neither a cubin nor PTX"))?;
-        let loaded = Module::load(device, text)?;
+        let loaded = Module::load(context.device, text)?;
         // PTX suits any later device, but machine code only its own.
         if matches!(image, Image::Cubin { .. }) && loaded.architecture != ARCHITECTURE {
             let cause = format!(
@@ -39,7 +42,7 @@ pub unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, image: *const u8)
             );
             return Err(Code::NoBinaryForGpu.because(cause));
         }
-        put(module, MODULES.insert(loaded))
+        put(module, MODULES.insert((loaded, context)))
     })
 }
 
@@ -47,9 +50,9 @@ pub unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, image: *const u8)
 #[unsafe(no_mangle)]
 pub extern "C" fn cuModuleUnload(module: Handle) -> Code {
     entry_point("cuModuleUnload", || {
-        current_device()?;
-        let module = MODULES.remove(module)?;
-        FUNCTIONS.retain(|kernel| !Arc::ptr_eq(&kernel.module, &module));
+        current_context()?;
+        let (module, _) = MODULES.remove(module)?;
+        FUNCTIONS.retain(|(kernel, _)| !Arc::ptr_eq(&kernel.module, &module));
         Ok(())
     })
 }
@@ -67,14 +70,12 @@ pub unsafe extern "C" fn cuModuleGetFunction(
         }
         // SAFETY: the caller promises a C string.
         let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
-        put(
-            function,
-            FUNCTIONS.insert(MODULES.get(module)?.kernel(&name)?),
-        )
+        let (module, context) = MODULES.get(module)?;
+        put(function, FUNCTIONS.insert((module.kernel(&name)?, context)))
     })
 }
 
-/// Runs a kernel to its end. A fault is this call's error, where a GPU would report it later.
+/// Runs a kernel to its end. A fault is this call's error, unless the context defers faults.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuLaunchKernel(
     function: Handle,
@@ -90,9 +91,10 @@ pub unsafe extern "C" fn cuLaunchKernel(
     extra: *const *const c_void,
 ) -> Code {
     entry_point("cuLaunchKernel", || {
-        let device = stream_device(stream)?;
-        let kernel = FUNCTIONS.get(function)?;
-        FUNCTIONS.require_on(kernel.module.globals.device, device)?;
+        let stream = Stream::find(stream)?;
+        let (kernel, owner) = FUNCTIONS.get(function)?;
+        stream.context.require_own(&owner, "function")?;
+        annotate(kernel.name());
         if !extra.is_null() {
             return Err(Code::NotSupported.because("arguments in `extra` are not supported"));
         }
@@ -102,15 +104,19 @@ pub unsafe extern "C" fn cuLaunchKernel(
         let arguments = kernel.parameter_sizes().enumerate().map(|(index, size)| {
             // SAFETY: the caller promises a pointer for each parameter, to a value of its size.
             // Any padding in the value is only copied.
-            unsafe { std::slice::from_raw_parts(*arguments.add(index), size) }
+            unsafe { std::slice::from_raw_parts(*arguments.add(index), size) }.to_vec()
         });
+        let arguments: Vec<_> = arguments.collect();
         let launch = Launch {
             grid: [grid_x, grid_y, grid_z],
             block: [block_x, block_y, block_z],
             dynamic_shared_bytes,
             max_steps: max_steps()?,
         };
-        kernel.launch(&launch, &arguments.collect::<Vec<_>>())
+        stream.queue(move || {
+            let arguments: Vec<_> = arguments.iter().map(Vec::as_slice).collect();
+            kernel.launch(&launch, &arguments)
+        })
     })
 }
 

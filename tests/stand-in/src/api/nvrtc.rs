@@ -1,12 +1,13 @@
 //! NVRTC: every call goes to the real one, and each cubin comes back with its PTX attached.
 
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 use std::sync::OnceLock;
 
 use libloading::Library;
 
-use super::{image, report};
+use super::{control, image, report};
 
 /// The environment variable that holds the path of NVIDIA's `libnvrtc.so.13`.
 pub const PATH_VARIABLE: &str = "CUDA_STAND_IN_NVRTC";
@@ -77,7 +78,6 @@ macro_rules! forward {
 }
 
 forward! {
-    nvrtcVersion(major: *mut c_int, minor: *mut c_int);
     nvrtcGetNumSupportedArchs(count: *mut c_int);
     nvrtcGetSupportedArchs(architectures: *mut c_int);
     nvrtcDestroyProgram(program: *mut Program);
@@ -90,6 +90,29 @@ forward! {
     nvrtcGetPTX(program: Program, ptx: *mut u8);
 }
 
+fn bug() -> String {
+    std::env::var("CUDA_STAND_IN_PLANT").unwrap_or_default()
+}
+
+/// Forwarded, with thousands added to the minor version that depend on the planted bug. So a cache
+/// that tells versions apart never gives these cubins to a real driver, or to a run with another bug.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> Status {
+    let status = call_real!(nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> Status, else INTERNAL_ERROR);
+    if status == SUCCESS {
+        let (bug, mut hasher) = (bug(), DefaultHasher::new());
+        hasher.write(bug.as_bytes());
+        let thousands = if bug.is_empty() {
+            1
+        } else {
+            2 + hasher.finish() % 2_000_000
+        };
+        // SAFETY: NVRTC has just written the number.
+        unsafe { *minor += 1000 * thousands as c_int };
+    }
+    status
+}
+
 /// Forwarded, with a bug planted in the source if `CUDA_STAND_IN_PLANT` is `old=>new`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nvrtcCreateProgram(
@@ -100,8 +123,8 @@ pub unsafe extern "C" fn nvrtcCreateProgram(
     headers: *const *const c_char,
     header_names: *const *const c_char,
 ) -> Status {
-    let bug = std::env::var("CUDA_STAND_IN_PLANT").unwrap_or_default();
-    let planted = bug
+    _ = control::called("nvrtcCreateProgram");
+    let planted = bug()
         .split_once("=>")
         .filter(|_| !source.is_null())
         .and_then(|(old, new)| {

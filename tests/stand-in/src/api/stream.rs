@@ -1,42 +1,88 @@
-//! Streams and events. With no work ever pending, what is left is to check their handles.
+//! Streams, whose work is run at once or captured.
 
-use std::time::Instant;
+use std::sync::Arc;
+use std::thread::{self, ThreadId};
 
-use super::context::current_device;
+use super::context::{Context, current_context};
+use super::graph::{self, Capture};
 use super::handles::Handles;
-use super::{Handle, Out, entry_point, put};
-use crate::{Code, Result};
+use super::{Handle, Out, entry_point, put, report};
+use crate::{Code, Result, memory};
 
-/// The null, legacy and per-thread streams are 0, 1 and 2 in every context.
-const LAST_BUILT_IN_STREAM: Handle = 2;
+/// The context of each stream.
+static STREAMS: Handles<Arc<Context>> = Handles::new("stream");
 
-const EVENT_DISABLE_TIMING: u32 = 2;
-
-/// The device of each stream.
-static STREAMS: Handles<usize> = Handles::new("stream");
-static EVENTS: Handles<Event> = Handles::new("event");
-
-#[derive(Clone)]
-struct Event {
-    device: usize,
-    timed: bool,
-    recorded: Option<Instant>,
+/// A stream, within its context.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum StreamId {
+    Legacy,
+    PerThread(ThreadId),
+    Created(Handle),
 }
 
-/// The current device, which must be the stream's.
-pub(super) fn stream_device(stream: Handle) -> Result<usize> {
-    let device = current_device()?;
-    if stream > LAST_BUILT_IN_STREAM {
-        STREAMS.require_on(STREAMS.get(stream)?, device)?;
+pub(super) struct Stream {
+    pub context: Arc<Context>,
+    pub id: StreamId,
+}
+
+impl Stream {
+    /// A stream of the current context.
+    pub fn find(handle: Handle) -> Result<Self> {
+        let context = current_context()?;
+        let id = match handle {
+            0 | 1 => StreamId::Legacy,
+            2 => StreamId::PerThread(thread::current().id()),
+            _ => {
+                context.require_own(&*STREAMS.get(handle)?, "stream")?;
+                StreamId::Created(handle)
+            }
+        };
+        Ok(Self { context, id })
     }
-    Ok(device)
+
+    /// Does nothing unless the stream is being captured.
+    pub fn with_capture<R>(&self, change: impl FnOnce(&mut Capture) -> R) -> Option<R> {
+        self.context.state().captures.get_mut(&self.id).map(change)
+    }
+
+    pub fn refuse_capture(&self) -> Result {
+        graph::refuse_if(&self.context, |&id, _| id == self.id)
+    }
+
+    /// Runs or captures `work`.
+    pub fn queue(&self, work: impl Fn() -> Result + Send + Sync + 'static) -> Result {
+        if let Some(capture) = self.context.state().captures.get_mut(&self.id) {
+            return capture.add(Box::new(work));
+        }
+        self.run(work)
+    }
+
+    pub fn run(&self, work: impl FnOnce() -> Result) -> Result {
+        let outcome = if self.context.with_order(|_| ()).is_some() {
+            memory::touched_by(work)
+        } else {
+            work().map(|()| Vec::new())
+        };
+        let mut state = self.context.state();
+        match outcome {
+            Ok(touched) => {
+                (state.order.as_mut()).map_or(Ok(()), |order| order.work(self.id, &touched))
+            }
+            Err(error) if state.defers_faults && error.code.is_fault() => {
+                report(&format!("for a later call: {error}"));
+                state.fault = Some(error.code);
+                Ok(())
+            }
+            Err(error) => Err(error),
+        }
+    }
 }
 
 /// Makes a stream in the current context.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuStreamCreate(stream: Out<Handle>, _flags: u32) -> Code {
     entry_point("cuStreamCreate", || {
-        put(stream, STREAMS.insert(current_device()?))
+        put(stream, STREAMS.insert(current_context()?))
     })
 }
 
@@ -46,83 +92,15 @@ pub extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Code {
     entry_point("cuStreamDestroy", || STREAMS.remove(stream).map(drop))
 }
 
-/// Checks the stream.
+/// Waits for a stream that isn't being captured.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuStreamSynchronize(stream: Handle) -> Code {
-    entry_point("cuStreamSynchronize", || stream_device(stream).map(drop))
-}
-
-/// Checks the stream and the event, which may be another device's.
-#[unsafe(no_mangle)]
-pub extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle, _flags: u32) -> Code {
-    entry_point("cuStreamWaitEvent", || {
-        stream_device(stream)?;
-        EVENTS.get(event).map(drop)
-    })
-}
-
-/// Makes an event in the current context.
-#[unsafe(no_mangle)]
-pub extern "C" fn cuEventCreate(event: Out<Handle>, flags: u32) -> Code {
-    entry_point("cuEventCreate", || {
-        let timed = flags & EVENT_DISABLE_TIMING == 0;
-        put(
-            event,
-            EVENTS.insert(Event {
-                device: current_device()?,
-                timed,
-                recorded: None,
-            }),
-        )
-    })
-}
-
-/// Destroys an event.
-#[unsafe(no_mangle)]
-pub extern "C" fn cuEventDestroy_v2(event: Handle) -> Code {
-    entry_point("cuEventDestroy", || EVENTS.remove(event).map(drop))
-}
-
-/// Notes the time in an event of the stream's device.
-#[unsafe(no_mangle)]
-pub extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> Code {
-    entry_point("cuEventRecord", || {
-        EVENTS.require_on(EVENTS.get(event)?.device, stream_device(stream)?)?;
-        EVENTS.update(event, |event| event.recorded = Some(Instant::now()))
-    })
-}
-
-/// Checks the event, which is always complete.
-#[unsafe(no_mangle)]
-pub extern "C" fn cuEventQuery(event: Handle) -> Code {
-    entry_point("cuEventQuery", || EVENTS.get(event).map(drop))
-}
-
-/// Checks the event.
-#[unsafe(no_mangle)]
-pub extern "C" fn cuEventSynchronize(event: Handle) -> Code {
-    entry_point("cuEventSynchronize", || EVENTS.get(event).map(drop))
-}
-
-/// Gives the host's time between two recordings.
-#[unsafe(no_mangle)]
-pub extern "C" fn cuEventElapsedTime_v2(
-    milliseconds: Out<f32>,
-    start: Handle,
-    end: Handle,
-) -> Code {
-    entry_point("cuEventElapsedTime", || {
-        let time = |event| match EVENTS.get(event)? {
-            Event {
-                timed: true,
-                recorded: Some(time),
-                ..
-            } => Ok(time),
-            _ => Err(Code::InvalidHandle.because("the event has recorded no time")),
-        };
-        put(
-            milliseconds,
-            (time(end)? - time(start)?).as_secs_f32() * 1e3,
-        )
+    entry_point("cuStreamSynchronize", || {
+        let stream = Stream::find(stream)?;
+        stream.refuse_capture()?;
+        stream
+            .context
+            .with_order(|order| order.host_waits(&order.now(stream.id)));
+        Ok(())
     })
 }

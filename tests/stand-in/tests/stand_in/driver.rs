@@ -20,7 +20,7 @@ pub fn get<T>(call: impl FnOnce(Out<T>) -> Code) -> T {
     unsafe { value.assume_init() }
 }
 
-fn status<T>(call: impl FnOnce(Out<T>) -> Code) -> Code {
+pub fn status<T>(call: impl FnOnce(Out<T>) -> Code) -> Code {
     call(Some(&mut MaybeUninit::uninit()))
 }
 
@@ -51,6 +51,16 @@ pub fn load(image: &[u8]) -> Result<(Handle, Handle), Code> {
 
 /// Launches along one axis. `argument` must be as large as the kernel's only parameter.
 pub fn start<T>(function: Handle, blocks: u32, threads: u32, argument: &T) -> Code {
+    start_on(0, function, blocks, threads, argument)
+}
+
+pub fn start_on<T>(
+    stream: Handle,
+    function: Handle,
+    blocks: u32,
+    threads: u32,
+    argument: &T,
+) -> Code {
     let arguments = [ptr::from_ref(argument).cast()];
     // SAFETY: every kernel in these tests has one parameter, which its test mirrors as `T`.
     unsafe {
@@ -63,14 +73,14 @@ pub fn start<T>(function: Handle, blocks: u32, threads: u32, argument: &T) -> Co
             1,
             1,
             0,
-            0,
+            stream,
             arguments.as_ptr(),
             ptr::null(),
         )
     }
 }
 
-fn load_increment() -> (Handle, Handle) {
+pub fn load_increment() -> (Handle, Handle) {
     let ptx = kernel(
         "",
         "ld.global.u64 d, [a]; add.u64 d, d, 1; st.global.u64 [a], d",

@@ -5,4 +5,5 @@ mod driver;
 mod faults;
 mod instructions;
 mod rounding;
+mod streams;
 mod support;

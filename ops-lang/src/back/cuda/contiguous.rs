@@ -1,0 +1,66 @@
+//! The loop for tensors that are each one run of elements.
+
+use super::kernel::Step;
+use super::traversal::input_bytes;
+
+/// What each of a multiprocessor's threads must be waiting for, to keep the fastest memory busy.
+const BYTES_IN_FLIGHT: usize = 32;
+
+impl Step<'_> {
+    /// Whole vectors, if the tensors are all aligned from one position on, and then what is left.
+    pub(super) fn contiguous(&self) -> String {
+        let width = self.traversal.piece(self.spec);
+        let vector = |dtype| format!("Vector<{dtype}, {width}>");
+        let head = self
+            .spec
+            .tensors()
+            .last()
+            .map_or("0".into(), |(name, dtype)| {
+                format!("(0 - (u64)a.{name}) / sizeof({dtype}) % {width}")
+            });
+        let misalignments: String = (self.spec.tensors())
+            .map(|(name, dtype)| format!(" | (u64)(a.{name} + head) % sizeof({})", vector(dtype)))
+            .collect();
+
+        let looks_ahead = input_bytes(self.spec) * width < BYTES_IN_FLIGHT;
+        let (mut before, mut loads) = (String::new(), String::new());
+        for (name, dtype) in self.inputs() {
+            let vector = vector(dtype);
+            let vectors = format!("((const {vector}*)(a.{name} + head))");
+            if looks_ahead {
+                before += &format!(
+                    "    {vector} {name}_next = {{}};\n    if (first < vectors) {name}_next = {vectors}[first];\n"
+                );
+                loads += &format!(
+                    "        {vector} {name} = {name}_next;\n        if (i + threads < vectors) {name}_next = {vectors}[i + threads];\n"
+                );
+            } else {
+                loads += &format!("        {vector} {name} = {vectors}[i];\n");
+            }
+        }
+        let stores: String = (self.outputs())
+            .map(|(name, dtype)| {
+                format!(
+                    "        (({}*)(a.{name} + head))[i] = {name};\n",
+                    vector(dtype)
+                )
+            })
+            .collect();
+        let lanes = self.vector(|_, lane| format!("(head + i * {width} + {lane})"));
+        let single = self.element(8, |name| format!("a.{name}[i]"), |_| "i".into());
+        format!(
+            "    const u64 first = (u64)blockIdx.x * blockDim.x + threadIdx.x, threads = (u64)gridDim.x * blockDim.x;
+    const u64 head = {head};
+    const bool aligned = (0{misalignments}) == 0;
+    const u64 vectors = aligned && head < a.count ? (a.count - head) / {width} : 0;
+{before}    #pragma unroll 1
+    for (u64 i = first; i < vectors; i += threads) {{
+{loads}{lanes}{stores}    }}
+    #pragma unroll 1
+    for (u64 left = first; left < a.count - vectors * {width}; left += threads) {{
+        const u64 i = left < head ? left : left + vectors * {width};
+{single}    }}
+"
+        )
+    }
+}

@@ -1,0 +1,135 @@
+//! The loops that work out an offset for each operand: by elements, by vectors and by tiles.
+
+use super::kernel::Step;
+use super::{BLOCK_THREADS, Traversal};
+use crate::back::Operand;
+
+/// What a traversal's kernel needs beyond the prelude.
+pub(super) fn helpers(traversal: Traversal) -> &'static str {
+    match traversal {
+        Traversal::Contiguous | Traversal::Strided { .. } => "",
+        Traversal::Rows { .. } => include_str!("rows.cuh"),
+        Traversal::Tiles { .. } => include_str!("tiles.cuh"),
+    }
+}
+
+impl Step<'_> {
+    pub(super) fn strided(&self) -> String {
+        let place = |name: &str| format!("a.{name}[{name}_at]");
+        self.walk(&self.element(8, place, |name| format!("{name}_at")))
+    }
+
+    pub(super) fn rows(&self) -> String {
+        let width = self.traversal.piece(self.spec);
+        let load = |(name, dtype)| {
+            format!(
+                "        Vector<{dtype}, {width}> {name} = load<{width}>(a.{name} + {name}_at, a.{name}_strides[0] == 0, inside[0]);\n"
+            )
+        };
+        let store =
+            |(name, _)| format!("        store(a.{name} + {name}_at, {name}, inside[0]);\n");
+        let loads: String = self.inputs().map(load).collect();
+        let stores: String = self.outputs().map(store).collect();
+        let lanes = self.vector(|name, lane| {
+            format!("({name}_at + min({lane}, inside[0] - 1) * a.{name}_strides[0])")
+        });
+        self.walk(&format!("{loads}{lanes}{stores}"))
+    }
+
+    /// A block reads a tile of every input before it writes any of it, so an input may be an output.
+    pub(super) fn tiles(&self) -> String {
+        let side = self.traversal.piece(self.spec);
+        let (_, offset) = self.index_types();
+        let stride = |name: &str, axis| format!("({offset})a.{name}_strides[{axis}]");
+        let (mut tiles, mut reads) = (String::new(), String::new());
+        for (name, dtype) in self.inputs() {
+            tiles += &format!("    __shared__ Tile<{dtype}, {side}> {name};\n");
+            reads += &format!(
+                "        {name}.read<{BLOCK_THREADS}>(a.{name} + {name}_at, {}, {}, inside[0], inside[1]);\n",
+                stride(&name, 0),
+                stride(&name, 1)
+            );
+        }
+        let at = |name: &str| {
+            format!(
+                "({name}_at + x * {} + y * {})",
+                stride(name, 0),
+                stride(name, 1)
+            )
+        };
+        let place = |name: &str| {
+            if self.inputs().any(|input| input.0 == name) {
+                format!("{name}.items[y][x]")
+            } else {
+                format!("a.{name}[{}]", at(name))
+            }
+        };
+        let element = self.element(12, place, at);
+        let body = format!(
+            "{reads}        __syncthreads();
+        const int x = threadIdx.x % {side};
+        #pragma unroll 1
+        for (int y = threadIdx.x / {side}; x < inside[0] && y < inside[1]; y += {BLOCK_THREADS} / {side}) {{
+{element}        }}
+        __syncthreads();
+"
+        );
+        tiles + &self.walk(&body)
+    }
+
+    /// The types of a count and of an offset.
+    fn index_types(&self) -> (&'static str, &'static str) {
+        let (_, wide) = self.traversal.indices();
+        if wide { ("u64", "i64") } else { ("u32", "i32") }
+    }
+
+    /// Runs `body` for each element, vector or tile, with each operand's offset as `name_at`, and
+    /// the number of elements that it has along each cut axis as `inside`.
+    fn walk(&self, body: &str) -> String {
+        let ((axes, wide), (count, offset)) = (self.traversal.indices(), self.index_types());
+        let (first, step) = match self.traversal {
+            Traversal::Tiles { .. } => ("blockIdx.x", "gridDim.x"),
+            _ => (
+                "blockIdx.x * blockDim.x + threadIdx.x",
+                "gridDim.x * blockDim.x",
+            ),
+        };
+        let quotient = if wide {
+            "rest / size"
+        } else {
+            "(__umulhi(rest, (u32)a.multipliers[axis]) + rest) >> (u32)a.shifts[axis]"
+        };
+        let (mut starts, mut moves) = (String::new(), String::new());
+        let (cut, piece) = (self.traversal.cut_axes(), self.traversal.piece(self.spec));
+        if cut > 0 {
+            starts += &format!("        int inside[{cut}] = {{}};\n");
+            moves += &format!(
+                "            if (axis < {cut}) {{
+                position *= {piece};
+                inside[axis] = (int)min(({offset})a.extents[axis] - position, ({offset}){piece});
+            }}
+"
+            );
+        }
+        let operands = self.spec.operands();
+        for (name, _) in operands.filter(|operand| operand.1 != Operand::Scalar) {
+            starts += &format!("        {offset} {name}_at = 0;\n");
+            moves +=
+                &format!("            {name}_at += position * ({offset})a.{name}_strides[axis];\n");
+        }
+        format!(
+            "    #pragma unroll 1
+    for ({count} i = ({count}){first}; i < ({count})a.count; i += ({count}){step}) {{
+{starts}        {count} rest = i;
+        #pragma unroll
+        for (int axis = 0; axis < {axes}; ++axis) {{
+            if (axis == a.rank) break;
+            const {count} size = ({count})a.sizes[axis], quotient = {quotient};
+            {offset} position = ({offset})(rest - quotient * size);
+            rest = quotient;
+{moves}        }}
+{body}    }}
+"
+        )
+    }
+}

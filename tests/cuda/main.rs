@@ -1,0 +1,15 @@
+//! What only CUDA has. Most of it needs the stand-in driver, to watch calls and to make them fail.
+#![cfg(all(feature = "cuda", target_os = "linux"))]
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod cache;
+mod calls;
+mod failures;
+mod graphs;
+mod layouts;
+mod machine_code;
+mod source;
+mod stand_in;
+mod streams;
