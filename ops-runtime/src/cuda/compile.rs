@@ -9,9 +9,6 @@ use std::ffi::{CStr, CString};
 /// These keep IEEE arithmetic, and so the CPU's bits.
 const OPTIONS: &str = "--std=c++17 --fmad=false --ftz=false --prec-div=true --prec-sqrt=true";
 
-/// The first NVRTC that can leave out declarations which no kernel uses, and so start sooner.
-const HAS_MINIMAL: (i32, i32) = (12, 4);
-
 /// All that a cubin depends on.
 pub(super) struct Compilation<'c> {
     source: &'c str,
@@ -43,15 +40,7 @@ impl<'c> Compilation<'c> {
     }
 
     fn options(&self) -> String {
-        let minimal = if self.version >= HAS_MINIMAL {
-            " --minimal"
-        } else {
-            ""
-        };
-        format!(
-            "{OPTIONS}{minimal} --gpu-architecture={}",
-            self.architecture
-        )
+        format!("{OPTIONS} -w --gpu-architecture={}", self.architecture)
     }
 
     pub fn run(&self) -> Outcome<Vec<u8>> {

@@ -25,17 +25,19 @@ impl Step<'_> {
         let looks_ahead = input_bytes(self.spec) * width < BYTES_IN_FLIGHT;
         let (mut before, mut loads) = (String::new(), String::new());
         for (name, dtype) in self.inputs() {
-            let vector = vector(dtype);
-            let vectors = format!("((const {vector}*)(a.{name} + head))");
+            let (vector, packed) = (vector(dtype), format!("Packed<{dtype}, {width}>"));
             if looks_ahead {
+                let vectors = format!("((const {packed}*)(a.{name} + head))");
                 before += &format!(
-                    "    {vector} {name}_next = {{}};\n    if (first < vectors) {name}_next = {vectors}[first];\n"
+                    "    {packed} {name}_next = {{}};\n    if (first < vectors) {name}_next = {vectors}[first];\n"
                 );
                 loads += &format!(
-                    "        {vector} {name} = {name}_next;\n        if (i + threads < vectors) {name}_next = {vectors}[i + threads];\n"
+                    "        {vector} {name} = {name}_next.unpack();\n        if (i + threads < vectors) {name}_next = {vectors}[i + threads];\n"
                 );
             } else {
-                loads += &format!("        {vector} {name} = {vectors}[i];\n");
+                loads += &format!(
+                    "        {vector} {name} = ((const {vector}*)(a.{name} + head))[i];\n"
+                );
             }
         }
         let stores: String = (self.outputs())

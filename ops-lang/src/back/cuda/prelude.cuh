@@ -141,6 +141,8 @@ GENERIC u32 clamp_index(T index, u32 last) {
     return word(index) < last ? (u32)index : last;
 }
 
+template <int Bytes> DEVICE auto packing() { if constexpr (Bytes < 4) return u16(); else return u32(); }
+
 }  // namespace primitive
 
 // Elements that move in one access.
@@ -152,5 +154,17 @@ template <class T, int N> struct alignas(sizeof(T) * N) Vector {
         const Vector old = *this;
         #pragma unroll
         for (int lane = 0; lane < N; ++lane) items[lane] = old.items[(lane + By) % N];
+    }
+};
+
+// A vector that may still be on its way. Taking narrow items apart would wait for it, so it is whole words.
+template <class T, int N> struct alignas(sizeof(T) * N) Packed {
+    typedef decltype(primitive::packing<sizeof(T) * N>()) Word;
+    Word words[sizeof(T) * N / sizeof(Word)];
+
+    __device__ __forceinline__ Vector<T, N> unpack() const {
+        Vector<T, N> vector;
+        memcpy(&vector, words, sizeof(vector));
+        return vector;
     }
 };

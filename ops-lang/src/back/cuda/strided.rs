@@ -21,14 +21,19 @@ impl Step<'_> {
 
     pub(super) fn rows(&self) -> String {
         let width = self.traversal.piece(self.spec);
-        let load = |(name, dtype)| {
+        let load = |(name, _)| {
             format!(
-                "        Vector<{dtype}, {width}> {name} = load<{width}>(a.{name} + {name}_at, a.{name}_strides[0] == 0, inside[0]);\n"
+                "        const auto {name}_packed = load<{width}>(a.{name} + {name}_at, a.{name}_strides[0] == 0, inside[0]);\n"
             )
         };
+        let unpack = |(name, _)| format!("        auto {name} = {name}_packed.unpack();\n");
         let store =
             |(name, _)| format!("        store(a.{name} + {name}_at, {name}, inside[0]);\n");
-        let loads: String = self.inputs().map(load).collect();
+        let loads: String = self
+            .inputs()
+            .map(load)
+            .chain(self.inputs().map(unpack))
+            .collect();
         let stores: String = self.outputs().map(store).collect();
         let lanes = self.vector(|name, lane| {
             format!("({name}_at + min({lane}, inside[0] - 1) * a.{name}_strides[0])")
