@@ -43,9 +43,7 @@ pub fn kernel(
         .map(|(suffix, traversal)| (format!("op_{}_{suffix}", identifier(name)), traversal));
     let (source, entry_points) = match target {
         Target::Cuda => {
-            let source = cuda::source(op, &layout.spec, &[Traversal::Contiguous, strided]);
-            let [from, to] = [op.name, name].map(|name| format!("op_{}_", identifier(name)));
-            let source = source.replace(&from, &to);
+            let source = cuda::named_source(op, &layout.spec, &kernels);
             (
                 source,
                 kernels
