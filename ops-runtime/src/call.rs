@@ -181,11 +181,9 @@ pub fn run<K: Kernel<F, Types>, F: form::Marker, Types: Row, D: Device>(
     targets: &mut [Target<'_, D>],
 ) -> Result<()> {
     let description = const { &Description::on::<K, F, Types, D>() };
-    if const { D::RUNS_LOOPS } {
-        if crate::cpu::quick::run(description, args, targets) {
-            mark_written(targets);
-            return Ok(());
-        }
+    if const { D::RUNS_LOOPS } && crate::cpu::quick::run(description, args, targets) {
+        mark_written(targets);
+        return Ok(());
     }
     run_described(call, description, args, targets)
 }

@@ -74,12 +74,10 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
         // SAFETY: the caller's promise. The copy has room for any lanes. A hasty loop's position is
         // a multiple of its lanes, so it keeps a bypassing stream aligned.
         unsafe {
-            if const { cfg!(target_arch = "x86_64") && L::Alarm::IS_HASTY } {
-                if stream.bypasses {
-                    let mut copy = MaybeUninit::<[T; MAX_LANES]>::uninit();
-                    self.write(copy.as_mut_ptr().cast());
-                    return bypass::<T, L>(copy.as_ptr().cast(), first.cast());
-                }
+            if const { cfg!(target_arch = "x86_64") && L::Alarm::IS_HASTY } && stream.bypasses {
+                let mut copy = MaybeUninit::<[T; MAX_LANES]>::uninit();
+                self.write(copy.as_mut_ptr().cast());
+                return bypass::<T, L>(copy.as_ptr().cast(), first.cast());
             }
             self.write(first);
         }

@@ -150,23 +150,23 @@ impl<E, T: Scalar> Table<E, T> {
     where
         E: Constant,
     {
-        if const { permute::capacity(L::VECTOR_BYTES) > 0 && !T::DTYPE.is(DType::Bool) } {
-            if (1..=permute::capacity(L::VECTOR_BYTES)).contains(&self.0.len()) {
-                let (zero, last) = (index.whole(0), index.whole(self.0.len() as i128 - 1));
-                let index = cast::<u32, I, L>(
-                    less(index, zero).choose(zero, less(last, index).choose(last, index)),
+        if const { permute::capacity(L::VECTOR_BYTES) > 0 && !T::DTYPE.is(DType::Bool) }
+            && (1..=permute::capacity(L::VECTOR_BYTES)).contains(&self.0.len())
+        {
+            let (zero, last) = (index.whole(0), index.whole(self.0.len() as i128 - 1));
+            let index = cast::<u32, I, L>(
+                less(index, zero).choose(zero, less(last, index).choose(last, index)),
+            );
+            let low = self.words::<0, L>(index);
+            return if const { T::DTYPE.size() == 8 } {
+                let high = shift_left(
+                    cast::<u64, u32, L>(self.words::<32, L>(index)),
+                    index.whole::<u32>(32),
                 );
-                let low = self.words::<0, L>(index);
-                return if const { T::DTYPE.size() == 8 } {
-                    let high = shift_left(
-                        cast::<u64, u32, L>(self.words::<32, L>(index)),
-                        index.whole::<u32>(32),
-                    );
-                    bit_or(cast(low), high).reinterpret()
-                } else {
-                    low.reinterpret()
-                };
-            }
+                bit_or(cast(low), high).reinterpret()
+            } else {
+                low.reinterpret()
+            };
         }
         Lanewise::build(index.lanes, |lane| self.item(index.lane(lane)))
     }
