@@ -112,3 +112,7 @@ mod tensors {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/export.md")]
 mod export {}
+
+#[cfg(all(doctest, feature = "cuda"))]
+#[doc = include_str!("../docs/cuda.md")]
+mod cuda {}

@@ -1,7 +1,7 @@
-//! Each kind of kernel against index arithmetic, and bugs planted in each.
+//! Each kind of kernel against index arithmetic.
 
 use crate::common::{assert_same, tensor, vector};
-use crate::stand_in::{Result, child, stand_in, text, watch};
+use crate::stand_in::{Result, stand_in, watch};
 use fastrand::Rng;
 use opsmith::__private::testing::with_wide_indices;
 use opsmith::Cuda;
@@ -213,7 +213,7 @@ fn each_layout_gets_its_kernel_and_its_indices() -> Result {
         (x.slice_axis(1, .., 2)?, "strided"),
     ] {
         let (name, found) = launched(|| view.zeros_and_place())?;
-        // The copy shares no traversal with the call, as each row of it is a small job.
+        // Each of these copies is too small for the kernels with rows or tiles.
         let rows = (0..view.shape()[0]).map(|row| view.index_axis(0, row)?.to_vec());
         let elements = rows.collect::<opsmith::Result<Vec<_>>>()?.concat();
         let expected = (0..)
@@ -285,49 +285,5 @@ fn offsets_may_pass_32_bits() -> Result {
         assert_eq!(name, kind);
         assert_eq!(found, x.permute(order)?.slice_axis(2, .., step)?.to_vec()?);
     }
-    Ok(())
-}
-
-#[test]
-fn planted_bugs_are_caught() -> Result {
-    stand_in!();
-    let (random, long) = (
-        "random_layouts_of_f32",
-        "a_long_body_takes_its_lanes_in_turn",
-    );
-    let mut missed = Vec::new();
-    for (test, bug, symptom) in [
-        (random, "aligned && head=>head", "misaligned"),
-        (random, "left < head ? left : left=>left", "wrong result"),
-        (
-            random,
-            "!repeats && inside == N &&=>inside == N &&",
-            "out of bounds",
-        ),
-        (random, "if (lane < inside) first=>first", "wrong result"),
-        (
-            random,
-            "N && (u64)first % sizeof(Vector<T, N>) == 0=>N",
-            "misaligned",
-        ),
-        (
-            random,
-            "__syncthreads();\n        const int x=>const int x",
-            "unwritten",
-        ),
-        (random, ".items[y][x]=>.items[x][y]", "wrong result"),
-        (random, "min(line, last_line)=>line", "out of bounds"),
-        (long, "(lane + By) % N=>(lane + N - 1) % N", "left == right"),
-        (long, "if (i + threads < vectors)=>", "out of bounds"),
-    ] {
-        let output = child(&format!("layouts::{test}"))?
-            .env("CUDA_STAND_IN_PLANT", bug)
-            .output()?;
-        let text = text(&output);
-        if output.status.success() || !text.contains(symptom) {
-            missed.push(format!("{bug}: {text}"));
-        }
-    }
-    assert!(missed.is_empty(), "{}", missed.join("\n"));
     Ok(())
 }

@@ -10,6 +10,7 @@ mod failures;
 mod graphs;
 mod layouts;
 mod machine_code;
+mod planted;
 mod source;
 mod stand_in;
 mod streams;

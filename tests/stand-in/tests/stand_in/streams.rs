@@ -10,6 +10,8 @@ use cuda_stand_in::api::*;
 use crate::driver::{bind, get, load, load_increment, start_on, status};
 use crate::support::{download, kernel, upload};
 
+type Call<'c> = &'c dyn Fn() -> Code;
+
 /// Makes a new context current, and gives two streams and a kernel that increments a word.
 fn fresh() -> ([Handle; 2], impl Fn(Handle, u64) -> Code) {
     bind(0);
@@ -50,8 +52,12 @@ fn a_call_that_would_wait_ruins_a_capture() {
     let (([stream, _], increment), counter) = (fresh(), upload(&[0]));
     let earlier = get(|event| cuEventCreate(event, 0));
     assert_eq!(cuEventRecord(earlier, stream), Success);
+    // SAFETY: the host's array has the byte that is copied.
+    let upload_byte = || unsafe { cuMemcpyHtoDAsync_v2(counter, [0].as_ptr(), 1, stream) };
+    // SAFETY: as above.
+    let download_byte = || unsafe { cuMemcpyDtoHAsync_v2([0].as_mut_ptr(), counter, 1, stream) };
     let unsupported = Code::StreamCaptureUnsupported;
-    let calls: [(&dyn Fn() -> Code, Code); 8] = [
+    let calls: [(Call, Code); 8] = [
         (&|| cuStreamSynchronize(stream), unsupported),
         (&|| cuCtxSynchronize(), unsupported),
         (&|| status(|address| cuMemAlloc_v2(address, 8)), unsupported),
@@ -60,16 +66,8 @@ fn a_call_that_would_wait_ruins_a_capture() {
             &|| load(kernel("", "ret").as_bytes()).unwrap_err(),
             unsupported,
         ),
-        // SAFETY: the host's array has the byte that is copied.
-        (
-            &|| unsafe { cuMemcpyHtoDAsync_v2(counter, [0].as_ptr(), 1, stream) },
-            unsupported,
-        ),
-        // SAFETY: as above.
-        (
-            &|| unsafe { cuMemcpyDtoHAsync_v2([0].as_mut_ptr(), counter, 1, stream) },
-            unsupported,
-        ),
+        (&upload_byte, unsupported),
+        (&download_byte, unsupported),
         (
             &|| cuStreamWaitEvent(stream, earlier, 0),
             Code::StreamCaptureIsolation,
@@ -98,7 +96,7 @@ fn unordered_uses_are_caught() {
         || cuEventRecord(event, first),
         || cuStreamWaitEvent(second, event, 0),
     );
-    let cases: [(&[&dyn Fn() -> Code], Code); 7] = [
+    let cases: [(&[Call], Code); 7] = [
         (&[], Code::IllegalState),
         (&[&record, &wait], Success),
         (&[&wait, &record], Code::IllegalState),

@@ -1,0 +1,140 @@
+//! Inputs of any dtype, on both devices, and results as bits.
+
+use crate::Result;
+use fastrand::Rng;
+use opsmith::registry::{AnyOperand, AnyTensor};
+use opsmith::{Cuda, Device, Element, Tensor, bf16, f16};
+
+const EDGES: [f64; 20] = {
+    let (infinity, large) = (f64::INFINITY, f32::MAX as f64);
+    [
+        0.0,
+        -0.0,
+        1.0,
+        -1.0,
+        0.5,
+        -2.5,
+        2.0,
+        31.0,
+        64.0,
+        88.7,
+        -104.0,
+        65504.0,
+        1e-7,
+        1e-40,
+        1e-310,
+        1e22,
+        large,
+        infinity,
+        -infinity,
+        f64::NAN,
+    ]
+};
+
+trait Sample: Element {
+    fn near(value: f64) -> Self;
+    /// Any value but a negative NaN, whose sign a device needn't keep.
+    fn any(bits: u64) -> Self;
+    /// All NaNs have the same.
+    fn bits(self) -> u64;
+}
+
+macro_rules! samples {
+    (floats: $($float:ident $near:expr),*; integers: $($integer:ident)*) => {
+        $(impl Sample for $float {
+            fn near(value: f64) -> Self { $near(value) }
+            fn any(bits: u64) -> Self { Some(Self::from_bits(bits as _)).filter(|x| !x.is_nan()).unwrap_or(Self::NAN) }
+            fn bits(self) -> u64 { if self.is_nan() { u64::MAX } else { self.to_bits().into() } }
+        })*
+        $(impl Sample for $integer {
+            fn near(value: f64) -> Self { value as _ }
+            fn any(bits: u64) -> Self { bits as _ }
+            fn bits(self) -> u64 { self as _ }
+        })*
+
+        pub const DTYPES: &[&str] = &[$(stringify!($float),)* $(stringify!($integer),)* "bool"];
+
+        macro_rules! with_dtype {
+            ($name:expr, $function:ident $args:tt) => {
+                match $name {
+                    $(stringify!($float) => $function::<$float, _> $args,)*
+                    $(stringify!($integer) => $function::<$integer, _> $args,)*
+                    _ => $function::<bool, _> $args,
+                }
+            };
+        }
+    };
+}
+
+samples! {
+    floats: f32 |value| value as f32, bf16 bf16::from_f64, f16 f16::from_f64, f64 |value| value;
+    integers: i32 i8 i16 i64 u8 u16 u32 u64
+}
+
+impl Sample for bool {
+    fn near(value: f64) -> Self {
+        value > 0.0
+    }
+    fn any(bits: u64) -> Self {
+        bits & 1 == 1
+    }
+    fn bits(self) -> u64 {
+        self.into()
+    }
+}
+
+/// How a square input is viewed. Each takes another kind of kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Layout {
+    Contiguous,
+    BroadcastRow,
+    Transposed,
+    Reversed,
+}
+
+/// A tensor of any dtype.
+pub trait Input<D: Device> {
+    fn operand(&self, layout: Layout) -> Result<AnyOperand<'_, D>>;
+}
+
+impl<T: Element, D: Device> Input<D> for Tensor<T, D> {
+    fn operand(&self, layout: Layout) -> Result<AnyOperand<'_, D>> {
+        let view = match layout {
+            Layout::Contiguous => self.view(),
+            Layout::BroadcastRow => self.index_axis(0, 0)?.broadcast_to(self.shape())?,
+            Layout::Transposed => self.t(),
+            Layout::Reversed => self.flip(1)?,
+        };
+        Ok(view.into())
+    }
+}
+
+/// The same elements on the CPU and on the GPU.
+pub type Twins = (Box<dyn Input<opsmith::Cpu>>, Box<dyn Input<Cuda>>);
+
+/// An op's input number `which`: every pair of edge cases, and then random bits and ordinary values.
+pub fn input(device: &Cuda, dtype: &str, which: usize, side: usize) -> Result<Twins> {
+    fn make<T: Sample, S: AsRef<[usize]>>(device: &Cuda, which: usize, shape: S) -> Result<Twins> {
+        let (mut rng, edges) = (Rng::with_seed(which as u64), EDGES.len());
+        let element = |position: usize| match position {
+            _ if position < edges * edges => {
+                T::near(EDGES[(position / edges * which + position) % edges])
+            }
+            _ if rng.bool() => T::any(rng.u64(..)),
+            _ => T::near(rng.f64() * 20.0 - 10.0),
+        };
+        let elements = (0..shape.as_ref().iter().product()).map(element).collect();
+        let tensor = Tensor::from_vec(elements, shape)?;
+        let copy = tensor.to_device(device)?;
+        Ok((Box::new(tensor), Box::new(copy)))
+    }
+    with_dtype!(dtype, make(device, which, [side, side]))
+}
+
+pub fn bits<D: Device>(tensor: &AnyTensor<D>) -> Result<Vec<u64>> {
+    fn read<T: Sample, D: Device>(tensor: &AnyTensor<D>) -> Result<Vec<u64>> {
+        let elements = tensor.downcast_ref::<T>()?.to_vec()?;
+        Ok(elements.into_iter().map(T::bits).collect())
+    }
+    with_dtype!(tensor.dtype(), read(tensor))
+}
