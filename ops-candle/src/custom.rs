@@ -184,6 +184,8 @@ macro_rules! arities {
                 self.forward::<Gpu, $count>([($first, $first_layout) $(, ($arg, $layout))*])
             }
 
+            // With one input, the gradient is no tuple.
+            #[allow(unused_parens)]
             fn bwd(&self, $first: &Tensor, $($arg: &Tensor,)* _result: &Tensor, dy: &Tensor) -> Result<$gradients> {
                 let [$first $(, $arg)*] = self.backward([$first $(, $arg)*], dy)?;
                 Ok(($first $(, $arg)*))

@@ -38,6 +38,9 @@ pub(crate) fn strides(layout: &Layout) -> Result<Vec<isize>> {
     layout.stride().iter().map(signed).collect()
 }
 
+/// A view of an input, and its lease.
+type Lent<'a, T, M> = (View<'a, T, <M as Memory>::Device>, <M as Memory>::Lease<'a>);
+
 /// A device of candle's.
 pub trait Memory: Sized {
     /// The same device, as opsmith knows it.
@@ -59,10 +62,7 @@ pub trait Memory: Sized {
     fn wrap(storage: Self::Storage) -> Storage;
 
     /// Views an input where it lies.
-    fn read<'a, T: Shared>(
-        &'a self,
-        input: &Input<'a, Self>,
-    ) -> Result<(View<'a, T, Self::Device>, Self::Lease<'a>)>;
+    fn read<'a, T: Shared>(&'a self, input: &Input<'a, Self>) -> Result<Lent<'a, T, Self>>;
     /// Room for a row-major result.
     fn allocate<T: Shared>(&self, shape: &[usize]) -> Result<Self::Buffer<T>>;
     /// Views a result, for an op to write.

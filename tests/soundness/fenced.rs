@@ -30,15 +30,11 @@ impl Mapping {
     /// Lets whole pages be read and written, and gives the first of their bytes.
     pub fn open(&self, bytes: Range<usize>) -> *mut u8 {
         assert!(bytes.end <= self.bytes);
-        let (first, access) = (
-            self.start.wrapping_add(bytes.start),
-            libc::PROT_READ | libc::PROT_WRITE,
-        );
+        let first = self.start.wrapping_add(bytes.start);
+        let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: the pages are this mapping's.
-        assert_eq!(
-            unsafe { libc::mprotect(first.cast(), bytes.len(), access) },
-            0
-        );
+        let status = unsafe { libc::mprotect(first.cast(), bytes.len(), access) };
+        assert_eq!(status, 0);
         first
     }
 }

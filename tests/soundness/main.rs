@@ -5,6 +5,8 @@ mod extremes;
 mod fenced;
 #[cfg(unix)]
 mod guard_pages;
+// Stacks are deepest without optimisation, and optimising these ops takes minutes.
+#[cfg(debug_assertions)]
 mod limits;
 mod model;
 
