@@ -68,9 +68,9 @@ unsafe fn by_eights<A, B, const STEP: usize>(
             }
             (columns / line * line / 8..columns / 8).for_each(|group| eights(8 * group));
             for column in columns / 8 * 8..columns {
-                target
-                    .add(column)
-                    .write(one(source.add(column * STEP).read()));
+                // Volatile, or the vectoriser would load the gaps too.
+                let element = source.add(column * STEP).read_volatile();
+                target.add(column).write(one(element));
             }
         }
     }

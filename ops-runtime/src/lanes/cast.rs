@@ -7,7 +7,7 @@ use half::{bf16, f16};
 use opsmith_lang::DType;
 
 /// Rust's `as`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn cast<To: Scalar, From: Scalar, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<To, L> {
     if const { To::DTYPE.is(DType::Bool) || From::DTYPE.is(DType::Bool) } {
         not_equal(value, value.whole(0)).choose(value.whole(1), value.whole(0))
@@ -96,7 +96,7 @@ fn float_to_int<To: Scalar, From: Scalar, L: Lanes>(
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn cast_tangent<To: Scalar, From: Scalar, L: Lanes>(
     tangent: Lanewise<From, L>,
 ) -> Lanewise<To, L> {
@@ -112,7 +112,7 @@ const fn fits_f32(dtype: DType) -> bool {
     dtype.is(DType::F32) || dtype.size() < 4
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn round_bf16<From: Scalar, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<f32, L> {
     if const { !fits_f32(From::DTYPE) } {
         return Lanewise::build(value.lanes, |lane| {
@@ -129,7 +129,7 @@ pub fn round_bf16<From: Scalar, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<
     not_equal(value, value).choose(value, rounded.reinterpret())
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn round_f16<From: Scalar, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<f32, L> {
     /// The least magnitude that rounds to infinity.
     const OVERFLOW: i128 = 65_520;

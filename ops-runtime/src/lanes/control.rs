@@ -61,13 +61,13 @@ impl<L: Lanes, A: Bundle<L>, B: Bundle<L>> Bundle<L> for (A, B) {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn select<L: Lanes, B: Bundle<L>>(condition: Lanewise<bool, L>, then: B, otherwise: B) -> B {
     B::select(condition, then, otherwise)
 }
 
 /// The `usual` results, but for the active lanes, which each run `rare` on what it `captured`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn rarely<L: Lanes, C: Bundle<L>, R: Bundle<L>>(
     context: Context<L>,
     captured: C,
@@ -115,7 +115,7 @@ pub struct Steps<T: Scalar, L: Lanes> {
 }
 
 impl<T: Int + Scalar, L: Lanes> Steps<T, L> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(
         start: Lanewise<T, L>,
         end: Lanewise<T, L>,
@@ -137,7 +137,7 @@ impl<T: Int + Scalar, L: Lanes> Steps<T, L> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn advance(&mut self) -> Option<Lanewise<T, L>> {
         if self.remaining == 0 {
             return None;

@@ -9,7 +9,7 @@ use opsmith_lang::ir::Literal;
 
 macro_rules! literals {
     ($($name:ident: $bound:ident),*) => {$(
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         pub fn $name<T: $bound + Scalar, L: Lanes>(context: Context<L>, literal: Literal) -> Lanewise<T, L> {
             Lanewise::splat(context.lanes(), T::from_number(literal.at(T::DTYPE)))
         }
@@ -20,7 +20,7 @@ literals!(literal: Copy, int_literal: Num, float_literal: Float);
 
 macro_rules! primitives {
     ($($name:ident($($arg:ident),*): $bound:ident -> $result:ty $body:block)*) => {$(
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         pub fn $name<T: $bound + Scalar, L: Lanes>($($arg: Lanewise<T, L>),*) -> Lanewise<$result, L> $body
     )*};
 }
@@ -58,12 +58,12 @@ primitives! {
     add_tangents(a, b): Copy -> T { if const { T::DTYPE.is_float() } { a.apply::<op::Add>(b, b) } else { a } }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn from_bits<T: Float + Scalar, L: Lanes>(bits: Lanewise<T::Bits, L>) -> Lanewise<T, L> {
     bits.reinterpret()
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn shift_left<T: Int + Scalar, N: Int + Scalar, L: Lanes>(
     a: Lanewise<T, L>,
     count: Lanewise<N, L>,
@@ -72,7 +72,7 @@ pub fn shift_left<T: Int + Scalar, N: Int + Scalar, L: Lanes>(
     fits.choose(a.apply::<op::Shl>(count, count).wrap(), a.whole(0))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn shift_right<T: Int + Scalar, N: Int + Scalar, L: Lanes>(
     a: Lanewise<T, L>,
     count: Lanewise<N, L>,

@@ -91,17 +91,17 @@ rigid!(f32, i8, i16, i32, i64, u8, u16, u32, u64, bool);
 /// Constants of type `E`, read as `T`.
 pub struct Table<E: 'static, T>(&'static [E], PhantomData<T>);
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn constant<E: Constant>(value: &'static E) -> Table<E, E::Scalar> {
     Table(std::slice::from_ref(value), PhantomData)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn table<A: Items<Item = E>, E: Constant>(items: &'static A) -> Table<E, E::Scalar> {
     Table(items.items(), PhantomData)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn adapt<E, From: Adapts<To>, To>(table: Table<E, From>) -> Table<E, To> {
     Table(table.0, PhantomData)
 }
@@ -128,7 +128,7 @@ impl<E, T: Scalar> Table<E, T> {
         convert(self.0[clamped as usize].scalar())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn splat<L: Lanes>(self, context: Context<L>) -> Lanewise<T, L>
     where
         E: Constant,
@@ -137,7 +137,7 @@ impl<E, T: Scalar> Table<E, T> {
     }
 
     /// For an index that is the same in every lane.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn splat_item<I: Int + Scalar, L: Lanes>(self, index: Lanewise<I, L>) -> Lanewise<T, L>
     where
         E: Constant,
@@ -145,7 +145,7 @@ impl<E, T: Scalar> Table<E, T> {
         Lanewise::splat(index.lanes, self.item(index.lane(0)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn gather<I: Int + Scalar, L: Lanes>(self, index: Lanewise<I, L>) -> Lanewise<T, L>
     where
         E: Constant,
