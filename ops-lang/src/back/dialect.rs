@@ -14,6 +14,11 @@ pub(super) trait Dialect {
     /// The declaration of a table of integers or bools, given the literals of its items.
     fn table(&self, name: &str, dtype: DType, items: &[String]) -> String;
 
+    /// The item of a table at an index that is within it.
+    fn item(&self, table: &str, index: &str) -> String {
+        format!("{table}[{index}]")
+    }
+
     /// A number, exactly.
     fn literal(&self, number: Number) -> String;
 

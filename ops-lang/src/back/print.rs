@@ -221,7 +221,9 @@ impl<'p> Printer<'p> {
             self.tables.len() - 1
         });
         let index = self.dialect.clamp_index(&self.typed(&[index])[0], last);
-        let item = format!("{}table{table}[{index}]", self.prefix);
+        let item = self
+            .dialect
+            .item(&format!("{}table{table}", self.prefix), &index);
         if dtype.is_float() {
             let bits = [(item, stored(dtype))];
             self.dialect.primitive(Primitive::FromBits, &bits, dtype)

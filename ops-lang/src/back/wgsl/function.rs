@@ -5,6 +5,9 @@ use crate::back::dialect::{Dialect, Typed, is_ordinary_float, names};
 use crate::ir::Primitive;
 use crate::{DType, Number};
 
+/// The most items in a table that is a chain of selects, and so needs no memory.
+const LONGEST_SELECTED: usize = 32;
+
 pub(super) struct Wgsl;
 
 impl Dialect for Wgsl {
@@ -16,9 +19,26 @@ impl Dialect for Wgsl {
         format!("fn {name}({})", parameters.collect::<Vec<_>>().join(", "))
     }
 
+    // Not a `const`, which each look-up would copy: lavapipe then takes minutes to compile a `sin`.
     fn table(&self, name: &str, dtype: DType, items: &[String]) -> String {
-        let (ty, length, items) = (type_name(dtype), items.len(), items.join(", "));
-        format!("const {name} = array<{ty}, {length}>({items});")
+        let (ty, length) = (type_name(dtype), items.len());
+        if length > LONGEST_SELECTED {
+            return format!(
+                "var<private> {name}_items = array<{ty}, {length}>({});
+fn {name}(at: u32) -> {ty} {{ return {name}_items[at]; }}",
+                items.join(", ")
+            );
+        }
+        let choose = |(at, item)| format!("    item = select(item, {item}, at == {at}u);\n");
+        let choices: String = items.iter().enumerate().skip(1).map(choose).collect();
+        format!(
+            "fn {name}(at: u32) -> {ty} {{\n    var item = {};\n{choices}    return item;\n}}",
+            items[0]
+        )
+    }
+
+    fn item(&self, table: &str, index: &str) -> String {
+        format!("{table}({index})")
     }
 
     fn literal(&self, number: Number) -> String {

@@ -3,6 +3,7 @@
 
 mod access;
 mod arguments;
+mod entry;
 mod function;
 mod library;
 mod probe;
