@@ -3,6 +3,7 @@
 #[path = "../tools/accuracy/src/bound.rs"]
 #[allow(dead_code, reason = "the tool and the other test use the rest")]
 mod bound;
+mod common;
 
 use std::fmt::Debug;
 use std::str::FromStr;
@@ -79,8 +80,10 @@ impl Case {
     ) -> Result<Option<String>> {
         let arguments: Vec<f64> = self.arguments.split(',').map(parse).collect();
         let (bound, expected) = (Bound::of(self.name, dtype), parse::<f64>(self.expected));
-        let is_wrong =
-            |&result: &f64| !bound.allows(bound.error(&arguments, result, expected.into()));
+        let is_wrong = |&result: &f64| {
+            !bound.allows(bound.error(&arguments, result, expected.into()))
+                && (D::KEEPS_BITS || !common::is_within_tolerance(result, expected))
+        };
         let results = self.run::<T, f64, D>(length, device)?;
         assert_eq!(results.len(), length);
         Ok(results
@@ -133,6 +136,10 @@ fn check_every_case<D: Device>(device: &D, place: &str) {
         } = case;
         for length in LENGTHS {
             let outcome = case.check(length, device);
+            #[cfg(feature = "wgpu")]
+            let outcome = outcome.or_else(|error| {
+                opsmith::__private::testing::unless_refused(Err(error)).map(|()| None)
+            });
             if let Some(wrong) = outcome.unwrap_or_else(|error| Some(format!("`{error}`"))) {
                 failures.push(format!(
                     "{name}({arguments}) in {dtype}, at length {length}, is {wrong}, not {expected}"
@@ -155,5 +162,13 @@ fn on_every_instruction_set() {
 fn on_cuda() {
     if let Some(device) = opsmith::__private::testing::cuda() {
         check_every_case(&device, "CUDA");
+    }
+}
+
+#[cfg(feature = "wgpu")]
+#[test]
+fn on_wgpu() {
+    if let Some(device) = opsmith::__private::testing::wgpu() {
+        check_every_case(&device, "wgpu");
     }
 }

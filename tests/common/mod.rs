@@ -20,7 +20,7 @@ macro_rules! on_every_device {
         #[cfg(feature = "wgpu")]
         if let Some(wgpu) = opsmith::__private::testing::wgpu() {
             println!("on wgpu");
-            $check(&wgpu)?;
+            opsmith::__private::testing::unless_refused($check(&wgpu))?;
         }
     }};
 }
@@ -77,4 +77,11 @@ pub fn assert_close<T: Copy + Into<f64>>(found: &[T], expected: &[f64], toleranc
             "found {found}, expected {expected}"
         );
     }
+}
+
+/// Whether a result of `Wgpu` is as near to the CPU's as is promised for an f32.
+pub fn is_within_tolerance(found: f64, expected: f64) -> bool {
+    found == expected
+        || found.is_nan() && expected.is_nan()
+        || expected.is_finite() && (found - expected).abs() <= 1e-6 + 1e-5 * expected.abs()
 }

@@ -114,7 +114,9 @@ device_tests! {
     }
 
     fn subnormals_are_kept(device) {
-        assert_eq!(vector(device, &[1e-45_f32])?.ln()?.to_vec()?, [-103.27893]);
+        let found = vector(device, &[1e-45_f32])?.ln()?.to_vec()?;
+        // A shader may read one as zero.
+        assert!(found == [-103.27893] || !D::KEEPS_BITS && found == [f32::NEG_INFINITY], "{found:?}");
     }
 
     fn literals_keep_their_bits(device) {

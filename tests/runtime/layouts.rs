@@ -1,6 +1,7 @@
 //! Random layouts on every device, against plain index arithmetic and plain Rust.
 
-use crate::common::{assert_same, tensor};
+use crate::common::{assert_same, is_within_tolerance, tensor};
+use opsmith::__private::to_number;
 use opsmith::Result;
 use opsmith::prelude::*;
 use proptest::prelude::*;
@@ -228,6 +229,22 @@ ops!(i8, u16, i32, u64 => {
     5 clip clip_into clip_assign (3, 100) a.clamp(3, 100);
 });
 
+/// Holds a device to what it promises: the same bits, or for floats on `Wgpu` a tolerance.
+#[track_caller]
+fn assert_agree<T: Ops, D: Device>(found: &[T], expected: &[T]) {
+    assert_eq!(found.len(), expected.len());
+    let excuse = |(&found, &expected): (&T, &T)| {
+        let (near, exact) = (to_number(found), to_number(expected));
+        let may_differ = !D::KEEPS_BITS && near.dtype.is_float();
+        match may_differ && is_within_tolerance(near.to_f64(), exact.to_f64()) {
+            true => expected,
+            false => found,
+        }
+    };
+    let found: Vec<_> = found.iter().zip(expected).map(excuse).collect();
+    assert_same(&found, expected);
+}
+
 fn check<T: Ops, D: Device>(call: &Call, device: &D) -> Result<()> {
     let Call {
         shape,
@@ -237,7 +254,12 @@ fn check<T: Ops, D: Device>(call: &Call, device: &D) -> Result<()> {
         seed,
     } = call;
     let mut random = fastrand::Rng::with_seed(*seed);
-    let mut draw = || T::draw(&mut random);
+    let mut draw = || loop {
+        let value = T::draw(&mut random);
+        if D::KEEPS_BITS || !(to_number(value).to_f64() as f32).is_subnormal() {
+            break value;
+        }
+    };
     let narrowed = |axes: &[Axis]| {
         shape
             .iter()
@@ -270,14 +292,14 @@ fn check<T: Ops, D: Device>(call: &Call, device: &D) -> Result<()> {
     let (a, b) = (a.view().broadcast_to(shape)?, b.view());
     let result = T::new(*op, a.clone(), b.clone())?;
     assert_eq!(result.shape(), shape);
-    assert_same(&result.to_vec()?, &new);
+    assert_agree::<T, D>(&result.to_vec()?, &new);
     // The whole buffers are compared, so that a write to a gap shows.
     let mut whole = out.upload(device)?;
     T::write(*op, a, b.clone(), out.cut(&mut whole)?)?;
-    assert_same(&whole.to_vec()?, &written);
+    assert_agree::<T, D>(&whole.to_vec()?, &written);
     let mut whole = out.upload(device)?;
     T::assign(*op, out.cut(&mut whole)?, b)?;
-    assert_same(&whole.to_vec()?, &updated);
+    assert_agree::<T, D>(&whole.to_vec()?, &updated);
     Ok(())
 }
 

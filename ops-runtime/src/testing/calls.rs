@@ -76,11 +76,26 @@ pub fn check_calls<S: Subject<F, Types>, F: form::Marker, Types: Row>(
                 trial.check(&cuda, "CUDA", destination, S::call);
             }
             #[cfg(feature = "wgpu")]
-            if let Some(wgpu) = super::wgpu() {
+            if let Some(wgpu) = super::wgpu()
+                && is_for_wgpu(types, scene, destination)
+                && (F::FORM == Form::Value || super::devices::affords_gradient(&wgpu, types))
+            {
                 trial.check(&wgpu, "wgpu", destination, S::call);
             }
         }
     }
+}
+
+/// One shader serves every layout, so the dtypes other than f32 get only the calls that they bear on.
+#[cfg(feature = "wgpu")]
+fn is_for_wgpu(types: &[DType], scene: Scene, destination: Destination) -> bool {
+    types.first().is_none_or(|&dtype| dtype == DType::F32)
+        || match scene {
+            Scene::Extremes { .. } => destination == Destination::New,
+            Scene::Strided => destination == Destination::Assign,
+            Scene::Scalars => destination == Destination::Into,
+            Scene::NoAxes | Scene::Empty => false,
+        }
 }
 
 struct Trial<'t> {

@@ -4,13 +4,17 @@
 use crate::Result;
 use std::sync::Once;
 
+fn are_required() -> bool {
+    std::env::var_os("OPSMITH_REQUIRE_DEVICES").is_some()
+}
+
 fn available<D>(opened: Result<D>, name: &str, said: &Once) -> Option<D> {
     let error = match opened {
         Ok(device) => return Some(device),
         Err(error) => error,
     };
     assert!(
-        std::env::var_os("OPSMITH_REQUIRE_DEVICES").is_none(),
+        !are_required(),
         "OPSMITH_REQUIRE_DEVICES is set, but: {error}"
     );
     said.call_once(|| super::report_skip(format_args!("the checks on {name}, because {error}")));
@@ -52,10 +56,33 @@ pub fn with_wgpu<R>(device: &crate::Wgpu, body: impl FnOnce() -> R) -> R {
 #[cfg(feature = "wgpu")]
 pub(super) fn report_refusal(failure: &str) {
     static SAID: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
-    let reason = failure.splitn(3, ": ").last().unwrap_or(failure);
+    let reason = failure.rsplit(": ").next().unwrap_or(failure);
     let mut said = SAID.lock().unwrap_or_else(|error| error.into_inner());
     if !said.iter().any(|known| known == reason) {
         said.push(reason.into());
         super::report_skip(format_args!("some checks on wgpu, because {reason}"));
     }
+}
+
+/// Skips a check that the adapter refused for want of a feature or room, unless devices are required.
+#[cfg(feature = "wgpu")]
+pub fn unless_refused(checked: Result<()>) -> Result<()> {
+    match checked.as_ref().map_err(ToString::to_string) {
+        Err(failure) if failure.contains(crate::wgpu::BEYOND) && !are_required() => {
+            report_refusal(&failure);
+            Ok(())
+        }
+        _ => checked,
+    }
+}
+
+/// Whether to check a gradient at these types. With `fma` emulated, one in f64 can take a driver
+/// half a minute to compile.
+#[cfg(feature = "wgpu")]
+pub(super) fn affords_gradient(device: &crate::Wgpu, types: &[opsmith_lang::DType]) -> bool {
+    let is_slow = types.contains(&opsmith_lang::DType::F64) && !device.fuses();
+    if is_slow {
+        report_refusal("gradients in f64 are slow to compile without a fused `fma`");
+    }
+    !is_slow
 }

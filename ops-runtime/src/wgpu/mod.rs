@@ -71,6 +71,10 @@ impl Wgpu {
         }
     }
 
+    pub(crate) fn fuses(&self) -> bool {
+        self.0.adapter.fuses
+    }
+
     /// Refuses what another adapter might do.
     fn refuse(&self, what: fmt::Arguments) -> Cause {
         Cause::Wgpu(format!("{what}, {BEYOND} {self:?}"))
