@@ -86,7 +86,8 @@ fn what_the_adapter_lacks_is_skipped() -> Result<()> {
 
 #[test]
 fn planted_faults_are_caught() -> Result<()> {
-    let faults: [(fn(String) -> String, fn()); 5] = [
+    type Edit = fn(String) -> String;
+    let faults: [(Edit, fn()); 5] = [
         // Three times the tolerance.
         (
             |source| source.replace("(value, value, ", "(value * 1.00003, value, "),

@@ -152,7 +152,8 @@ impl Gpu {
             drop(pass);
             encoder.finish()
         })?;
-        self.attempt(WHAT, || drop(self.queue.submit([commands])))
+        self.attempt(WHAT, || self.queue.submit([commands]))?;
+        Ok(())
     }
 }
 
