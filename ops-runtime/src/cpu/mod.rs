@@ -1,5 +1,6 @@
 //! The CPU: SIMD loops over runs of elements, with everything else staged through small buffers.
 
+mod board;
 mod buffer;
 mod copy;
 #[cfg(target_arch = "x86_64")]

@@ -1,0 +1,89 @@
+//! The tasks of one call, for its threads to claim.
+
+use super::threads::share;
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+/// How long a thread stays awake for more to do. Waking one takes about as long.
+pub(super) const PATIENCE: Duration = Duration::from_micros(100);
+
+pub(super) type Run<'r> = dyn Fn(usize) + Sync + 'r;
+
+/// The next task of one thread's share, in a cache line of its own.
+#[repr(align(64))]
+struct Queue(AtomicUsize);
+
+/// Tasks that any thread may claim. It can outlive the call, but by then all are claimed.
+pub(super) struct Board {
+    run: *const Run<'static>,
+    tasks: usize,
+    queues: Vec<Queue>,
+    done: AtomicUsize,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    all_done: Condvar,
+}
+
+// SAFETY: `run` points to a closure that is `Sync`.
+unsafe impl Send for Board {}
+// SAFETY: as above.
+unsafe impl Sync for Board {}
+
+impl Board {
+    /// # Safety
+    /// `run` must live until [`wait`](Self::wait) has returned.
+    pub unsafe fn new(run: &Run, tasks: usize, threads: usize) -> Self {
+        Self {
+            // SAFETY: only the lifetime changes, which the caller vouches for.
+            run: unsafe { std::mem::transmute::<*const Run, *const Run<'static>>(run) },
+            tasks,
+            queues: (0..threads)
+                .map(|queue| Queue(share(tasks, queue, threads).start.into()))
+                .collect(),
+            done: AtomicUsize::new(0),
+            panic: Mutex::new(None),
+            all_done: Condvar::new(),
+        }
+    }
+
+    /// Runs one share, and then what is left of the others. Starting from the same one in each call,
+    /// a thread finds its elements in its own caches.
+    pub fn work(&self, home: usize) {
+        let count = self.queues.len();
+        for queue in (home..home + count).map(|queue| queue % count) {
+            let end = share(self.tasks, queue, count).end;
+            let claims =
+                std::iter::repeat_with(|| self.queues[queue].0.fetch_add(1, Ordering::Relaxed));
+            claims
+                .take_while(|&task| task < end)
+                .for_each(|task| self.run(task));
+        }
+    }
+
+    fn run(&self, claimed: usize) {
+        // SAFETY: the caller keeps the closure until every task is done, and this one isn't.
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| unsafe { (*self.run)(claimed) })) {
+            *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
+        }
+        if self.done.fetch_add(1, Ordering::Release) + 1 == self.tasks {
+            drop(self.panic.lock());
+            self.all_done.notify_one();
+        }
+    }
+
+    /// Waits for every task, and gives a panic if there was one.
+    pub fn wait(&self) -> Option<Box<dyn Any + Send>> {
+        let is_pending = || self.done.load(Ordering::Acquire) < self.tasks;
+        let start = Instant::now();
+        while is_pending() && start.elapsed() < PATIENCE {
+            std::hint::spin_loop();
+        }
+        let panic = self.panic.lock().unwrap_or_else(PoisonError::into_inner);
+        self.all_done
+            .wait_while(panic, |_| is_pending())
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+    }
+}
