@@ -116,3 +116,7 @@ mod export {}
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../docs/cuda.md")]
 mod cuda {}
+
+#[cfg(all(doctest, feature = "wgpu"))]
+#[doc = include_str!("../docs/wgpu.md")]
+mod wgpu {}

@@ -172,7 +172,7 @@ macro_rules! squares {
 
 // On either side of the lengths that one, two and four vectors hold.
 squares! {
-    BYTES: [i8; 5], -1;
+    BYTES: [i8; 5], -5;
     SINGLES: [f32; 17], 0.5;
     DOUBLES: [f64; 33], 0.1;
     WORDS: [u64; 64], 0x1_0000_0001;
