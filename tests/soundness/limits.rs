@@ -26,7 +26,17 @@ macro_rules! with_names {
     };
 }
 
-/// Transposed, so that every operand needs a buffer.
+/// Calls a macro with some names, and with tokens that are doubled once for each number.
+macro_rules! doubled {
+    ($macro:ident $names:tt [$($tokens:tt)*] [$($between:tt)*] $_copies:literal $($rest:tt)*) => {
+        doubled!($macro $names [$($tokens)* $($between)* $($tokens)*] [$($between)*] $($rest)*);
+    };
+    ($macro:ident $names:tt [$($tokens:tt)*] $between:tt) => {
+        $macro!($names $($tokens)*);
+    };
+}
+
+/// The tests transpose it, so that every operand needs a buffer.
 fn counting(start: usize) -> Result<Tensor<f64>> {
     Tensor::from_vec(
         (start..start + 67 * 33).map(|n| n as f64).collect(),
@@ -87,15 +97,14 @@ fn an_op_may_update_32_tensors() -> Result<()> {
 #[test]
 fn an_expression_may_be_128_deep() -> Result<()> {
     macro_rules! declare {
-        ($x:ident [$($terms:tt)*] again $($rest:tt)*) => { declare!($x [$($terms)* + $($terms)*] $($rest)*) };
-        ($x:ident [$($terms:tt)*]) => {
+        ([$x:ident] $($terms:tt)*) => {
             #[op]
             fn deep($x: f32) -> f32 {
                 $($terms)*
             }
         };
     }
-    declare!(x [x] again again again again again again again);
+    doubled!(declare [x] [x] [+] 2 4 8 16 32 64 128);
     on_a_default_stack(|| {
         let x = Tensor::from_vec(vec![3.0; 67], [67])?;
         assert_eq!(x.deep()?.to_vec()?, [384.0; 67]);
@@ -124,7 +133,30 @@ fn a_body_may_have_10_000_operations() -> Result<()> {
 
 /// Without optimisation every value has a place of its own on the stack, and f64's are the largest.
 #[test]
-fn a_heavy_backward_pass_fits_a_default_stack() -> Result<()> {
+fn a_backward_pass_of_512_written_out_operations_fits_a_default_stack() -> Result<()> {
+    macro_rules! declare {
+        ([$x:ident $y:ident] $($steps:tt)*) => {
+            #[op]
+            fn written_out($x: f64, #[param] $y: f64) -> f64 {
+                $($steps)*
+                $x
+            }
+        };
+    }
+    doubled!(declare [x y] [let x = x * y + x;] [] 2 4 8 16 32 64 128 256);
+    on_a_default_stack(|| {
+        let x = Tensor::from_vec(vec![3.0; 67], [67])?;
+        let slope = 2.0_f64.powi(256);
+        assert_eq!(
+            x.written_out_backward(1.0, &x)?.to_vec()?,
+            [3.0 * slope; 67]
+        );
+        Ok(())
+    })
+}
+
+#[test]
+fn a_backward_pass_through_heavy_ops_fits_a_default_stack() -> Result<()> {
     #[op]
     fn heavy(x: f64, y: f64) -> f64 {
         gelu(x.powf(y)).atan2(mish(x * y).tan())
