@@ -185,7 +185,7 @@ macro_rules! arities {
             }
 
             // With one input, the gradient is no tuple.
-            #[allow(unused_parens)]
+            #[allow(clippy::double_parens)]
             fn bwd(&self, $first: &Tensor, $($arg: &Tensor,)* _result: &Tensor, dy: &Tensor) -> Result<$gradients> {
                 let [$first $(, $arg)*] = self.backward([$first $(, $arg)*], dy)?;
                 Ok(($first $(, $arg)*))
