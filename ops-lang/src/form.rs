@@ -15,6 +15,28 @@ pub enum Form {
     Backward,
 }
 
+/// Where a method's results go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    /// To tensors that it allocates.
+    New,
+    /// To the caller's memory.
+    Into,
+    /// Over its receiver.
+    Assign,
+}
+
+impl Destination {
+    /// What it adds to a method's name, after the form's own suffix.
+    pub const fn suffix(self) -> &'static str {
+        match self {
+            Self::New => "",
+            Self::Into => "_into",
+            Self::Assign => "_assign",
+        }
+    }
+}
+
 impl Form {
     /// What it adds to an op's name, in the names of methods.
     pub const fn suffix(self) -> &'static str {

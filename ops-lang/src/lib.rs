@@ -15,6 +15,7 @@ pub mod front;
 pub mod ir;
 mod primitive;
 pub mod reach;
+mod signature;
 mod unify;
 
 pub use bumpalo::Bump;

@@ -1,6 +1,8 @@
 //! What opsmith's generated code runs on. Depend on `opsmith`, which re-exports the public part.
 
 #[doc(hidden)]
+mod argument;
+#[doc(hidden)]
 mod call;
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -52,7 +54,8 @@ pub use {
 /// For generated code only. Nothing here is a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::{Argument, Fresh, Target, run};
+    pub use crate::argument::{Argument, Fresh, Target};
+    pub use crate::call::run;
     pub use crate::element::{Compute, Scalar, class, dtype_of, from_number, is_in, to_number};
     pub use crate::kernel::{
         Along, Declared, Kernel, Mode, Mut, NotAnOp, Primal, Requirements, Resolved, cuda_source,

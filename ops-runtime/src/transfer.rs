@@ -1,6 +1,7 @@
 //! Copies and casts: the op that changes nothing, with the devices' own loads and stores converting.
 
-use crate::call::{Argument, Fresh, run};
+use crate::argument::{Argument, Fresh};
+use crate::call::run;
 use crate::element::{Compute, Scalar};
 use crate::kernel::{Described, Description, Kernel, form};
 use crate::lanes::{Column, Context, Lanes, Lanewise};

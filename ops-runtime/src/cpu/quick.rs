@@ -3,7 +3,7 @@
 use super::isa::Isa;
 use super::runner::Runner;
 use crate::Device;
-use crate::call::{Argument, Destination, Given, Target};
+use crate::argument::{Argument, Destination, Given, Target};
 use crate::element::{from_number, with_element};
 use crate::kernel::Description;
 use crate::lanes::{MAX_LANES, Stream};

@@ -1,6 +1,6 @@
 //! Tensors, operands and outputs of any element type.
 
-use crate::call::{Fresh, Target};
+use crate::argument::{Fresh, Target};
 use crate::element::with_element;
 use crate::error::Cause;
 use crate::operand::{Erase, Erased, Place};

@@ -4,7 +4,8 @@ mod any;
 #[doc(hidden)]
 pub mod table;
 
-use crate::call::{Argument, Destination, Given, Target, run_described};
+use crate::argument::{Argument, Destination, Given, Target};
+use crate::call::run_described;
 use crate::element::{round_to, with_element};
 use crate::error::{Cause, During, Outcome};
 use crate::kernel::Description;

@@ -9,15 +9,17 @@ mod disturbed;
 mod draw;
 mod evaluator;
 mod gradient;
+mod trial;
 mod values;
 
-pub use calls::{Destination, Subject, check_calls};
+pub use calls::{Subject, check_calls};
 pub use case::Case;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 pub use devices::*;
 pub use draw::Domain;
 pub use evaluator::Evaluator;
 pub use gradient::check_gradient;
+pub use opsmith_lang::form::Destination;
 pub use values::{check_example, check_reference};
 
 /// Says that a check was skipped. The test runner hides what `eprintln!` prints when a test passes.

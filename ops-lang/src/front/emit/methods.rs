@@ -1,18 +1,10 @@
 //! The trait: one short method for each way to call the op on tensors.
 
 use super::{Emitter, one_or_tuple, own};
-use crate::form::Form;
+use crate::form::{Destination, Form};
 use crate::ir::{Class, Role, Type};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-
-/// Where a method's results go.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Destination {
-    New,
-    Into,
-    Assign,
-}
 
 impl Emitter<'_> {
     pub(super) fn methods(&self) -> TokenStream {
@@ -75,7 +67,7 @@ impl Emitter<'_> {
             _ => format_ident!(
                 "{}{form_suffix}{}",
                 self.declaration.name,
-                ["", "_into", "_assign"][destination as usize]
+                destination.suffix()
             ),
         }
     }

@@ -1,9 +1,8 @@
 //! The op's tests. They only describe the op: the runtime's harness does the checking.
 
-use super::methods::Destination;
 use super::{Emitter, one_or_tuple, variant};
 use crate::DType;
-use crate::form::Form;
+use crate::form::{Destination, Form};
 use crate::front::attributes::{Example, Reference};
 use crate::front::lower::{signed_literal, whole_number};
 use crate::ir::{Class, Role, Type};

@@ -7,6 +7,7 @@ mod expression;
 mod infer;
 mod known;
 mod literal;
+mod repetition;
 mod shape;
 mod size;
 mod variable;

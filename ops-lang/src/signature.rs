@@ -1,0 +1,159 @@
+//! What an op takes and gives, and the types of those.
+
+use crate::DType;
+
+/// A set of types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// Every dtype.
+    Element,
+    /// Floats and integers.
+    Num,
+    /// Floats.
+    Float,
+    /// Integers.
+    Int,
+    /// Integers and bool.
+    Bitwise,
+    /// One dtype.
+    Only(DType),
+}
+
+impl Class {
+    /// Whether `dtype` is in the set.
+    pub const fn contains(self, dtype: DType) -> bool {
+        match self {
+            Self::Element => true,
+            Self::Num => dtype.is_float() || dtype.is_int(),
+            Self::Float => dtype.is_float(),
+            Self::Int => dtype.is_int(),
+            Self::Bitwise => !dtype.is_float(),
+            Self::Only(only) => only.is(dtype),
+        }
+    }
+
+    /// The dtypes in the set.
+    pub fn members(self) -> impl Iterator<Item = DType> {
+        DType::ALL
+            .into_iter()
+            .filter(move |&dtype| self.contains(dtype))
+    }
+}
+
+/// A type, in terms of the op's type parameters, which are numbered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// A dtype. Only a signature has f16 and bf16.
+    Concrete(DType),
+    /// A type parameter.
+    Param(usize),
+    /// The type of a parameter's `to_bits`.
+    Bits(usize),
+    /// A parameter, in code that runs only when it is a float.
+    AsFloat(usize),
+    /// A parameter, in code that runs only when it is an integer.
+    AsInt(usize),
+}
+
+impl Type {
+    /// The type that a body computes in.
+    pub const fn compute(self) -> Self {
+        match self {
+            Self::Concrete(dtype) => Self::Concrete(dtype.compute()),
+            other => other,
+        }
+    }
+
+    /// The dtypes that it can stand for, given the bounds of the type parameters.
+    pub fn class(self, generics: &[Class]) -> Class {
+        match self {
+            Self::Concrete(dtype) => Class::Only(dtype),
+            Self::Param(index) => generics[index],
+            Self::AsFloat(_) => Class::Float,
+            Self::Bits(_) | Self::AsInt(_) => Class::Int,
+        }
+    }
+
+    /// The dtype that it stands for, given those of the type parameters.
+    pub fn at(self, types: &[DType]) -> DType {
+        match self {
+            Self::Concrete(dtype) => dtype,
+            Self::Param(index) => types[index],
+            Self::Bits(index) => types[index].float_bits(),
+            // The stand-ins keep code well typed where it never runs.
+            Self::AsFloat(index) if !types[index].is_float() => DType::F32,
+            Self::AsInt(index) if !types[index].is_int() => DType::I32,
+            Self::AsFloat(index) | Self::AsInt(index) => types[index],
+        }
+    }
+}
+
+/// What an argument is to a tensor call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A tensor or a scalar, broadcast.
+    Input,
+    /// One scalar for the whole call.
+    Param,
+    /// A tensor that is read and written.
+    Updated,
+    /// The element's row-major position.
+    Index,
+}
+
+/// An argument of an op.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Arg<'a> {
+    pub name: &'a str,
+    pub role: Role,
+    pub ty: Type,
+}
+
+/// What an op takes and gives.
+#[derive(Clone, Copy, Debug)]
+pub struct Signature<'a> {
+    /// The bound of each type parameter.
+    pub generics: &'a [Class],
+    /// The arguments, as declared.
+    pub args: &'a [Arg<'a>],
+    /// The type of each returned value.
+    pub returns: &'a [Type],
+}
+
+impl Signature<'_> {
+    /// The positions of the arguments that have `role`.
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = usize> {
+        (0..self.args.len()).filter(move |&arg| self.args[arg].role == role)
+    }
+
+    /// The types of the body's results: the returned values, then the updated arguments.
+    pub fn outputs(&self) -> Vec<Type> {
+        let updated = self.with_role(Role::Updated).map(|arg| self.args[arg].ty);
+        self.returns.iter().copied().chain(updated).collect()
+    }
+
+    /// Whether `ty` is a float for some choice of the type parameters.
+    pub fn may_be_float(&self, ty: Type) -> bool {
+        ty.class(self.generics).members().any(DType::is_float)
+    }
+
+    /// Whether an argument is an input that gets a gradient.
+    pub fn is_float_input(&self, arg: usize) -> bool {
+        self.args[arg].role == Role::Input && self.may_be_float(self.args[arg].ty)
+    }
+
+    /// The positions of the inputs that get a gradient.
+    pub fn float_inputs(&self) -> Vec<usize> {
+        (0..self.args.len())
+            .filter(|&arg| self.is_float_input(arg))
+            .collect()
+    }
+
+    /// The positions of the returned values that take a `dy`.
+    pub fn float_returns(&self) -> Vec<usize> {
+        (0..self.returns.len())
+            .filter(|&out| self.may_be_float(self.returns[out]))
+            .collect()
+    }
+}
