@@ -120,3 +120,7 @@ mod cuda {}
 #[cfg(all(doctest, feature = "wgpu"))]
 #[doc = include_str!("../docs/wgpu.md")]
 mod wgpu {}
+
+#[cfg(all(doctest, feature = "ndarray"))]
+#[doc = include_str!("../docs/integration.md")]
+mod integration {}

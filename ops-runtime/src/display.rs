@@ -7,11 +7,14 @@ use std::fmt::{self, Debug, Display, Formatter};
 const MOST_ELEMENTS: usize = 500;
 /// The items shown at each end of an abridged axis.
 const EDGE: usize = 3;
+/// With many axes even their edges are too many, so the rest are left out.
+const MOST_ROWS: usize = 500;
 
 struct Printer<'p, 'f, T> {
     formatter: &'p mut Formatter<'f>,
     element: fn(&T, &mut Formatter) -> fmt::Result,
     abridged: bool,
+    rows: usize,
 }
 
 impl<T: Element> Printer<'_, '_, T> {
@@ -26,6 +29,7 @@ impl<T: Element> Printer<'_, '_, T> {
             [0..size, 0..0]
         };
         let is_row = view.shape().len() == 1;
+        self.rows += usize::from(is_row);
         let separator = if is_row {
             ", ".into()
         } else {
@@ -43,6 +47,9 @@ impl<T: Element> Printer<'_, '_, T> {
             for index in part.clone() {
                 self.formatter
                     .write_str(if index > part.start { &separator } else { "" })?;
+                if self.rows >= MOST_ROWS {
+                    return self.formatter.write_str("...]");
+                }
                 self.print(
                     &view.index_axis(0, index).map_err(|_| fmt::Error)?,
                     depth + 1,
@@ -78,6 +85,7 @@ fn print<T: Element, D: Device>(
             formatter,
             element,
             abridged: count > MOST_ELEMENTS,
+            rows: 0,
         }
         .print(view, 0),
     }

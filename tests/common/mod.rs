@@ -41,6 +41,15 @@ macro_rules! device_tests {
     )*};
 }
 
+pub fn on_each_isa(mut check: impl FnMut() -> Result<()>) -> Result<()> {
+    use opsmith::__private::testing::{Isa, with_isa};
+    Isa::supported().try_for_each(|isa| {
+        // This shows only if the test fails.
+        println!("on {}", isa.name());
+        with_isa(isa, &mut check)
+    })
+}
+
 pub fn tensor<T: Element, D: Device>(
     device: &D,
     elements: &[T],

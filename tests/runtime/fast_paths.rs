@@ -1,16 +1,8 @@
 //! The CPU's paths for particular sizes, layouts and values, against index arithmetic and plain Rust.
 
-use crate::common::assert_same;
-use opsmith::__private::testing::{Isa, with_isa};
+use crate::common::{assert_same, on_each_isa};
 use opsmith::Result;
 use opsmith::prelude::*;
-
-fn on_each_isa(check: impl Fn() -> Result<()>) -> Result<()> {
-    Isa::supported().try_for_each(|isa| {
-        println!("on {}", isa.name());
-        with_isa(isa, &check)
-    })
-}
 
 /// Whole numbers below 101, which every dtype holds exactly, and so do their sums.
 fn numbers<T: Element>(count: usize, seed: u64) -> Result<(Vec<u8>, Vec<T>)> {

@@ -150,6 +150,8 @@ fn tensors_print_as_nested_lists() -> Result<()> {
         counting(&[1000])?.to_string(),
         "[0, 1, 2, ..., 997, 998, 999]"
     );
+    let vast = Tensor::scalar(1).broadcast_to([4; 16])?.to_string();
+    assert!(vast.matches("[1, 1, 1, 1]").count() == 500 && vast.ends_with("...]"));
     assert_eq!(format!("{:.2}", Tensor::scalar(0.5)), "0.50");
     assert_eq!(
         format!("{:?}", counting(&[0, 3])?),

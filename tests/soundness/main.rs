@@ -1,5 +1,7 @@
 //! No safe call reads or writes out of bounds, whatever it is given. `tests/valgrind` sees more of it.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod extremes;
 #[cfg(unix)]
 mod fenced;
@@ -10,12 +12,4 @@ mod guard_pages;
 mod limits;
 mod model;
 
-use opsmith::__private::testing::{Isa, with_isa};
-
-fn on_each_isa(mut check: impl FnMut() -> opsmith::Result<()>) -> opsmith::Result<()> {
-    Isa::supported().try_for_each(|isa| {
-        // This shows only if the test fails.
-        println!("on {}", isa.name());
-        with_isa(isa, &mut check)
-    })
-}
+use common::on_each_isa;
