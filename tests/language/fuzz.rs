@@ -69,12 +69,18 @@ fn mutate(tokens: TokenStream, pool: &[TokenTree], rarity: usize, random: &mut R
     mutated.into_iter().collect()
 }
 
+fn on_stack<R: Send>(bytes: usize, run: impl FnOnce() -> R + Send) -> std::thread::Result<R> {
+    let thread = std::thread::Builder::new().stack_size(bytes);
+    std::thread::scope(|scope| thread.spawn_scoped(scope, run).unwrap().join())
+}
+
 /// Expands on a stack of rustc's size, and gives the error.
 fn expand(options: &str, function: &str) -> Option<String> {
-    let run = || {
-        let output =
-            opsmith_lang::front::expand(options.parse().unwrap(), function.parse().unwrap());
-        let items = syn::parse2::<syn::File>(output)
+    let expand = || {
+        opsmith_lang::front::expand(options.parse().unwrap(), function.parse().unwrap()).to_string()
+    };
+    let check = |output: String| {
+        let items = syn::parse_file(&output)
             .unwrap_or_else(|error| panic!("the output isn't Rust: {error}"))
             .items;
         let mut errors = items.iter().filter_map(|item| {
@@ -88,14 +94,10 @@ fn expand(options: &str, function: &str) -> Option<String> {
         assert_eq!(errors.next(), None);
         error
     };
-    let result = std::thread::scope(|scope| {
-        std::thread::Builder::new()
-            .stack_size(8 << 20)
-            .spawn_scoped(scope, run)
-            .unwrap()
-            .join()
-    });
-    result.unwrap_or_else(|_| panic!("on #[op({options})] {function}"))
+    // rustc grows its stack to parse the output, which syn can't.
+    on_stack(8 << 20, expand)
+        .and_then(|output| on_stack(32 << 20, || check(output)))
+        .unwrap_or_else(|_| panic!("on #[op({options})] {function}"))
 }
 
 fn rounds() -> usize {
