@@ -90,15 +90,15 @@ fn an_update_may_be_transposed() -> Result<()> {
 fn stores_that_bypass_the_caches_may_start_anywhere() -> Result<()> {
     on_each_isa(|| {
         for (rows, columns, shift) in [
-            (1, 3_000_017, 0),
-            (1, 3_000_017, 5),
-            (1400, 2064, 7),
-            (1400, 2065, 0),
+            (1, 3_600_017, 0),
+            (1, 3_600_017, 5),
+            (1750, 2064, 7),
+            (1750, 2065, 0),
         ] {
             check_transposed::<f32>(rows, columns, shift)?;
         }
-        check_transposed::<f64>(1, 1_500_001, 3)?;
-        check_transposed::<i8>(1, 12_000_001, 9)
+        check_transposed::<f64>(1, 1_800_001, 3)?;
+        check_transposed::<i8>(1, 14_400_001, 9)
     })
 }
 

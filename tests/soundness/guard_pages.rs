@@ -273,7 +273,7 @@ fn threads_and_stores_that_bypass_the_caches_stay_in_bounds() -> Result<()> {
             [dense, dense, transposed],
         ]
     };
-    addition(f32::from).check(&[[1, 3_000_017], [1403, 2063]], layouts)
+    addition(f32::from).check(&[[1, 3_600_017], [1753, 2063]], layouts)
 }
 
 /// Each row is a page, with nothing that can be touched until the next, more than 2^32 elements on.

@@ -15,8 +15,10 @@ use std::mem::MaybeUninit;
 
 /// Rows shorter than this are taken several at a time.
 pub(super) const SHORT_ROW: usize = 2 * MAX_LANES;
-/// The most elements in a piece that is copied. Longer ones leave memory idle while they compute.
+/// The most elements in a piece that is copied.
 const COPIED_PIECE: usize = 1024;
+/// The same where it comes from beyond the caches: a longer one leaves memory idle while it computes.
+const UNCACHED_PIECE: usize = 256;
 /// The most in a piece whose buffers are filled only once.
 const REPEATED_PIECE: usize = 2048;
 
@@ -93,6 +95,7 @@ impl<'s> Stage<'s> {
             };
             longest = longest.min(match way {
                 Way::Copied(_) if packs_rows && down == 0 && operand < inputs => REPEATED_PIECE,
+                Way::Copied(_) if bypasses && operand < inputs => UNCACHED_PIECE,
                 Way::Copied(_) | Way::Index => COPIED_PIECE,
                 _ => usize::MAX,
             });

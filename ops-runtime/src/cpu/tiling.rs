@@ -11,7 +11,7 @@ use crate::plan::{Job, Planned, Source};
 /// The least and the most elements in a tile, which is otherwise about a task's work.
 const TILE: (usize, usize) = (1 << 10, 1 << 16);
 /// A job that touches this many bytes doesn't fit in the caches, so its stores bypass them.
-const UNCACHED_BYTES: usize = 16 << 20;
+const UNCACHED_BYTES: usize = 40 << 20;
 /// From this many columns on, it pays to take a few apart so that the rest start on a cache line.
 const ALIGNED_ROW: usize = 2048;
 /// A job with fewer elements stays in the first cache, in whatever order it is read.

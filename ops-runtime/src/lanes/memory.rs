@@ -32,6 +32,10 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
     const IS_ARRAY: bool =
         T::DTYPE.size() >= 4 && size_of::<RegisterOf<T, L>>() == L::COUNT * size_of::<T>();
 
+    /// Whether a register is AVX-512's `[u32; L::COUNT]`, for integers that are narrower.
+    #[cfg(target_arch = "x86_64")]
+    const IS_WIDENED: bool = T::DTYPE.is_int() && T::DTYPE.size() < 4 && L::VECTOR_BYTES == 64;
+
     /// The same bits as another type, whose items have the same size.
     #[inline(always)]
     pub(super) fn reinterpret<U: Scalar>(self) -> Lanewise<U, L> {
@@ -53,6 +57,20 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
             .pointer
             .cast::<T>()
             .wrapping_add(position * stream.step);
+        #[cfg(target_arch = "x86_64")]
+        if const { Self::IS_WIDENED } {
+            let mut value = Self::splat(lanes, T::default());
+            // SAFETY: the register is a word for each element, and `lanes` shows that its instructions exist.
+            unsafe {
+                super::narrow_x86::widen(
+                    T::DTYPE,
+                    first.cast(),
+                    (&raw mut value.register).cast(),
+                    L::COUNT,
+                )
+            };
+            return value;
+        }
         if const { Self::IS_ARRAY } {
             // SAFETY: the register is those elements, and `lanes` shows that its instructions exist.
             let register = unsafe { first.cast::<RegisterOf<T, L>>().read_unaligned() };
@@ -85,6 +103,18 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
 
     #[inline(always)]
     unsafe fn write(self, first: *mut T) {
+        #[cfg(target_arch = "x86_64")]
+        if const { Self::IS_WIDENED } {
+            // SAFETY: the register is a word for each element.
+            return unsafe {
+                super::narrow_x86::narrow(
+                    T::DTYPE,
+                    (&raw const self.register).cast(),
+                    first.cast(),
+                    L::COUNT,
+                )
+            };
+        }
         if const { Self::IS_ARRAY } {
             // SAFETY: the register is those elements.
             unsafe {

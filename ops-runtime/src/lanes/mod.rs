@@ -8,6 +8,8 @@ pub mod cast;
 pub mod control;
 pub(crate) mod mask;
 mod memory;
+#[cfg(target_arch = "x86_64")]
+mod narrow_x86;
 mod native;
 mod operation;
 mod pair;
