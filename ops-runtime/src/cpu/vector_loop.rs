@@ -124,10 +124,12 @@ impl<K: Kernel<F, Types>, F, Types: Row> Compiled<K, F, Types> {
     /// How many times a hasty loop doubles its lanes. A long body has enough to overlap already,
     /// and would only spill registers. A debug build would gain only stack.
     const fn doublings(registers: usize) -> u32 {
+        const SHORT_WIDE_BODY: u64 = 300;
         const SHORT_BODY: u64 = 400;
         const LONG_BODY: u64 = 1200;
         let vectors = match (registers, K::COST) {
             (_, LONG_BODY..) => 1,
+            (32.., SHORT_WIDE_BODY..) if Self::IS_WIDE => 2,
             (32.., ..SHORT_BODY) => 4,
             (_, ..SHORT_BODY) if Self::IS_WIDE => 4,
             _ => 2,
