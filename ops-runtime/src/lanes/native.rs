@@ -1,4 +1,6 @@
 //! The lanes of one machine vector of 32-bit items. A 64-bit value takes two vectors.
+//!
+//! The commonest methods are only `#[inline]`, so that LLVM simplifies each once before it copies it.
 
 use super::mask::Masks;
 use super::operation::{Arithmetic, Comparison};
@@ -15,7 +17,7 @@ pub struct Mask<M>(M);
 
 impl<S: Simd, M: Masks<S>, A: Alarm> Register<Native<S, M, A>> for Mask<M> {
     type Item = bool;
-    #[inline(always)]
+    #[inline]
     fn splat(lanes: Native<S, M, A>, item: bool) -> Self {
         Self(M::from_narrow(SimdMask::splat(lanes.0, item)))
     }
@@ -45,15 +47,15 @@ impl<S: Simd, M: Masks<S>, A: Alarm> Register<Native<S, M, A>> for Mask<M> {
             take(lane, word & 1 != 0)
         });
     }
-    #[inline(always)]
+    #[inline]
     fn apply<P: Arithmetic>(a: Self, b: Self, c: Self) -> Self {
         Self(P::mask(a.0, b.0, c.0))
     }
-    #[inline(always)]
+    #[inline]
     fn compare<P: Comparison>(a: Self, b: Self) -> Self {
         Self(P::mask(a.0, b.0))
     }
-    #[inline(always)]
+    #[inline]
     fn select(mask: Self, then: Self, otherwise: Self) -> Self {
         Self((mask.0 & then.0) | (!mask.0 & otherwise.0))
     }
@@ -87,7 +89,7 @@ macro_rules! narrow_registers {
 
         impl<S: Simd, M: Masks<S>, A: Alarm> Register<Native<S, M, A>> for $name<S> {
             type Item = $item;
-            #[inline(always)]
+            #[inline]
             fn splat(lanes: Native<S, M, A>, item: $item) -> Self { Self(SimdBase::splat(lanes.0, item)) }
             #[inline(always)]
             fn get(&self, lane: usize) -> $item { self.0[lane] }
@@ -97,11 +99,11 @@ macro_rules! narrow_registers {
             fn build(lanes: Native<S, M, A>, first: usize, item: &impl Fn(usize) -> $item) -> Self { Self(build(lanes.0, first, item)) }
             #[inline(always)]
             fn scatter(self, first: usize, take: &mut impl FnMut(usize, $item)) { scatter(self.0, first, take); }
-            #[inline(always)]
+            #[inline]
             fn apply<P: Arithmetic>(a: Self, b: Self, c: Self) -> Self { Self(P::$kind(a.0, b.0, c.0)) }
-            #[inline(always)]
+            #[inline]
             fn compare<P: Comparison>(a: Self, b: Self) -> Mask<M> { Mask(M::from_narrow(P::$kind(a.0, b.0))) }
-            #[inline(always)]
+            #[inline]
             fn select(mask: Mask<M>, then: Self, otherwise: Self) -> Self { Self(mask.0.narrow().select(then.0, otherwise.0)) }
         }
     )*};
@@ -117,7 +119,7 @@ macro_rules! wide_registers {
 
         impl<S: Simd, M: Masks<S>, A: Alarm> Register<Native<S, M, A>> for $name<S> {
             type Item = $item;
-            #[inline(always)]
+            #[inline]
             fn splat(lanes: Native<S, M, A>, item: $item) -> Self { Self(SimdBase::splat(lanes.0, item), SimdBase::splat(lanes.0, item)) }
             #[inline(always)]
             fn get(&self, lane: usize) -> $item {
@@ -136,11 +138,11 @@ macro_rules! wide_registers {
                 scatter(self.0, first, take);
                 scatter(self.1, first + S::$vector::LEN, take);
             }
-            #[inline(always)]
+            #[inline]
             fn apply<P: Arithmetic>(a: Self, b: Self, c: Self) -> Self { Self(P::$kind(a.0, b.0, c.0), P::$kind(a.1, b.1, c.1)) }
-            #[inline(always)]
+            #[inline]
             fn compare<P: Comparison>(a: Self, b: Self) -> Mask<M> { Mask(M::from_wide((P::$kind(a.0, b.0), P::$kind(a.1, b.1)))) }
-            #[inline(always)]
+            #[inline]
             fn select(mask: Mask<M>, then: Self, otherwise: Self) -> Self {
                 let (low, high) = mask.0.wide();
                 Self(low.select(then.0, otherwise.0), high.select(then.1, otherwise.1))
