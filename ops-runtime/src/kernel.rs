@@ -1,7 +1,7 @@
 //! What `#[op]` implements for each op.
 
 use crate::Device;
-use crate::cpu::vector_loop::{AllLoops, Compiled};
+use crate::cpu::loops::{AllLoops, Compiled};
 use crate::element::Scalar;
 use crate::lanes::cast::cast_tangent;
 use crate::lanes::{Context, Lanes, Lanewise, Row};

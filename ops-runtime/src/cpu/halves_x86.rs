@@ -61,14 +61,10 @@ impl Half for half::bf16 {
 
 /// Hasty loops for f16 and for bf16, if the kernel is cheap and works in f32 alone. In them, a stream
 /// that steps holds halves, and one that doesn't holds f32.
-pub(super) const fn loops<K: Kernel<F, Types>, F, Types: Row>() -> Option<[VectorLoop; 2]> {
-    let (inputs, outputs) = (K::Inputs::DTYPES.as_slice(), K::Outputs::DTYPES.as_slice());
-    if K::COST <= CHEAP
-        && inputs.len() + outputs.len() <= MOST_STREAMS
-        && all_f32(inputs)
-        && all_f32(outputs)
-        && !cfg!(debug_assertions)
-    {
+pub(super) const fn loops<K: Kernel<F, Types>, F, Types>() -> Option<[VectorLoop; 2]> {
+    let streams = K::Inputs::LENGTH + K::Outputs::LENGTH;
+    let singles = K::Inputs::DTYPES.count(&[DType::F32]) + K::Outputs::DTYPES.count(&[DType::F32]);
+    if K::COST <= CHEAP && streams <= MOST_STREAMS && singles == streams {
         Some([
             run::<K, F, Types, half::f16>,
             run::<K, F, Types, half::bf16>,
@@ -78,14 +74,7 @@ pub(super) const fn loops<K: Kernel<F, Types>, F, Types: Row>() -> Option<[Vecto
     }
 }
 
-const fn all_f32(dtypes: &[DType]) -> bool {
-    match dtypes {
-        [] => true,
-        [first, rest @ ..] => first.is(DType::F32) && all_f32(rest),
-    }
-}
-
-unsafe fn run<K: Kernel<F, Types>, F, Types: Row, H: Half>(
+unsafe fn run<K: Kernel<F, Types>, F, Types, H: Half>(
     span: &Span,
     start: usize,
     end: usize,

@@ -9,6 +9,7 @@ mod copy_x86;
 mod halves_x86;
 #[doc(hidden)]
 pub mod isa;
+pub(crate) mod loops;
 mod pages;
 pub(crate) mod quick;
 mod runner;
@@ -19,7 +20,7 @@ mod team;
 mod threads;
 mod tiling;
 mod transpose;
-pub(crate) mod vector_loop;
+mod vector_loop;
 
 use crate::device::{Address, Backend};
 use crate::error::{During, Outcome};

@@ -1,7 +1,8 @@
 //! Runs a kernel's loops over a run of any length.
 
 use super::isa::Supported;
-use super::vector_loop::{GRANULE, Loops, Span, VectorLoop};
+use super::loops::Loops;
+use super::vector_loop::{GRANULE, Span, VectorLoop};
 use crate::kernel::Description;
 use crate::lanes::{MAX_LANES, Stream};
 use crate::plan::MAX_STREAMS;

@@ -4,10 +4,10 @@
 //! needs a rare branch. A careful loop takes one vector at a time, and runs those branches.
 
 use crate::kernel::Kernel;
-use crate::lanes::mask::{Masks, Masks32, Masks64};
+use crate::lanes::mask::{Masks, Masks32};
 use crate::lanes::{Alarm, Context, Lanes, MAX_LANES, Native, Pair, Row, Stream};
 use fearless_simd::{Simd, SimdBase};
-use opsmith_lang::{DType, Number};
+use opsmith_lang::Number;
 use std::cell::Cell;
 use std::marker::PhantomData;
 
@@ -27,22 +27,56 @@ pub struct Span<'s> {
 /// up to the end, or for [`MAX_LANES`] if its step is 0. A hasty loop must start at a multiple of its lanes.
 pub type VectorLoop = unsafe fn(&Span, usize, usize) -> usize;
 
-/// A kernel's loops for one instruction set.
-#[derive(Clone, Copy)]
-pub struct Loops {
-    pub hasty: Option<VectorLoop>,
-    pub careful: VectorLoop,
-    /// Hasty loops on f16 and on bf16, for the streams that step.
-    pub halves: Option<[VectorLoop; 2]>,
+/// How many vectors a hasty loop takes at a time.
+pub(super) trait Interleaving {
+    type Of<L: Lanes>: Lanes<Alarm = L::Alarm>;
+    fn of<L: Lanes>(lanes: L) -> Self::Of<L>;
 }
 
-/// In the order of `Isa`.
-pub type AllLoops = [Loops; 4];
+pub(super) enum Once {}
 
-/// A token whose instruction set is taken on trust, as [`VectorLoop`] demands it.
-trait Trusted: Simd {
+pub(super) struct Twice<I>(I);
+
+impl Interleaving for Once {
+    type Of<L: Lanes> = L;
+    #[inline(always)]
+    fn of<L: Lanes>(lanes: L) -> L {
+        lanes
+    }
+}
+
+impl<I: Interleaving> Interleaving for Twice<I> {
+    type Of<L: Lanes> = Pair<I::Of<L>>;
+    #[inline(always)]
+    fn of<L: Lanes>(lanes: L) -> Self::Of<L> {
+        Pair(I::of(lanes))
+    }
+}
+
+/// An instruction set, which is taken on trust as [`VectorLoop`] demands.
+///
+/// rustc puts a method in the codegen unit of its `Self`, so the sets compile in parallel.
+pub(super) trait Trusted: Simd {
     const REGISTERS: usize;
     unsafe fn trust() -> Self;
+
+    unsafe fn hasty<K: Kernel<F, Types>, F, Types, M: Masks<Self>, I: Interleaving>(
+        span: &Span,
+        start: usize,
+        end: usize,
+    ) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let simd = Self::trust();
+            simd.vectorize(
+                #[inline(always)]
+                move || {
+                    let lanes = I::of(Native::<Self, M, &Cell<bool>>(simd, PhantomData));
+                    run::<K, F, Types, _>(lanes, &Cell::new(false), span, start, end)
+                },
+            )
+        }
+    }
 }
 
 macro_rules! trusted {
@@ -66,186 +100,62 @@ trusted! {
     "aarch64" Neon 32,
 }
 
-pub(crate) struct Compiled<K, F, Types>(PhantomData<(K, F, Types)>);
-
-impl<K: Kernel<F, Types>, F, Types: Row> Compiled<K, F, Types> {
-    /// AVX-512 borrows AVX2's careful loop. A debug build has one loop for each instruction set.
-    #[cfg(target_arch = "x86_64")]
-    pub const LOOPS: &'static AllLoops = &{
-        use fearless_simd::{Avx2, Avx512, Sse2};
-        let baseline = Loops {
-            hasty: None,
-            careful: Self::careful::<Sse2>,
-            halves: None,
-        };
-        let careful = Self::careful::<Avx2>;
-        let avx2 = Loops {
-            hasty: if cfg!(debug_assertions) {
-                None
-            } else {
-                Some(Self::hasty::<Avx2>)
-            },
-            careful,
-            halves: super::halves_x86::loops::<K, F, Types>(),
-        };
-        [
-            baseline,
-            baseline,
-            avx2,
-            Loops {
-                hasty: Some(Self::hasty::<Avx512>),
-                ..avx2
-            },
-        ]
-    };
-
-    #[cfg(not(target_arch = "x86_64"))]
-    pub const LOOPS: &'static AllLoops = &{
-        let baseline = Loops {
-            hasty: None,
-            careful: Self::one_by_one,
-            halves: None,
-        };
-        #[cfg(target_arch = "aarch64")]
-        let neon = Loops {
-            hasty: Some(Self::hasty::<fearless_simd::Neon>),
-            careful: Self::careful::<fearless_simd::Neon>,
-            halves: None,
-        };
-        #[cfg(not(target_arch = "aarch64"))]
-        let neon = baseline;
-        [baseline, neon, baseline, baseline]
-    };
-
-    /// Whether its values take two machine vectors each.
-    const IS_WIDE: bool =
-        has_f64(K::Inputs::DTYPES.as_slice()) || all_wide(K::Outputs::DTYPES.as_slice());
-
-    /// How many times a hasty loop doubles its lanes. A long body has enough to overlap already,
-    /// and would only spill registers. A debug build would gain only stack.
-    const fn doublings(registers: usize) -> u32 {
-        const SHORT_WIDE_BODY: u64 = 300;
-        const SHORT_BODY: u64 = 400;
-        const LONG_BODY: u64 = 1200;
-        let vectors = match (registers, K::COST) {
-            (_, LONG_BODY..) => 1,
-            (32.., SHORT_WIDE_BODY..) if Self::IS_WIDE => 2,
-            (32.., ..SHORT_BODY) => 4,
-            (_, ..SHORT_BODY) if Self::IS_WIDE => 4,
-            _ => 2,
-        };
-        if cfg!(debug_assertions) {
-            0
-        } else {
-            u32::ilog2(vectors).saturating_sub(Self::IS_WIDE as u32)
-        }
-    }
-
-    #[cfg(not(target_arch = "x86_64"))]
-    unsafe fn one_by_one(span: &Span, start: usize, end: usize) -> usize {
-        // SAFETY: the caller's promise.
-        unsafe { Self::run(crate::lanes::One {}, (), span, start, end) }
-    }
-
-    unsafe fn careful<S: Trusted>(span: &Span, start: usize, end: usize) -> usize {
-        const { assert!(GRANULE.is_multiple_of(S::f32s::LEN)) };
-        // SAFETY: the caller's promise.
-        unsafe {
-            let simd = S::trust();
-            simd.vectorize(
-                #[inline(always)]
-                move || {
-                    Self::run(
-                        Native::<S, Masks32<S>, ()>(simd, PhantomData),
-                        (),
-                        span,
-                        start,
-                        end,
-                    )
-                },
-            )
-        }
-    }
-
-    unsafe fn hasty<S: Trusted>(span: &Span, start: usize, end: usize) -> usize {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if const { Self::IS_WIDE && !cfg!(debug_assertions) } {
-                Self::interleaved::<S, Masks64<S>>(S::trust(), span, start, end)
-            } else {
-                Self::interleaved::<S, Masks32<S>>(S::trust(), span, start, end)
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn interleaved<S: Trusted, M: Masks<S>>(
-        simd: S,
-        span: &Span,
-        start: usize,
-        end: usize,
-    ) -> usize {
+pub(super) unsafe fn careful<K: Kernel<F, Types>, F, Types, S: Trusted>(
+    span: &Span,
+    start: usize,
+    end: usize,
+) -> usize {
+    const { assert!(GRANULE.is_multiple_of(S::f32s::LEN)) };
+    // SAFETY: the caller's promise.
+    unsafe {
+        let simd = S::trust();
         simd.vectorize(
             #[inline(always)]
             move || {
-                let alarm = &Cell::new(false);
-                let lanes = Native::<S, M, &Cell<bool>>(simd, PhantomData);
-                // SAFETY: the caller's promise.
-                unsafe {
-                    if const { Self::doublings(S::REGISTERS) == 0 } {
-                        Self::run(lanes, alarm, span, start, end)
-                    } else if const { Self::doublings(S::REGISTERS) == 1 } {
-                        Self::run(Pair(lanes), alarm, span, start, end)
-                    } else {
-                        Self::run(Pair(Pair(lanes)), alarm, span, start, end)
-                    }
-                }
+                let lanes = Native::<S, Masks32<S>, ()>(simd, PhantomData);
+                run::<K, F, Types, _>(lanes, (), span, start, end)
             },
         )
     }
+}
 
-    #[inline(always)]
-    unsafe fn run<L: Lanes>(
-        lanes: L,
-        alarm: L::Alarm,
-        span: &Span,
-        start: usize,
-        end: usize,
-    ) -> usize {
-        const { assert!(MAX_LANES.is_multiple_of(L::COUNT)) };
-        let (inputs, outputs) =
-            span.streams[..K::Inputs::LENGTH + K::Outputs::LENGTH].split_at(K::Inputs::LENGTH);
-        let (inputs, outputs) = (K::Inputs::streams(inputs), K::Outputs::streams(outputs));
-        let step = K::prepared(
-            Context::with_alarm(lanes, alarm),
-            K::Params::splat(lanes, span.params),
-        );
-        let mut position = start;
-        while position + L::COUNT <= end {
-            // SAFETY: these lanes are before the end, and the caller vouches for the streams.
-            unsafe {
-                let results = step(K::Inputs::load(lanes, inputs, position));
-                if alarm.is_raised() {
-                    break;
-                }
-                K::Outputs::store(results, outputs, position);
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) unsafe fn one_by_one<K: Kernel<F, Types>, F, Types>(
+    span: &Span,
+    start: usize,
+    end: usize,
+) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { run::<K, F, Types, _>(crate::lanes::One {}, (), span, start, end) }
+}
+
+#[inline(always)]
+unsafe fn run<K: Kernel<F, Types>, F, Types, L: Lanes>(
+    lanes: L,
+    alarm: L::Alarm,
+    span: &Span,
+    start: usize,
+    end: usize,
+) -> usize {
+    const { assert!(MAX_LANES.is_multiple_of(L::COUNT)) };
+    let (inputs, outputs) =
+        span.streams[..K::Inputs::LENGTH + K::Outputs::LENGTH].split_at(K::Inputs::LENGTH);
+    let (inputs, outputs) = (K::Inputs::streams(inputs), K::Outputs::streams(outputs));
+    let step = K::prepared(
+        Context::with_alarm(lanes, alarm),
+        K::Params::splat(lanes, span.params),
+    );
+    let mut position = start;
+    while position + L::COUNT <= end {
+        // SAFETY: these lanes are before the end, and the caller vouches for the streams.
+        unsafe {
+            let results = step(K::Inputs::load(lanes, inputs, position));
+            if alarm.is_raised() {
+                break;
             }
-            position += L::COUNT;
+            K::Outputs::store(results, outputs, position);
         }
-        position
+        position += L::COUNT;
     }
-}
-
-const fn has_f64(dtypes: &[DType]) -> bool {
-    match dtypes {
-        [] => false,
-        [first, rest @ ..] => first.is(DType::F64) || has_f64(rest),
-    }
-}
-
-const fn all_wide(dtypes: &[DType]) -> bool {
-    match dtypes {
-        [] => true,
-        [first, rest @ ..] => first.size() == 8 && all_wide(rest),
-    }
+    position
 }

@@ -29,6 +29,16 @@ impl DTypes {
         self
     }
 
+    /// How many of them are among the `wanted`.
+    pub const fn count(&self, wanted: &[DType]) -> usize {
+        let (mut count, mut pair) = (0, 0);
+        while pair < self.length * wanted.len() {
+            count += self.items[pair / wanted.len()].is(wanted[pair % wanted.len()]) as usize;
+            pair += 1;
+        }
+        count
+    }
+
     pub const fn as_slice(&self) -> &[DType] {
         self.items.split_at(self.length).0
     }

@@ -1,0 +1,97 @@
+//! Chooses the loops that a kernel is compiled to.
+//!
+//! The choice is made in constants. In a function, rustc would also analyse each loop that isn't chosen.
+
+use super::vector_loop::{self, Once, Trusted, Twice, VectorLoop};
+use crate::kernel::Kernel;
+use crate::lanes::Row;
+use crate::lanes::mask::{Masks32, Masks64};
+use opsmith_lang::DType;
+use std::marker::PhantomData;
+
+/// A kernel's loops for one instruction set.
+#[derive(Clone, Copy)]
+pub struct Loops {
+    pub hasty: Option<VectorLoop>,
+    pub careful: VectorLoop,
+    /// Hasty loops on f16 and on bf16, for the streams that step.
+    pub halves: Option<[VectorLoop; 2]>,
+}
+
+impl Loops {
+    const fn only(careful: VectorLoop) -> Self {
+        Self {
+            hasty: None,
+            careful,
+            halves: None,
+        }
+    }
+}
+
+/// In the order of `Isa`.
+pub type AllLoops = [Loops; 4];
+
+pub(crate) struct Compiled<K, F, Types>(PhantomData<(K, F, Types)>);
+
+impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
+    /// AVX-512 borrows AVX2's careful loop. A debug build has one loop for each instruction set.
+    #[cfg(target_arch = "x86_64")]
+    pub const LOOPS: &'static AllLoops = &{
+        use fearless_simd::{Avx2, Avx512, Sse2};
+        let baseline = Loops::only(vector_loop::careful::<K, F, Types, Sse2>);
+        let mut avx2 = Loops::only(vector_loop::careful::<K, F, Types, Avx2>);
+        if !cfg!(debug_assertions) {
+            avx2.hasty = Some(Self::hasty::<Avx2>());
+            avx2.halves = super::halves_x86::loops::<K, F, Types>();
+        }
+        let avx512 = Loops {
+            hasty: Some(Self::hasty::<Avx512>()),
+            ..avx2
+        };
+        [baseline, baseline, avx2, avx512]
+    };
+
+    #[cfg(not(target_arch = "x86_64"))]
+    pub const LOOPS: &'static AllLoops = &{
+        let baseline = Loops::only(vector_loop::one_by_one::<K, F, Types>);
+        #[cfg(target_arch = "aarch64")]
+        let neon = Loops {
+            hasty: Some(Self::hasty::<fearless_simd::Neon>()),
+            ..Loops::only(vector_loop::careful::<K, F, Types, fearless_simd::Neon>)
+        };
+        #[cfg(not(target_arch = "aarch64"))]
+        let neon = baseline;
+        [baseline, neon, baseline, baseline]
+    };
+
+    /// Whether its values take two machine vectors each.
+    const IS_WIDE: bool = K::Inputs::DTYPES.count(&[DType::F64]) > 0
+        || K::Outputs::DTYPES.count(&[DType::F64, DType::I64, DType::U64]) == K::Outputs::LENGTH;
+
+    /// How many machine vectors a hasty loop should give each value. A long body has enough to
+    /// overlap already, and would only spill registers.
+    const fn vectors(registers: usize) -> u32 {
+        const SHORT_WIDE_BODY: u64 = 300;
+        const SHORT_BODY: u64 = 400;
+        const LONG_BODY: u64 = 1200;
+        match (registers, K::COST) {
+            (_, LONG_BODY..) => 1,
+            (32.., SHORT_WIDE_BODY..) if Self::IS_WIDE => 2,
+            (32.., ..SHORT_BODY) => 4,
+            (_, ..SHORT_BODY) if Self::IS_WIDE => 4,
+            _ => 2,
+        }
+    }
+
+    const fn hasty<S: Trusted>() -> VectorLoop {
+        match (Self::IS_WIDE, Self::vectors(S::REGISTERS)) {
+            // Interleaving would gain a debug build only stack.
+            _ if cfg!(debug_assertions) => S::hasty::<K, F, Types, Masks32<S>, Once>,
+            (false, 1) => S::hasty::<K, F, Types, Masks32<S>, Once>,
+            (false, 2) => S::hasty::<K, F, Types, Masks32<S>, Twice<Once>>,
+            (false, _) => S::hasty::<K, F, Types, Masks32<S>, Twice<Twice<Once>>>,
+            (true, ..=2) => S::hasty::<K, F, Types, Masks64<S>, Once>,
+            (true, _) => S::hasty::<K, F, Types, Masks64<S>, Twice<Once>>,
+        }
+    }
+}
