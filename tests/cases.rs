@@ -9,7 +9,7 @@ use std::fmt::Debug;
 use std::str::FromStr;
 
 use bound::{Bound, Dtype};
-use opsmith::__private::testing::{Isa, with_isa};
+use opsmith::__private::testing::{Isa, keeps_bits, with_isa};
 use opsmith::registry::AnyOperand;
 use opsmith::{Cpu, Device, Element, Result, Tensor, bf16, f16};
 
@@ -82,7 +82,7 @@ impl Case {
         let (bound, expected) = (Bound::of(self.name, dtype), parse::<f64>(self.expected));
         let is_wrong = |&result: &f64| {
             !bound.allows(bound.error(&arguments, result, expected.into()))
-                && (D::KEEPS_BITS || !common::is_within_tolerance(result, expected))
+                && (keeps_bits::<D>() || !common::is_within_tolerance(result, expected))
         };
         let results = self.run::<T, f64, D>(length, device)?;
         assert_eq!(results.len(), length);

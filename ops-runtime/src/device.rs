@@ -19,46 +19,38 @@ unsafe impl Send for Address {}
 // SAFETY: as above.
 unsafe impl Sync for Address {}
 
-/// The part of [`Device`] that users can't name, which seals it.
-pub trait Backend: Sized {
-    /// An owned buffer.
-    #[doc(hidden)]
-    type Memory<T: Element>: Send + Sync;
+/// The private part of [`Device`], which seals it.
+pub(crate) trait Backend: Sized {
+    /// An owned buffer. Under `D: Device`, a plain name would clash with one in a trait of the user's.
+    type __Memory<T: Element>: Send + Sync;
 
     /// Whether it runs the loops that rustc compiles. They aren't compiled for a device that doesn't.
-    #[doc(hidden)]
     const RUNS_LOOPS: bool = false;
 
     /// Whether its results have the scalar function's bits, and not only keep a tolerance.
-    #[doc(hidden)]
     const KEEPS_BITS: bool = true;
 
     /// Whether an address is a pointer, which a user may have too.
-    #[doc(hidden)]
+    #[cfg(feature = "wgpu")]
     const HAS_POINTERS: bool = true;
 
     /// # Safety
     /// Unless it is `zeroed`, the buffer must be written before it is read.
-    #[doc(hidden)]
-    unsafe fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Self::Memory<T>>;
+    unsafe fn allocate<T: Element>(&self, count: usize, zeroed: bool)
+    -> Outcome<Self::__Memory<T>>;
 
-    #[doc(hidden)]
-    fn address<T: Element>(memory: &Self::Memory<T>) -> Address;
+    fn address<T: Element>(memory: &Self::__Memory<T>) -> Address;
 
-    #[doc(hidden)]
-    fn upload<T: Element>(&self, elements: Vec<T>) -> Outcome<Self::Memory<T>>;
+    fn upload<T: Element>(&self, elements: Vec<T>) -> Outcome<Self::__Memory<T>>;
 
-    #[doc(hidden)]
-    fn download<T: Element>(&self, memory: Self::Memory<T>) -> Outcome<Vec<T>>;
+    fn download<T: Element>(&self, memory: Self::__Memory<T>) -> Outcome<Vec<T>>;
 
     /// Copies out a whole buffer.
-    #[doc(hidden)]
-    fn read<T: Element>(&self, memory: &Self::Memory<T>) -> Outcome<Vec<T>>;
+    fn read<T: Element>(&self, memory: &Self::__Memory<T>) -> Outcome<Vec<T>>;
 
     /// # Safety
     /// Every element of the job's inputs is valid for reads on this
     /// device, and every element of its outputs for writes. An output's element is no other
     /// operand's, except an input's at the same position.
-    #[doc(hidden)]
     unsafe fn execute(&self, job: &mut Job) -> Outcome<()>;
 }

@@ -2,7 +2,7 @@
 
 use crate::lanes::Item;
 use half::{bf16, f16};
-use opsmith_lang::ir::Class;
+use opsmith_lang::ir::{Class, Literal};
 use opsmith_lang::{DType, Number};
 use std::fmt::{Debug, Display};
 
@@ -13,6 +13,7 @@ use std::fmt::{Debug, Display};
 )]
 pub trait Element:
     Storage
+    + Computed
     + PromotesTo<Self>
     + PromotesTo<Self::Promoted>
     + Copy
@@ -34,7 +35,7 @@ pub trait Element:
     label = "expected a float or an integer",
     note = "convert a tensor with `cast`"
 )]
-pub trait Num: Element + class::Num + Storage<Compute: class::Num> {}
+pub trait Num: Element + class::Num + Computed<__Compute: class::Num> {}
 
 /// [`f16`](struct@f16), [`bf16`], `f32` or `f64`. This trait is sealed.
 #[diagnostic::on_unimplemented(
@@ -43,7 +44,7 @@ pub trait Num: Element + class::Num + Storage<Compute: class::Num> {}
     note = "convert a tensor with `cast`"
 )]
 pub trait Float:
-    Num + Element<Promoted = Self> + class::Float + Storage<Compute: class::Float>
+    Num + Element<Promoted = Self> + class::Float + Computed<__Compute: class::Float>
 {
 }
 
@@ -53,10 +54,10 @@ pub trait Float:
     label = "expected an integer of 8 to 64 bits",
     note = "convert a tensor with `cast`"
 )]
-pub trait Int: Num + class::Int + Storage<Compute: class::Int> {}
+pub trait Int: Num + class::Int + Computed<__Compute: class::Int> {}
 
 /// The bounds of code on lanes. They mirror the public ones, which can't name themselves as
-/// bounds on `Storage::Compute`.
+/// bounds on `Computed::__Compute`.
 #[doc(hidden)]
 pub mod class {
     pub use super::Element;
@@ -86,18 +87,51 @@ pub mod class {
     pub trait Bitwise {}
 }
 
-/// The part of [`Element`] that users can't name, which seals it.
-pub trait Storage: Sized {
+/// Names the type that bodies compute in, for generated code.
+pub trait Computed: Sized {
+    // Under `T: Element`, a plain name would clash with one in a trait of the user's.
     #[doc(hidden)]
+    type __Compute: Scalar + crate::operand::Param<Self>;
+}
+
+/// The private part of [`Element`], which seals it.
+///
+/// The provided methods are only `#[inline]`, and rustc can't inline a method into generic code. So
+/// LLVM folds away the other dtypes once, and not at each use, which would double an op's build.
+pub(crate) trait Storage: Sized {
     const DTYPE: DType;
-    #[doc(hidden)]
-    type Compute: Scalar + crate::operand::Param<Self>;
     /// Exact.
-    #[doc(hidden)]
     fn into_number(self) -> Number;
     /// As Rust's `as`: rounded once, saturated or wrapped. A `bool` is whether it isn't zero.
-    #[doc(hidden)]
     fn from_number(number: Number) -> Self;
+
+    #[inline]
+    fn convert<To: Storage>(self) -> To {
+        To::from_number(self.into_number())
+    }
+
+    #[inline]
+    fn from_int(value: i128) -> Self {
+        Self::from_number(Number::from_int(Self::DTYPE, value))
+    }
+
+    /// The value of an integer or a bool.
+    #[inline]
+    fn into_int(self) -> i128 {
+        self.into_number().to_int()
+    }
+
+    #[inline]
+    fn from_literal(literal: Literal) -> Self {
+        // With the common kinds apart, this is too long for rustc to inline where the type is known.
+        match literal {
+            Literal::Int(value) => Self::from_int(value),
+            Literal::Float(single, double) => {
+                Self::from_number(Number::from_float(Self::DTYPE, single, double))
+            }
+            _ => Self::from_number(literal.at(Self::DTYPE)),
+        }
+    }
 }
 
 /// A tensor of `Self` can be given where a `Float` op works in `T`.
@@ -114,7 +148,7 @@ pub trait PromotesTo<T> {}
     note = "f16 and bf16 are computed in f32: convert with `to_f32()`"
 )]
 #[doc(hidden)]
-pub trait Scalar: Element + Storage<Compute = Self> {
+pub trait Scalar: Element + Computed<__Compute = Self> {
     /// The type of `to_bits`.
     type Bits: Int + Scalar;
     /// Itself if it is a float. Otherwise a stand-in, for code that doesn't run.
@@ -128,7 +162,7 @@ pub trait Scalar: Element + Storage<Compute = Self> {
 }
 
 /// The type that a body computes in when its tensors hold `T`.
-pub type Compute<T> = <T as Storage>::Compute;
+pub type Compute<T> = <T as Computed>::__Compute;
 
 #[doc(hidden)]
 pub const fn dtype_of<T: Element>() -> DType {
@@ -155,7 +189,7 @@ pub fn from_number<T: Element>(number: Number) -> T {
 /// `value as To`.
 #[inline(always)]
 pub(crate) fn convert<From: Element, To: Element>(value: From) -> To {
-    To::from_number(value.into_number())
+    value.convert()
 }
 
 /// Evaluates `$body` with `$T` as the element type of a dtype.
@@ -187,9 +221,9 @@ macro_rules! scalars {
             #[diagnostic::do_not_recommend]
             impl class::$class for $ty {}
         )*
+        impl Computed for $ty { type __Compute = Self; }
         impl Storage for $ty {
             const DTYPE: DType = DType::$dtype;
-            type Compute = Self;
             #[inline(always)]
             fn into_number(self) -> Number {
                 Number { dtype: Self::DTYPE, bits: Item::bits(self.into_item()) & (u64::MAX >> (64 - Self::DTYPE.bits())) }
@@ -265,9 +299,9 @@ macro_rules! halves {
         impl class::Num for $ty {}
         #[diagnostic::do_not_recommend]
         impl class::Float for $ty {}
+        impl Computed for $ty { type __Compute = f32; }
         impl Storage for $ty {
             const DTYPE: DType = DType::$dtype;
-            type Compute = f32;
             #[inline(always)]
             fn into_number(self) -> Number {
                 self.to_f32().into_number()

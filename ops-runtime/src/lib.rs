@@ -1,5 +1,8 @@
 //! What opsmith's generated code runs on. Depend on `opsmith`, which re-exports the public part.
 
+// The public traits have private supertraits. Those seal them, and their items can't clash with a user's.
+#![allow(private_bounds)]
+
 #[doc(hidden)]
 mod argument;
 #[doc(hidden)]

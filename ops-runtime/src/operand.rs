@@ -8,7 +8,7 @@ use half::{bf16, f16};
 use opsmith_lang::{DType, Number};
 
 /// A borrowed tensor of any element type.
-pub struct Place<'a, D> {
+pub(crate) struct Place<'a, D> {
     pub(crate) device: &'a D,
     pub(crate) address: Address,
     pub(crate) dtype: DType,
@@ -24,14 +24,13 @@ impl<D> Clone for Place<'_, D> {
 impl<D> Copy for Place<'_, D> {}
 
 /// An operand, with its types left to run time.
-pub enum Erased<'a, D> {
+pub(crate) enum Erased<'a, D> {
     Tensor(Place<'a, D>),
     Scalar(Number),
 }
 
-/// Seals the traits below: it can't be named outside this crate.
-pub trait Erase<D> {
-    #[doc(hidden)]
+/// Seals the traits below.
+pub(crate) trait Erase<D> {
     fn erase(&self) -> Erased<'_, D>;
 }
 
@@ -79,9 +78,8 @@ pub trait Writable: Receiver + Exclusive<Self::Device> {}
 )]
 pub trait Output<T, D>: Exclusive<D> {}
 
-/// Has distinct elements, which whoever holds `&mut Self` may write. It can't be named outside.
-pub trait Exclusive<D> {
-    #[doc(hidden)]
+/// Has distinct elements, which whoever holds `&mut Self` may write.
+pub(crate) trait Exclusive<D> {
     fn exclusive(&mut self) -> Place<'_, D>;
 }
 

@@ -10,7 +10,7 @@ use std::ops::RangeBounds;
 ///
 /// Ops are its methods, wherever their traits are in scope. For any other layout, take a [`View`].
 pub struct Tensor<T: Element, D: Device = Cpu> {
-    memory: D::Memory<T>,
+    memory: D::__Memory<T>,
     layout: Layout,
     device: D,
 }

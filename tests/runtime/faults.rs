@@ -1,6 +1,7 @@
 //! Faults that other tensor libraries have had. Those that are plain values are in `data/cases.tsv`.
 
 use crate::common::{assert_same, tensor, vector};
+use opsmith::__private::testing::keeps_bits;
 use opsmith::prelude::*;
 
 #[op]
@@ -116,7 +117,7 @@ device_tests! {
     fn subnormals_are_kept(device) {
         let found = vector(device, &[1e-45_f32])?.ln()?.to_vec()?;
         // A shader may read one as zero.
-        assert!(found == [-103.27893] || !D::KEEPS_BITS && found == [f32::NEG_INFINITY], "{found:?}");
+        assert!(found == [-103.27893] || !keeps_bits::<D>() && found == [f32::NEG_INFINITY], "{found:?}");
     }
 
     fn literals_keep_their_bits(device) {

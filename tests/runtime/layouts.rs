@@ -1,6 +1,7 @@
 //! Random layouts on every device, against plain index arithmetic and plain Rust.
 
 use crate::common::{assert_same, is_within_tolerance, tensor};
+use opsmith::__private::testing::keeps_bits;
 use opsmith::__private::to_number;
 use opsmith::Result;
 use opsmith::prelude::*;
@@ -235,7 +236,7 @@ fn assert_agree<T: Ops, D: Device>(found: &[T], expected: &[T]) {
     assert_eq!(found.len(), expected.len());
     let excuse = |(&found, &expected): (&T, &T)| {
         let (near, exact) = (to_number(found), to_number(expected));
-        let may_differ = !D::KEEPS_BITS && near.dtype.is_float();
+        let may_differ = !keeps_bits::<D>() && near.dtype.is_float();
         match may_differ && is_within_tolerance(near.to_f64(), exact.to_f64()) {
             true => expected,
             false => found,
@@ -256,7 +257,7 @@ fn check<T: Ops, D: Device>(call: &Call, device: &D) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(*seed);
     let mut draw = || loop {
         let value = T::draw(&mut random);
-        if D::KEEPS_BITS || !(to_number(value).to_f64() as f32).is_subnormal() {
+        if keeps_bits::<D>() || !(to_number(value).to_f64() as f32).is_subnormal() {
             break value;
         }
     };

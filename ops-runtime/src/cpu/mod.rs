@@ -60,7 +60,7 @@ impl Cpu {
 impl Device for Cpu {}
 
 impl Backend for Cpu {
-    type Memory<T: Element> = Buffer<T>;
+    type __Memory<T: Element> = Buffer<T>;
     const RUNS_LOOPS: bool = true;
 
     #[inline(always)]

@@ -163,7 +163,7 @@ impl Eq for Cuda {}
 impl Device for Cuda {}
 
 impl Backend for Cuda {
-    type Memory<T: Element> = Memory;
+    type __Memory<T: Element> = Memory;
 
     unsafe fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Memory> {
         Memory::allocate(self, T::DTYPE, count, zeroed)

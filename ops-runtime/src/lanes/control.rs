@@ -3,7 +3,6 @@
 use super::{Alarm, Context, Lanes, Lanewise, Register};
 use crate::element::Scalar;
 use crate::element::class::Int;
-use opsmith_lang::Number;
 use std::hint::black_box;
 
 /// Values in a tree of pairs.
@@ -122,8 +121,8 @@ impl<T: Int + Scalar, L: Lanes> Steps<T, L> {
         inclusive: bool,
         reversed: bool,
     ) -> Self {
-        let first = start.lane(0).into_number().to_int();
-        let last = end.lane(0).into_number().to_int() - i128::from(!inclusive);
+        let first = start.lane(0).into_int();
+        let last = end.lane(0).into_int() - i128::from(!inclusive);
         let (next, direction) = if reversed { (last, -1) } else { (first, 1) };
         Self {
             start,
@@ -142,7 +141,7 @@ impl<T: Int + Scalar, L: Lanes> Steps<T, L> {
         if self.remaining == 0 {
             return None;
         }
-        let counter = T::from_number(Number::from_int(T::DTYPE, self.next.into()));
+        let counter = T::from_int(self.next.into());
         (self.remaining, self.next) = (self.remaining - 1, self.next.wrapping_add(self.direction));
         Some(Lanewise::splat(self.start.lanes, counter))
     }

@@ -166,10 +166,7 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
     /// A whole number, in the same lanes.
     #[inline(always)]
     fn whole<U: Scalar>(self, value: i128) -> Lanewise<U, L> {
-        Lanewise::splat(
-            self.lanes,
-            U::from_number(opsmith_lang::Number::from_int(U::DTYPE, value)),
-        )
+        Lanewise::splat(self.lanes, U::from_int(value))
     }
 
     #[inline(always)]

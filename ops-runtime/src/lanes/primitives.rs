@@ -4,14 +4,13 @@ use super::cast::cast;
 use super::{Context, Lanes, Lanewise, operation as op};
 use crate::element::class::{Bitwise, Float, Int, Num};
 use crate::element::{Scalar, convert};
-use opsmith_lang::Number;
 use opsmith_lang::ir::Literal;
 
 macro_rules! literals {
     ($($name:ident: $bound:ident),*) => {$(
         #[cfg_attr(not(debug_assertions), inline(always))]
         pub fn $name<T: $bound + Scalar, L: Lanes>(context: Context<L>, literal: Literal) -> Lanewise<T, L> {
-            Lanewise::splat(context.lanes(), T::from_number(literal.at(T::DTYPE)))
+            Lanewise::splat(context.lanes(), T::from_literal(literal))
         }
     )*};
 }
@@ -109,5 +108,5 @@ fn quotient<T: Scalar>(a: T, b: T) -> T {
         (false, 8) => (convert::<T, u64>(a) / convert::<T, u64>(b)).into(),
         (false, _) => (convert::<T, u32>(a) / convert::<T, u32>(b)).into(),
     };
-    T::from_number(Number::from_int(T::DTYPE, whole))
+    T::from_int(whole)
 }

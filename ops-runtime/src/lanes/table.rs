@@ -117,14 +117,7 @@ impl<E, T: Scalar> Table<E, T> {
         if self.0.is_empty() {
             return T::default();
         }
-        let (index, last) = (index.into_number(), self.0.len() as u64 - 1);
-        let clamped = if index.to_int() < 0 {
-            0
-        } else if index.bits < last {
-            index.bits
-        } else {
-            last
-        };
+        let clamped = index.into_int().clamp(0, self.0.len() as i128 - 1);
         convert(self.0[clamped as usize].scalar())
     }
 

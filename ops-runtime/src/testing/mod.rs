@@ -22,6 +22,11 @@ pub use gradient::check_gradient;
 pub use opsmith_lang::form::Destination;
 pub use values::{check_example, check_reference};
 
+/// Whether a device's results have the scalar function's bits, and not only keep a tolerance.
+pub const fn keeps_bits<D: crate::Device>() -> bool {
+    D::KEEPS_BITS
+}
+
 /// Says that a check was skipped. The test runner hides what `eprintln!` prints when a test passes.
 pub fn report_skip(what: impl std::fmt::Display) {
     let _ = std::io::Write::write_all(

@@ -116,7 +116,7 @@ impl Eq for Wgpu {}
 impl Device for Wgpu {}
 
 impl Backend for Wgpu {
-    type Memory<T: Element> = Memory;
+    type __Memory<T: Element> = Memory;
 
     const KEEPS_BITS: bool = false;
     const HAS_POINTERS: bool = false;
