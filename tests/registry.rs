@@ -128,6 +128,20 @@ mod with_registry {
     }
 
     #[test]
+    fn operands_and_outputs_print_their_types() -> Result<()> {
+        use opsmith::registry::{AnyOperand, AnyOutput};
+        let mut x = Tensor::<i8>::zeros([2, 3])?;
+        let operands: [AnyOperand; 2] = [(&x).into(), 0.5_f64.into()];
+        assert_eq!(format!("{operands:?}"), "[(i8 [2, 3] on Cpu), 0.5 (f64)]");
+        drop(operands);
+        assert_eq!(
+            format!("{:?}", AnyOutput::from(&mut x)),
+            "(i8 [2, 3] on Cpu)"
+        );
+        Ok(())
+    }
+
+    #[test]
     fn integers_promote() -> Result<()> {
         let roots = find("sqrt")
             .unwrap()

@@ -27,7 +27,6 @@ mod operand;
 mod plan;
 #[cfg(feature = "registry")]
 pub mod registry;
-mod small_run;
 mod source;
 mod tensor;
 #[doc(hidden)]

@@ -96,6 +96,17 @@ fn the_generated_tests_catch_planted_mistakes() {
     }
 }
 
+/// `Num`, `Float` and `Int` need `Element`, and `Operand` needs `Promotable`.
+#[test]
+fn the_public_traits_are_sealed() {
+    let files = [("src/lib.rs", include_str!("programs/unsealed.rs"))];
+    let output = Project::new("unsealed", "opsmith", &files).cargo(&["build"], &[]);
+    for name in ["Device", "Element", "Promotable"] {
+        let refusal = format!("`{name}` is a \"sealed trait\"");
+        assert!(output.text.contains(&refusal), "{}", output.text);
+    }
+}
+
 /// Each body is compiled as an op and as plain Rust, so the comparison never passes through the IR.
 #[test]
 fn random_bodies_agree_with_plain_rust() {

@@ -111,23 +111,12 @@ unsafe fn runs<A, B, const STEP: isize>(
 
 unsafe fn widen_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     // SAFETY: the caller's promise.
-    unsafe { runs::<u16, u32, 1>(from, to, rows, columns, |bits| u32::from(bits) << 16) }
+    unsafe { runs::<bf16, f32, 1>(from, to, rows, columns, bf16::to_f32) }
 }
 
 unsafe fn narrow_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
-    let round = |value: f32| {
-        let bits = value.to_bits();
-        let rounded = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
-        bf16::from_bits(
-            ((if value.is_nan() {
-                bits | 0x40_0000
-            } else {
-                rounded
-            }) >> 16) as u16,
-        )
-    };
     // SAFETY: the caller's promise.
-    unsafe { runs::<f32, bf16, 1>(from, to, rows, columns, round) }
+    unsafe { runs::<f32, bf16, 1>(from, to, rows, columns, bf16::from_f32) }
 }
 
 /// Copies bits as they are.

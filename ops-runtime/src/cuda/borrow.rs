@@ -12,6 +12,7 @@ use crate::{Element, Result, Tensor, View, ViewMut};
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 use std::cell::RefCell;
+use std::fmt;
 use std::sync::Arc;
 
 /// Makes views of cudarc's buffers. See [`Cuda::scope`].
@@ -122,6 +123,14 @@ impl<'env> CudaScope<'env> {
             }
         }
         outcome.map_err(failed("give a buffer back"))
+    }
+}
+
+impl fmt::Debug for CudaScope<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CudaScope")
+            .field("device", self.device)
+            .finish_non_exhaustive()
     }
 }
 

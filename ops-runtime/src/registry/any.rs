@@ -70,7 +70,7 @@ impl<D: Device> Debug for AnyTensor<D> {
 
 /// An argument of a call by name. Make one with `into()`, from a scalar, a [`View`], or a reference
 /// to a [`Tensor`] or an [`AnyTensor`].
-pub struct AnyOperand<'a, D: Device = Cpu>(Box<dyn Erase<D> + 'a>);
+pub struct AnyOperand<'a, D: Device = Cpu>(Box<dyn Erase<D> + Send + Sync + 'a>);
 
 impl<D: Device> AnyOperand<'_, D> {
     pub(super) fn erase(&self) -> Erased<'_, D> {
@@ -81,6 +81,27 @@ impl<D: Device> AnyOperand<'_, D> {
         match self.erase() {
             Erased::Tensor(place) => place.dtype,
             Erased::Scalar(value) => value.dtype,
+        }
+    }
+}
+
+impl<D: Device> Debug for AnyOperand<'_, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.erase().fmt(f)
+    }
+}
+
+impl<D: Device> Debug for Erased<'_, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Scalar(value) => write!(f, "{value} ({})", value.dtype),
+            Self::Tensor(place) => write!(
+                f,
+                "({} {:?} on {:?})",
+                place.dtype,
+                place.layout.shape(),
+                place.device
+            ),
         }
     }
 }
@@ -118,7 +139,7 @@ impl<'a, D: Device> From<&'a AnyTensor<D>> for AnyOperand<'a, D> {
 /// Where a call by name writes. Make one with `into()`, from a [`ViewMut`], or a mutable reference
 /// to a [`Tensor`] or an [`AnyTensor`].
 // It is made only from exclusive borrows, so its place may be written.
-pub struct AnyOutput<'a, D: Device = Cpu>(Box<dyn Erase<D> + 'a>);
+pub struct AnyOutput<'a, D: Device = Cpu>(Box<dyn Erase<D> + Send + Sync + 'a>);
 
 impl<D: Device> AnyOutput<'_, D> {
     pub(super) fn place(&self) -> Place<'_, D> {
@@ -126,6 +147,12 @@ impl<D: Device> AnyOutput<'_, D> {
             unreachable!("an output is a tensor")
         };
         place
+    }
+}
+
+impl<D: Device> Debug for AnyOutput<'_, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.erase().fmt(f)
     }
 }
 

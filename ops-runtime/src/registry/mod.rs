@@ -1,19 +1,18 @@
 //! Calls by name, on tensors whose element types are known only at run time.
 
 mod any;
+mod bind;
 #[doc(hidden)]
 pub mod table;
 
-use crate::argument::{Argument, Destination, Given, Target};
+use crate::argument::{Destination, Target};
 use crate::call::run_described;
-use crate::element::{round_to, with_element};
-use crate::error::{Cause, During, Outcome};
+use crate::error::{Cause, During};
 use crate::kernel::Description;
-use crate::operand::Erased;
-use crate::{Device, Element, Result};
+use crate::{Device, Result};
+use opsmith_lang::DType;
 use opsmith_lang::form::Form;
-use opsmith_lang::ir::{Class, Op, Role, Type};
-use opsmith_lang::{DType, Number};
+use opsmith_lang::ir::{Op, Role, Type};
 use std::fmt;
 
 pub use any::{AnyOperand, AnyOutput, AnyTensor};
@@ -134,133 +133,6 @@ impl StandardOp {
         )?;
         Ok(results.into_iter().map(|result| result.finish()).collect())
     }
-
-    /// Does at run time what rustc does for a method call.
-    fn bind<'a, D: Device>(
-        &self,
-        form: Form,
-        args: &'a [AnyOperand<'_, D>],
-        dys: &'a [AnyOperand<'_, D>],
-    ) -> Outcome<Bound<'a, D>> {
-        let refuse = |message: String| Err(Cause::Dynamic(message));
-        let (signature, kernels) = (&self.op.signature, self.kernels[form as usize]);
-        if kernels.is_empty() {
-            return refuse(format!(
-                "`{self}` has no {}",
-                if form == Form::Grad {
-                    "`grad`"
-                } else {
-                    "`backward`"
-                }
-            ));
-        }
-        let dy_types = form.extra_inputs(signature);
-        if (args.len(), dys.len()) != (signature.args.len(), dy_types.len()) {
-            let expected = format!(
-                "{} arguments and {} `dy`",
-                signature.args.len(),
-                dy_types.len()
-            );
-            return refuse(format!(
-                "`{self}` takes {expected}, but was given {} and {}",
-                args.len(),
-                dys.len()
-            ));
-        }
-        if !args
-            .iter()
-            .any(|arg| matches!(arg.erase(), Erased::Tensor(_)))
-        {
-            return refuse("at least one input must be a tensor".into());
-        }
-
-        let promotes = signature.generics == [Class::Float];
-        let promote = |dtype: DType| {
-            if promotes {
-                with_element!(dtype, T => crate::element::dtype_of::<<T as Element>::Promoted>())
-            } else {
-                dtype
-            }
-        };
-        let generic = args
-            .iter()
-            .zip(signature.args)
-            .filter(|(_, arg)| arg.ty == Type::Param(0))
-            .map(|(given, _)| given);
-        let deciding = generic
-            .min_by_key(|given| matches!(given.erase(), Erased::Scalar(_)))
-            .expect("every standard op is generic");
-        let types = [promote(deciding.dtype())];
-        let Some(kernel) = kernels
-            .iter()
-            .find(|kernel| kernel.types == [types[0].compute()])
-        else {
-            return refuse(format!(
-                "`{self}` {} {}",
-                if form == Form::Value {
-                    "can't take"
-                } else {
-                    "has no gradient at"
-                },
-                types[0]
-            ));
-        };
-
-        let declared = signature
-            .args
-            .iter()
-            .map(|arg| (arg.name, arg.role, arg.ty));
-        let expected = declared.chain(dy_types.into_iter().map(|ty| ("dy", Role::Input, ty)));
-        let mut bound = Vec::new();
-        for (given, (name, role, ty)) in args.iter().chain(dys).zip(expected) {
-            let dtype = ty.at(&types);
-            bound.push(Argument(match (given.erase(), role) {
-                (Erased::Tensor(_), Role::Param) => {
-                    return refuse(format!("`{name}` must be a scalar"));
-                }
-                (Erased::Tensor(place), _) if promote(place.dtype) == dtype => {
-                    Given::Operand(Erased::Tensor(place))
-                }
-                (Erased::Tensor(place), _) => {
-                    return refuse(format!(
-                        "`{name}` must be a tensor of {dtype}, not of {}: use `cast`",
-                        place.dtype
-                    ));
-                }
-                (Erased::Scalar(value), _) => match scalar(value, dtype) {
-                    Some(value) if role == Role::Param => Given::Param(value),
-                    Some(value) => Given::Operand(Erased::Scalar(value)),
-                    None => return refuse(format!("`{name}` must fit in {dtype}, but is {value}")),
-                },
-            }));
-        }
-        Ok(Bound {
-            kernel,
-            args: bound,
-            outputs: form
-                .outputs(signature)
-                .iter()
-                .map(|ty| ty.at(&types))
-                .collect(),
-        })
-    }
-}
-
-struct Bound<'a, D> {
-    kernel: &'static Description,
-    args: Vec<Argument<'a, D>>,
-    outputs: Vec<DType>,
-}
-
-/// A scalar in the type that `dtype` computes in, unless that is an integer that can't hold it.
-fn scalar(value: Number, dtype: DType) -> Option<Number> {
-    let converted = round_to(dtype.compute(), value);
-    let is_exact = if value.dtype.is_float() {
-        value.to_f64().fract() == 0.0 && value.to_f64() as i128 == converted.to_int()
-    } else {
-        value.to_int() == converted.to_int()
-    };
-    (dtype.is_float() || is_exact).then_some(converted)
 }
 
 impl fmt::Display for StandardOp {

@@ -7,8 +7,10 @@ mod callable;
 mod definition;
 mod derivability;
 mod hoist;
+mod ir;
 mod lanes;
 mod methods;
+mod test_calls;
 mod tests;
 
 use super::declaration::Declaration;

@@ -1,8 +1,8 @@
 //! The op's tests. They only describe the op: the runtime's harness does the checking.
 
-use super::{Emitter, one_or_tuple, variant};
+use super::{Emitter, one_or_tuple};
 use crate::DType;
-use crate::form::{Destination, Form};
+use crate::form::Form;
 use crate::front::attributes::{Example, Reference};
 use crate::front::lower::{signed_literal, whole_number};
 use crate::ir::{Class, Role, Type};
@@ -225,96 +225,6 @@ impl Emitter<'_> {
             };
             #(#rt::testing::check_reference(#evaluators, &__reference, #ulp, #domains);)*
         }
-    }
-
-    /// Lets the harness call each public method, with operands that it lays out itself.
-    pub(super) fn test_calls(&self) -> TokenStream {
-        let forms = self
-            .forms()
-            .iter()
-            .filter(|_| !self.declaration.helper && !self.declaration.attributes.untested);
-        forms.map(|&form| self.test_subject(form)).collect()
-    }
-
-    fn test_subject(&self, form: Form) -> TokenStream {
-        let (rt, krate, names, form_type) = (
-            &self.rt,
-            &self.declaration.krate,
-            self.generic_names(),
-            self.form_type(form),
-        );
-        let bounds = (0..names.len()).map(|param| self.bound(self.class(param, form)));
-        let destinations = self.destinations(form);
-        let calls = destinations
-            .iter()
-            .map(|&destination| self.test_call(form, destination));
-        let variants: Vec<_> = destinations.iter().map(variant).collect();
-        let row = self.row(names.clone());
-        quote! {
-            #[cfg(test)]
-            impl<#(#names: #bounds),*> #rt::testing::Subject<#form_type, #row> for __Op {
-                const DESTINATIONS: &'static [#rt::testing::Destination] = &[#(#rt::testing::Destination::#variants),*];
-                fn call<__D: #krate::Device>(__case: &mut #rt::testing::Case<'_, __D>) -> #krate::Result<()> {
-                    #(if __case.destination() == #rt::testing::Destination::#variants { #calls })*
-                    ::core::result::Result::Ok(())
-                }
-            }
-        }
-    }
-
-    fn test_call(&self, form: Form, destination: Destination) -> TokenStream {
-        let (op, method, names) = (
-            &self.declaration.name,
-            self.method_name(form, destination),
-            self.generic_names(),
-        );
-        let declared = self.signature.args.iter().map(|arg| (arg.role, arg.ty));
-        let dys = form
-            .extra_inputs(&self.signature)
-            .into_iter()
-            .map(|ty| (Role::Input, ty));
-        let mut args = Vec::new();
-        for (position, (role, ty)) in declared.chain(dys).enumerate() {
-            let stored = self.storage(ty, &names);
-            args.extend(match role {
-                Role::Index => None,
-                _ if position == 0
-                    && (role == Role::Updated || destination == Destination::Assign) =>
-                {
-                    Some(quote!(&mut __case.updated::<#stored>(0)))
-                }
-                _ if position == 0 => Some(quote!(&__case.receiver::<#stored>())),
-                Role::Updated => Some(quote!(__case.updated::<#stored>(#position))),
-                Role::Input => Some(quote!(__case.operand::<#stored>(#position))),
-                Role::Param => Some(quote!(__case.param::<#stored>(#position))),
-            });
-        }
-        let types: Vec<_> = self
-            .results(form)
-            .into_iter()
-            .map(|ty| self.storage(ty, &names))
-            .collect();
-        let mut results = Vec::new();
-        for (position, ty) in types.iter().enumerate() {
-            match (destination, form) {
-                (Destination::New, _) => results.push(format_ident!("__result{position}")),
-                (Destination::Into, Form::Value) => {
-                    args.push(quote!(__case.output::<#ty>(#position)))
-                }
-                (Destination::Into, _) => {
-                    args.push(quote!(__case.optional_output::<#ty>(#position)))
-                }
-                (Destination::Assign, _) => {}
-            }
-        }
-        let receiver = self.signature.args[0].ty;
-        let generics = names
-            .iter()
-            .enumerate()
-            .filter(|(param, _)| receiver != Type::Param(*param))
-            .map(|(_, name)| name);
-        let returned = one_or_tuple(&results);
-        quote!(let #returned = #op::#method::<#(#generics),*>(#(#args),*)?; #(__case.keep(#results)?;)*)
     }
 }
 

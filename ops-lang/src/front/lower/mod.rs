@@ -7,6 +7,8 @@ mod expression;
 mod infer;
 mod known;
 mod literal;
+mod method;
+mod operator;
 mod repetition;
 mod shape;
 mod size;

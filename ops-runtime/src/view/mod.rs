@@ -2,6 +2,8 @@
 //!
 //! A view holds an address, never a slice over its span: the gaps may be another thread's.
 
+mod mutable;
+
 use crate::device::Address;
 use crate::error::{Cause, During, Outcome};
 use crate::layout::Layout;
@@ -10,6 +12,8 @@ use crate::{Cpu, Device, Element, Result, Tensor, transfer};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
+pub use mutable::ViewMut;
+
 /// Borrowed elements, with any shape and signed strides.
 #[derive(Clone)]
 pub struct View<'a, T: Element, D: Device = Cpu> {
@@ -17,14 +21,6 @@ pub struct View<'a, T: Element, D: Device = Cpu> {
     address: Address,
     layout: Layout,
     elements: PhantomData<&'a [T]>,
-}
-
-/// Borrowed elements that can be written. No two positions are the same element.
-///
-/// The methods that change its layout consume it. Call [`view_mut`](Self::view_mut) first to keep it.
-pub struct ViewMut<'a, T: Element, D: Device = Cpu> {
-    view: View<'a, T, D>,
-    elements: PhantomData<&'a mut [T]>,
 }
 
 impl<'a, T: Element> View<'a, T> {
@@ -184,160 +180,5 @@ impl<'a, T: Element, D: Device> View<'a, T, D> {
     /// Repeats the elements along new leading axes and axes of size 1, without a copy.
     pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
         self.derive(self.layout.broadcast_to(shape.as_ref()), "broadcast_to")
-    }
-}
-
-impl<'a, T: Element> ViewMut<'a, T> {
-    /// Views all of `elements`, in row-major order.
-    pub fn from_slice(elements: &'a mut [T], shape: impl AsRef<[usize]>) -> Result<Self> {
-        Self::borrow(Layout::filling(shape.as_ref(), elements.len()), elements).during("from_slice")
-    }
-
-    /// Views part of `elements`. The first element is at `offset`, and strides count elements.
-    ///
-    /// Sorted by size, each stride must step past all that the smaller ones reach.
-    pub fn from_strided(
-        elements: &'a mut [T],
-        shape: impl AsRef<[usize]>,
-        strides: impl AsRef<[isize]>,
-        offset: usize,
-    ) -> Result<Self> {
-        Self::borrow(
-            Layout::within(shape.as_ref(), strides.as_ref(), offset, elements.len()),
-            elements,
-        )
-        .during("from_strided")
-    }
-
-    fn borrow(layout_within: Outcome<Layout>, elements: &'a mut [T]) -> Outcome<Self> {
-        let layout = layout_within?.exclusive()?;
-        // SAFETY: the layout is within the slice, which is borrowed exclusively, and has no repeats.
-        Ok(unsafe {
-            Self::new(View::new(
-                &Cpu,
-                Address(elements.as_mut_ptr().cast()),
-                layout,
-            ))
-        })
-    }
-}
-
-impl<'a, T: Element, D: Device> ViewMut<'a, T, D> {
-    /// # Safety
-    /// The view's elements must be distinct, writable, and used by nothing else for `'a`.
-    pub(crate) unsafe fn new(view: View<'a, T, D>) -> Self {
-        Self {
-            view,
-            elements: PhantomData,
-        }
-    }
-
-    /// Views memory on `device`, whose first element is at `pointer`. Strides count elements.
-    /// It fails on `Wgpu`, whose memory has no pointers.
-    ///
-    /// # Safety
-    /// Every element that the shape and strides reach must be writable, within one allocation on
-    /// `device`, and used by nothing else during `'a` or while work queued in that time is running.
-    /// They may be uninitialised, provided that the view is an op's output before it is read. The
-    /// gaps between elements are never touched.
-    pub unsafe fn from_raw_parts(
-        device: &'a D,
-        pointer: *mut T,
-        shape: impl AsRef<[usize]>,
-        strides: impl AsRef<[isize]>,
-    ) -> Result<Self> {
-        // SAFETY: the caller vouches for the elements, and making a view doesn't read them.
-        let view = unsafe { View::from_raw_parts(device, pointer, shape, strides) }?;
-        let view = view.derive(view.layout.clone().exclusive(), "from_raw_parts")?;
-        Ok(Self::narrowed(view))
-    }
-
-    /// For a view of some of a consumed or reborrowed `ViewMut`'s elements, each at most once.
-    fn narrowed(view: View<'a, T, D>) -> Self {
-        Self {
-            view,
-            elements: PhantomData,
-        }
-    }
-
-    pub(crate) fn raw(&self) -> Place<'_, D> {
-        self.view.raw()
-    }
-
-    /// The size of each axis.
-    pub fn shape(&self) -> &[usize] {
-        self.view.shape()
-    }
-
-    /// The device that holds the elements.
-    pub fn device(&self) -> &'a D {
-        self.view.device
-    }
-
-    /// Borrows the elements, to read them.
-    pub fn view(&self) -> View<'_, T, D> {
-        self.view.clone()
-    }
-
-    /// Borrows the elements for a shorter time.
-    pub fn view_mut(&mut self) -> ViewMut<'_, T, D> {
-        ViewMut::narrowed(self.view.clone())
-    }
-
-    /// See [`View::to_vec`].
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.view.to_vec()
-    }
-
-    /// See [`View::to_device`].
-    pub fn to_device<E: Device>(&self, device: &E) -> Result<Tensor<T, E>> {
-        self.view.to_device(device)
-    }
-
-    /// See [`View::cast`].
-    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
-        self.view.cast()
-    }
-
-    /// See [`View::slice_axis`].
-    pub fn slice_axis(
-        self,
-        axis: usize,
-        range: impl RangeBounds<usize>,
-        step: isize,
-    ) -> Result<Self> {
-        self.view.slice_axis(axis, range, step).map(Self::narrowed)
-    }
-
-    /// See [`View::index_axis`].
-    pub fn index_axis(self, axis: usize, index: usize) -> Result<Self> {
-        self.view.index_axis(axis, index).map(Self::narrowed)
-    }
-
-    /// See [`View::split_at`]. The two parts can be written at once, even where they interleave.
-    pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self)> {
-        self.view
-            .split_at(axis, index)
-            .map(|(before, rest)| (Self::narrowed(before), Self::narrowed(rest)))
-    }
-
-    /// See [`View::flip`].
-    pub fn flip(self, axis: usize) -> Result<Self> {
-        self.view.flip(axis).map(Self::narrowed)
-    }
-
-    /// See [`View::permute`].
-    pub fn permute(self, axes: impl AsRef<[usize]>) -> Result<Self> {
-        self.view.permute(axes).map(Self::narrowed)
-    }
-
-    /// See [`View::t`].
-    pub fn t(self) -> Self {
-        Self::narrowed(self.view.t())
-    }
-
-    /// See [`View::reshape`].
-    pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
-        self.view.reshape(shape).map(Self::narrowed)
     }
 }

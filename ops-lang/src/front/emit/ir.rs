@@ -1,0 +1,166 @@
+//! Writes parts of the IR as the Rust expressions that make them.
+
+use super::{Emitter, variant};
+use crate::DType;
+use crate::ir::{Block, Class, Expr, Field, Function, Literal, Loop, Range, Stmt, Type};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+pub(super) fn option(value: Option<impl quote::ToTokens>) -> TokenStream {
+    value.map_or(
+        quote!(::core::option::Option::None),
+        |value| quote!(::core::option::Option::Some(#value)),
+    )
+}
+
+impl Emitter<'_> {
+    pub(super) fn ir_signature(&self) -> TokenStream {
+        let generics = self
+            .signature
+            .generics
+            .iter()
+            .map(|&class| self.ir_class(class));
+        let args = self.signature.args.iter().map(|arg| {
+            let (name, role, ty) = (arg.name, variant(arg.role), self.ir_type(arg.ty));
+            quote!(__ir::Arg { name: #name, role: __ir::Role::#role, ty: #ty })
+        });
+        let returns = self.signature.returns.iter().map(|&ty| self.ir_type(ty));
+        quote!(__ir::Signature { generics: &[#(#generics),*], args: &[#(#args),*], returns: &[#(#returns),*] })
+    }
+
+    fn ir_dtype(&self, dtype: DType) -> TokenStream {
+        let (rt, name) = (&self.rt, variant(dtype));
+        quote!(#rt::DType::#name)
+    }
+
+    pub(super) fn ir_class(&self, class: Class) -> TokenStream {
+        if let Class::Only(dtype) = class {
+            let dtype = self.ir_dtype(dtype);
+            return quote!(__ir::Class::Only(#dtype));
+        }
+        let name = variant(class);
+        quote!(__ir::Class::#name)
+    }
+
+    fn ir_type(&self, ty: Type) -> TokenStream {
+        match ty {
+            Type::Concrete(dtype) => {
+                let dtype = self.ir_dtype(dtype);
+                quote!(__ir::Type::Concrete(#dtype))
+            }
+            Type::Param(index) => quote!(__ir::Type::Param(#index)),
+            Type::Bits(index) => quote!(__ir::Type::Bits(#index)),
+            Type::AsFloat(index) => quote!(__ir::Type::AsFloat(#index)),
+            Type::AsInt(index) => quote!(__ir::Type::AsInt(#index)),
+        }
+    }
+
+    fn ir_types(&self, types: &[Option<Type>]) -> TokenStream {
+        let types = types.iter().map(|ty| option(ty.map(|ty| self.ir_type(ty))));
+        quote!(&[#(#types),*])
+    }
+
+    pub(super) fn literal(&self, literal: Literal) -> TokenStream {
+        match literal {
+            Literal::Int(value) => quote!(__ir::Literal::Int(#value)),
+            Literal::Float(single, double) => {
+                let (single, double) = (single.to_bits(), double.to_bits());
+                quote!(__ir::Literal::Float(::core::primitive::f32::from_bits(#single), ::core::primitive::f64::from_bits(#double)))
+            }
+            Literal::Zero => quote!(__ir::Literal::Zero),
+            Literal::Min => quote!(__ir::Literal::Min),
+            Literal::Max => quote!(__ir::Literal::Max),
+            Literal::Bits => quote!(__ir::Literal::Bits),
+        }
+    }
+
+    pub(super) fn ir_field(&self, field: Field) -> TokenStream {
+        match field {
+            Field::Whole => quote!(__ir::Field::Whole),
+            Field::Item(item) => quote!(__ir::Field::Item(#item)),
+            Field::Updated(arg) => quote!(__ir::Field::Updated(#arg)),
+        }
+    }
+
+    pub(super) fn ir_function(&self, function: &Function) -> TokenStream {
+        let (params, block, types) = (
+            function.params,
+            self.ir_block(&function.block),
+            self.ir_types(function.types),
+        );
+        quote!(__ir::Function { params: &[#(#params),*], block: #block, types: #types })
+    }
+
+    fn ir_block(&self, block: &Block) -> TokenStream {
+        let stmts = block.stmts.iter().map(|Stmt { outs, expr, site }| {
+            let expr = self.ir_expr(expr);
+            quote!(__ir::Stmt { outs: &[#(#outs),*], expr: __ir::Expr::#expr, site: #site })
+        });
+        let results = block.results;
+        quote!(__ir::Block { stmts: &[#(#stmts),*], results: &[#(#results),*] })
+    }
+
+    fn ir_loop(&self, Loop { init, state, body }: &Loop) -> TokenStream {
+        let body = self.ir_block(body);
+        quote!(__ir::Loop { init: &[#(#init),*], state: &[#(#state),*], body: #body })
+    }
+
+    fn ir_expr(&self, expr: &Expr) -> TokenStream {
+        match expr {
+            Expr::Literal(literal) => {
+                let literal = self.literal(*literal);
+                quote!(Literal(#literal))
+            }
+            Expr::Constant { constant, index } => {
+                let index = option(*index);
+                quote!(Constant { constant: #constant, index: #index })
+            }
+            Expr::Primitive(primitive, operands) => {
+                let primitive = variant(primitive);
+                quote!(Primitive(__ir::Primitive::#primitive, &[#(#operands),*]))
+            }
+            Expr::Call(call) => {
+                let (callee, types, args) =
+                    (option(call.callee), self.ir_types(call.types), call.args);
+                let along = option(call.along.map(|(arg, seed)| quote!((#arg, #seed))));
+                let fields = call.fields.iter().map(|&field| self.ir_field(field));
+                quote!(Call(__ir::Call { callee: #callee, types: #types, args: &[#(#args),*], along: #along, fields: &[#(#fields),*] }))
+            }
+            Expr::If {
+                condition,
+                rare,
+                then,
+                otherwise,
+            } => {
+                let (then, otherwise) = (self.ir_block(then), self.ir_block(otherwise));
+                quote!(If { condition: #condition, rare: #rare, then: #then, otherwise: #otherwise })
+            }
+            Expr::Match { param, arms } => {
+                let (classes, blocks) = (
+                    arms.iter().map(|arm| self.ir_class(arm.0)),
+                    arms.iter().map(|arm| self.ir_block(&arm.1)),
+                );
+                quote!(Match { param: #param, arms: &[#((#classes, #blocks)),*] })
+            }
+            Expr::For {
+                range:
+                    Range {
+                        start,
+                        end,
+                        inclusive,
+                        reversed,
+                    },
+                counter,
+                carried,
+            } => {
+                let range = quote!(__ir::Range { start: #start, end: #end, inclusive: #inclusive, reversed: #reversed });
+                let carried = self.ir_loop(carried);
+                quote!(For { range: #range, counter: #counter, carried: #carried })
+            }
+            Expr::While { condition, carried } => {
+                let (condition, carried) = (self.ir_block(condition), self.ir_loop(carried));
+                quote!(While { condition: #condition, carried: #carried })
+            }
+        }
+    }
+}

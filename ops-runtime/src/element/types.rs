@@ -1,0 +1,129 @@
+//! Each element type's place among the traits, and its conversions.
+
+use super::{Computed, Element, Float, Int, Num, PromotesTo, Scalar, Storage, class};
+use crate::lanes::Item;
+use half::{bf16, f16};
+use opsmith_lang::{DType, Number};
+
+macro_rules! scalars {
+    ($($ty:ident $dtype:ident $item:ident, $promoted:ident $bits:ident $as_float:ident $as_int:ident, $($class:ident)*;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Element for $ty { type Promoted = $promoted; }
+        #[diagnostic::do_not_recommend]
+        impl PromotesTo<$ty> for $ty {}
+        $(
+            #[diagnostic::do_not_recommend]
+            impl $class for $ty {}
+            #[diagnostic::do_not_recommend]
+            impl class::$class for $ty {}
+        )*
+        impl Computed for $ty { type __Compute = Self; }
+        impl Storage for $ty {
+            const DTYPE: DType = DType::$dtype;
+            #[inline(always)]
+            fn into_number(self) -> Number {
+                Number { dtype: Self::DTYPE, bits: Item::bits(self.into_item()) & (u64::MAX >> (64 - Self::DTYPE.bits())) }
+            }
+            #[inline(always)]
+            fn from_number(number: Number) -> Self {
+                scalars!(@from number, $ty)
+            }
+        }
+        #[diagnostic::do_not_recommend]
+        impl Scalar for $ty {
+            type Bits = $bits;
+            type AsFloat = $as_float;
+            type AsInt = $as_int;
+            type Item = $item;
+            #[inline(always)]
+            fn into_item(self) -> $item { self as $item }
+            #[inline(always)]
+            fn from_item(item: $item) -> Self { item as Self }
+        }
+    )*};
+    (@from $number:ident, bool) => { if $number.dtype.is_float() { $number.to_f64() != 0.0 } else { $number.bits != 0 } };
+    (@from $number:ident, $ty:ident) => {
+        match $number.dtype {
+            DType::F32 => f32::from_bits($number.bits as u32) as $ty,
+            DType::F64 => f64::from_bits($number.bits) as $ty,
+            dtype if dtype.is_signed() => $number.to_int() as i64 as $ty,
+            _ => $number.bits as $ty,
+        }
+    };
+}
+
+scalars! {
+    f32 F32 f32, f32 u32 f32 i32, Num Float;
+    f64 F64 f64, f64 u64 f64 i32, Num Float;
+    i8 I8 u32, f32 u32 f32 i8, Num Int;
+    i16 I16 u32, f32 u32 f32 i16, Num Int;
+    i32 I32 u32, f32 u32 f32 i32, Num Int;
+    i64 I64 u64, f64 u32 f32 i64, Num Int;
+    u8 U8 u32, f32 u32 f32 u8, Num Int;
+    u16 U16 u32, f32 u32 f32 u16, Num Int;
+    u32 U32 u32, f32 u32 f32 u32, Num Int;
+    u64 U64 u64, f64 u32 f32 u64, Num Int;
+    bool Bool bool, f32 u32 f32 i32,;
+}
+
+macro_rules! non_floats {
+    ($($float:ident: $($ty:ident)*;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl PromotesTo<$float> for $ty {}
+        #[diagnostic::do_not_recommend]
+        impl class::Bitwise for $ty {}
+    )*)*};
+}
+
+// By the float that each is promoted to.
+non_floats! {
+    f32: i8 i16 i32 u8 u16 u32 bool;
+    f64: i64 u64;
+}
+
+macro_rules! halves {
+    ($($ty:ident $dtype:ident),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Element for $ty { type Promoted = Self; }
+        #[diagnostic::do_not_recommend]
+        impl PromotesTo<$ty> for $ty {}
+        #[diagnostic::do_not_recommend]
+        impl Num for $ty {}
+        #[diagnostic::do_not_recommend]
+        impl Float for $ty {}
+        #[diagnostic::do_not_recommend]
+        impl class::Num for $ty {}
+        #[diagnostic::do_not_recommend]
+        impl class::Float for $ty {}
+        impl Computed for $ty { type __Compute = f32; }
+        impl Storage for $ty {
+            const DTYPE: DType = DType::$dtype;
+            #[inline(always)]
+            fn into_number(self) -> Number {
+                self.to_f32().into_number()
+            }
+            #[inline(always)]
+            fn from_number(number: Number) -> Self {
+                Self::from_f32(round_to_odd(number))
+            }
+        }
+    )*};
+}
+
+halves!(f16 F16, bf16 BF16);
+
+/// An f32 whose last bit records any loss, so that rounding it again to a half is rounding once.
+#[inline(always)]
+fn round_to_odd(number: Number) -> f32 {
+    let nearest = f32::from_number(number);
+    let overshoot = match number.dtype {
+        DType::F32 => None,
+        DType::F64 => f64::from(nearest).abs().partial_cmp(&number.to_f64().abs()),
+        _ => Some((nearest as i128).abs().cmp(&number.to_int().abs())),
+    };
+    match overshoot {
+        Some(std::cmp::Ordering::Greater) => f32::from_bits((nearest.to_bits() - 1) | 1),
+        Some(std::cmp::Ordering::Less) => f32::from_bits(nearest.to_bits() | 1),
+        _ => nearest,
+    }
+}
