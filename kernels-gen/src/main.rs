@@ -1,5 +1,7 @@
 //! Writes opsmith's ops out as standalone kernels, as `ops.toml` asks. See `docs/export.md`.
 
+#![forbid(unsafe_code)]
+
 mod config;
 mod error;
 mod manifest;

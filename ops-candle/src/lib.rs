@@ -3,7 +3,10 @@
 //!
 //! It runs on the CPU, and with the feature `cuda` on candle's CUDA storage and stream.
 
+#![deny(unsafe_code)]
+
 #[cfg(feature = "cuda")]
+#[allow(unsafe_code)]
 mod cuda;
 mod custom;
 mod declare;

@@ -2,14 +2,20 @@
 
 // The public traits have private supertraits. Those seal them, and their items can't clash with a user's.
 #![allow(private_bounds)]
+#![deny(unsafe_code)]
 
 #[doc(hidden)]
+#[allow(unsafe_code)]
 mod argument;
 #[doc(hidden)]
+#[allow(unsafe_code)]
 mod call;
+#[allow(unsafe_code)]
 mod cpu;
 #[cfg(feature = "cuda")]
+#[allow(unsafe_code)]
 mod cuda;
+#[allow(unsafe_code)]
 mod device;
 mod display;
 mod element;
@@ -22,18 +28,22 @@ mod kernel;
 mod lanes;
 mod layout;
 #[cfg(feature = "ndarray")]
+#[allow(unsafe_code)]
 mod ndarray;
 mod operand;
 mod plan;
 #[cfg(feature = "registry")]
 pub mod registry;
 mod source;
+#[allow(unsafe_code)]
 mod tensor;
 #[doc(hidden)]
 mod testing;
 mod transfer;
+#[allow(unsafe_code)]
 mod view;
 #[cfg(feature = "wgpu")]
+#[allow(unsafe_code)]
 mod wgpu;
 
 pub use cpu::Cpu;

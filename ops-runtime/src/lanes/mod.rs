@@ -7,14 +7,18 @@ mod alarm;
 pub mod cast;
 pub mod control;
 pub(crate) mod mask;
+#[allow(unsafe_code)]
 mod memory;
 #[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
 mod narrow_x86;
 mod native;
 mod operation;
 mod pair;
+#[allow(unsafe_code)]
 mod permute;
 pub mod primitives;
+#[allow(unsafe_code)]
 mod row;
 mod single;
 pub mod table;

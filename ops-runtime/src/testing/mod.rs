@@ -2,6 +2,7 @@
 
 mod allowance;
 mod calls;
+#[allow(unsafe_code)]
 mod case;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod devices;
