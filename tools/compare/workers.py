@@ -101,18 +101,21 @@ class Worker:
         return json.loads(reply)
 
     def _schedule(self):
-        totals = Counter()
+        threads = {}
         for thread in Path(f"/proc/{self.process.pid}/task").glob("*/schedstat"):
             running, waiting, _ = map(int, thread.read_text().split())
-            totals.update(running=running, waiting=waiting)
-        return totals
+            threads[thread] = Counter(running=running, waiting=waiting)
+        return threads
 
     @contextmanager
     def watched(self):
-        """Adds up how long its threads run, and how long they are ready but have no core."""
+        """Adds up how long its busiest threads run, and how long they are ready but have no core.
+        An idle one is woken with the process and then waits behind them, which delays nothing."""
         before = self._schedule()
         yield
-        self.scheduled += self._schedule() - before
+        spent = [now - before.get(thread, Counter()) for thread, now in self._schedule().items()]
+        spent.sort(key=lambda times: times["running"])
+        self.scheduled += sum(spent[-self.threads :], Counter())
 
 
 class Workers:
