@@ -114,6 +114,34 @@ fn doubles_are_rounded_once() -> Result<()> {
     Ok(())
 }
 
+#[op]
+#[no_grad]
+fn whole_numbers<T: Float>(x: T) -> (T, T, T, T) {
+    (x.floor(), x.ceil(), x.trunc(), x.round_ties_even())
+}
+
+/// Without AVX-512, lavapipe's own functions give back a double above 2^24 unchanged.
+#[test]
+fn doubles_of_every_size_round_to_whole_numbers() -> Result<()> {
+    let (device, mut random) = (or_skip!(with_f64()), fastrand::Rng::with_seed(6));
+    let mut values = vec![348_815_522.048_198_1, 0.0, 1e-300, f64::MAX];
+    values.extend([f64::INFINITY, f64::NAN]);
+    for exponent in -3..56 {
+        let power = 2.0_f64.powi(exponent);
+        values.extend([power, power.next_down(), power.next_up()]);
+        values.extend([power - 0.5, power + 0.5, power + 1.5]);
+        values.extend((0..20).map(|_| power * (1.0 + random.f64())));
+    }
+    let values: Vec<_> = values.iter().flat_map(|&x| [x, -x]).collect();
+    let found = vector(&device, &values)?.whole_numbers()?;
+    let plain = [f64::floor, f64::ceil, f64::trunc, f64::round_ties_even];
+    for (found, plain) in <[_; 4]>::from(found).iter().zip(plain) {
+        let expected: Vec<_> = values.iter().copied().map(plain).collect();
+        assert_same(&found.to_vec()?, &expected);
+    }
+    Ok(())
+}
+
 #[test]
 fn a_product_may_overflow_and_a_divisor_be_huge() -> Result<()> {
     let device = or_skip!(poor());

@@ -9,8 +9,9 @@ use crate::DType;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
-const FILES: [&str; 5] = [
+const FILES: [&str; 6] = [
     include_str!("library/float.wgsl"),
+    include_str!("library/rounding.wgsl"),
     include_str!("library/integer.wgsl"),
     include_str!("library/wide.wgsl"),
     include_str!("library/cast.wgsl"),

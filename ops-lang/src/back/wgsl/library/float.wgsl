@@ -122,17 +122,6 @@ fn $sqrt_{T}(a: {T}) -> {T} {
     return select(select(root, nan, $bits_{T}(a) > $infinity_{T}), a, is_own_root);
 }
 
-// A rounded number keeps its sign, even as a zero.
-fn $signed_like_{T}(rounded: {T}, a: {T}) -> {T} { return $float_{T}($bits_{T}(rounded) | ($bits_{T}(a) & $sign_{T})); }
-
-fn $floor_{T}(a: {T}) -> {T} { return $signed_like_{T}(floor($hidden_{T}(a)), a); }
-
-fn $ceil_{T}(a: {T}) -> {T} { return $signed_like_{T}(ceil($hidden_{T}(a)), a); }
-
-fn $trunc_{T}(a: {T}) -> {T} { return $signed_like_{T}(trunc($hidden_{T}(a)), a); }
-
-fn $round_ties_even_{T}(a: {T}) -> {T} { return $signed_like_{T}(round($hidden_{T}(a)), a); }
-
 // Whether neither is a NaN. A compiler may assume that there are none, so only the bits can tell.
 fn $ordered_{T}(a: {T}, b: {T}) -> bool { return max($magnitude_{T}(a), $magnitude_{T}(b)) <= $infinity_{T}; }
 
