@@ -48,6 +48,17 @@ pub use registry::find;
 
 /// The standard ops. Each is a function on numbers, and a trait of methods on tensors.
 pub mod ops {
+    // By name, so that an op of the user's can shadow one: a glob would bring its methods unnamed too.
+    macro_rules! export {
+        ($($($class:ident),*: $($op:ident)*;)*) => {
+            pub use crate::families::{$($($op),*),*};
+        };
+    }
+
+    crate::standard::standard_ops!(export);
+}
+
+mod families {
     pub use crate::activation::*;
     pub use crate::arithmetic::*;
     pub use crate::bits::*;
@@ -67,21 +78,9 @@ pub mod ops {
 }
 
 /// What declaring and calling ops needs: `use opsmith::prelude::*;`.
-///
-/// Its list of ops never grows, so that a new standard op can't clash with one of yours.
 pub mod prelude {
     #[doc(no_inline)]
-    pub use crate::ops::{
-        abs, acos, acosh, add, asin, asinh, atan, atan2, atanh, bitwise_and, bitwise_not,
-        bitwise_or, bitwise_xor, cbrt, ceil, celu, clip, copysign, cos, cosh, div, elu, equal, erf,
-        erfc, exp, exp_m1, exp2, exp10, floor, floor_divide, gelu, gelu_tanh, greater,
-        greater_equal, hard_sigmoid, hard_swish, hypot, is_finite, is_infinite, is_nan,
-        is_sign_negative, leaky_relu, left_shift, less, less_equal, ln, ln_1p, log_sigmoid, log2,
-        log10, logaddexp, logical_and, logical_not, logical_or, logical_xor, max, maximum, min,
-        minimum, mish, mul, mul_add, neg, not_equal, pow, powf, recip, relu, rem, remainder,
-        right_shift, round, round_ties_even, rsqrt, select, selu, sigmoid, sign, silu, sin, sincos,
-        sinh, softplus, softsign, sqrt, square, sub, tan, tanh, trunc,
-    };
+    pub use crate::ops::*;
     #[doc(no_inline)]
     pub use crate::{
         Cpu, Device, Element, Float, Int, Num, Operand, Tensor, View, ViewMut, bf16, f16, op,
@@ -91,7 +90,6 @@ pub mod prelude {
 /// For generated code only. Nothing here is a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::standard::{Definition, METHODS, OPS};
     pub use opsmith_runtime::__private::*;
 
     /// What `x.name(..)` in a body calls.

@@ -1,6 +1,4 @@
-//! The list of the standard ops, and their definitions for kernels-gen, which compile no loop.
-
-use crate::__private::{Anchor, Declared, ir, methods, reach};
+//! The list of the standard ops.
 
 /// Gives a macro every standard op, by the types at which it has its value, its `_grad` and its
 /// `_backward`.
@@ -26,35 +24,4 @@ macro_rules! standard_ops {
         }
     };
 }
-#[cfg(feature = "registry")]
 pub(crate) use standard_ops;
-
-/// A name, with its op and what a caller needs to know of that op's gradient.
-pub type Definition = (
-    &'static str,
-    &'static ir::Op<'static>,
-    &'static reach::Summary<'static>,
-);
-
-const fn definition<K: Declared>(name: &'static str) -> Definition {
-    (name, K::OP, K::SUMMARY)
-}
-
-macro_rules! definitions {
-    ($module:ident: $($op:ident)*) => {
-        &[$(definition::<<Anchor as $module::$op>::__Op>(stringify!($op))),*]
-    };
-    ($($($class:ident),*: $($op:ident)*;)*) => {{
-        use crate::ops;
-        definitions!(ops: $($($op)*)*)
-    }};
-}
-
-/// Every standard op.
-pub const OPS: &[Definition] = standard_ops!(definitions);
-
-/// The methods of numbers that aren't the standard op of the same name.
-pub const METHODS: &[Definition] = definitions!(methods:
-    clamp count_ones fract is_sign_positive leading_zeros pow powi rotate_left rotate_right signum
-    sin_cos trailing_zeros wrapping_pow wrapping_rem
-);

@@ -1,13 +1,18 @@
 //! Reads `ops.toml`.
 
 use crate::error::{Error, Result, Text, suggest};
+use crate::spelling;
 use opsmith_lang::DType;
 use opsmith_lang::back::export::Target;
 use std::path::{Path, PathBuf};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-const KEYS: [&str; 5] = ["sources", "ops", "dtypes", "targets", "out"];
+const KEYS: [&str; 6] = ["sources", "features", "ops", "dtypes", "targets", "out"];
+
+const MOST_BYTES: u64 = 1 << 20;
+/// The most strings that one key has.
+const MOST_ITEMS: usize = 4096;
 
 /// A value, and where in the file it is written.
 type Placed<T> = (T, usize);
@@ -15,6 +20,7 @@ type Placed<T> = (T, usize);
 pub struct Config {
     pub text: Text,
     pub sources: Vec<Placed<PathBuf>>,
+    pub features: Vec<Placed<String>>,
     pub ops: Option<Vec<Placed<String>>>,
     pub dtypes: Vec<DType>,
     pub targets: Vec<Target>,
@@ -26,6 +32,7 @@ impl Config {
     fn defaults(text: Text) -> Self {
         Self {
             sources: Vec::new(),
+            features: Vec::new(),
             ops: None,
             dtypes: vec![DType::F32],
             targets: Target::ALL.into(),
@@ -42,17 +49,23 @@ impl Config {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let mut config = Self::defaults(Text::read(path)?);
+        let mut config = Self::defaults(Text::read(path, MOST_BYTES)?);
         let content = config.text.content.clone();
         let table = DeTable::parse(&content).map_err(|error| {
+            let at = error.span().map_or(0, |span| span.start);
+            let advice = spelling::syntax_advice(&content, at);
             config
                 .text
-                .error(error.span().map_or(0, |span| span.start), error.message())
+                .error(at, format!("{}{advice}", error.message()))
         })?;
         let mut entries: Vec<_> = table.get_ref().iter().collect();
         entries.sort_by_key(|entry| entry.0.span().start);
         for (key, value) in entries {
             config.set(key.get_ref(), key.span().start, value)?;
+        }
+        if let (Some((_, at)), []) = (config.features.first(), &config.sources[..]) {
+            let message = "`features` are those of the sources' crate, and there are no `sources`";
+            return Err(config.text.error(*at, message));
         }
         Ok(config)
     }
@@ -60,10 +73,11 @@ impl Config {
     fn set(&mut self, key: &str, at: usize, value: &Spanned<DeValue>) -> Result<()> {
         let text = &self.text;
         if !KEYS.contains(&key) {
+            spelling::check_text(key).map_err(|error| text.error(at, error))?;
             return Err(text.error(at, format!("unknown key `{key}`{}", suggest(key, KEYS))));
         }
         let values = strings(text, key, value)?;
-        if values.is_empty() && key != "sources" {
+        if values.is_empty() && !["sources", "features"].contains(&key) {
             return Err(text.error(
                 at,
                 format!("`{key}` is empty: give it a value, or remove it"),
@@ -72,6 +86,7 @@ impl Config {
         let path = |(path, at): &Placed<String>| (beside(&text.path, path), *at);
         match key {
             "sources" => self.sources = values.iter().map(path).collect(),
+            "features" => self.features = values,
             "ops" => self.ops = Some(values),
             "dtypes" => self.dtypes = distinct(text, &values, dtype)?,
             "targets" => self.targets = distinct(text, &values, target)?,
@@ -91,10 +106,25 @@ fn strings(text: &Text, key: &str, value: &Spanned<DeValue>) -> Result<Vec<Place
         DeValue::Array(items) if key != "out" => items.iter().collect(),
         _ => vec![value],
     };
+    if items.len() > MOST_ITEMS {
+        let message = format!(
+            "`{key}` has {} items, and the limit is {MOST_ITEMS}",
+            items.len()
+        );
+        return Err(text.error(value.span().start, message));
+    }
+    let check = match key {
+        "sources" | "out" => spelling::check_path,
+        _ => spelling::check_name,
+    };
     let string = |item: &Spanned<DeValue>| {
-        let found = match item.get_ref().as_str().map(str::trim) {
-            Some("") => "an empty string".into(),
-            Some(string) => return Ok((string.into(), item.span().start)),
+        let at = item.span().start;
+        let found = match item.get_ref().as_str() {
+            Some(string) if string.trim_matches(' ').is_empty() => "an empty string".into(),
+            Some(string) => {
+                check(string).map_err(|error| text.error(at, error))?;
+                return Ok((string.trim().into(), at));
+            }
             None => format!("a value of type {}", item.get_ref().type_str()),
         };
         let expected = if key == "out" {
@@ -102,10 +132,7 @@ fn strings(text: &Text, key: &str, value: &Spanned<DeValue>) -> Result<Vec<Place
         } else {
             "a list of strings"
         };
-        Err(text.error(
-            item.span().start,
-            format!("`{key}` is {expected}, but has {found}"),
-        ))
+        Err(text.error(at, format!("`{key}` is {expected}, but has {found}")))
     };
     items.into_iter().map(string).collect()
 }
@@ -134,6 +161,7 @@ pub fn target(name: &str) -> Result<Target> {
 }
 
 fn one_of<T: Copy>(what: &str, name: &str, all: &[T], name_of: fn(T) -> &'static str) -> Result<T> {
+    spelling::check_name(name)?;
     let names: Vec<_> = all.iter().copied().map(name_of).collect();
     let position = names
         .iter()

@@ -1,7 +1,7 @@
 //! Why a run failed, and where in a file the cause is.
 
-use proc_macro2::Span;
 use std::fmt::Display;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -37,8 +37,17 @@ pub struct Text {
 }
 
 impl Text {
-    pub fn read(path: &Path) -> Result<Self> {
-        let content = fs::read_to_string(path).map_err(cannot("read", path))?;
+    pub fn read(path: &Path, most_bytes: u64) -> Result<Self> {
+        let file = fs::File::open(path).map_err(cannot("read", path))?;
+        let mut bytes = Vec::new();
+        let read = file.take(most_bytes + 1).read_to_end(&mut bytes);
+        if read.map_err(cannot("read", path))? as u64 > most_bytes {
+            let (path, limit) = (path.display(), most_bytes >> 20);
+            return Err(Error(format!(
+                "{path} is too large: the limit is {limit} MiB"
+            )));
+        }
+        let content = io::read_to_string(&bytes[..]).map_err(cannot("read", path))?;
         Ok(Self {
             path: path.into(),
             content: content.trim_start_matches('\u{feff}').into(),
@@ -56,23 +65,4 @@ impl Text {
     pub fn error(&self, offset: usize, message: impl Display) -> Error {
         Error(format!("{}: {message}", self.place(offset)))
     }
-
-    /// An error in Rust that was read from this file. It goes at `fallback` if it is about tokens
-    /// that the file doesn't have.
-    pub fn rust_error(&self, error: &syn::Error, fallback: usize) -> Error {
-        let range = error.span().byte_range();
-        self.error(
-            if range.end == 0 {
-                fallback
-            } else {
-                range.start
-            },
-            error,
-        )
-    }
-}
-
-/// Where a token starts in its file.
-pub fn offset(span: Span) -> usize {
-    span.byte_range().start
 }

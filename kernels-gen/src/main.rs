@@ -2,13 +2,16 @@
 
 #![forbid(unsafe_code)]
 
+mod catalog;
+mod compile;
 mod config;
 mod error;
 mod manifest;
 mod output;
 mod selection;
-mod sources;
+mod spelling;
 
+use catalog::Catalog;
 use clap::{Parser, Subcommand};
 use config::Config;
 use error::{Error, Result, cannot};
@@ -16,7 +19,6 @@ use opsmith_lang::DType;
 use opsmith_lang::back::export::Target;
 use output::Changes;
 use selection::Choice;
-use sources::Sources;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -59,16 +61,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    // Parsing is recursive, and needs more stack than a main thread has.
-    let thread = std::thread::Builder::new().stack_size(sources::STACK_BYTES);
-    let outcome = match thread.spawn(|| run(arguments)) {
-        Ok(worker) => worker
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        Err(cause) => Err(Error(format!("can't start a thread: {cause}"))),
-    };
-    outcome.map_or_else(
+    run(Arguments::parse()).map_or_else(
         |error| {
             eprintln!("error: {error}");
             ExitCode::FAILURE
@@ -101,12 +94,12 @@ fn run(
             )));
         }
     };
-    let mut sources = Sources::read(&config)?;
+    let catalog = Catalog::read(&config)?;
     let text = match command {
-        None => generate(&config, &mut sources, check)?,
-        Some(Command::List { all }) => list(&config, &sources, all)?,
+        None => generate(&config, &catalog, check)?,
+        Some(Command::List { all }) => list(&config, &catalog, all)?,
         Some(Command::Show { op, target, dtype }) => {
-            Choice::named(&sources, &op)?.show(&mut sources, &config, target, &dtype)?
+            Choice::named(&catalog, &op)?.show(&catalog, &config, target, &dtype)?
         }
     };
     match std::io::stdout().write_all(text.as_bytes()) {
@@ -117,8 +110,8 @@ fn run(
     }
 }
 
-fn generate(config: &Config, sources: &mut Sources, check: bool) -> Result<String> {
-    let selection = selection::select(config, sources)?;
+fn generate(config: &Config, catalog: &Catalog, check: bool) -> Result<String> {
+    let selection = selection::select(config, catalog)?;
     for (reason, names) in &selection.left_out {
         eprintln!("note: left out, because {reason}: {}", names.join(", "));
     }
@@ -128,10 +121,14 @@ fn generate(config: &Config, sources: &mut Sources, check: bool) -> Result<Strin
         .files
         .into_iter()
         .map(|file| (file.path, file.kernel.source));
+    let _lock = output::lock(&config.out, check)?;
     let changes = Changes::plan(
         &config.out,
         files.chain([(manifest::NAME.into(), manifest)]),
     )?;
+    if config.ops.is_none() {
+        report_sources_without_ops(config, catalog, changes.removes_any())?;
+    }
     let kernels = format!("{count} kernel{}", if count == 1 { "" } else { "s" });
     match changes.describe() {
         lines if lines.is_empty() => Ok(format!("{out} is up to date, with {kernels}\n")),
@@ -148,18 +145,41 @@ fn generate(config: &Config, sources: &mut Sources, check: bool) -> Result<Strin
     }
 }
 
-fn list(config: &Config, sources: &Sources, all: bool) -> Result<String> {
+/// A source may be there only for its constants or modules. One that has neither has lost its ops.
+fn report_sources_without_ops(
+    config: &Config,
+    catalog: &Catalog,
+    removes_kernels: bool,
+) -> Result<()> {
+    for source in catalog.sources_without_ops() {
+        let cause = format!(
+            "{} declares no op, outside functions and `cfg`s that are off",
+            source.written.display()
+        );
+        let mut words = source.text.split_whitespace();
+        if removes_kernels && !words.any(|word| ["const", "static", "mod"].contains(&word)) {
+            let message = format!(
+                "{cause}, and kernels would be removed: put `#[op]` on a function, or take it out of `sources`"
+            );
+            return Err(config.text.error(source.named_at, message));
+        }
+        eprintln!("note: {cause}");
+    }
+    Ok(())
+}
+
+fn list(config: &Config, catalog: &Catalog, all: bool) -> Result<String> {
     let choices = if all {
-        [sources.declared(), sources.standard()]
+        [catalog.declared(), catalog.standard()]
             .concat()
             .into_iter()
             .map(Choice::value)
             .collect()
     } else {
-        selection::choices(config, sources)?
+        selection::choices(config, catalog)?
     };
     Ok(choices
         .iter()
-        .map(|choice| choice.describe(sources) + "\n")
+        .map(|choice| choice.describe(catalog) + "\n")
         .collect())
 }

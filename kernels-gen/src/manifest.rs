@@ -105,7 +105,7 @@ pub fn objection(existing: &[u8]) -> Option<String> {
 fn kernel(file: &File) -> Kernel<'_> {
     Kernel {
         file: &file.path,
-        op: file.op,
+        op: &file.op,
         form: match file.form {
             Form::Value => "value",
             Form::Grad => "grad",

@@ -2,14 +2,52 @@
 //!
 //! A kernel's first line names its own path, and only a file that does so is replaced or removed.
 //! So no path is ever taken from a manifest, and a copy under another name is the user's.
+//!
+//! The manifest is taken away before any kernel changes, and put in place last. A run that is killed
+//! then leaves none, rather than one that lists the wrong files.
 
 use crate::error::{Error, Result, cannot};
-use crate::manifest;
+use crate::{compile, manifest};
 use opsmith_lang::back::export::Target;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+
+/// What the name of a run's folder for staging starts with.
+const STAGING: &str = ".kernels-gen-";
+
+/// Keeps other runs out of `out`. Unless it only reads, it also clears away what killed ones left.
+pub fn lock(out: &Path, only_reads: bool) -> Result<Option<fs::File>> {
+    if !only_reads {
+        fs::create_dir_all(out).map_err(cannot("create", out))?;
+    } else if !out.exists() {
+        return Ok(None);
+    }
+    // Only Unix can lock the folder itself, which leaves no file behind.
+    let file = match cfg!(unix) {
+        true => fs::File::open(out),
+        false => fs::File::create(out.join(".kernels-gen.lock")),
+    };
+    let lock = compile::lock(file.map_err(cannot("lock", out))?, out)?;
+    let entries = fs::read_dir(out).map_err(cannot("read", out))?.flatten();
+    for entry in entries.filter(|entry| !only_reads && is_staging(entry)) {
+        fs::remove_dir_all(entry.path()).map_err(cannot("remove", &entry.path()))?;
+    }
+    Ok(Some(lock))
+}
+
+/// Whether it is a folder with such a name that holds only what a run puts there.
+fn is_staging(entry: &fs::DirEntry) -> bool {
+    let is_staged = |file: fs::DirEntry| {
+        let path = file.path();
+        path.extension()
+            .is_some_and(|end| end == "old" || end == "new")
+    };
+    entry.file_name().to_string_lossy().starts_with(STAGING)
+        && entry.file_type().is_ok_and(|kind| kind.is_dir())
+        && fs::read_dir(entry.path()).is_ok_and(|files| files.flatten().all(is_staged))
+}
 
 /// The first line of the kernel at `path`. Later releases must go on recognising it.
 pub fn header(path: &str) -> String {
@@ -66,6 +104,10 @@ impl<'a> Changes<'a> {
         })
     }
 
+    pub fn removes_any(&self) -> bool {
+        self.changes.iter().any(|change| change.text.is_none())
+    }
+
     /// A line for each file that isn't as it should be.
     pub fn describe(&self) -> Vec<String> {
         let line = |change: &Change| {
@@ -82,24 +124,36 @@ impl<'a> Changes<'a> {
     /// Makes the changes, and counts the files written and removed.
     pub fn apply(self) -> Result<(usize, usize)> {
         let out = self.out;
-        fs::create_dir_all(out).map_err(cannot("create", out))?;
         let staging = tempfile::Builder::new()
-            .prefix(".kernels-gen-")
+            .prefix(STAGING)
             .tempdir_in(out)
             .map_err(cannot("write in", out))?;
         // All that takes space is done first, so that what is left is renaming.
+        let (manifest, set_aside) = (
+            out.join(manifest::NAME),
+            staging.path().join("manifest.old"),
+        );
         let mut moves = Vec::new();
+        moves.extend(
+            manifest
+                .exists()
+                .then(|| (manifest.clone(), set_aside.clone())),
+        );
         for (number, change) in self.changes.iter().enumerate() {
             let (path, staged) = (out.join(&change.path), |what| {
                 staging.path().join(format!("{number}.{what}"))
             });
-            if change.exists {
+            if change.exists && path != manifest {
                 moves.push((path.clone(), staged("old")));
             }
             if let Some(text) = &change.text {
                 fs::write(staged("new"), text).map_err(cannot("write", &path))?;
                 moves.push((staged("new"), path));
             }
+        }
+        // A manifest that changes is the last of the changes.
+        if moves.last().is_none_or(|last| last.1 != manifest) {
+            moves.push((set_aside, manifest));
         }
         let outcome = rename_all(&moves, staging.path());
         for (folder, _) in self
@@ -133,12 +187,11 @@ fn rename_all(moves: &[(PathBuf, PathBuf)], staging: &Path) -> Result<(), (Error
     for (done, (from, to)) in moves.iter().enumerate() {
         let folder = to.parent().map_or(Ok(()), fs::create_dir_all);
         if let Err(cause) = folder.and_then(|()| fs::rename(from, to)) {
-            let stuck = moves[..done]
-                .iter()
-                .rev()
-                .filter(|(from, to)| fs::rename(to, from).is_err());
+            // This stops at a failure, so that the manifest comes back only with all of its files.
+            let mut undone = moves[..done].iter().rev();
+            let is_undone = undone.all(|(from, to)| fs::rename(to, from).is_ok());
             let path = if to.starts_with(staging) { from } else { to };
-            return Err((cannot("change", path)(cause), stuck.count() == 0));
+            return Err((cannot("change", path)(cause), is_undone));
         }
     }
     Ok(())

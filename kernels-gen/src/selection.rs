@@ -1,13 +1,14 @@
 //! Decides which kernels there are, from the ops, dtypes and targets that were asked for.
 
+use crate::catalog::{Catalog, OpId};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::output;
-use crate::sources::{OpId, Sources};
+use crate::{output, spelling};
+use opsmith::__private::export::{FormListing, Request};
 use opsmith_lang::DType;
-use opsmith_lang::back::export::{self, Kernel, Target};
+use opsmith_lang::back::export::{Kernel, Target};
 use opsmith_lang::form::Form;
-use opsmith_lang::ir::{Op, Role};
+use opsmith_lang::ir::Role;
 use std::collections::{BTreeMap, HashMap};
 
 /// The most choices of dtypes for one op, which has one for each way to fill its type parameters.
@@ -25,7 +26,7 @@ pub struct Choice {
 pub struct File {
     /// Within `out`.
     pub path: String,
-    pub op: &'static str,
+    pub op: String,
     pub form: Form,
     pub types: Vec<DType>,
     pub target: Target,
@@ -40,22 +41,22 @@ pub struct Selection {
 }
 
 /// What `ops` names, or else all that the sources declare, or else the standard ops.
-pub fn choices(config: &Config, sources: &Sources) -> Result<Vec<Choice>> {
+pub fn choices(config: &Config, catalog: &Catalog) -> Result<Vec<Choice>> {
     let Some(names) = &config.ops else {
-        let ops = match config.sources.first() {
-            None => sources.standard(),
-            Some((_, at)) if sources.declared().is_empty() => {
-                let message = "the sources declare no op, outside macros and functions: \
+        let ops = match (config.sources.first(), catalog.declared()) {
+            (None, _) => catalog.standard(),
+            (Some((_, at)), declared) if declared.is_empty() => {
+                let message = "the sources declare no op, outside functions and `cfg`s that are off: \
                     put `#[op]` on a function, or name standard ones in `ops`";
                 return Err(config.text.error(*at, message));
             }
-            Some(_) => sources.declared(),
+            (Some(_), declared) => declared,
         };
         return Ok(ops.into_iter().map(Choice::value).collect());
     };
     let mut choices = Vec::<Choice>::new();
     for (name, at) in names {
-        let choice = Choice::named(sources, name).map_err(|error| config.text.error(*at, error))?;
+        let choice = Choice::named(catalog, name).map_err(|error| config.text.error(*at, error))?;
         if choices
             .iter()
             .all(|other| (other.op, other.form) != (choice.op, choice.form))
@@ -69,14 +70,13 @@ pub fn choices(config: &Config, sources: &Sources) -> Result<Vec<Choice>> {
     Ok(choices)
 }
 
-pub fn select(config: &Config, sources: &mut Sources) -> Result<Selection> {
+pub fn select(config: &Config, catalog: &Catalog) -> Result<Selection> {
     let (mut selection, mut owners) = (Selection::default(), HashMap::new());
-    for choice in choices(config, sources)? {
-        sources.link(choice.op)?;
-        let op = sources.op(choice.op);
-        let (files, reasons) = choice.files(op, &config.dtypes, &config.targets)?;
+    let choices = choices(config, catalog)?;
+    let printed = print(catalog, &choices, &config.dtypes, &config.targets)?;
+    for (choice, (files, reasons)) in choices.into_iter().zip(printed) {
         if let (Some(at), true) = (choice.named_at, files.is_empty()) {
-            return Err(config.text.error(at, choice.impossible(op, &reasons)));
+            return Err(config.text.error(at, choice.impossible(catalog, &reasons)));
         }
         for (reason, name) in reasons {
             selection.left_out.entry(reason).or_default().push(name);
@@ -91,7 +91,7 @@ pub fn select(config: &Config, sources: &mut Sources) -> Result<Selection> {
                     .insert(key, choice.op)
                     .filter(|&other| other != choice.op)
                 {
-                    let (first, second) = (sources.origin(other), sources.origin(choice.op));
+                    let (first, second) = (catalog.origin(other), catalog.origin(choice.op));
                     return Err(Error(format!(
                         "{second}: {} would clash with a kernel of the op from {first}: rename one, or choose with `ops`",
                         file.path
@@ -118,6 +118,42 @@ pub fn select(config: &Config, sources: &mut Sources) -> Result<Selection> {
 /// Why something is left out, and its name.
 type Reason = (String, String);
 
+/// For each choice, its files and what it leaves out. All are asked for at once, to start few programs.
+fn print(
+    catalog: &Catalog,
+    choices: &[Choice],
+    dtypes: &[DType],
+    targets: &[Target],
+) -> Result<Vec<(Vec<File>, Vec<Reason>)>> {
+    let (mut printed, mut requests, mut owners) = (Vec::new(), Vec::new(), Vec::new());
+    for choice in choices {
+        let (own, reasons) = choice.requests(catalog, dtypes, targets)?;
+        requests.extend(own);
+        owners.resize(requests.len(), printed.len());
+        printed.push((Vec::new(), reasons));
+    }
+    let kernels = catalog.print(&requests)?;
+    for ((request, kernel), owner) in requests.into_iter().zip(kernels).zip(owners) {
+        let (Request { target, stem, .. }, (files, reasons)) = (&request, &mut printed[owner]);
+        let path = format!("{target}/{stem}.{}", target.extension());
+        match kernel {
+            Ok(mut kernel) => {
+                kernel.source.insert_str(0, &output::header(&path));
+                files.push(File {
+                    path,
+                    op: catalog.op(request.op).name.clone(),
+                    form: request.form,
+                    types: request.types,
+                    target: request.target,
+                    kernel,
+                });
+            }
+            Err(reason) => reasons.push((reason, request.stem)),
+        }
+    }
+    Ok(printed)
+}
+
 impl Choice {
     pub fn value(op: OpId) -> Self {
         Self {
@@ -128,7 +164,8 @@ impl Choice {
     }
 
     /// What a name such as `gelu` or `gelu_backward` means. No op's own name has such an ending.
-    pub fn named(sources: &Sources, name: &str) -> Result<Self> {
+    pub fn named(catalog: &Catalog, name: &str) -> Result<Self> {
+        spelling::check_name(name)?;
         let split = |form: Form| {
             let (op, suffix) =
                 name.split_at_checked(name.len().checked_sub(form.suffix().len())?)?;
@@ -139,11 +176,11 @@ impl Choice {
         let (stem, form) = split(Form::Grad)
             .or(split(Form::Backward))
             .unwrap_or((name, Form::Value));
-        let op = sources.find(stem)?.ok_or_else(|| sources.unknown(name))?;
-        if !sources.op(op).forms().contains(&form) {
+        let op = catalog.find(stem)?.ok_or_else(|| catalog.unknown(name))?;
+        if catalog.op(op).forms.iter().all(|each| each.form != form) {
             return Err(Error(format!(
                 "the op `{}` has no `{}`",
-                sources.op(op).name,
+                catalog.op(op).name,
                 form.suffix()
             )));
         }
@@ -154,20 +191,20 @@ impl Choice {
         })
     }
 
-    fn name(self, op: &Op) -> String {
-        format!("{}{}", op.name, self.form.suffix())
+    fn name(self, catalog: &Catalog) -> String {
+        format!("{}{}", catalog.op(self.op).name, self.form.suffix())
+    }
+
+    fn listing(self, catalog: &Catalog) -> &FormListing {
+        let mut forms = catalog.op(self.op).forms.iter();
+        let listing = forms.find(|each| each.form == self.form);
+        listing.expect("only a form that the op has is chosen")
     }
 
     /// A line of `list`.
-    pub fn describe(self, sources: &Sources) -> String {
-        let op = sources.op(self.op);
-        let operands = export::operands(
-            op,
-            self.form,
-            &vec![DType::F32; op.signature.generics.len()],
-        );
+    pub fn describe(self, catalog: &Catalog) -> String {
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
-        for operand in operands {
+        for operand in self.listing(catalog).operands.iter().cloned() {
             match operand.role {
                 None => outputs.push(operand.name),
                 Some(Role::Input) => inputs.push(operand.name),
@@ -180,66 +217,61 @@ impl Choice {
         let signature = format!("({}){arrow}{}", inputs.join(", "), outputs.join(", "));
         format!(
             "{:24} {signature}, from {}",
-            self.name(op),
-            sources.origin(self.op)
+            self.name(catalog),
+            catalog.origin(self.op)
         )
     }
 
     /// The source of one kernel, at `types` if they are given.
     pub fn show(
         self,
-        sources: &mut Sources,
+        catalog: &Catalog,
         config: &Config,
         target: Target,
         types: &[DType],
     ) -> Result<String> {
-        sources.link(self.op)?;
-        let op = sources.op(self.op);
-        let count = op.signature.generics.len();
+        let count = self.listing(catalog).classes.len();
         if !types.is_empty() && types.len() != count {
             return Err(Error(format!(
                 "`--dtype` gives one dtype for each type parameter, and `{}` has {count}",
-                op.name
+                catalog.op(self.op).name
             )));
         }
-        let (files, reasons) = self.files(
-            op,
-            if types.is_empty() {
-                &config.dtypes
-            } else {
-                types
-            },
-            &[target],
-        )?;
+        let dtypes = if types.is_empty() {
+            &config.dtypes
+        } else {
+            types
+        };
+        let (files, reasons) = print(catalog, &[self], dtypes, &[target])?.remove(0);
         let file = files
             .into_iter()
             .find(|file| types.is_empty() || file.types == types);
         file.map(|file| file.kernel.source)
-            .ok_or_else(|| Error(self.impossible(op, &reasons)))
+            .ok_or_else(|| Error(self.impossible(catalog, &reasons)))
     }
 
-    fn impossible(self, op: &Op, reasons: &[Reason]) -> String {
+    fn impossible(self, catalog: &Catalog, reasons: &[Reason]) -> String {
         let mut reasons: Vec<_> = reasons.iter().map(|reason| reason.0.as_str()).collect();
         reasons.sort_unstable();
         reasons.dedup();
         format!(
             "`{}` has no kernel for these dtypes and targets: {}",
-            self.name(op),
+            self.name(catalog),
             reasons.join("; ")
         )
     }
 
-    /// A file for each target, and each way to fill the type parameters from `dtypes`.
-    fn files(
+    /// A kernel for each target, and each way to fill the type parameters from `dtypes`.
+    fn requests(
         self,
-        op: &'static Op<'static>,
+        catalog: &Catalog,
         dtypes: &[DType],
         targets: &[Target],
-    ) -> Result<(Vec<File>, Vec<Reason>)> {
-        let (name, mut files, mut reasons) = (self.name(op), Vec::new(), Vec::new());
+    ) -> Result<(Vec<Request>, Vec<Reason>)> {
+        let (name, listing) = (self.name(catalog), self.listing(catalog));
+        let (mut requests, mut reasons) = (Vec::new(), Vec::new());
         let mut fillings = vec![Vec::new()];
-        for param in 0..op.signature.generics.len() {
-            let class = op.class(param, self.form);
+        for class in &listing.classes {
             let (allowed, excluded): (Vec<DType>, Vec<_>) =
                 dtypes.iter().partition(|&&dtype| class.contains(dtype));
             for dtype in excluded {
@@ -262,31 +294,21 @@ impl Choice {
         for types in fillings {
             // An op with no type parameter is known by the dtype of its first argument.
             let known_by = if types.is_empty() {
-                vec![op.signature.args[0].ty.at(&[])]
+                vec![listing.operands[0].dtype]
             } else {
                 types.clone()
             };
             let stem = known_by
                 .iter()
                 .fold(name.clone(), |stem, dtype| format!("{stem}_{dtype}"));
-            for &target in targets {
-                let path = format!("{target}/{stem}.{}", target.extension());
-                match export::kernel(op, self.form, &types, target, &stem) {
-                    Ok(mut kernel) => {
-                        kernel.source.insert_str(0, &output::header(&path));
-                        files.push(File {
-                            path,
-                            op: op.name,
-                            form: self.form,
-                            types: types.clone(),
-                            target,
-                            kernel,
-                        });
-                    }
-                    Err(reason) => reasons.push((reason, stem.clone())),
-                }
-            }
+            requests.extend(targets.iter().map(|&target| Request {
+                op: self.op,
+                form: self.form,
+                types: types.clone(),
+                target,
+                stem: stem.clone(),
+            }));
         }
-        Ok((files, reasons))
+        Ok((requests, reasons))
     }
 }

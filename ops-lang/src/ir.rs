@@ -7,7 +7,6 @@ use crate::form::Form;
 pub use crate::primitive::{Literal, Primitive, Typing};
 pub use crate::signature::{Arg, Class, Role, Signature, Type};
 use crate::{DType, Number};
-use std::sync::OnceLock;
 
 /// A value of a function: an index into [`Function::types`].
 pub type Value = usize;
@@ -25,8 +24,8 @@ pub struct Op<'a> {
     pub rules: &'a [Rule<'a>],
     /// Whether it is marked `#[no_grad]`.
     pub no_grad: bool,
-    /// The ops that it calls. They are late so that two ops' rules can call each other.
-    pub callees: &'a [Late<&'static Op<'static>>],
+    /// The ops that it calls. They are functions so that two ops' rules can call each other.
+    pub callees: &'a [fn() -> &'static Op<'static>],
     /// The constants and tables that it names, once for each use.
     pub constants: &'a [Constant],
 }
@@ -37,46 +36,20 @@ pub struct Constant {
     /// Whether an f64 is rounded to the float type that it needs, as a literal is.
     pub adapts: bool,
     /// Its type and its values.
-    pub items: Late<(DType, Vec<Number>)>,
+    pub items: fn() -> (DType, Vec<Number>),
 }
 
 impl Constant {
     /// Its type and its values.
     pub fn read(&self) -> (DType, Vec<Number>) {
-        self.items.get()
-    }
-}
-
-/// What a name in a body stands for, which is known only after the body has been lowered.
-#[derive(Debug)]
-pub enum Late<T: 'static> {
-    /// rustc resolved the name.
-    Compiled(fn() -> T),
-    /// kernels-gen resolves the name, before it links the op.
-    Resolved(&'static OnceLock<T>),
-}
-
-impl<T> Clone for Late<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Late<T> {}
-
-impl<T: Clone> Late<T> {
-    fn get(self) -> T {
-        match self {
-            Self::Compiled(read) => read(),
-            Self::Resolved(cell) => cell.get().expect("names are resolved first").clone(),
-        }
+        (self.items)()
     }
 }
 
 impl<'a> Op<'a> {
     /// One of its [`callees`](Self::callees).
     pub fn callee(&self, index: usize) -> &'static Op<'static> {
-        self.callees[index].get()
+        self.callees[index]()
     }
 
     /// The forms that it has, or would have if it weren't a helper.

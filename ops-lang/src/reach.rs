@@ -28,7 +28,7 @@ pub enum Passage {
 
 /// The arguments that a value depends on, as sets of bits.
 #[derive(Clone, Copy, Debug)]
-pub struct Reach {
+struct Reach {
     /// Those whose derivative arrives.
     live: u32,
     /// Those whose derivative is lost on the way.
@@ -40,7 +40,7 @@ pub struct Reach {
 }
 
 impl Reach {
-    pub(crate) const NOTHING: Self = Self {
+    const NOTHING: Self = Self {
         live: 0,
         lost: 0,
         carried: 0,
@@ -72,21 +72,7 @@ impl<'a> Graph<'a> {
     /// Summarises an op. The arguments in `ruled` have a `#[grad]`; those in `opaque` have no
     /// gradient by declaration.
     pub const fn summary<const NODES: usize>(&self, ruled: u32, opaque: u32) -> Summary<'a> {
-        self.summary_in(&mut [Reach::NOTHING; NODES], ruled, opaque)
-    }
-
-    /// The site at which the derivative by argument `arg` is lost before a float output.
-    pub const fn loss<const NODES: usize>(&self, arg: usize) -> Option<usize> {
-        self.loss_in(&mut [Reach::NOTHING; NODES], arg)
-    }
-
-    /// [`summary`](Self::summary), given a blank for each node.
-    pub(crate) const fn summary_in(
-        &self,
-        nodes: &mut [Reach],
-        ruled: u32,
-        opaque: u32,
-    ) -> Summary<'a> {
+        let nodes = &mut [Reach::NOTHING; NODES];
         self.flow(nodes, u32::MAX);
         let mut outputs = [Reach::NOTHING; MAX_OPERANDS];
         let mut position = 0;
@@ -109,8 +95,9 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// [`loss`](Self::loss), given a blank for each node.
-    pub(crate) const fn loss_in(&self, nodes: &mut [Reach], arg: usize) -> Option<usize> {
+    /// The site at which the derivative by argument `arg` is lost before a float output.
+    pub const fn loss<const NODES: usize>(&self, arg: usize) -> Option<usize> {
+        let nodes = &mut [Reach::NOTHING; NODES];
         self.flow(nodes, 1 << arg);
         let mut position = 0;
         while position < self.outputs.len() {

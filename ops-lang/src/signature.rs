@@ -4,6 +4,7 @@ use crate::DType;
 
 /// A set of types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Class {
     /// Every dtype.
     Element,
@@ -90,6 +91,7 @@ impl Type {
 
 /// What an argument is to a tensor call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Role {
     /// A tensor or a scalar, broadcast.
     Input,

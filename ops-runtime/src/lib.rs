@@ -20,6 +20,9 @@ mod device;
 mod display;
 mod element;
 mod error;
+#[cfg(feature = "export")]
+#[doc(hidden)]
+mod export;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod gpu;
 #[doc(hidden)]
@@ -63,9 +66,18 @@ pub use {
     cudarc,
 };
 
+/// Without the feature `export`, nothing lists the ops.
+#[cfg(not(feature = "export"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __register {
+    ($($unused:tt)*) => {};
+}
+
 /// For generated code only. Nothing here is a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::__register as register;
     pub use crate::argument::{Argument, Fresh, Target};
     pub use crate::call::run;
     pub use crate::element::{Compute, Scalar, class, dtype_of, from_number, is_in, to_number};
@@ -81,6 +93,12 @@ pub mod __private {
     #[cfg(feature = "wgpu")]
     pub use ::wgpu;
     pub use opsmith_lang::{DType, Number, ir, reach};
+
+    /// What kernels-gen asks of a program.
+    #[cfg(feature = "export")]
+    pub mod export {
+        pub use crate::export::*;
+    }
 
     /// What bodies are made of.
     pub mod lanes {

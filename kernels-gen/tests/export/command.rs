@@ -3,6 +3,8 @@
 use crate::project::{Project, repository};
 use serde_json::Value;
 
+const STANDARD_OPS: usize = 91;
+
 const DECLARATIONS: &str = "\
 #[op] fn scale<T: Float, N: Int>(x: T, n: N) -> T { x * n as T }
 #[op] fn widen(x: bf16, #[param] by: f32) -> f32 { x * by }
@@ -25,13 +27,9 @@ fn the_repositorys_own_file_works_from_another_folder() {
             std::fs::read(repository(path)).unwrap(),
         );
     }
-    let printed = project.run("--config crate/ops.toml");
     assert_eq!(
-        printed,
-        (
-            "crate/kernels has 24 kernels (25 files written, 0 removed)\n".into(),
-            String::new()
-        )
+        project.run("--config crate/ops.toml").0,
+        "crate/kernels has 24 kernels (25 files written, 0 removed)\n"
     );
     for path in [
         "cuda/adamw_f16.cu",
@@ -65,6 +63,7 @@ fn other_spellings_of_a_file_give_the_same_bytes() {
 
 #[test]
 fn a_mistake_in_the_file_gets_its_line() {
+    let project = declaring("");
     for (config, expected) in [
         (
             "\ndtype = ['f32']",
@@ -119,7 +118,8 @@ fn a_mistake_in_the_file_gets_its_line() {
             "2:8: `precise` has no kernel for these dtypes and targets: msl has no f64",
         ),
     ] {
-        let error = declaring(config).fail("");
+        let config = format!("sources = ['ops.rs']\n{config}");
+        let error = project.write("ops.toml", config).fail("");
         assert!(
             error.starts_with(&format!("ops.toml:{expected}")),
             "{error}"
@@ -138,9 +138,69 @@ fn a_mistake_in_the_file_gets_its_line() {
 }
 
 #[test]
+fn what_only_looks_right_gets_its_cause() {
+    for (config, expected) in [
+        (r#"out = "gen\target""#, "a `\\` starts an escape"),
+        (r#"out = "\temp""#, "a `\\` starts an escape"),
+        (r#"out = "gen\kernels""#, "a `\\` starts an escape"),
+        #[cfg(unix)]
+        (r"out = 'gen\target'", "separates folders only on Windows"),
+        ("out = '~/kernels'", "starts with `~`"),
+        ("sources = ['$HOME/ops.rs']", "names a variable"),
+        ("sources = ['src/*.rs']", "list each file"),
+        ("ops = 'gelu, relu'", r#"write the list ["gelu", "relu"]"#),
+        ("dtypes = ['f32 f16']", r#"write the list ["f32", "f16"]"#),
+        ("ops = ['gelu\u{200b}']", "an invisible character, U+200B"),
+        ("ops\u{a0}= ['gelu']", "an invisible character, U+00A0"),
+        ("ops = [“gelu”]", "straight quotes"),
+        ("features = ['big']", "there are no `sources`"),
+    ] {
+        let error = Project::new(config).fail("");
+        assert!(
+            error.starts_with("ops.toml:1:") && error.contains(expected),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn what_is_too_large_is_refused() {
+    let names = |count: usize| format!("ops = [{}]", "'gelu',".repeat(count));
+    for (config, expected) in [
+        (names(1_200_000), "too large: the limit is 1 MiB"),
+        (names(5000), "has 5000 items, and the limit is 4096"),
+        (format!("ops = ['{}']", "a".repeat(10 << 20)), "too large"),
+        (
+            format!("ops = ['{}']", "a".repeat(5000)),
+            "the limit is 4096",
+        ),
+        (format!("{} = 1", "a".repeat(5000)), "the limit is 4096"),
+    ] {
+        let error = Project::new(&config).fail("");
+        assert!(error.contains(expected) && error.len() < 200, "{error}");
+    }
+}
+
+#[test]
+fn a_source_that_has_lost_its_ops_is_named() {
+    let project = Project::new("sources = ['a.rs', 'b.rs']\ntargets = ['cuda']");
+    project.write("a.rs", "#[op] fn f(x: f32) -> f32 { x }");
+    project
+        .write("b.rs", "#[op] fn g(x: f32) -> f32 { x }")
+        .run("");
+    let error = project.write("b.rs", "fn g(x: f32) -> f32 { x }").fail("");
+    assert!(
+        error.starts_with("ops.toml:1:20: b.rs declares no op"),
+        "{error}"
+    );
+    let notes = project.write("b.rs", "pub const K: f32 = 1.0;").notes("");
+    assert!(notes.starts_with("note: b.rs declares no op"), "{notes}");
+}
+
+#[test]
 fn dtypes_fill_each_type_parameter_and_what_is_left_out_is_noted() {
     let project = declaring("dtypes = ['f16', 'f64', 'u8']\ntargets = ['msl']");
-    let noted = project.run("").1;
+    let noted = project.notes("");
     assert_eq!(
         project.written(),
         "manifest.json msl/scale_f16_u8.metal msl/widen_bf16.metal"
@@ -192,7 +252,7 @@ clip_backward            (x, #[param] min, #[param] max, dy) -> d_x, from the st
     );
     assert_eq!(
         project.run("list --all").0.lines().count(),
-        3 + opsmith::__private::OPS.len()
+        3 + STANDARD_OPS
     );
     let shown = [
         "show clip_backward --target wgsl",
@@ -237,10 +297,7 @@ fn without_a_file_the_standard_ops_can_be_shown_but_nothing_is_written() {
             .0
             .contains("op_gelu_f32_contiguous(")
     );
-    assert_eq!(
-        project.run("list").0.lines().count(),
-        opsmith::__private::OPS.len()
-    );
+    assert_eq!(project.run("list").0.lines().count(), STANDARD_OPS);
     assert_eq!(
         project.fail(""),
         "there is no ops.toml here: write one, or give `--config PATH`"

@@ -2,7 +2,7 @@
 
 use crate::compiled::{Reference, SOURCES, compiled};
 use crate::launch::{Data, Launch, decode, dtype, encode, runner, shaders_have_f64};
-use crate::project::{Project, sources};
+use crate::project::with_copies;
 use opsmith::__private::{DType, Number};
 use opsmith::Target;
 use serde_json::Value;
@@ -184,11 +184,9 @@ fn export_and_check(target: Target, entry_points: usize, cases: &[(&str, &str)])
     let references = compiled().references;
     for (ops, dtypes) in cases {
         let [ops, dtypes] = [ops, dtypes].map(|words| words.split(' ').collect::<Vec<_>>());
-        let project = Project::new(&format!(
-            "{}ops = {ops:?}\ndtypes = {dtypes:?}\ntargets = ['{target}']",
-            sources(&SOURCES)
-        ));
-        assert_eq!(project.run("").1, "");
+        let config = format!("ops = {ops:?}\ndtypes = {dtypes:?}\ntargets = ['{target}']");
+        let project = with_copies(&SOURCES, &config);
+        assert_eq!(project.notes(""), "");
         for kernel in project.kernels() {
             let file = kernel["file"].as_str().unwrap();
             let reference = references

@@ -2,10 +2,10 @@
 
 mod command;
 mod compiled;
+mod crates;
 mod kernels;
 mod launch;
-mod mistakes;
+mod loose;
 mod output;
 mod pasting;
 mod project;
-mod resolver;

@@ -173,3 +173,57 @@ fn a_run_that_fails_halfway_puts_everything_back() {
     );
     project.write("ops.toml", BOTH).run("--check");
 }
+
+/// Many kernels that are quick to print, and the same but for one dtype.
+const MANY: [&str; 2] = [
+    "dtypes = ['i8', 'i16', 'i32', 'i64']\ntargets = ['cuda', 'msl']",
+    "dtypes = ['u8', 'u16', 'u32', 'i64']\ntargets = ['cuda', 'msl']",
+];
+
+#[test]
+fn runs_that_share_a_folder_take_turns() {
+    let project = Project::new("");
+    for config in MANY.repeat(3) {
+        project.write("ops.toml", config);
+        std::thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| project.run(""));
+            }
+        });
+        project.run("--check");
+    }
+}
+
+#[test]
+fn a_run_that_is_killed_leaves_no_wrong_manifest() {
+    let project = Project::new(MANY[0]);
+    project.run("");
+    let first = project.path(&format!(
+        "kernels/{}",
+        project.kernels()[0]["file"].as_str().unwrap()
+    ));
+    let mut was_cut_short = false;
+    for _ in 0..20 {
+        let mut command = project.write("ops.toml", MANY[1]).command("");
+        let mut child = command.stderr(std::process::Stdio::null()).spawn().unwrap();
+        while first.exists() && child.try_wait().unwrap().is_none() {}
+        child.kill().unwrap();
+        child.wait().unwrap();
+        was_cut_short = project.written().contains(".kernels-gen-");
+        if project.path("kernels/manifest.json").exists() {
+            let is_there = |file: &str| project.path(&format!("kernels/{file}")).exists();
+            assert!(
+                project
+                    .kernels()
+                    .iter()
+                    .all(|kernel| is_there(kernel["file"].as_str().unwrap()))
+            );
+        }
+        project.write("ops.toml", MANY[0]).run("");
+        assert!(!project.written().contains(".kernels-gen-"));
+        if was_cut_short {
+            break;
+        }
+    }
+    assert!(was_cut_short, "no run was killed in time");
+}

@@ -13,10 +13,16 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
-/// The line of `ops.toml` that lists these files of the repository.
-pub fn sources<S: AsRef<str>>(paths: &[S]) -> String {
-    let paths: Vec<_> = paths.iter().map(|path| repository(path.as_ref())).collect();
-    format!("sources = {paths:?}\n")
+/// A project whose sources are copies of these files of the repository, which then have no crate.
+pub fn with_copies(paths: &[&str], config: &str) -> Project {
+    let names: Vec<_> = (paths.iter())
+        .map(|path| path.rsplit('/').next().unwrap())
+        .collect();
+    let project = Project::new(&format!("sources = {names:?}\n{config}"));
+    for (path, name) in paths.iter().zip(names) {
+        project.write(name, fs::read(repository(path)).unwrap());
+    }
+    project
 }
 
 /// A project that exports the op `f` of these sources.
@@ -53,13 +59,37 @@ impl Project {
         fs::read_to_string(self.path(path)).unwrap()
     }
 
-    fn output(&self, args: &str) -> Output {
+    /// The projects share their builds.
+    pub fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kernels-gen"));
         command
             .args(args.split_whitespace())
             .current_dir(&self.0)
-            .output()
-            .unwrap()
+            .env("CARGO_TARGET_DIR", env!("CARGO_TARGET_TMPDIR"))
+            .env("CARGO_NET_OFFLINE", "true")
+            .env("CARGO_TERM_COLOR", "never")
+            .env("OPSMITH_PATH", repository("").canonicalize().unwrap());
+        command
+    }
+
+    fn output(&self, args: &str) -> Output {
+        self.command(args).output().unwrap()
+    }
+
+    /// Only the notes of a run, without cargo's progress.
+    #[track_caller]
+    pub fn notes(&self, args: &str) -> String {
+        let noted = self.run(args).1;
+        let lines = noted.split_inclusive('\n');
+        lines.filter(|line| line.starts_with("note: ")).collect()
+    }
+
+    /// The constants in an op's CUDA source, of those that are asked about.
+    #[track_caller]
+    pub fn constants_in(&self, op: &str, constants: &[&'static str]) -> Vec<&'static str> {
+        let source = self.run(&format!("show {op} --target cuda")).0;
+        let is_there = |constant: &&str| source.contains(&format!("= {constant}f;"));
+        constants.iter().copied().filter(is_there).collect()
     }
 
     /// Runs the command, which must succeed, and gives what it printed and what it noted.
@@ -86,7 +116,8 @@ impl Project {
             self.files("") == before,
             "a failed run changed files: {noted}"
         );
-        noted.split_once("error: ").unwrap().1.trim_end().into()
+        let error = &noted[noted.find("error").unwrap()..];
+        error.trim_start_matches("error: ").trim_end().into()
     }
 
     /// Every file and link below a folder, with its content.

@@ -38,10 +38,6 @@ impl First {
         self.0.is_none()
     }
 
-    pub fn into_result(self) -> syn::Result<()> {
-        self.0.map_or(Ok(()), Err)
-    }
-
     pub fn into_tokens(self) -> TokenStream {
         self.0
             .map(syn::Error::into_compile_error)

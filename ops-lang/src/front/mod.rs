@@ -8,7 +8,6 @@ mod lower;
 mod mistake;
 mod names;
 mod nesting;
-mod unlinked;
 
 use bumpalo::Bump;
 use declaration::Declaration;
@@ -16,8 +15,6 @@ use proc_macro2::TokenStream;
 
 pub use mistake::MISTAKES;
 pub use names::{METHOD_OPS, STANDARD_OPS};
-pub use nesting::check_file;
-pub use unlinked::{Unlinked, UnlinkedConstant};
 
 /// The deepest that expressions may nest.
 const MAX_DEPTH: usize = 128;
@@ -37,7 +34,7 @@ pub fn expand(options: TokenStream, function: TokenStream) -> TokenStream {
     let arena = Bump::new();
     let mut lowered = None;
     if mistakes.is_empty() {
-        lowered = mistakes.keep(lower::lower(&arena, &declaration, None));
+        lowered = mistakes.keep(lower::lower(&arena, &declaration));
     }
     let mut tokens = match lowered {
         Some(lowered) => emit::op(&arena, &declaration, &lowered),

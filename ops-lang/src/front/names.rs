@@ -39,7 +39,7 @@ pub(super) const TENSOR_METHODS: &[&str] = &[
     "zeros_on",
 ];
 
-/// The ops of the prelude, a list that never grows.
+/// The ops of the prelude.
 pub const STANDARD_OPS: &str = "\
     add sub mul div rem remainder floor_divide neg abs sign square maximum minimum max min clip \
     mul_add recip sqrt copysign pow floor ceil trunc round round_ties_even exp exp2 exp10 exp_m1 \

@@ -11,15 +11,10 @@ const IF: usize = 3;
 
 /// Refuses tokens that can only be nested too deep.
 pub(super) fn check(tokens: TokenStream) -> syn::Result<()> {
-    check_group(tokens, 0, 0, 1)
+    check_group(tokens, 0, 0)
 }
 
-/// Refuses a file that nests so deep that parsing it would take `stacks` times the stack of an op.
-pub fn check_file(tokens: TokenStream, stacks: usize) -> syn::Result<()> {
-    check_group(tokens, 0, 0, stacks)
-}
-
-fn check_group(tokens: TokenStream, depth: usize, outer: usize, stacks: usize) -> syn::Result<()> {
+fn check_group(tokens: TokenStream, depth: usize, outer: usize) -> syn::Result<()> {
     let (mut weight, mut before_condition) = (outer, None);
     let (mut after_block, mut after_operand, mut commas_nest) = (false, false, false);
     let mut in_attribute = false;
@@ -56,18 +51,18 @@ fn check_group(tokens: TokenStream, depth: usize, outer: usize, stacks: usize) -
             TokenTree::Ident(word) if word == "as" => weight += 1,
             TokenTree::Ident(word) if word == "mut" || word == "const" => after_operand = false,
             TokenTree::Ident(word) if is_prefix_keyword(word) => weight += PREFIX,
-            TokenTree::Group(group) if depth > MAX_DEPTH * stacks => {
+            TokenTree::Group(group) if depth > MAX_DEPTH => {
                 return Err(mistake::too_deep(group.span_open(), MAX_DEPTH));
             }
             TokenTree::Group(group) => {
                 after_block = group.delimiter() == Delimiter::Brace;
                 weight = before_condition.take_if(|_| after_block).unwrap_or(weight);
                 weight += usize::from(!std::mem::take(&mut in_attribute));
-                check_group(group.stream(), depth + 1, weight, stacks)?;
+                check_group(group.stream(), depth + 1, weight)?;
             }
             TokenTree::Ident(_) | TokenTree::Literal(_) => {}
         }
-        if weight > MAX_WEIGHT * stacks {
+        if weight > MAX_WEIGHT {
             return Err(mistake::too_deep(token.span(), MAX_DEPTH));
         }
     }

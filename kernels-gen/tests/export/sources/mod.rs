@@ -1,4 +1,4 @@
-//! Declarations that both rustc and kernels-gen read.
+//! Declarations that the tests both compile and export.
 
 pub mod constants;
 pub mod names;

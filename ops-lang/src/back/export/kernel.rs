@@ -11,6 +11,7 @@ use crate::ir::Op;
 use bumpalo::Bump;
 
 /// A standalone file, and how to launch what it holds.
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Kernel {
     /// The file's text.
     pub source: String,

@@ -8,6 +8,7 @@ use crate::ir::{Op, Role, Type};
 
 /// Something that a kernel takes or gives.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Operand {
     /// An argument's name, or one like `dy`, `out` or `d_x`.
     pub name: String,
@@ -19,6 +20,7 @@ pub struct Operand {
 
 /// One way to launch a kernel.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct EntryPoint {
     /// The function's name.
     pub name: String,
@@ -40,6 +42,7 @@ pub struct EntryPoint {
 
 /// A member of a block of arguments.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Field {
     /// What it holds.
     pub holds: Holds,
@@ -55,6 +58,7 @@ pub struct Field {
 
 /// What a [`Field`] holds. Axes are innermost first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Holds {
     /// The product of the sizes.
     Count,
@@ -76,6 +80,7 @@ pub enum Holds {
 
 /// A tensor's place among the bindings.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Buffer {
     /// The operand's position.
     pub operand: usize,

@@ -21,6 +21,7 @@ pub use layout::{Buffer, EntryPoint, Field, Holds, Operand, operands};
 /// A language that kernels are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Target {
     /// CUDA C++ 17, which needs no headers.
     Cuda,

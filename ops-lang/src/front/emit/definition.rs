@@ -34,7 +34,7 @@ impl Emitter<'_> {
             .map(|(index, constant)| {
                 let (adapts, table) = (constant.adapts, self.constant(index));
                 let read = quote_spanned!(near(constant.span)=> #table.numbers());
-                quote!(__ir::Constant { adapts: #adapts, items: __ir::Late::Compiled(|| #read) })
+                quote!(__ir::Constant { adapts: #adapts, items: || #read })
             });
         let written = self
             .declaration
@@ -46,6 +46,7 @@ impl Emitter<'_> {
             .iter()
             .map(|(scope, path)| scope.around(quote!(let _: #path;)));
         let (cost, limit, implementation) = (self.cost(), self.limit(), self.implementation());
+        let registration = self.registration();
         quote! {
             use #rt::ir as __ir;
             pub struct __Op<__C = (), __M = ()>(__C, __M);
@@ -58,7 +59,7 @@ impl Emitter<'_> {
                 body: #body,
                 rules: &[#(#rules),*],
                 no_grad: #no_grad,
-                callees: &[#(__ir::Late::Compiled(|| #callees)),*],
+                callees: &[#(|| #callees),*],
                 constants: &[#(#constants),*],
             };
             impl #rt::Declared for __Op {
@@ -71,10 +72,19 @@ impl Emitter<'_> {
                     __Op(__cx, __mode)
                 }
             }
+            #registration
             #limit
             #(#written)*
             #(#scoped;)*
         }
+    }
+
+    /// Makes the op known to kernels-gen, in a build that it asks for.
+    fn registration(&self) -> TokenStream {
+        let (rt, helper) = (&self.rt, self.declaration.helper);
+        let place = quote_spanned!(self.declaration.name.span()=>
+            ::core::file!(), ::core::line!(), ::core::column!());
+        quote!(#rt::register!(__Op, #helper, #place);)
     }
 
     /// Resolves a callee's path, once for all of its uses.

@@ -2,7 +2,7 @@
 
 use super::shape::Shape;
 use super::variable::Access;
-use super::{Known, Lowered, Lowerer, Position, Size, Tables, anchor, peel};
+use super::{Lowered, Lowerer, Position, Size, Tables, anchor, peel};
 use crate::DType;
 use crate::differentiate::unless_still;
 use crate::form::call_self;
@@ -19,12 +19,8 @@ use syn::{Expr, Result, Stmt};
 pub(in crate::front) fn lower<'a>(
     arena: &'a Bump,
     declaration: &Declaration,
-    known: Option<Known>,
 ) -> Result<Lowered<'a>> {
-    let mut tables = Tables {
-        known,
-        ..Tables::default()
-    };
+    let mut tables = Tables::default();
     let body = Lowerer::new(arena, declaration, &mut tables).main()?;
     if Size::operations(&body.block, &tables).known > MAX_OPERATIONS {
         return Err(mistake::too_long(&declaration.name, MAX_OPERATIONS));

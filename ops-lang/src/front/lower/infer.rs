@@ -130,8 +130,6 @@ impl<'a> Lowerer<'a, '_> {
         let types = (0..self.builder.types.len())
             .map(|value| self.type_of(value))
             .collect();
-        // What this learns stays out of the IR, which is then the same with and without rustc.
-        self.check_against_known()?;
         self.builder.types = types;
         Ok(self.builder.finish(params, results))
     }
@@ -155,7 +153,7 @@ impl<'a> Lowerer<'a, '_> {
             .collect()
     }
 
-    pub fn check_classes(&mut self) -> Result<()> {
+    fn check_classes(&mut self) -> Result<()> {
         for (value, class, what, span) in self.inference.classes.clone() {
             let Some(ty) = self.type_of(value).filter(|&ty| !self.is_always(ty, class)) else {
                 continue;
@@ -171,7 +169,7 @@ impl<'a> Lowerer<'a, '_> {
         Ok(())
     }
 
-    pub fn check_literal_kind(&self, literal: Literal, ty: Type, span: Span) -> Result<()> {
+    fn check_literal(&self, literal: Literal, ty: Type, span: Span) -> Result<()> {
         if matches!(literal, Literal::Float(..)) && !self.is_always(ty, Class::Float) {
             return Err(mistake::float_literal(span, self.type_name(ty)));
         }
@@ -183,11 +181,6 @@ impl<'a> Lowerer<'a, '_> {
                 self.type_name(ty),
             ));
         }
-        Ok(())
-    }
-
-    fn check_literal(&self, literal: Literal, ty: Type, span: Span) -> Result<()> {
-        self.check_literal_kind(literal, ty, span)?;
         let fits = match (literal, ty) {
             (Literal::Float(single, _), Type::Concrete(DType::F32)) => single.is_finite(),
             (Literal::Float(_, double), _) => double.is_finite(),

@@ -5,7 +5,6 @@ mod control;
 mod entry;
 mod expression;
 mod infer;
-mod known;
 mod literal;
 mod method;
 mod operator;
@@ -22,7 +21,6 @@ use proc_macro2::{Span, TokenStream};
 use std::collections::HashSet;
 
 pub(super) use entry::{lower, stub};
-pub(super) use known::Known;
 pub(super) use literal::{signed_literal, whole_number};
 pub(super) use size::Size;
 
@@ -45,8 +43,6 @@ pub(super) struct Tables {
     pub sites: Vec<Site>,
     /// Names of half types in the body, which must go on counting as used.
     pub written_types: Vec<(Scope, syn::Path)>,
-    /// The types of the callees and constants, where there is no rustc to check against them.
-    pub known: Option<Known>,
 }
 
 /// The `const` and `use` items in force at some place in the body, one stream for each block.
