@@ -167,3 +167,20 @@ fn an_index_may_pass_32_bits() -> opsmith::Result<()> {
     );
     Ok(())
 }
+
+#[op]
+fn low_bytes(a: i16, b: i64) -> (i8, i8) {
+    ((a as i8 + b as i8) / 3, (!-(b as i8)).min(b as i8 - 126))
+}
+
+device_tests! {
+    /// Left to itself, NVRTC compares and divides these without their signs.
+    fn an_i8_that_is_cut_from_a_wider_word_keeps_its_sign(device) {
+        let wide: Vec<_> = (0..256).map(|step| 0x1234_5678_i64.wrapping_mul(step * step + 1)).collect();
+        let short: Vec<_> = wide.iter().map(|&b| (b >> 9) as i16).collect();
+        let (thirds, least) = vector(device, &short)?.low_bytes(vector(device, &wide)?)?;
+        let pairs = short.iter().zip(&wide).map(|(&a, &b)| (a as i8, b as i8));
+        let plain = |(a, b): (i8, i8)| (a.wrapping_add(b) / 3, b.wrapping_sub(1).min(b.wrapping_sub(126)));
+        assert_eq!((thirds.to_vec()?, least.to_vec()?), pairs.map(plain).unzip());
+    }
+}

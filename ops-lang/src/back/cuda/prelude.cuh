@@ -23,22 +23,26 @@ template <class T> constexpr bool is_float = same<T, f32> || same<T, f64>;
 template <class T> constexpr bool is_signed = T(-1) < T(0);
 template <class T> constexpr int width = 8 * sizeof(T);
 
+// NVRTC 12 and 13 can drop the sign extension of an i8 that was cut from a wider word, so it is never left to them.
+GENERIC T exact(T a) { return a; }
+DEVICE i32 exact(i8 a) { i32 wide; asm("cvt.s32.s8 %0, %1;" : "=r"(wide) : "r"((u32)(u8)a)); return wide; }
+
 // Integers wrap by working in an unsigned type that C++ doesn't promote.
 GENERIC auto word(T a) { if constexpr (sizeof(T) == 8) return (u64)a; else return (u32)a; }
 GENERIC T add(T a, T b) { return (T)(word(a) + word(b)); }
 GENERIC T sub(T a, T b) { return (T)(word(a) - word(b)); }
 GENERIC T mul(T a, T b) { return (T)(word(a) * word(b)); }
 GENERIC T neg(T a) { return (T)(0 - word(a)); }
-GENERIC T div(T a, T b) { return b == 0 ? T(0) : is_signed<T> && b == T(-1) ? neg(a) : (T)(a / b); }
+GENERIC T div(T a, T b) { return exact(b) == 0 ? T(0) : is_signed<T> && exact(b) == T(-1) ? neg(a) : (T)(exact(a) / exact(b)); }
 GENERIC T bit_and(T a, T b) { return (T)(a & b); }
 GENERIC T bit_or(T a, T b) { return (T)(a | b); }
 GENERIC T bit_xor(T a, T b) { return (T)(a ^ b); }
 GENERIC T bit_not(T a) { if constexpr (same<T, bool>) return !a; else return (T)~a; }
 template <class T, class N> DEVICE T shift_left(T a, N n) {
-    return word(n) < (u32)width<T> ? (T)(word(a) << (u32)n) : T(0);
+    return word(exact(n)) < (u32)width<T> ? (T)(word(a) << (u32)exact(n)) : T(0);
 }
 template <class T, class N> DEVICE T shift_right(T a, N n) {
-    return word(n) < (u32)width<T> ? (T)(a >> (u32)n) : is_signed<T> ? (T)(a >> (width<T> - 1)) : T(0);
+    return word(exact(n)) < (u32)width<T> ? (T)(exact(a) >> (u32)exact(n)) : is_signed<T> ? (T)(exact(a) >> (width<T> - 1)) : T(0);
 }
 
 DEVICE f32 add(f32 a, f32 b) { return __fadd_rn(a, b); }
@@ -68,10 +72,10 @@ ROUNDING(ceil, "rpi")
 ROUNDING(trunc, "rzi")
 ROUNDING(round_ties_even, "rni")
 
-GENERIC bool equal(T a, T b) { return a == b; }
-GENERIC bool not_equal(T a, T b) { return a != b; }
-GENERIC bool less(T a, T b) { return a < b; }
-GENERIC bool less_equal(T a, T b) { return a <= b; }
+GENERIC bool equal(T a, T b) { return exact(a) == exact(b); }
+GENERIC bool not_equal(T a, T b) { return exact(a) != exact(b); }
+GENERIC bool less(T a, T b) { return exact(a) < exact(b); }
+GENERIC bool less_equal(T a, T b) { return exact(a) <= exact(b); }
 
 // Hides where a condition came from: `a < 0 ? a : 0` would become `min`, which differs at -0.
 DEVICE bool opaque(bool condition) {
@@ -103,6 +107,8 @@ GENERIC f32 round_to_odd(T a) {
 template <class To, class From> DEVICE To cast(From a) {
     if constexpr (same<To, From>) {
         return a;
+    } else if constexpr (same<From, i8>) {
+        return cast<To>(exact(a));
     } else if constexpr (same<From, f16>) {
         f32 wide;
         asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(a.bits));
@@ -137,8 +143,8 @@ template <class To, class From> DEVICE To cast_tangent(From a) {
 
 // A table's index, within the table.
 GENERIC u32 clamp_index(T index, u32 last) {
-    if constexpr (is_signed<T>) { if (index < 0) return 0; }
-    return word(index) < last ? (u32)index : last;
+    if constexpr (is_signed<T>) { if (exact(index) < 0) return 0; }
+    return word(exact(index)) < last ? (u32)exact(index) : last;
 }
 
 template <int Bytes> DEVICE auto packing() { if constexpr (Bytes < 4) return u16(); else return u32(); }
