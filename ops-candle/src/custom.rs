@@ -2,12 +2,12 @@
 
 #[cfg(feature = "cuda")]
 use crate::cuda::Gpu;
+use crate::gradient::Gradient;
 use crate::host::Host;
 use crate::memory::{Input, Memory};
 #[cfg(feature = "cuda")]
 use candle_core::CudaStorage;
 use candle_core::backend::BackendStorage;
-use candle_core::op::BackpropOp;
 use candle_core::{
     CpuStorage, CustomOp1, CustomOp2, CustomOp3, DType, Error, Layout, Result, Shape, StorageRef,
     Tensor, bail,
@@ -143,12 +143,19 @@ impl<O: Declared> Custom<O> {
         };
         let (inputs, dy) = (&parts[..N], &parts[N]);
         let (memory, precision) = (M::of(inputs[0].storage)?, Self::precision(inputs)?);
-        let mut gradients = self.0.backward(&memory, precision, inputs, dy)?.into_iter();
-        Ok(args.map(|arg| {
-            let gradient = arg.dtype().is_float().then(|| gradients.next())???;
-            let (storage, no_op) = (M::wrap(gradient), BackpropOp::none());
-            Some(Tensor::from_storage(storage, arg.shape(), no_op, false))
-        }))
+        let gradients = self.0.backward(&memory, precision, inputs, dy)?;
+        drop(parts);
+        drop(storages);
+        let mut tensors = [const { None }; N];
+        let floats = args
+            .iter()
+            .zip(&mut tensors)
+            .filter(|(arg, _)| arg.dtype().is_float());
+        for ((arg, tensor), gradient) in floats.zip(gradients) {
+            let attach = |gradient| Gradient::attach(O::NAME, M::wrap(gradient), arg);
+            *tensor = gradient.map(attach).transpose()?;
+        }
+        Ok(tensors)
     }
 }
 

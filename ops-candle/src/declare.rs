@@ -34,7 +34,8 @@
 /// | `-> T`, `-> u8` | A new, contiguous tensor |
 ///
 /// There may be one to three inputs, in any layout, and they broadcast. A backward pass is one call,
-/// which computes only the gradients that candle tracks. Those have no gradients of their own.
+/// which computes only the gradients that candle tracks. `backward` through one of those is an error,
+/// unless it is detached.
 ///
 /// For an op that has no backward pass, write `= #[no_grad] name(..)`. Then `backward` through a
 /// float result is an error.

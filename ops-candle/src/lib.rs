@@ -10,6 +10,7 @@
 mod cuda;
 mod custom;
 mod declare;
+mod gradient;
 mod host;
 mod memory;
 

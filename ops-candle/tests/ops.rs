@@ -197,3 +197,30 @@ fn mistakes_name_the_op_and_the_cause() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_second_derivative_is_an_error_and_not_zero() -> Result<()> {
+    let x = Var::new(&[2.0_f32], &Device::Cpu)?;
+    let gradients = candle_mul(&x, &x)?.backward()?;
+    let slope = gradients.get(&x).unwrap();
+    let error = x.add(&slope.sqr()?)?.backward().unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("mul: there is no second derivative"),
+        "{error}"
+    );
+    let gradients = x.mul(&slope.detach())?.backward()?;
+    assert_eq!(gradients.get(&x).unwrap().to_vec1::<f32>()?, [4.0]);
+    Ok(())
+}
+
+/// It uses items that are new in 0.11.1, so cargo must not be satisfied with 0.11.0.
+#[test]
+fn the_manifest_asks_for_the_candle_that_is_tested() {
+    let locked = include_str!("../Cargo.lock")
+        .split("name = \"candle-core\"\nversion = ")
+        .nth(1);
+    let version = locked.unwrap().lines().next().unwrap();
+    assert!(include_str!("../Cargo.toml").contains(&format!("candle-core = {version}")));
+}
