@@ -108,7 +108,7 @@ fn celu_alpha_slope<T: Float>(x: T, alpha: T) -> T {
 pub fn celu<T: Float>(x: T, #[param] alpha: T) -> T {
     let q = x / alpha;
     // A subnormal quotient has too few digits to be multiplied up, and there the curve is `x`.
-    if x > 0.0 || q.abs() < T::MIN_POSITIVE {
+    if x > 0.0 || q.abs() < T::Compute::MIN_POSITIVE {
         x
     } else {
         alpha * exp_m1_left(q)

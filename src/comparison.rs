@@ -4,6 +4,7 @@ use crate::prelude::*;
 
 /// `a == b`.
 #[op]
+#[round_scalars]
 #[doc(alias = "eq")]
 #[example(2, 2 => true)]
 pub fn equal<T: Element>(a: T, b: T) -> bool {
@@ -12,6 +13,7 @@ pub fn equal<T: Element>(a: T, b: T) -> bool {
 
 /// `a != b`.
 #[op]
+#[round_scalars]
 #[doc(alias = "ne")]
 #[example(f64::NAN, f64::NAN => true)]
 pub fn not_equal<T: Element>(a: T, b: T) -> bool {
@@ -20,6 +22,7 @@ pub fn not_equal<T: Element>(a: T, b: T) -> bool {
 
 /// `a < b`.
 #[op]
+#[round_scalars]
 #[doc(alias = "lt")]
 #[example(-0.0, 0.0 => false)]
 pub fn less<T: Element>(a: T, b: T) -> bool {
@@ -28,6 +31,7 @@ pub fn less<T: Element>(a: T, b: T) -> bool {
 
 /// `a <= b`.
 #[op]
+#[round_scalars]
 #[doc(alias = "le")]
 #[example(2, 2 => true)]
 pub fn less_equal<T: Element>(a: T, b: T) -> bool {
@@ -36,6 +40,7 @@ pub fn less_equal<T: Element>(a: T, b: T) -> bool {
 
 /// `a > b`.
 #[op]
+#[round_scalars]
 #[doc(alias = "gt")]
 #[example(3, 2 => true)]
 pub fn greater<T: Element>(a: T, b: T) -> bool {
@@ -44,6 +49,7 @@ pub fn greater<T: Element>(a: T, b: T) -> bool {
 
 /// `a >= b`.
 #[op]
+#[round_scalars]
 #[doc(alias = "ge")]
 #[example(1, 2 => false)]
 pub fn greater_equal<T: Element>(a: T, b: T) -> bool {

@@ -33,16 +33,16 @@ fn reduce<T: Float>(x: T, y: T) -> T {
 #[op(helper)]
 fn reduce_by_digits<T: Float>(x: T, y: T) -> T {
     let mut place = y;
-    for _ in 0..T::MANTISSA_DIGITS {
-        if place / T::EPSILON <= x {
-            place /= T::EPSILON;
+    for _ in 0..T::Compute::MANTISSA_DIGITS {
+        if place / T::Compute::EPSILON <= x {
+            place /= T::Compute::EPSILON;
         }
     }
     let mut left = x;
-    for _ in 0..T::MANTISSA_DIGITS {
+    for _ in 0..T::Compute::MANTISSA_DIGITS {
         left = reduce(left, place);
         if place > y {
-            place *= T::EPSILON;
+            place *= T::Compute::EPSILON;
         }
     }
     left
@@ -64,7 +64,7 @@ pub fn rem<T: Num>(a: T, b: T) -> T {
     match T {
         Float => {
             let (x, y) = (a.abs(), b.abs());
-            if rare!(y / T::EPSILON <= x && y > 0.0 && x < T::INFINITY) {
+            if rare!(y / T::Compute::EPSILON <= x && y > 0.0 && x < T::INFINITY) {
                 return reduce_by_digits(x, y).copysign(a);
             }
             if x < y { a } else { reduce(x, y).copysign(a) }
@@ -142,7 +142,7 @@ pub fn floor_divide<T: Num>(a: T, b: T) -> T {
     match T {
         Float => {
             let quotient = a / b;
-            if rare!(quotient.abs() * T::EPSILON >= 2.0) {
+            if rare!(quotient.abs() * T::Compute::EPSILON >= 2.0) {
                 if quotient.is_finite() {
                     // The rounded quotient is whole, and what it leaves decides a tie.
                     return quotient + floor_quotient(quotient.mul_add(-b, a), b);

@@ -42,7 +42,12 @@ fn asin_parts<T: Float>(a: T) -> (T, T, T) {
         let z = a.mul_add(-0.5, 0.5);
         let t = z.sqrt();
         // The tiny term matters only at `a = 1`, where it prevents 0 / 0.
-        (1.0, z, -2.0 * t, t.mul_add(t, -z) / (t + T::MIN_POSITIVE))
+        (
+            1.0,
+            z,
+            -2.0 * t,
+            t.mul_add(t, -z) / (t + T::Compute::MIN_POSITIVE),
+        )
     };
     (k, r, (z * r).mul_add(asin_series(z), r_low))
 }

@@ -13,6 +13,7 @@ mod exponential;
 mod extrema;
 mod fusion;
 mod gaussian;
+mod half_bits;
 mod hyperbolic;
 mod inverse_trigonometric;
 mod log_series;
@@ -94,6 +95,7 @@ pub mod __private {
 
     /// What `x.name(..)` in a body calls.
     pub mod methods {
+        pub use crate::half_bits::*;
         pub use crate::methods::{pow, *};
         pub use crate::ops::*;
     }

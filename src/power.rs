@@ -167,7 +167,7 @@ const CBRT_SCALE: f64 = 68_719_476_736.0;
 #[reference(f64::cbrt, ulp = 1)]
 #[grad(x = 1.0 / (3.0 * out * out))]
 pub fn cbrt<T: Float>(x: T) -> T {
-    let is_tiny = x.abs() < T::MIN_POSITIVE * CBRT_SCALE * CBRT_SCALE && x != 0.0;
+    let is_tiny = x.abs() < T::Compute::MIN_POSITIVE * CBRT_SCALE * CBRT_SCALE && x != 0.0;
     if rare!(is_tiny || x.is_infinite()) {
         return if is_tiny {
             cbrt_ordinary(x * CBRT_SCALE * CBRT_SCALE * CBRT_SCALE) / CBRT_SCALE
@@ -270,7 +270,7 @@ pub fn hypot<T: Float>(x: T, y: T) -> T {
     let (sum, sum_low) = sum_of_squares(x, y);
     // The low word must be normal too. The origin is common, so it stays off the rare branch.
     let square = sum + sum_low;
-    if rare!(ln_is_special(square * T::EPSILON) && (x != 0.0 || y != 0.0)) {
+    if rare!(ln_is_special(square * T::Compute::EPSILON) && (x != 0.0 || y != 0.0)) {
         return hypot_extreme(x, y);
     }
     // With the square rounded only once, the error is at most 1/2 + sqrt(2)/4 ULP.

@@ -40,7 +40,7 @@ pub fn trunc<T: Num>(x: T) -> T {
 pub fn round<T: Num>(x: T) -> T {
     match T {
         // With a whole half, the sum could round up from the float just below a tie.
-        Float => (x + (0.5 - T::EPSILON / 4.0).copysign(x)).trunc(),
+        Float => (x + (0.5 - T::Compute::EPSILON / 4.0).copysign(x)).trunc(),
         Int => x,
     }
 }

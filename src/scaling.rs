@@ -56,7 +56,7 @@ const SUBNORMAL_SHIFT: f64 = 54.0;
 /// For a positive `x`, a normal number and the `shift` for which that is `x * 2^shift`.
 #[op(helper)]
 pub(crate) fn made_normal<T: Float>(x: T) -> (T, T) {
-    let shift: T = if x < T::MIN_POSITIVE {
+    let shift: T = if x < T::Compute::MIN_POSITIVE {
         SUBNORMAL_SHIFT
     } else {
         0.0

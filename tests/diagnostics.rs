@@ -45,12 +45,15 @@ fn one_mistake_gives_one_error() {
             .is_some_and(|extension| extension == "stderr")
         {
             let output = fs::read_to_string(&path).unwrap();
+            // A standard op that isn't imported is missing both as a trait and as a function.
+            let expected =
+                1 + usize::from(path.ends_with("rustc_unknown_standard_function.stderr"));
             assert_eq!(
                 output
                     .lines()
                     .filter(|line| line.starts_with("error"))
                     .count(),
-                1,
+                expected,
                 "{}",
                 path.display()
             );

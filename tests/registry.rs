@@ -29,6 +29,16 @@ mod with_registry {
     }
 
     #[test]
+    fn a_comparison_rounds_a_scalar_to_a_half_once() -> Result<()> {
+        // By way of f32 this would be a tie, and go down to 1.
+        let scalar = 1.0 + 2.0_f64.powi(-8) + 2.0_f64.powi(-40);
+        let x = Tensor::scalar(bf16::ONE + bf16::EPSILON);
+        let results = find("equal").unwrap().call(&[(&x).into(), scalar.into()])?;
+        assert_eq!(results[0].downcast_ref::<bool>()?.to_vec()?, [true]);
+        Ok(())
+    }
+
+    #[test]
     fn signatures_read_as_declared() {
         let clip = find("clip").unwrap();
         assert_eq!(

@@ -5,7 +5,7 @@ use crate::ir::{Block, Expr, Function, Literal, Primitive, Stmt, Type, Value};
 use bumpalo::Bump;
 
 pub(crate) struct Builder<'a> {
-    arena: &'a Bump,
+    pub arena: &'a Bump,
     pub types: Vec<Option<Type>>,
     /// The blocks under construction, outermost first.
     pub open: Vec<Vec<Stmt<'a>>>,

@@ -88,11 +88,11 @@ impl<'a> Forward<'a> {
                         },
                     );
                 }
-                Expr::Match { param, arms } => {
+                Expr::Match { subject, arms } => {
                     let (outs, blocks) = self.alternatives(stmt, &stmt.expr.blocks());
                     let arms: Vec<_> = arms.iter().map(|arm| arm.0).zip(blocks).collect();
                     let arms = self.builder.list(&arms);
-                    self.builder.push(&outs, Expr::Match { param, arms });
+                    self.builder.push(&outs, Expr::Match { subject, arms });
                 }
                 Expr::For {
                     range,

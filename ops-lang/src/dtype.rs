@@ -102,6 +102,11 @@ impl DType {
         if self.is(F64) { U64 } else { U32 }
     }
 
+    /// Whether a whole number is within its range. Any is within a float's.
+    pub const fn holds(self, value: i128) -> bool {
+        !self.is_int() || self.int_range().0 <= value && value <= self.int_range().1
+    }
+
     /// The least and greatest values of an integer type.
     #[inline]
     pub const fn int_range(self) -> (i128, i128) {

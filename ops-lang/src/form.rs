@@ -139,6 +139,7 @@ pub(crate) fn call_self(
         &outs,
         Expr::Call(Call {
             callee: None,
+            number: None,
             types,
             args,
             along,

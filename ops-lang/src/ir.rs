@@ -6,6 +6,7 @@
 use crate::form::Form;
 pub use crate::primitive::{Literal, Primitive, Typing};
 pub use crate::signature::{Arg, Class, Role, Signature, Type};
+use crate::storage::TypeArguments;
 use crate::{DType, Number};
 
 /// A value of a function: an index into [`Function::types`].
@@ -24,8 +25,12 @@ pub struct Op<'a> {
     pub rules: &'a [Rule<'a>],
     /// Whether it is marked `#[no_grad]`.
     pub no_grad: bool,
+    /// Whether it is marked `#[round_scalars]`.
+    pub rounds_scalars: bool,
     /// The ops that it calls. They are functions so that two ops' rules can call each other.
     pub callees: &'a [fn() -> &'static Op<'static>],
+    /// By [`Call::number`].
+    pub type_arguments: &'a [TypeArguments],
     /// The constants and tables that it names, once for each use.
     pub constants: &'a [Constant],
 }
@@ -152,9 +157,9 @@ pub enum Expr<'a> {
         then: Block<'a>,
         otherwise: Block<'a>,
     },
-    /// The first arm whose class has the type parameter's dtype.
+    /// The first arm whose class has the subject's dtype.
     Match {
-        param: usize,
+        subject: Subject,
         arms: &'a [(Class, Block<'a>)],
     },
     /// A loop whose bounds are the same for every element.
@@ -186,6 +191,10 @@ impl<'a> Expr<'a> {
     /// The values that it reads, apart from those that its blocks read.
     pub fn operands(&self) -> Vec<Value> {
         match *self {
+            Self::Match {
+                subject: Subject::TypeOf(value),
+                ..
+            } => vec![value],
             Self::Literal(_) | Self::Match { .. } => Vec::new(),
             Self::Constant { index, .. } => index.into_iter().collect(),
             Self::Primitive(_, operands) => operands.to_vec(),
@@ -198,6 +207,17 @@ impl<'a> Expr<'a> {
             Self::While { carried, .. } => carried.init.to_vec(),
         }
     }
+}
+
+/// The type that a [`Expr::Match`] chooses by.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject {
+    /// What a type parameter is computed in. Each arm is well typed only at its own dtypes.
+    Computed(usize),
+    /// What a type parameter is stored as.
+    Stored(usize),
+    /// That of a value.
+    TypeOf(Value),
 }
 
 /// The steps of a `for`.
@@ -226,6 +246,8 @@ pub struct Loop<'a> {
 pub struct Call<'a> {
     /// One of [`Op::callees`], or else the op itself.
     pub callee: Option<usize>,
+    /// Its place among the calls that were written as calls. The others never depend on a half.
+    pub number: Option<usize>,
     /// The explicit type arguments, with `None` for `_`.
     pub types: &'a [Option<Type>],
     /// The arguments.

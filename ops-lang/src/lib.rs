@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod back;
+pub mod bounds;
 mod builder;
 pub mod differentiate;
 mod dtype;
@@ -16,7 +17,9 @@ pub mod ir;
 mod primitive;
 pub mod reach;
 mod signature;
+pub mod storage;
 mod unify;
+pub mod uses;
 
 pub use bumpalo::Bump;
 pub use dtype::{DType, Number};

@@ -18,10 +18,19 @@ pub enum Class {
     Bitwise,
     /// One dtype.
     Only(DType),
+    /// The dtypes whose positions in [`DType::ALL`] are these bits.
+    Among(u16),
 }
 
 impl Class {
+    /// The dtypes that are `wanted`.
+    pub fn among(wanted: impl Fn(DType) -> bool) -> Self {
+        let members = DType::ALL.into_iter().filter(|&dtype| wanted(dtype));
+        Self::Among(members.map(|dtype| 1 << dtype as u16).sum())
+    }
+
     /// Whether `dtype` is in the set.
+    #[inline(always)]
     pub const fn contains(self, dtype: DType) -> bool {
         match self {
             Self::Element => true,
@@ -30,6 +39,7 @@ impl Class {
             Self::Int => dtype.is_int(),
             Self::Bitwise => !dtype.is_float(),
             Self::Only(only) => only.is(dtype),
+            Self::Among(bits) => (bits >> dtype as u16) & 1 == 1,
         }
     }
 

@@ -1,6 +1,7 @@
 //! The one way into every op: checks a call, allocates its results, and hands it to the device.
 
 use crate::argument::{Argument, Destination, Given, Target};
+use crate::element::round_to;
 use crate::error::{Cause, During, Outcome};
 use crate::kernel::{Description, Kernel, form};
 use crate::lanes::Row;
@@ -8,14 +9,14 @@ use crate::layout::{Axes, broadcast, broadcasts_to, checked_shape};
 use crate::operand::{Erased, Place};
 use crate::plan::{Job, Source};
 use crate::transfer::F32_COPY;
-use crate::{Device, Result};
+use crate::{Device, Result, float_mode};
 use opsmith_lang::form::Form;
 use opsmith_lang::ir::Role;
 use opsmith_lang::{DType, Number};
 
 /// Runs the method that is named `call`. The arguments are the op's, in order, and then any `dy`.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn run<K: Kernel<F, Types>, F: form::Marker, Types: Row, D: Device>(
+pub fn run<K: Kernel<F, Types::Computed>, F: form::Marker, Types: Row, D: Device>(
     call: &'static str,
     args: &[Argument<'_, D>],
     targets: &mut [Target<'_, D>],
@@ -44,7 +45,7 @@ pub(crate) fn run_described<D: Device>(
     args: &[Argument<'_, D>],
     targets: &mut [Target<'_, D>],
 ) -> Result<()> {
-    Call { description, args }.run(targets).during(call)
+    float_mode::with_standard(|| Call { description, args }.run(targets)).during(call)
 }
 
 struct Call<'c, D: Device> {
@@ -54,6 +55,7 @@ struct Call<'c, D: Device> {
 
 impl<D: Device> Call<'_, D> {
     fn run(&self, targets: &mut [Target<'_, D>]) -> Outcome<()> {
+        self.description.check_constants()?;
         let device = self.device(targets)?;
         let shape = self.shape(targets)?;
         let mut job = Job::new(self.description, &shape);
@@ -84,10 +86,12 @@ impl<D: Device> Call<'_, D> {
             }
         }
 
-        for arg in self.args {
+        for (position, arg) in self.args.iter().enumerate() {
             match (&arg.0, arg.place(targets)) {
                 (_, Some(place)) => job.push_tensor(place),
-                (Given::Operand(Erased::Scalar(value)), _) => job.push(Source::Scalar(*value)),
+                (Given::Operand(Erased::Scalar(value)), _) => {
+                    job.push(Source::Scalar(self.scalar(position, *value)))
+                }
                 (Given::Index, _) => job.push_index(),
                 _ => {}
             }
@@ -118,6 +122,15 @@ impl<D: Device> Call<'_, D> {
         }
         mark_written(targets);
         Ok(())
+    }
+
+    /// A scalar input, which only an op marked `#[round_scalars]` narrows to a half.
+    fn scalar(&self, position: usize, value: Number) -> Number {
+        let Description { op, stored, .. } = self.description;
+        match op.signature.args.get(position) {
+            Some(arg) if op.rounds_scalars => round_to(arg.ty.at(stored), value),
+            _ => value,
+        }
     }
 
     fn device(&self, targets: &[Target<'_, D>]) -> Outcome<D> {
@@ -166,7 +179,7 @@ impl<D: Device> Call<'_, D> {
     }
 
     fn check_requirements(&self, params: &[Number]) -> Outcome<()> {
-        let Some(condition) = (self.description.unmet)(params) else {
+        let Some(condition) = (self.description.unmet)(params, self.description.halves) else {
             return Ok(());
         };
         let signature = &self.description.op.signature;

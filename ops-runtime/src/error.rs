@@ -32,6 +32,8 @@ pub enum Cause {
         condition: &'static str,
         given: String,
     },
+    #[error("{0}")]
+    Constant(String),
     #[error("tensors are on different devices, {0} and {1}: move one with `to_device`")]
     Devices(String, String),
     #[error("a shape has {0} axes, and the most is {max}", max = crate::layout::MAX_AXES)]
@@ -95,6 +97,11 @@ pub enum Cause {
     #[cfg(feature = "registry")]
     #[error("{0}")]
     Dynamic(String),
+    #[cfg(any(feature = "cuda", feature = "wgpu"))]
+    #[error(
+        "this process was forked after the device was opened, which its driver doesn't survive: fork first, or start a new program"
+    )]
+    Forked,
     #[cfg(feature = "cuda")]
     #[error("{0}")]
     Cuda(String),

@@ -1,15 +1,19 @@
 //! What `#[op]` implements for each op.
 
-use crate::Device;
 use crate::cpu::loops::{AllLoops, Compiled};
 use crate::element::Scalar;
+use crate::error::Outcome;
 use crate::lanes::cast::cast_tangent;
 use crate::lanes::{Context, Lanes, Lanewise, Row};
+use crate::overflow::ConstantCheck;
+use crate::{Device, float_mode};
 use opsmith_lang::back::Spec;
 use opsmith_lang::back::cuda::{self, Traversal};
 use opsmith_lang::form::Form;
-use opsmith_lang::ir::Op;
+use opsmith_lang::ir::{Op, Signature};
 use opsmith_lang::reach::Summary;
+use opsmith_lang::storage::Halves;
+use opsmith_lang::uses::Uses;
 use opsmith_lang::{DType, Number};
 
 /// The forms, as types.
@@ -35,6 +39,11 @@ pub mod form {
 /// An op, as other ops see it.
 pub trait Declared {
     const OP: &'static Op<'static>;
+    const SIGNATURE: &'static Signature<'static>;
+    /// What its value does, callees included.
+    const VALUE_USES: Uses;
+    /// The same, with its gradients and requirements.
+    const USES: Uses;
     const SUMMARY: &'static Summary<'static>;
     /// Roughly how many vector instructions its value takes.
     const COST: u64;
@@ -47,15 +56,19 @@ pub trait Declared {
 pub trait Described {
     const OP: &'static Op<'static>;
     const COST: u64;
+    const VALUE_USES: Uses = Uses::NONE;
+    const USES: Uses = Uses::NONE;
 }
 
 impl<K: Declared> Described for K {
     const OP: &'static Op<'static> = <K as Declared>::OP;
     const COST: u64 = <K as Declared>::COST;
+    const VALUE_USES: Uses = <K as Declared>::VALUE_USES;
+    const USES: Uses = <K as Declared>::USES;
 }
 
 /// From an op's parameters to the text of a `#[require]` that they break.
-pub type Requirements = fn(&[Number]) -> Option<&'static str>;
+pub type Requirements = fn(&[Number], Halves) -> Option<&'static str>;
 
 /// One form of an op, at one choice of the types that it computes in.
 pub trait Kernel<F, Types>: Described {
@@ -63,7 +76,7 @@ pub trait Kernel<F, Types>: Described {
     /// The other arguments, and then any `dy`.
     type Inputs: Row;
     type Outputs: Row;
-    const UNMET: Requirements = |_| None;
+    const UNMET: Requirements = |_, _| None;
 
     fn step<L: Lanes>(
         context: Context<L>,
@@ -89,31 +102,52 @@ pub struct Description {
     pub form: Form,
     pub cost: u64,
     pub unmet: Requirements,
+    pub constants: &'static Option<ConstantCheck>,
+    /// The dtype of each type parameter, as it is stored.
+    pub stored: &'static [DType],
+    /// The same, but with f32 for a half unless the op tells them apart, so that they share a kernel.
     pub types: &'static [DType],
+    /// Those of `types`.
+    pub halves: Halves,
     pub inputs: &'static [DType],
     pub outputs: &'static [DType],
     pub loops: Option<&'static AllLoops>,
 }
 
 impl Description {
-    pub const fn of<K: Kernel<F, Types>, F: form::Marker, Types: Row>() -> Self {
+    /// For tensors of these `Types`.
+    pub const fn of<K: Kernel<F, Types::Computed>, F: form::Marker, Types: Row>() -> Self {
+        let types = match K::USES.has(Uses::HALVES) {
+            true => Types::DTYPES.as_slice(),
+            false => Types::Computed::DTYPES.as_slice(),
+        };
         Self {
             op: K::OP,
             form: F::FORM,
             cost: K::COST,
             unmet: K::UNMET,
-            types: Types::DTYPES.as_slice(),
+            constants: const { &ConstantCheck::of::<K, Types::Computed>(F::FORM) },
+            stored: Types::DTYPES.as_slice(),
+            types,
+            halves: Halves::of(types),
             inputs: K::Inputs::DTYPES.as_slice(),
             outputs: K::Outputs::DTYPES.as_slice(),
             loops: None,
         }
     }
 
+    /// Whether the op can run at these types.
+    #[inline(always)]
+    pub(crate) fn check_constants(&self) -> Outcome<()> {
+        self.constants.as_ref().map_or(Ok(()), ConstantCheck::run)
+    }
+
     /// With the code that `D` needs to run it.
-    pub const fn on<K: Kernel<F, Types>, F: form::Marker, Types: Row, D: Device>() -> Self {
+    pub const fn on<K: Kernel<F, Types::Computed>, F: form::Marker, Types: Row, D: Device>() -> Self
+    {
         Self {
             loops: if D::RUNS_LOOPS {
-                Some(Compiled::<K, F, Types>::LOOPS)
+                Some(Compiled::<K, F, Types::Computed>::LOOPS)
             } else {
                 None
             },
@@ -156,30 +190,12 @@ impl<const ARG: usize, S: Scalar, L: Lanes> Mode<L> for Along<ARG, S, L> {
 /// A `&mut` argument of a call between ops.
 pub struct Mut<V>(pub V);
 
-/// A callee's path, resolved to its op.
-pub trait Resolved {
-    type Op: Declared;
-}
-
-/// What a callee resolves to when it isn't an op. Nothing implements it.
-#[diagnostic::on_unimplemented(
-    message = "an op can only call other ops, and no op here has this name",
-    label = "not an op",
-    note = "put `#[op(helper)]` on a plain function, or import an op with `use`"
-)]
-pub trait NotAnOp {
-    type __Op: Declared;
-}
-
 /// The op's kernels for tensors of these types, contiguous and strided.
 pub fn cuda_source(op: &Op, types: &[DType]) -> String {
     let strided = Traversal::Strided {
         axes: crate::layout::MAX_AXES,
         wide: true,
     };
-    cuda::source(
-        op,
-        &Spec::plain(op, types),
-        &[Traversal::Contiguous, strided],
-    )
+    let traversals = [Traversal::Contiguous, strided];
+    float_mode::with_standard(|| cuda::source(op, &Spec::plain(op, types), &traversals))
 }

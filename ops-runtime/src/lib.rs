@@ -23,6 +23,9 @@ mod error;
 #[cfg(feature = "export")]
 #[doc(hidden)]
 mod export;
+#[allow(unsafe_code)]
+mod float_mode;
+mod fork;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod gpu;
 #[doc(hidden)]
@@ -30,10 +33,14 @@ mod kernel;
 #[doc(hidden)]
 mod lanes;
 mod layout;
+#[doc(hidden)]
+mod names;
 #[cfg(feature = "ndarray")]
 #[allow(unsafe_code)]
 mod ndarray;
 mod operand;
+#[doc(hidden)]
+mod overflow;
 mod plan;
 #[cfg(feature = "registry")]
 pub mod registry;
@@ -82,17 +89,18 @@ pub mod __private {
     pub use crate::call::run;
     pub use crate::element::{Compute, Scalar, class, dtype_of, from_number, is_in, to_number};
     pub use crate::kernel::{
-        Along, Declared, Kernel, Mode, Mut, NotAnOp, Primal, Requirements, Resolved, cuda_source,
-        form,
+        Along, Declared, Kernel, Mode, Mut, Primal, Requirements, cuda_source, form,
     };
     pub use crate::lanes::{Column, Context, Lanes, Lanewise, Row};
+    pub use crate::names::*;
     pub use crate::operand::{Anchor, Exactly, Output, Param, Promotable, Receiver, Writable};
+    pub use crate::overflow::insist_on_constants;
     #[cfg(feature = "registry")]
     pub use crate::registry::table;
     pub use crate::source::{device_function, refusal};
     #[cfg(feature = "wgpu")]
     pub use ::wgpu;
-    pub use opsmith_lang::{DType, Number, ir, reach};
+    pub use opsmith_lang::{DType, Number, bounds, ir, reach, storage, uses::Uses};
 
     /// What kernels-gen asks of a program.
     #[cfg(feature = "export")]
@@ -103,9 +111,9 @@ pub mod __private {
     /// What bodies are made of.
     pub mod lanes {
         pub use crate::lanes::cast::*;
-        pub use crate::lanes::control::{Steps, rarely, select};
+        pub use crate::lanes::control::{Steps, has_type, rarely, select};
         pub use crate::lanes::primitives::*;
-        pub use crate::lanes::table::{adapt, constant, table};
+        pub use crate::lanes::table::{Combined, Whole, adapt, constant, table};
     }
 
     /// The harness of the generated tests.

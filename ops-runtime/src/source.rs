@@ -1,6 +1,7 @@
 //! An op as source, for someone else's kernel.
 
 use crate::error::{Cause, Error, Result};
+use crate::float_mode;
 use opsmith_lang::back::export::{self, Target};
 use opsmith_lang::ir::Op;
 use opsmith_lang::{DType, Number};
@@ -13,7 +14,8 @@ pub fn device_function(
     target: Target,
     name: &str,
 ) -> Result<String> {
-    export::function(op, types, params, target, name).map_err(|reason| {
+    let function = || export::function(op, types, params, target, name);
+    float_mode::with_standard(function).map_err(|reason| {
         refusal(
             "device_function",
             format!("can't export `{}`: {reason}", op.name),

@@ -31,7 +31,9 @@ static IDENTITY: Op = Op {
     },
     rules: &[],
     no_grad: true,
+    rounds_scalars: false,
     callees: &[],
+    type_arguments: &[],
     constants: &[],
 };
 

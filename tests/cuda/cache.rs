@@ -158,6 +158,8 @@ fn it_is_in_the_users_cache_folder_unless_it_is_off_or_this_is_a_test() -> Resul
     let home = folder("home")?;
     for (setting, variant, is_used) in [
         ("off", "user", false),
+        ("OFF ", "user", false),
+        ("0", "user", false),
         ("", "test", false),
         ("", "user", true),
     ] {
@@ -167,5 +169,56 @@ fn it_is_in_the_users_cache_folder_unless_it_is_off_or_this_is_a_test() -> Resul
         assert_eq!(files(&home)?.len(), usize::from(is_used));
     }
     assert_eq!(files(&home.join("opsmith/cuda"))?.len(), 1);
+    Ok(())
+}
+
+#[cfg(unix)]
+#[test]
+fn only_its_owner_can_put_a_kernel_there() -> Result {
+    use std::os::unix::fs::{PermissionsExt, chown};
+    stand_in!();
+    let home = folder("private")?;
+    let cache = home.join("opsmith/cuda");
+    let mode = |path: &Path| Ok::<_, std::io::Error>(path.metadata()?.permissions().mode() & 0o777);
+    let mut command = with_cache("")?;
+    command.env("XDG_CACHE_HOME", &home).env("VARIANT", "user");
+    assert_eq!((run(&mut command)?, mode(&cache)?), (MISS.into(), 0o700));
+
+    let entry = &files(&cache)?[0];
+    fs::set_permissions(&cache, PermissionsExt::from_mode(0o777))?;
+    fs::set_permissions(entry, PermissionsExt::from_mode(0o666))?;
+    assert_eq!((run(&mut command)?, mode(&cache)?), (MISS.into(), 0o700));
+    match chown(entry, Some(65534), None) {
+        Ok(()) => assert_eq!(run(&mut command)?, MISS),
+        Err(_) => {
+            opsmith::__private::testing::report_skip("another user's kernel, which needs root")
+        }
+    }
+    assert_eq!(run(&mut command)?, HIT);
+    Ok(())
+}
+
+#[test]
+fn the_kernels_used_longest_ago_make_room() -> Result {
+    stand_in!();
+    let cache = folder("bounded")?;
+    let names = [
+        "0".repeat(64) + ".kernel",
+        "1".repeat(64) + ".kernel",
+        "mine.kernel".into(),
+    ];
+    for (age, name) in (1..4).rev().zip(&names) {
+        let file = fs::File::create(cache.join(name))?;
+        file.set_len(200 << 20)?;
+        file.set_modified(
+            std::time::SystemTime::now() - std::time::Duration::from_secs(100 * age),
+        )?;
+    }
+    assert_eq!(run(&mut with_cache(&cache)?)?, MISS);
+    assert_eq!(
+        names.map(|name| cache.join(name).exists()),
+        [false, true, true]
+    );
+    assert_eq!(run(&mut with_cache(&cache)?)?, HIT);
     Ok(())
 }

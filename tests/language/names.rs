@@ -134,3 +134,29 @@ fn the_op_above_does_use_every_method() {
         );
     }
 }
+
+/// A call of a method isn't told which types are halves.
+#[test]
+fn no_method_tells_a_half_from_f32() {
+    use opsmith::__private::{Anchor, Declared, Uses};
+    assert!(!<Anchor as every_method>::__Op::USES.has(Uses::HALVES));
+}
+
+mod shadowed {
+    use super::first::*;
+
+    fn scale<T: opsmith::Float>(x: T) -> T {
+        x
+    }
+
+    #[opsmith::op(helper)]
+    fn caller(x: f32) -> f32 {
+        scale(x)
+    }
+
+    #[test]
+    #[should_panic = "an op calls `scale`, but that name is a plain function"]
+    fn a_plain_function_is_never_taken_for_the_op_that_it_shadows() {
+        caller(1.0);
+    }
+}

@@ -2,6 +2,7 @@
 
 mod project;
 mod random_body;
+mod random_constants;
 
 use project::Project;
 use std::process::Command;

@@ -9,15 +9,33 @@ use std::ops::Range;
 const FLOATS: [&str; 2] = ["f32", "f64"];
 const INTEGERS: [&str; 8] = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"];
 
+/// What the bodies call, as ops and as functions.
+const HELPERS: [&str; 2] = [
+    "fn next(cursor: &mut u8) -> u8 { *cursor = (*cursor + 1) % 3; *cursor }",
+    "fn swap_in<T: Element>(slot: &mut T, value: T) -> T { let old = *slot; *slot = value; old }",
+];
+
+/// The names that repeat, and so shadow each other. A macro's caller has variables of these spellings too.
+const NAMES: [&str; 3] = ["s", "t", "u"];
+
 /// The text of a module with each body as an op and as a function, and a list of the pairs.
 pub fn module(seeds: Range<u64>) -> String {
-    let (mut ops, mut plain, mut list) = (String::new(), String::new(), String::new());
+    let ops = HELPERS.map(|helper| format!("#[opsmith::op(helper)]\n{helper}\n"));
+    let (mut ops, mut plain, mut list) = (ops.concat(), HELPERS.join("\n"), String::new());
     for seed in seeds {
+        if seed % 8 == 7 {
+            let (op, function) = crate::random_constants::body(seed);
+            (ops, plain) = (ops + &op, plain + &function);
+            let ty = INTEGERS[seed as usize / 8 % 8];
+            list += &format!("compare_at_each_integer!({seed}, body{seed}, {ty});\n");
+            continue;
+        }
         let mut writer = Writer {
             random: Rng::with_seed(seed),
             variables: Vec::new(),
             result: "",
             names: 0,
+            is_stamped: seed % 2 == 1,
         };
         let types = [
             writer.pick(&FLOATS),
@@ -42,11 +60,9 @@ pub fn module(seeds: Range<u64>) -> String {
             "pub fn body{seed}(mut a: {a}, mut b: {b}, mut c: {c}) -> {result} {{\n{body}}}\n"
         );
         let underivable = body.contains("while") || body.contains("to_bits");
-        ops += &format!(
-            "#[opsmith::op]\n{}{function}",
-            if underivable { "#[no_grad]\n" } else { "" }
-        );
-        plain += &function;
+        let no_grad = if underivable { "#[no_grad]\n" } else { "" };
+        ops += &writer.stamp(format!("#[opsmith::op]\n{no_grad}{function}"));
+        plain += &writer.stamp(function);
         list += &format!("compare!({seed}, body{seed});\n");
     }
     format!(
@@ -65,11 +81,23 @@ struct Writer {
     variables: Vec<Variable>,
     result: &'static str,
     names: usize,
+    /// Whether a `macro_rules!` declares it, so that it may use what the macro's caller gives.
+    is_stamped: bool,
 }
 
 impl Writer {
     fn pick(&mut self, choices: &[&'static str]) -> &'static str {
         choices[self.random.usize(..choices.len())]
+    }
+
+    fn stamp(&self, function: String) -> String {
+        if !self.is_stamped {
+            return function;
+        }
+        format!(
+            "macro_rules! stamp {{ ($s:ident, $t:ident, $u:ident, $sum:expr, $negative:expr) => {{\n{function}}}; }}\n\
+             stamp!(s, t, u, 0.5 + 1.5, -2.0_f64);\n"
+        )
     }
 
     fn any_type(&mut self) -> &'static str {
@@ -81,16 +109,12 @@ impl Writer {
     }
 
     fn declare(&mut self, ty: &'static str, mutable: bool) -> String {
-        // Names repeat, so that they shadow each other.
         self.names += 1;
-        let name = format!(
-            "v{}",
-            if mutable {
-                self.names
-            } else {
-                self.names % 3 * 1000
-            }
-        );
+        let name = match (self.pick(&NAMES), self.is_stamped && self.random.bool()) {
+            _ if mutable && self.random.bool() => format!("v{}", self.names),
+            (name, true) => format!("${name}"),
+            (name, false) => name.into(),
+        };
         self.variables.push(Variable {
             name: name.clone(),
             ty,
@@ -154,6 +178,9 @@ impl Writer {
         let (target, ty) = self
             .variable(|variable| variable.mutable)
             .expect("the arguments are mutable");
+        if self.random.u8(..6) == 0 {
+            return self.places(&target, ty);
+        }
         match self.random.u8(..if depth == 0 { 6 } else { 12 }) {
             0 => {
                 let (ty, mutable) = (self.any_type(), self.random.bool());
@@ -224,6 +251,38 @@ impl Writer {
                 )
             }
         }
+    }
+
+    /// Statements on an array whose indices and arguments have effects, which end up in `target`.
+    fn places(&mut self, target: &str, ty: &'static str) -> String {
+        let items = [(); 3].map(|()| self.leaf(ty)).join(", ");
+        let mut text = format!(
+            "{{\nlet mut n = {} % 3;\nlet mut slots = (n, [{items}]);\n",
+            self.leaf("u8")
+        );
+        let operator = if FLOATS.contains(&ty) { "-" } else { "^" };
+        for _ in 0..self.random.u8(1..4) {
+            let index = self.pick(&[
+                "n as usize",
+                "next(&mut n) as usize",
+                "{ n = 2 - n; slots.0 as usize }",
+            ]);
+            let moved = cast("next(&mut n)", "u8", ty);
+            let value = self.leaf(ty);
+            text += &match self.random.u8(..5) {
+                0 => format!("slots.1[{index}] {operator}= {moved};\n"),
+                1 => format!("slots.1[{index}] = {moved};\n"),
+                2 => format!("{target} = swap_in(&mut slots.1[{index}], {moved});\n"),
+                3 => format!("{target} = slots.1[{{ slots.1[n as usize] = {value}; {index} }}];\n"),
+                _ => format!("(slots.1[{index}], n) = ({target}, next(&mut slots.0));\n"),
+            };
+        }
+        let cursor = cast("n", "u8", ty);
+        let total = ["slots.1[0]", "slots.1[1]", "slots.1[2]", &cursor];
+        text + &format!(
+            "{target} {operator}= {};\n}}\n",
+            total.join(&format!(" {operator} "))
+        )
     }
 
     fn rare_condition(&mut self) -> String {
@@ -378,6 +437,16 @@ impl Writer {
                     "1e30"
                 ])
             ),
+            (2, _) if FLOATS.contains(&ty) && self.is_stamped => {
+                let value = self.pick(&[
+                    "1.0 / $sum",
+                    "$sum * 3.0",
+                    "-$sum",
+                    "$negative.recip().abs() as _",
+                    "$negative.abs() as _",
+                ]);
+                format!("({{ const K: {ty} = {value}; K as {ty} }})")
+            }
             (1, _) if ty != "bool" => format!("{}_{ty}", self.random.u8(..128)),
             (_, Some((name, _))) => name,
             (_, None) => {

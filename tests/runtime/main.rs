@@ -9,6 +9,8 @@ mod cuda;
 mod fast_paths;
 mod faults;
 mod layouts;
+#[cfg(target_os = "linux")]
+mod process;
 mod sums;
 mod threads;
 mod views;

@@ -3,7 +3,8 @@
 use crate::DType;
 use crate::differentiate::tangent;
 use crate::form::Form;
-use crate::ir::{Block, Call, Expr, Function, Loop, Op, Stmt, Type, Typing, Value};
+use crate::ir::{Block, Call, Expr, Function, Loop, Op, Stmt, Subject, Type, Typing, Value};
+use crate::storage::Halves;
 use crate::unify::Unifier;
 use bumpalo::Bump;
 use std::collections::HashMap;
@@ -12,7 +13,7 @@ use std::collections::HashMap;
 pub struct Instance<'a> {
     /// The op.
     pub op: &'a Op<'a>,
-    /// The dtype of each type parameter.
+    /// The dtype of each type parameter. It may be f32 for a half that the op doesn't tell from f32.
     pub params: Vec<DType>,
     /// The argument that it gives tangents along, if it doesn't give values.
     pub along: Option<usize>,
@@ -40,37 +41,58 @@ pub fn link<'a>(
         arena,
         instances: Vec::new(),
     };
-    let params = params.iter().map(|dtype| dtype.compute()).collect();
-    linker.add(op, params, None, form.function(arena, &op.signature));
+    linker.add(
+        op,
+        params.to_vec(),
+        None,
+        form.function(arena, &op.signature),
+    );
     linker.instances
 }
 
-/// The blocks of a statement that can run at these type parameters.
-pub fn live_blocks<'a>(stmt: &Stmt<'a>, params: &[DType]) -> Vec<Block<'a>> {
-    match stmt.expr {
-        Expr::Match { param, arms } => arms
-            .iter()
-            .find(|arm| arm.0.contains(params[param]))
-            .map(|arm| arm.1)
-            .into_iter()
-            .collect(),
-        other => other.blocks(),
-    }
-}
-
 impl<'a> Instance<'a> {
+    /// The blocks of a statement that can run.
+    pub fn live_blocks(&self, stmt: &Stmt<'a>) -> Vec<Block<'a>> {
+        blocks_at(stmt, &self.params, Some(&self.dtypes))
+    }
+
     /// Visits every statement that can run.
     pub fn walk(&self, visit: &mut impl FnMut(&Stmt<'a>)) {
-        walk(&self.function.block, &self.params, visit);
+        walk(
+            &self.function.block,
+            &self.params,
+            Some(&self.dtypes),
+            visit,
+        );
     }
 }
 
-fn walk<'a>(block: &Block<'a>, params: &[DType], visit: &mut impl FnMut(&Stmt<'a>)) {
+/// The blocks that can run at these type parameters, and at these types of the values if they are known.
+fn blocks_at<'a>(stmt: &Stmt<'a>, params: &[DType], dtypes: Option<&[DType]>) -> Vec<Block<'a>> {
+    let Expr::Match { subject, arms } = stmt.expr else {
+        return stmt.expr.blocks();
+    };
+    let dtype = match (subject, dtypes) {
+        (Subject::Computed(param), _) => params[param].compute(),
+        (Subject::Stored(param), _) => params[param],
+        (Subject::TypeOf(value), Some(dtypes)) => dtypes[value],
+        (Subject::TypeOf(_), None) => return stmt.expr.blocks(),
+    };
+    let arm = arms.iter().find(|arm| arm.0.contains(dtype));
+    arm.map(|arm| arm.1).into_iter().collect()
+}
+
+fn walk<'a>(
+    block: &Block<'a>,
+    params: &[DType],
+    dtypes: Option<&[DType]>,
+    visit: &mut impl FnMut(&Stmt<'a>),
+) {
     for stmt in block.stmts {
         visit(stmt);
-        live_blocks(stmt, params)
-            .iter()
-            .for_each(|block| walk(block, params, visit));
+        for block in blocks_at(stmt, params, dtypes) {
+            walk(&block, params, dtypes, visit);
+        }
     }
 }
 
@@ -92,52 +114,52 @@ impl<'a> Linker<'a> {
             params: &params,
             unifier: Unifier::new(),
             bits: Vec::new(),
-            calls: Vec::new(),
+            calls: HashMap::new(),
         };
         for ty in function.types {
-            typer.unifier.add(ty.map(|ty| ty.at(&params)));
+            typer.unifier.add(ty.map(|ty| ty.at(&params).compute()));
         }
-        walk(&function.block, &params, &mut |stmt| typer.stmt(stmt));
+        walk(&function.block, &params, None, &mut |stmt| typer.stmt(stmt));
         typer.settle_bits();
-        let dtypes = (0..function.types.len())
+        let dtypes: Vec<_> = (0..function.types.len())
             .map(|value| typer.dtype(value))
             .collect();
         let mut callees = HashMap::new();
-        for (first_out, callee, variables, along) in std::mem::take(&mut typer.calls) {
-            let params = variables
-                .into_iter()
-                .map(|variable| typer.dtype(variable))
-                .collect();
-            callees.insert(first_out, self.instance(callee, params, along));
-        }
-        let size = self.size(&function.block, &params, &callees);
-        self.instances.push(Instance {
+        walk(&function.block, &params, Some(&dtypes), &mut |stmt| {
+            if let (Expr::Call(call), Some(&first_out)) = (stmt.expr, stmt.outs.first()) {
+                let (callee, params) = typer.callee(first_out, &call);
+                let along = call.along.map(|along| along.0);
+                callees.insert(first_out, self.instance(callee, params, along));
+            }
+        });
+        let mut instance = Instance {
             op,
             params,
             along,
             function,
             dtypes,
             callees,
-            size,
-        });
+            size: 0,
+        };
+        instance.size = self.size(&function.block, &instance);
+        self.instances.push(instance);
         self.instances.len() - 1
     }
 
-    fn size(&self, block: &Block<'a>, params: &[DType], callees: &HashMap<Value, usize>) -> usize {
+    fn size(&self, block: &Block<'a>, instance: &Instance<'a>) -> usize {
         let size = |stmt: &Stmt<'a>| match stmt.expr {
             Expr::Literal(_) | Expr::Constant { .. } => 0,
             Expr::Call(_) => stmt
                 .outs
                 .first()
-                .map_or(0, |out| self.instances[callees[out]].size),
+                .map_or(0, |out| self.instances[instance.callees[out]].size),
             Expr::If {
                 rare: true,
                 otherwise,
                 ..
-            } => self.size(&otherwise, params, callees),
-            _ => live_blocks(stmt, params)
-                .iter()
-                .map(|block| self.size(block, params, callees))
+            } => self.size(&otherwise, instance),
+            _ => (instance.live_blocks(stmt).iter())
+                .map(|block| self.size(block, instance))
                 .fold(1, usize::saturating_add),
         };
         block.stmts.iter().map(size).fold(0, usize::saturating_add)
@@ -161,8 +183,8 @@ struct Typer<'a, 'p> {
     unifier: Unifier<DType>,
     /// Pairs of a float and its bits.
     bits: Vec<(usize, usize)>,
-    /// A call's first value, its callee, the variables of the callee's types, and its `along`.
-    calls: Vec<(Value, &'a Op<'a>, Vec<usize>, Option<usize>)>,
+    /// By a call's first value: its callee, and the variables of the callee's types.
+    calls: HashMap<Value, (&'a Op<'a>, Vec<usize>)>,
 }
 
 impl<'a> Typer<'a, '_> {
@@ -213,7 +235,7 @@ impl<'a> Typer<'a, '_> {
             },
             Expr::Call(call) => self.call(outs, call),
             Expr::If { .. } | Expr::Match { .. } => {
-                live_blocks(stmt, self.params)
+                blocks_at(stmt, self.params, None)
                     .iter()
                     .for_each(|block| self.same(outs, block.results));
             }
@@ -243,7 +265,7 @@ impl<'a> Typer<'a, '_> {
                 .get(param)
                 .copied()
                 .flatten()
-                .map(|ty| ty.at(self.params))
+                .map(|ty| ty.at(self.params).compute())
         };
         let explicit: Vec<_> = (0..signature.generics.len()).map(explicit).collect();
         let variables: Vec<_> = explicit
@@ -270,13 +292,20 @@ impl<'a> Typer<'a, '_> {
             }
         }
         if let Some(&first_out) = outs.first() {
-            self.calls.push((
-                first_out,
-                callee,
-                variables,
-                call.along.map(|along| along.0),
-            ));
+            self.calls.insert(first_out, (callee, variables));
         }
+    }
+
+    /// A call's callee and the dtypes of its type parameters, once all is typed.
+    fn callee(&mut self, first_out: Value, call: &Call) -> (&'a Op<'a>, Vec<DType>) {
+        let (callee, variables) = self.calls[&first_out].clone();
+        let halves = match (call.callee, call.number) {
+            (None, _) => Halves::of(self.params),
+            (_, Some(number)) => Halves::of(self.params).passed(&self.op.type_arguments[number]),
+            (_, None) => Halves::NONE,
+        };
+        let computed: Vec<_> = variables.into_iter().map(|each| self.dtype(each)).collect();
+        (callee, halves.all_stored(&computed))
     }
 
     /// Types bits after their floats, whose own types may wait on other bits.

@@ -2,7 +2,7 @@
 
 use super::dialect::{Dialect, Typed, names};
 use super::identifier;
-use super::link::{Instance, live_blocks};
+use super::link::Instance;
 use crate::ir::{Block, Call, Expr, Loop, Primitive, Range, Stmt, Value};
 use crate::{DType, Number};
 use std::collections::BTreeMap;
@@ -181,7 +181,8 @@ impl<'p> Printer<'p> {
             }
             Expr::Match { .. } => {
                 self.declare(stmt.outs);
-                live_blocks(stmt, &self.instance().params)
+                self.instance()
+                    .live_blocks(stmt)
                     .iter()
                     .for_each(|arm| self.block(arm, &targets));
             }

@@ -1,9 +1,11 @@
 //! Reads the attributes under `#[op]`.
 
-use super::declaration::Declaration;
+use super::declaration::{Argument, Declaration};
+use super::lower::peel;
 use super::mistake;
 use crate::ir::Role;
 use proc_macro2::Ident;
+use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, Result, Token};
@@ -20,6 +22,7 @@ pub(super) struct Attributes {
     pub requirements: Vec<(Expr, String)>,
     pub grads: Vec<Grad>,
     pub no_grad: bool,
+    pub round_scalars: bool,
     /// Set on a stub, which has nothing to test.
     pub untested: bool,
 }
@@ -58,7 +61,7 @@ impl Attributes {
                 .get_ident()
                 .map(Ident::to_string)
                 .unwrap_or_default();
-            if op.helper && name == "require" {
+            if op.helper && (name == "require" || name == "round_scalars") {
                 mistakes.add(mistake::check_on_helper(attribute.path(), &name));
             }
             mistakes.keep(match name.as_str() {
@@ -67,12 +70,8 @@ impl Attributes {
                 "domain" => parsed.domain(&attribute, op),
                 "require" => parsed.require(&attribute),
                 "grad" => parsed.grad(&attribute, op),
-                "no_grad" => {
-                    parsed.no_grad = true;
-                    let bare = attribute.meta.require_path_only();
-                    bare.map(drop)
-                        .map_err(|_| mistake::malformed_attribute(&attribute.meta, "#[no_grad]"))
-                }
+                "no_grad" => flag(&mut parsed.no_grad, &attribute, &name),
+                "round_scalars" => flag(&mut parsed.round_scalars, &attribute, &name),
                 _ => {
                     parsed.kept.push(attribute);
                     Ok(())
@@ -100,7 +99,7 @@ impl Attributes {
         if args.len() != op.args.len() {
             return Err(mistake::example_arguments(&arrow, op.args.len()));
         }
-        let results = match &result {
+        let results = match peel(&result) {
             Expr::Tuple(tuple) => tuple.elems.iter().cloned().collect(),
             single => vec![single.clone()],
         };
@@ -151,7 +150,7 @@ impl Attributes {
                     format_args!("the domain of `{name}`"),
                 ));
             }
-            match range {
+            match peel(&range).clone() {
                 Expr::Range(range) if range.start.is_some() && range.end.is_some() => {
                     self.domains.push((arg, range))
                 }
@@ -193,6 +192,14 @@ impl Attributes {
         }
         Ok(())
     }
+}
+
+/// Reads an attribute that takes nothing.
+fn flag(is_set: &mut bool, attribute: &Attribute, name: &str) -> Result<()> {
+    *is_set = true;
+    let bare = attribute.meta.require_path_only();
+    bare.map(drop)
+        .map_err(|_| mistake::malformed_attribute(&attribute.meta, format_args!("#[{name}]")))
 }
 
 /// `name = expression`.
@@ -254,8 +261,8 @@ fn text(attribute: &Attribute) -> String {
 }
 
 fn position(op: &Declaration, name: &Ident) -> Result<usize> {
-    op.args
-        .iter()
-        .position(|arg| arg.name == *name)
+    let is_spelt_so = |arg: &Argument| arg.name.unraw() == name.unraw();
+    op.argument_named(name)
+        .or_else(|| op.args.iter().position(is_spelt_so))
         .ok_or_else(|| mistake::unknown_argument(name, name))
 }

@@ -1,7 +1,8 @@
 //! Reads and checks everything about an op but its body.
 
 use super::attributes::Attributes;
-use super::{mistake, names, nesting};
+use super::hygiene::Name;
+use super::{grouping, mistake, names, nesting};
 use crate::ir::{Arg, Class, Role, Signature, Type};
 use crate::{DType, MAX_OPERANDS};
 use bumpalo::Bump;
@@ -52,6 +53,7 @@ impl Declaration {
         let function = mistakes
             .keep(nesting::check(function.clone()))
             .map_or_else(|| without_body(&function), |()| Some(function.clone()))?;
+        let function = grouping::make_visible(function);
         let item: syn::ItemFn = mistakes
             .keep(syn::parse2(function).map_err(|error| mistake::not_a_function(error.span())))?;
         let mut declaration = Self {
@@ -102,6 +104,18 @@ impl Declaration {
         }
     }
 
+    /// The same, for use in a module within the op's.
+    pub fn one_module_down(&self) -> Self {
+        let mut moved = self.clone();
+        let segments = &mut moved.krate.segments;
+        match segments[0].ident.to_string().as_str() {
+            "self" => segments[0] = parse_quote!(super),
+            "super" => segments.insert(0, parse_quote!(super)),
+            _ => {}
+        }
+        moved
+    }
+
     pub fn signature<'a>(&self, arena: &'a Bump) -> Signature<'a> {
         let arg = |arg: &Argument| Arg {
             name: arena.alloc_str(&arg.name.unraw().to_string()),
@@ -118,6 +132,13 @@ impl Declaration {
 
     pub fn count(&self, role: Role) -> usize {
         self.args.iter().filter(|arg| arg.role == role).count()
+    }
+
+    /// The argument that has this name from the same macro.
+    pub fn argument_named(&self, name: &Ident) -> Option<usize> {
+        let name = Name::new(name);
+        let mut args = self.args.iter();
+        args.position(|arg| Name::new(&arg.name).is(&name))
     }
 
     pub fn generic(&self, name: &Ident) -> Option<usize> {
@@ -220,7 +241,7 @@ impl Declaration {
         };
         let unnamed = quote::format_ident!("_argument_{}", self.args.len());
         let (name, mutable) = match &*typed.pat {
-            syn::Pat::Ident(pat) if self.args.iter().any(|arg| arg.name == pat.ident) => {
+            syn::Pat::Ident(pat) if self.argument_named(&pat.ident).is_some() => {
                 mistakes.add(mistake::duplicate_argument(&pat.ident, &pat.ident));
                 (unnamed, false)
             }
@@ -235,7 +256,7 @@ impl Declaration {
                 (unnamed, false)
             }
         };
-        let (mut role, written) = match &*typed.ty {
+        let (mut role, written) = match ungrouped(&typed.ty) {
             syn::Type::Reference(reference) if reference.mutability.is_some() => {
                 (Role::Updated, &*reference.elem)
             }
@@ -274,7 +295,7 @@ impl Declaration {
         let syn::ReturnType::Type(_, ty) = output else {
             return;
         };
-        let items = match &**ty {
+        let items = match ungrouped(ty) {
             syn::Type::Tuple(tuple) if tuple.elems.len() != 1 => tuple.elems.iter().collect(),
             other => vec![other],
         };
@@ -302,7 +323,8 @@ impl Declaration {
     }
 
     fn check_operands(&self, signature: &syn::Signature) -> Result<()> {
-        if self.args.len() + self.returns.len() > MAX_OPERANDS {
+        if self.args.len() + self.returns.len() > MAX_OPERANDS || self.generics.len() > MAX_OPERANDS
+        {
             return Err(mistake::too_many_operands(&self.name, MAX_OPERANDS));
         }
         if self.returns.is_empty() && self.count(Role::Updated) == 0 {
@@ -367,11 +389,18 @@ pub(super) fn class_named(name: &Ident) -> Option<Class> {
 
 /// The path that a type is, if it is one.
 pub(super) fn type_path(ty: &syn::Type) -> Option<&syn::Path> {
-    match ty {
+    match ungrouped(ty) {
         syn::Type::Path(path) if path.qself.is_none() => Some(&path.path),
-        syn::Type::Group(group) => type_path(&group.elem),
-        syn::Type::Paren(paren) => type_path(&paren.elem),
         _ => None,
+    }
+}
+
+/// The type within any parentheses.
+pub(super) fn ungrouped(ty: &syn::Type) -> &syn::Type {
+    match ty {
+        syn::Type::Group(group) => ungrouped(&group.elem),
+        syn::Type::Paren(paren) => ungrouped(&paren.elem),
+        other => other,
     }
 }
 

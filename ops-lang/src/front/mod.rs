@@ -4,6 +4,8 @@ mod attributes;
 mod declaration;
 mod emit;
 mod flow;
+mod grouping;
+mod hygiene;
 mod lower;
 mod mistake;
 mod names;

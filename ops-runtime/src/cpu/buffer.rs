@@ -30,6 +30,10 @@ pub(crate) fn try_vec<T: Element>(count: usize) -> Outcome<Vec<T>> {
     let mut elements = Vec::new();
     elements
         .try_reserve_exact(count)
+        .or_else(|_| {
+            pages::free_kept();
+            elements.try_reserve_exact(count)
+        })
         .map_err(|_| exhausted::<T>(count))?;
     Ok(elements)
 }

@@ -89,7 +89,7 @@ unsafe fn run<K: Kernel<F, Types>, F, Types, H: Half>(
                 Native::<_, Masks32<_>, &Cell<bool>>(simd, PhantomData),
             );
             let step = K::prepared(
-                Context::with_alarm(lanes, alarm),
+                Context::with_alarm(lanes, alarm).with_halves(span.halves),
                 K::Params::splat(lanes, span.params),
             );
             let (inputs, count) = (K::Inputs::LENGTH, K::Inputs::LENGTH + K::Outputs::LENGTH);

@@ -4,7 +4,7 @@ use crate::error::{Cause, Outcome};
 #[cfg(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64"))]
 use fearless_simd::Level;
 use std::cell::Cell;
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// An instruction set, from the narrowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,7 +17,10 @@ pub enum Isa {
 
 const ALL: [Isa; 4] = [Isa::Baseline, Isa::Neon, Isa::Avx2, Isa::Avx512];
 
-static DEFAULT: LazyLock<Outcome<Isa>> = LazyLock::new(|| {
+/// A position in [`ALL`], once it is known. A lock could be held across a fork.
+static DEFAULT: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+fn detect() -> Outcome<Isa> {
     let setting = std::env::var_os("OPSMITH_ISA")
         .unwrap_or_default()
         .to_string_lossy()
@@ -33,7 +36,7 @@ static DEFAULT: LazyLock<Outcome<Isa>> = LazyLock::new(|| {
         .filter(|&isa| isa <= cap)
         .max()
         .unwrap_or(Isa::Baseline))
-});
+}
 
 thread_local! {
     static CURRENT: Cell<Option<Supported>> = const { Cell::new(None) };
@@ -71,7 +74,9 @@ impl Isa {
 
     #[cold]
     fn first_call() -> Outcome<Supported> {
-        let isa = Supported(DEFAULT.clone()?);
+        let known = ALL.get(DEFAULT.load(Relaxed)).copied();
+        let isa = Supported(known.map_or_else(detect, Ok)?);
+        DEFAULT.store(isa.0 as usize, Relaxed);
         CURRENT.set(Some(isa));
         Ok(isa)
     }

@@ -11,6 +11,7 @@ mod halves_x86;
 pub mod isa;
 pub(crate) mod loops;
 mod pages;
+mod pool;
 pub(crate) mod quick;
 mod runner;
 mod stage;

@@ -2,7 +2,7 @@
 
 use crate::device::Address;
 use std::alloc::{self, Layout};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 /// From this size on, a buffer asks for huge pages.
 const HUGE_BYTES: usize = 4 << 20;
@@ -10,6 +10,10 @@ const HUGE_BYTES: usize = 4 << 20;
 const KEPT_BYTES: usize = 8 << 20;
 /// The most freed buffers that are kept.
 const MOST_KEPT: usize = 4;
+/// The most that they hold in all.
+const MOST_KEPT_BYTES: usize = 1 << 30;
+/// How often a thread tries for the kept buffers before it does without.
+const TRIES: usize = 100;
 
 /// A freed buffer, for the next result of its size. The system may take its pages at any time.
 struct Kept(Address, Layout);
@@ -24,6 +28,22 @@ impl Drop for Kept {
 
 static KEPT: Mutex<Vec<Kept>> = Mutex::new(Vec::new());
 
+/// Never waits for long, since in a forked child the lock's holder may be gone.
+fn kept() -> Option<MutexGuard<'static, Vec<Kept>>> {
+    (0..TRIES).find_map(|_| {
+        KEPT.try_lock()
+            .inspect_err(|_| std::thread::yield_now())
+            .ok()
+    })
+}
+
+/// Gives the kept buffers back, for when memory has run out.
+#[cold]
+pub(super) fn free_kept() {
+    let buffers = kept().map(|mut kept| std::mem::take(&mut *kept));
+    drop(buffers);
+}
+
 /// As `alloc` or `alloc_zeroed`.
 ///
 /// # Safety
@@ -32,11 +52,16 @@ static KEPT: Mutex<Vec<Kept>> = Mutex::new(Vec::new());
 pub(super) unsafe fn allocate(layout: Layout, zeroed: bool) -> *mut u8 {
     // SAFETY: the caller's promise.
     unsafe {
-        if layout.size() < HUGE_BYTES {
+        let pointer = if layout.size() < HUGE_BYTES {
             fresh(layout, zeroed)
         } else {
             allocate_large(layout, zeroed)
+        };
+        if !pointer.is_null() {
+            return pointer;
         }
+        free_kept();
+        fresh(layout, zeroed)
     }
 }
 
@@ -70,7 +95,7 @@ unsafe fn allocate_large(layout: Layout, zeroed: bool) -> *mut u8 {
 
 /// Takes a kept buffer that fits. If none does, all are freed, so that they never add to a new peak.
 fn reuse(layout: Layout, zeroed: bool) -> Option<*mut u8> {
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut kept = kept()?;
     match kept.iter().rposition(|kept| kept.1 == layout && !zeroed) {
         Some(position) => Some(std::mem::ManuallyDrop::new(kept.remove(position)).0.0),
         None => {
@@ -93,14 +118,45 @@ pub(super) unsafe fn release(pointer: *mut u8, layout: Layout) {
 }
 
 fn keep(buffer: Kept) {
+    if is_memory_counted() {
+        return free_kept();
+    }
+    let bytes = buffer.1.size();
     // SAFETY: the memory is ours, and whoever has it next writes it before reading it.
-    if unsafe { advise(buffer.0.0, buffer.1.size(), Advice::Reclaimable) } {
-        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-        if kept.len() == MOST_KEPT {
+    if bytes <= MOST_KEPT_BYTES
+        && unsafe { advise(buffer.0.0, bytes, Advice::Reclaimable) }
+        && let Some(mut kept) = kept()
+    {
+        kept.push(buffer);
+        let total = |kept: &[Kept]| kept.iter().map(|kept| kept.1.size()).sum::<usize>();
+        while kept.len() > MOST_KEPT || total(&kept) > MOST_KEPT_BYTES {
             kept.remove(0);
         }
-        kept.push(buffer);
     }
+}
+
+/// Whether memory counts against a limit even while the system may take it. Keeping any could then
+/// fail an allocation of the user's.
+#[cfg(target_os = "linux")]
+fn is_memory_counted() -> bool {
+    let is_limited = |resource| {
+        let mut limit = libc::rlimit {
+            rlim_cur: 0,
+            rlim_max: 0,
+        };
+        // SAFETY: this only fills in `limit`.
+        unsafe { libc::getrlimit(resource, &mut limit) };
+        limit.rlim_cur != libc::RLIM_INFINITY
+    };
+    let overcommit = || std::fs::read("/proc/sys/vm/overcommit_memory");
+    is_limited(libc::RLIMIT_AS)
+        || is_limited(libc::RLIMIT_DATA)
+        || overcommit().is_ok_and(|setting| setting.starts_with(b"2"))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_memory_counted() -> bool {
+    true
 }
 
 enum Advice {

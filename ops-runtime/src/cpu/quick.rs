@@ -2,13 +2,13 @@
 
 use super::isa::Isa;
 use super::runner::Runner;
-use crate::Device;
 use crate::argument::{Argument, Destination, Given, Target};
 use crate::element::{from_number, with_element};
 use crate::kernel::Description;
 use crate::lanes::{MAX_LANES, Stream};
 use crate::layout::SmallRun;
 use crate::operand::{Erased, Place};
+use crate::{Device, float_mode};
 use opsmith_lang::form::Form;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
@@ -37,7 +37,7 @@ pub(crate) fn run<D: Device>(
     let (Some(run), Some(isa)) = (first.layout.small_run(), Isa::chosen()) else {
         return false;
     };
-    if args.len() > MOST_ARGUMENTS || targets.len() > MOST_TARGETS {
+    if args.len() > MOST_ARGUMENTS || targets.len() > MOST_TARGETS || !float_mode::is_standard() {
         return false;
     }
     let mut streams = [MaybeUninit::uninit(); MOST_ARGUMENTS + MOST_TARGETS];
@@ -60,6 +60,7 @@ pub(crate) fn run<D: Device>(
             let dtype = description.inputs[inputs];
             let stream = match (&args[position].0, args[position].place(targets)) {
                 (_, Some(place)) => open(place, run, dtype),
+                (Given::Operand(Erased::Scalar(_)), _) if may_round(description, position) => None,
                 (Given::Operand(Erased::Scalar(value)), _) if std::mem::take(&mut has_room) => Some(splat(&mut vector, dtype, *value)),
                 _ => None,
             };
@@ -71,7 +72,8 @@ pub(crate) fn run<D: Device>(
     // SAFETY: so many were written.
     let params = unsafe { std::slice::from_raw_parts(params.as_ptr().cast(), param_count) };
     if (inputs, targets.len()) != (description.inputs.len(), description.outputs.len())
-        || (description.unmet)(params).is_some()
+        || (description.unmet)(params, description.halves).is_some()
+        || description.check_constants().is_err()
     {
         return false;
     }
@@ -91,6 +93,14 @@ pub(crate) fn run<D: Device>(
         Runner::new(isa, description, params).run(streams, run.count());
     }
     true
+}
+
+/// Whether a scalar at this position is one that the planner would round.
+#[inline(always)]
+fn may_round(description: &Description, position: usize) -> bool {
+    let Description { op, stored, .. } = description;
+    let arg = op.signature.args.get(position);
+    op.rounds_scalars && arg.is_some_and(|arg| arg.ty.at(stored).is_half())
 }
 
 /// A tensor's elements, if they are such a run, of this dtype.

@@ -16,7 +16,7 @@ const LONGEST_STRETCH: usize = 16 * MAX_LANES;
 pub(super) struct Runner<'r> {
     description: &'static Description,
     loops: &'static Loops,
-    pub params: &'r [Number],
+    params: &'r [Number],
 }
 
 impl<'r> Runner<'r> {
@@ -32,6 +32,15 @@ impl<'r> Runner<'r> {
         }
     }
 
+    #[inline]
+    pub fn span<'s>(&'s self, streams: &'s [Stream]) -> Span<'s> {
+        Span {
+            params: self.params,
+            halves: self.description.halves,
+            streams,
+        }
+    }
+
     /// A hasty loop that converts this dtype itself, if there is one.
     pub fn converting(&self, dtype: DType) -> Option<VectorLoop> {
         let half = [DType::F16, DType::BF16]
@@ -44,10 +53,7 @@ impl<'r> Runner<'r> {
     /// Each stream holds the kernel's type: `count` of them, or [`MAX_LANES`] if it doesn't step.
     #[inline]
     pub unsafe fn run(&self, streams: &[Stream], count: usize) {
-        let span = Span {
-            params: self.params,
-            streams,
-        };
+        let span = self.span(streams);
         // SAFETY: the caller's promise, and the machine has the loops' instruction set.
         unsafe {
             let reached = if count < MAX_LANES {
@@ -119,14 +125,7 @@ impl<'r> Runner<'r> {
                     *stream
                 });
             }
-            (self.loops.careful)(
-                &Span {
-                    params: self.params,
-                    streams: &padded,
-                },
-                0,
-                GRANULE,
-            );
+            (self.loops.careful)(&self.span(&padded), 0, GRANULE);
             for ((stream, vector), dtype) in
                 streams.iter().zip(&padded).skip(inputs.len()).zip(outputs)
             {

@@ -4,7 +4,7 @@
 use super::copy::{Mover, Rectangle, accumulator, mover};
 use super::isa::Supported;
 use super::runner::Runner;
-use super::vector_loop::{Span, VectorLoop};
+use super::vector_loop::VectorLoop;
 use super::{LINE_BYTES, Line};
 use crate::element::{from_number, with_element};
 use crate::lanes::{MAX_LANES, Stream};
@@ -209,16 +209,7 @@ impl<'s> Stage<'s> {
         let streams: ArrayVec<_, MAX_STREAMS> =
             self.ports.iter().zip(operands).map(stream).collect();
         // SAFETY: each stream is a vector of f32 or a row of the loop's halves, and the machine has the loop.
-        unsafe {
-            converting(
-                &Span {
-                    params: self.runner.params,
-                    streams: &streams,
-                },
-                0,
-                columns,
-            )
-        }
+        unsafe { converting(&self.runner.span(&streams), 0, columns) }
     }
 }
 

@@ -4,6 +4,7 @@
 //! start, and meanwhile runs other jobs, which may want that lock.
 
 use super::board::{Board, PATIENCE, Run};
+use crate::float_mode;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -74,7 +75,7 @@ impl Team {
             roster.seats[seat] = stays;
             drop(roster);
             seen = calls;
-            board.inspect(|board| board.work(1 + seat));
+            board.inspect(|board| float_mode::with_standard(|| board.work(1 + seat)));
             if !stays {
                 return IS_HELPING.set(was_helping);
             }
@@ -95,7 +96,7 @@ impl Team {
 /// Runs each task once. The caller works too, and then waits only for tasks that are running.
 pub(super) fn for_each(tasks: usize, run: &Run) {
     let threads = if tasks > 1 {
-        rayon::current_num_threads().min(tasks)
+        super::pool::threads().min(tasks)
     } else {
         1
     };

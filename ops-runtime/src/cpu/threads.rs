@@ -48,7 +48,7 @@ pub(super) fn worthwhile_tasks(job: &Job, tiles: usize) -> usize {
 pub(super) fn tasks(job: &Job, tiles: usize) -> usize {
     match worthwhile_tasks(job, tiles) {
         1 => 1,
-        most => most.min(TASKS_PER_THREAD * rayon::current_num_threads()),
+        most => most.min(TASKS_PER_THREAD * super::pool::threads()),
     }
 }
 

@@ -8,6 +8,7 @@ use crate::lanes::mask::{Masks, Masks32};
 use crate::lanes::{Alarm, Context, Lanes, MAX_LANES, Native, Pair, Row, Stream};
 use fearless_simd::{Simd, SimdBase};
 use opsmith_lang::Number;
+use opsmith_lang::storage::Halves;
 use std::cell::Cell;
 use std::marker::PhantomData;
 
@@ -17,6 +18,7 @@ pub(super) const GRANULE: usize = 8;
 /// What a loop works on.
 pub struct Span<'s> {
     pub params: &'s [Number],
+    pub halves: Halves,
     /// The kernel's inputs and then its outputs.
     pub streams: &'s [Stream],
 }
@@ -142,7 +144,7 @@ unsafe fn run<K: Kernel<F, Types>, F, Types, L: Lanes>(
         span.streams[..K::Inputs::LENGTH + K::Outputs::LENGTH].split_at(K::Inputs::LENGTH);
     let (inputs, outputs) = (K::Inputs::streams(inputs), K::Outputs::streams(outputs));
     let step = K::prepared(
-        Context::with_alarm(lanes, alarm),
+        Context::with_alarm(lanes, alarm).with_halves(span.halves),
         K::Params::splat(lanes, span.params),
     );
     let mut position = start;

@@ -126,7 +126,7 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if self.count > 0 {
+        if self.count > 0 && super::OWNER.is_this_process() {
             // A failure here is a broken context, which the next call reports.
             let _ = self.free();
         }

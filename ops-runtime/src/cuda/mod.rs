@@ -14,6 +14,7 @@ mod traversal;
 
 use crate::device::{Address, Backend};
 use crate::error::{Cause, During, Outcome};
+use crate::fork::Owner;
 use crate::plan::Job;
 use crate::{Device, Element, Result};
 use context::Context;
@@ -48,13 +49,16 @@ pub struct Cuda {
     thread: Option<ThreadId>,
 }
 
+static OWNER: Owner = Owner::new();
+
 impl Cuda {
     /// Opens the GPU with this ordinal, from 0, on the default stream of its primary context.
     ///
     /// It fails, saying what to install, if the driver or NVRTC is missing.
     pub fn new(ordinal: usize) -> Result<Self> {
-        Context::primary(ordinal)
-            .map_or_else(|| open(ordinal), Ok)
+        OWNER
+            .refuse_child()
+            .and_then(|()| Context::primary(ordinal).map_or_else(|| open(ordinal), Ok))
             .and_then(|context| Self::on(context.default_stream()))
             .during("Cuda::new")
     }
@@ -73,6 +77,7 @@ impl Cuda {
     }
 
     fn on(stream: Arc<CudaStream>) -> Outcome<Self> {
+        OWNER.refuse_child()?;
         Ok(Self {
             context: Context::of(stream.context())?,
             thread: is_per_thread(&stream).then(|| thread::current().id()),
@@ -87,6 +92,7 @@ impl Cuda {
 
     /// Makes the context current on this thread, as every driver call needs.
     fn bind(&self) -> Outcome<()> {
+        OWNER.refuse_child()?;
         if !self.is_on_its_thread() {
             return Err(Cause::Cuda(format!(
                 "{self:?} can be used only on that thread: give `Cuda::from_stream` a stream from `new_stream`"

@@ -3,6 +3,7 @@
 use super::{Alarm, Context, Lanes, Lanewise, Register};
 use crate::element::Scalar;
 use crate::element::class::Int;
+use opsmith_lang::ir::Class;
 use std::hint::black_box;
 
 /// Values in a tree of pairs.
@@ -65,6 +66,11 @@ pub fn select<L: Lanes, B: Bundle<L>>(condition: Lanewise<bool, L>, then: B, oth
     B::select(condition, then, otherwise)
 }
 
+#[inline(always)]
+pub fn has_type<T: Scalar, L: Lanes>(_: &Lanewise<T, L>, class: Class) -> bool {
+    class.contains(T::DTYPE)
+}
+
 /// The `usual` results, but for the active lanes, which each run `rare` on what it `captured`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn rarely<L: Lanes, C: Bundle<L>, R: Bundle<L>>(
@@ -98,7 +104,8 @@ fn lane_by_lane<L: Lanes, C: Bundle<L>, R: Bundle<L>>(
         || {
             for lane in 0..L::COUNT {
                 if context.active.lane(lane) {
-                    results.set(lane, rare(Context::all(lanes.single()), captured.get(lane)));
+                    let single = Context::all(lanes.single()).with_halves(context.halves);
+                    results.set(lane, rare(single, captured.get(lane)));
                 }
             }
         },

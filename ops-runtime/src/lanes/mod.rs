@@ -25,6 +25,8 @@ pub mod table;
 
 use crate::element::Scalar;
 use operation::{Arithmetic, Comparison};
+use opsmith_lang::ir::Class;
+use opsmith_lang::storage::{Halves, TypeArguments};
 
 pub(crate) use alarm::Alarm;
 pub(crate) use memory::{Stream, finish_bypassing};
@@ -220,6 +222,8 @@ impl<L: Lanes> Lanewise<bool, L> {
 pub struct Context<L: Lanes> {
     active: Lanewise<bool, L>,
     alarm: L::Alarm,
+    /// Those of the op that is running.
+    halves: Halves,
 }
 
 impl Context<One> {
@@ -229,6 +233,7 @@ impl Context<One> {
             register: true,
         },
         alarm: (),
+        halves: Halves::NONE,
     };
 }
 
@@ -245,7 +250,25 @@ impl<L: Lanes> Context<L> {
         Self {
             active: Lanewise::splat(lanes, true),
             alarm,
+            halves: Halves::NONE,
         }
+    }
+
+    #[inline(always)]
+    pub fn with_halves(self, halves: Halves) -> Self {
+        Self { halves, ..self }
+    }
+
+    /// The context of a callee that has these type arguments.
+    #[inline(always)]
+    pub fn calling(self, arguments: &TypeArguments) -> Self {
+        self.with_halves(self.halves.passed(arguments))
+    }
+
+    /// Whether a type parameter, which is computed as `T`, is stored as a dtype of the class.
+    #[inline(always)]
+    pub fn stores<T: Scalar>(self, param: usize, class: Class) -> bool {
+        class.contains(self.halves.stored(param, T::DTYPE))
     }
 
     #[inline(always)]
@@ -257,7 +280,7 @@ impl<L: Lanes> Context<L> {
     pub fn when(self, condition: Lanewise<bool, L>) -> Self {
         Self {
             active: primitives::bit_and(self.active, condition),
-            alarm: self.alarm,
+            ..self
         }
     }
 

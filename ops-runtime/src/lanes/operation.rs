@@ -6,18 +6,49 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 pub trait Real: num_traits::Float {
     fn round_ties_even(self) -> Self;
+    fn fused(self, b: Self, c: Self) -> Self;
 }
 
-macro_rules! reals {
-    ($($ty:ident),*) => {$(
-        impl Real for $ty {
-            #[inline(always)]
-            fn round_ties_even(self) -> Self { $ty::round_ties_even(self) }
+impl Real for f32 {
+    #[inline(always)]
+    fn round_ties_even(self) -> Self {
+        f32::round_ties_even(self)
+    }
+
+    /// On a processor without FMA, std rounds a subnormal result twice (compiler-builtins 1262).
+    #[inline(always)]
+    fn fused(self, b: Self, c: Self) -> Self {
+        let result = self.mul_add(b, c);
+        let is_exact = cfg!(any(target_feature = "fma", target_arch = "aarch64"));
+        if is_exact || result.abs() > f32::MIN_POSITIVE || result.is_nan() {
+            return result;
         }
-    )*};
+        // The product is exact. A sum whose last bit records any loss can be rounded again.
+        let (product, c) = (f64::from(self) * f64::from(b), f64::from(c));
+        let sum = product + c;
+        let c_kept = sum - product;
+        let lost = (product - (sum - c_kept)) + (c - c_kept);
+        if lost == 0.0 || sum.to_bits() & 1 == 1 {
+            sum as f32
+        } else if lost > 0.0 {
+            sum.next_up() as f32
+        } else {
+            sum.next_down() as f32
+        }
+    }
 }
 
-reals!(f32, f64);
+impl Real for f64 {
+    #[inline(always)]
+    fn round_ties_even(self) -> Self {
+        f64::round_ties_even(self)
+    }
+
+    #[inline(always)]
+    fn fused(self, b: Self, c: Self) -> Self {
+        self.mul_add(b, c)
+    }
+}
 
 pub trait Word: PrimInt + WrappingAdd + WrappingSub + WrappingMul {
     /// As a count of bits to shift by, which is within the word.
@@ -95,7 +126,7 @@ arithmetic! { a b c;
     Mul { float: a * b, a * b; word: a.wrapping_mul(&b), a * b; }
     Div { float: a / b, a / b; }
     Neg { float: -a, -a; }
-    MulAdd { float: a.mul_add(b, c), fused(a, b, c); }
+    MulAdd { float: a.fused(b, c), fused(a, b, c); }
     Sqrt { float: a.sqrt(), a.sqrt(); }
     Floor { float: a.floor(), a.floor(); }
     Ceil { float: a.ceil(), a.ceil(); }

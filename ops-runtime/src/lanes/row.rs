@@ -48,6 +48,8 @@ impl DTypes {
 pub trait Row {
     const DTYPES: &'static DTypes;
     const LENGTH: usize = Self::DTYPES.length;
+    /// The types that they are computed in.
+    type Computed: Row;
     /// A value of each.
     type Values<L: Lanes>: Copy;
     /// A stream of each, held in locals so that the loop needn't reload them.
@@ -68,6 +70,7 @@ pub trait Row {
 
 impl Row for () {
     const DTYPES: &'static DTypes = &DTypes::EMPTY;
+    type Computed = ();
     type Values<L: Lanes> = ();
     type Streams = ();
 
@@ -82,6 +85,7 @@ impl Row for () {
 
 impl<T: Element> Row for Column<T> {
     const DTYPES: &'static DTypes = &DTypes::EMPTY.then(&[T::DTYPE]);
+    type Computed = Column<Compute<T>>;
     type Values<L: Lanes> = Lanewise<Compute<T>, L>;
     type Streams = Stream;
 
@@ -123,6 +127,7 @@ impl<A: Row, B: Row> Row for (A, B) {
     const DTYPES: &'static DTypes = &DTypes::EMPTY
         .then(A::DTYPES.as_slice())
         .then(B::DTYPES.as_slice());
+    type Computed = (A::Computed, B::Computed);
     type Values<L: Lanes> = (A::Values<L>, B::Values<L>);
     type Streams = (A::Streams, B::Streams);
 

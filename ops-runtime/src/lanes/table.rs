@@ -4,7 +4,7 @@ use super::cast::cast;
 use super::primitives::{bit_or, less, shift_left};
 use super::{Context, Item, Lanes, Lanewise, permute};
 use crate::element::class::{Float, Int};
-use crate::element::{Compute, Scalar, convert};
+use crate::element::{Compute, Scalar, convert, dtype_of, to_number};
 use half::{bf16, f16};
 use opsmith_lang::{DType, Number};
 use std::marker::PhantomData;
@@ -36,6 +36,44 @@ macro_rules! constants {
 }
 
 constants!(f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool; usize => u64, isize => i64);
+
+/// Reads a constant at compile time, when no trait's method can be called.
+pub struct Whole<E>(pub E);
+
+macro_rules! wholes {
+    ($($whole:ty => $fixed:ty),*; $($float:ty),*) => {
+        $(impl Whole<$whole> {
+            pub const fn number(self) -> Option<Number> {
+                Some(Number::from_int(dtype_of::<$fixed>(), self.0 as i128))
+            }
+        })*
+        $(impl Whole<$float> {
+            pub const fn number(self) -> Option<Number> {
+                None
+            }
+        })*
+    };
+}
+
+wholes! {
+    i8 => i8, i16 => i16, i32 => i32, i64 => i64, isize => i64, bool => bool,
+    u8 => u8, u16 => u16, u32 => u32, u64 => u64, usize => u64;
+    f16, bf16, f32, f64
+}
+
+/// What arithmetic on constants came to. It is read as a [`Table`] of one item is.
+pub struct Combined(pub f32);
+
+impl Combined {
+    #[inline(always)]
+    pub fn splat<L: Lanes>(self, context: Context<L>) -> Lanewise<f32, L> {
+        Lanewise::splat(context.lanes(), self.0)
+    }
+
+    pub fn numbers(self) -> (DType, Vec<Number>) {
+        (DType::F32, vec![to_number(self.0)])
+    }
+}
 
 /// A type that a table can have.
 #[diagnostic::on_unimplemented(
@@ -108,6 +146,11 @@ pub fn adapt<E, From: Adapts<To>, To>(table: Table<E, From>) -> Table<E, To> {
 
 // With the bound on each method, a bad constant gives the error that `constant` gave, once.
 impl<E, T: Scalar> Table<E, T> {
+    #[inline(always)]
+    pub fn is_f64(self) -> bool {
+        T::DTYPE.is(DType::F64)
+    }
+
     /// The item at a clamped index, or zero if there is none.
     #[inline(always)]
     fn item(&self, index: impl Scalar) -> T

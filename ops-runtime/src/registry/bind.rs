@@ -68,10 +68,7 @@ impl StandardOp {
             .min_by_key(|given| matches!(given.erase(), Erased::Scalar(_)))
             .expect("every standard op is generic");
         let types = [promote(deciding.dtype())];
-        let Some(kernel) = kernels
-            .iter()
-            .find(|kernel| kernel.types == [types[0].compute()])
-        else {
+        let Some(kernel) = kernels.iter().find(|kernel| kernel.stored == types) else {
             return refuse(format!(
                 "`{self}` {} {}",
                 if form == Form::Value {
@@ -103,6 +100,12 @@ impl StandardOp {
                         "`{name}` must be a tensor of {dtype}, not of {}: use `cast`",
                         place.dtype
                     ));
+                }
+                // Straight to a half, so that it is rounded once.
+                (Erased::Scalar(value), Role::Input)
+                    if self.op.rounds_scalars && dtype.is_half() =>
+                {
+                    Given::Operand(Erased::Scalar(round_to(dtype, value)))
                 }
                 (Erased::Scalar(value), _) => match scalar(value, dtype) {
                     Some(value) if role == Role::Param => Given::Param(value),

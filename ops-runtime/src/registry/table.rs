@@ -2,8 +2,10 @@
 
 use super::StandardOp;
 use crate::Cpu;
+use crate::element::Compute;
 use crate::kernel::{Described, Description, Kernel, form};
 use crate::lanes::Column;
+use half::{bf16, f16};
 use opsmith_lang::ir::Op;
 
 /// A class of types, at each of which `K` has the form `F`.
@@ -14,7 +16,7 @@ pub trait Covers<K, F> {
 macro_rules! classes {
     ($($class:ident: $($ty:ident)*;)*) => {$(
         pub enum $class {}
-        impl<K: Described $(+ Kernel<F, Column<$ty>>)*, F: form::Marker> Covers<K, F> for $class {
+        impl<K: Described $(+ Kernel<F, Column<Compute<$ty>>>)*, F: form::Marker> Covers<K, F> for $class {
             const KERNELS: &'static [Description] = &[$(Description::on::<K, F, Column<$ty>, Cpu>()),*];
         }
     )*};
@@ -22,10 +24,10 @@ macro_rules! classes {
 
 classes! {
     Never: ;
-    Float: f32 f64;
+    Float: f16 bf16 f32 f64;
     Int: i8 i16 i32 i64 u8 u16 u32 u64;
-    Num: f32 f64 i8 i16 i32 i64 u8 u16 u32 u64;
-    Element: f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool;
+    Num: f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64;
+    Element: f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool;
 }
 
 /// The op `K`, with the classes at which it has each form.

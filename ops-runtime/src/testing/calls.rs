@@ -51,6 +51,10 @@ pub fn check_calls<S: Subject<F, Types>, F: form::Marker, Types: Row>(
     domains: &[Domain],
 ) {
     let types = Types::DTYPES.as_slice();
+    if let Err(cause) = evaluator.description.check_constants() {
+        let (name, suffix) = (evaluator.name(), F::FORM.suffix());
+        return super::report_skip(format_args!("`{name}{suffix}` is refused, because {cause}"));
+    }
     let mut drawer = Drawer::new(&evaluator, types, domains);
     for scene in SCENES {
         let trial = Trial::new(&evaluator, types, &mut drawer, scene);

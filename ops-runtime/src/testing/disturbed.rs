@@ -3,7 +3,7 @@
 
 use crate::element::{from_number, round_to, to_number};
 use fastrand::Rng;
-use opsmith_lang::back::link::{Instance, live_blocks};
+use opsmith_lang::back::link::Instance;
 use opsmith_lang::ir::{Block, Expr, Loop, Primitive, Stmt, Value};
 use opsmith_lang::{DType, Number};
 
@@ -92,9 +92,7 @@ impl<'i> Disturbed<'i> {
                     &otherwise
                 },
             )?,
-            Expr::Match { .. } => {
-                self.block(frame, live_blocks(stmt, &instance.params).first()?)?
-            }
+            Expr::Match { .. } => self.block(frame, instance.live_blocks(stmt).first()?)?,
             Expr::For {
                 range,
                 counter,

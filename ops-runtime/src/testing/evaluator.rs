@@ -1,4 +1,4 @@
-//! One form of an op on plain numbers, which is what its scalar function runs.
+//! One form of an op on plain numbers, as its scalar function runs it, but with the limits of a half if it has one.
 
 use crate::kernel::{Description, Kernel, form};
 use crate::lanes::{Context, Row, Watched};
@@ -20,12 +20,13 @@ pub(super) struct Evaluated {
 }
 
 impl Evaluator {
-    pub fn of<K: Kernel<F, Types>, F: form::Marker, Types: Row>() -> Self {
+    pub fn of<K: Kernel<F, Types::Computed>, F: form::Marker, Types: Row>() -> Self {
         let step = |params: &[Number], inputs: &[Number]| {
             let mut outputs = Vec::new();
             let ((), read_nan) = Watched::watch(|lane| {
                 let results = K::step(
-                    Context::all(lane),
+                    Context::all(lane)
+                        .with_halves(const { Description::of::<K, F, Types>().halves }),
                     K::Params::splat(lane, params),
                     K::Inputs::splat(lane, inputs),
                 );
@@ -82,7 +83,7 @@ impl Evaluator {
 
     /// Whether the parameters among `args` meet the op's requirements.
     pub(super) fn allows(&self, args: &[Number]) -> bool {
-        (self.description.unmet)(&self.split(args).0).is_none()
+        (self.description.unmet)(&self.split(args).0, self.description.halves).is_none()
     }
 
     pub(super) fn evaluate(&self, args: &[Number]) -> Evaluated {

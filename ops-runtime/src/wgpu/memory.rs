@@ -1,6 +1,6 @@
 //! Buffers. A tensor's address is only a key to its device's table of them.
 
-use super::Wgpu;
+use super::{OWNER, Wgpu};
 use crate::Element;
 use crate::cpu::try_vec;
 use crate::device::Address;
@@ -49,6 +49,7 @@ pub struct Memory {
 
 impl Memory {
     pub(super) fn zeroed(device: &Wgpu, dtype: DType, count: usize) -> Outcome<Self> {
+        OWNER.refuse_child()?;
         if dtype == DType::F64 {
             device.require_f64()?;
         }
@@ -84,6 +85,7 @@ impl Memory {
     }
 
     pub(super) fn read<T: Element>(&self) -> Outcome<Vec<T>> {
+        OWNER.refuse_child()?;
         let mut elements = try_vec::<T>(self.count)?;
         self.device.0.gpu.read(&self.buffer(), |bytes| {
             let bytes = &bytes[..self.count * size_of::<T>()];
@@ -112,6 +114,9 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        if !OWNER.is_this_process() {
+            return;
+        }
         // wgpu keeps a buffer until the work that was queued on it is done. It is freed unlocked.
         let buffer = self.device.0.buffers.lock().buffers.remove(&self.key);
         drop(buffer);

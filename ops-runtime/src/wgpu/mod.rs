@@ -10,6 +10,7 @@ mod wiring;
 
 use crate::device::{Address, Backend};
 use crate::error::{Cause, During, Outcome};
+use crate::fork::Owner;
 use crate::gpu::Cache;
 use crate::plan::Job;
 use crate::{Device, Element, Result};
@@ -57,6 +58,7 @@ struct Shared {
 
 /// The device stays open, so that each shader is compiled once.
 static OPEN: Mutex<Option<Wgpu>> = Mutex::new(None);
+static OWNER: Owner = Owner::new();
 
 impl Wgpu {
     /// Opens the system's most powerful adapter, which may be a software one if there is no other.
@@ -64,6 +66,7 @@ impl Wgpu {
     /// The variable `WGPU_ADAPTER_NAME` chooses by part of a name instead, and wgpu's `WGPU_BACKEND`
     /// and `WGPU_POWER_PREF` apply. It fails, saying what to install, if there is no adapter.
     pub fn new() -> Result<Self> {
+        OWNER.refuse_child().during("Wgpu::new")?;
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         match open.as_ref().filter(|device| !device.0.gpu.is_lost()) {
             Some(device) => Ok(device.clone()),
@@ -142,6 +145,7 @@ impl Backend for Wgpu {
     }
 
     unsafe fn execute(&self, job: &mut Job) -> Outcome<()> {
+        OWNER.refuse_child()?;
         // All that can be refused comes first, so that a refused call writes nothing.
         let (sums, _temporaries) = sum::prepare(self, job)?;
         let main = launch::prepare(self, job)?;

@@ -3,6 +3,7 @@
 
 use opsmith::__private::testing::{Isa, with_isa};
 use opsmith::{Element, Tensor};
+use std::ops::BitAnd;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub const STEPS: i32 = 2;
@@ -40,7 +41,46 @@ macro_rules! compare {
     };
 }
 
+/// The op takes any integer type, and the plain function is on i128. Tensors are tried at one type.
+macro_rules! compare_at_each_integer {
+    ($seed:literal, $name:ident, $on_tensors:ty) => {{
+        fn check<T: crate::Narrow>(op: fn(T, T) -> T) -> (Vec<T>, Vec<T>, Vec<T>) {
+            let (a, b) = (crate::column::<T>($seed, 0), crate::column::<T>($seed, 1));
+            let rows = || a.iter().copied().zip(b.iter().copied());
+            let expected: Vec<_> = rows().map(|(a, b)| T::narrow(plain::$name::<T>(a.into(), b.into()))).collect();
+            let found: Vec<_> = rows().map(|(a, b)| op(a, b)).collect();
+            crate::check($seed, std::any::type_name::<T>(), &found, &expected, &|row| format!("{:?}", (a[row], b[row])));
+            (a, b, expected)
+        }
+        use ops::$name;
+        (check::<i8>($name), check::<i16>($name), check::<i32>($name), check::<i64>($name));
+        (check::<u8>($name), check::<u16>($name), check::<u32>($name), check::<u64>($name));
+        let (a, b, expected) = check::<$on_tensors>($name);
+        let (a, b) = (crate::tensor(&a), crate::tensor(&b));
+        assert_eq!(a.$name(&b).unwrap().to_vec().unwrap(), expected, "body{} on tensors", $seed);
+        #[cfg(feature = "cuda")]
+        if let Some(cuda) = opsmith::__private::testing::cuda() {
+            let found = a.to_device(&cuda).unwrap().$name(b.to_device(&cuda).unwrap());
+            assert_eq!(found.unwrap().to_vec().unwrap(), expected, "body{} on CUDA", $seed);
+        }
+        crate::COMPARED.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+    }};
+}
+
 mod bodies;
+
+trait Narrow: Drawn + Into<i128> {
+    const RANGE: (i128, i128);
+    fn narrow(whole: i128) -> Self;
+
+    fn wrap(whole: i128) -> i128 {
+        Self::narrow(whole).into()
+    }
+
+    fn saturate(whole: i128) -> i128 {
+        whole.clamp(Self::RANGE.0, Self::RANGE.1)
+    }
+}
 
 trait Drawn: Element {
     fn from_noise(noise: u64) -> Self;
@@ -62,6 +102,12 @@ macro_rules! drawn {
         $(impl Drawn for $integer {
             fn from_noise(noise: u64) -> Self {
                 [Self::MIN, Self::MAX, 0, !0].get((noise >> 8) as usize % 32).copied().unwrap_or((noise as i64 >> noise % 64) as Self)
+            }
+        }
+        impl Narrow for $integer {
+            const RANGE: (i128, i128) = (Self::MIN as i128, Self::MAX as i128);
+            fn narrow(whole: i128) -> Self {
+                whole as Self
             }
         })*
     };

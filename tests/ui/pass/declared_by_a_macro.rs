@@ -30,3 +30,11 @@ fn main() -> opsmith::Result<()> {
     assert_eq!(error.to_string(), "triple: requires `shift >= 0.0`, but was given shift = -1.0");
     Ok(())
 }
+
+#[allow(dead_code)]
+fn a_standard_name_within_a_function() {
+    #[opsmith::op]
+    pub fn relu(x: f32) -> f32 {
+        x
+    }
+}

@@ -54,6 +54,9 @@ pub fn source(op: &Op, spec: &Spec, traversals: &[Traversal]) -> String {
 pub(super) fn named_source(op: &Op, spec: &Spec, kernels: &[(String, Traversal)]) -> String {
     let arena = Bump::new();
     let instances = link(&arena, op, spec.form, &spec.types);
+    if let Err(reason) = super::overflow::check(&instances) {
+        return format!("#error {reason:?}\n");
+    }
     let helpers: String = kernels
         .iter()
         .map(|each| strided::helpers(each.1))

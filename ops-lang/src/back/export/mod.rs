@@ -7,6 +7,7 @@ mod msl;
 mod shader;
 
 use super::link::{Instance, link};
+use super::overflow;
 use super::wgsl::uses_f64;
 use crate::DType;
 use crate::form::Form;
@@ -63,6 +64,7 @@ fn link_for<'a>(
     target: Target,
 ) -> Result<Vec<Instance<'a>>, String> {
     let instances = link(arena, op, form, types);
+    overflow::check(&instances)?;
     if target == Target::Msl && uses_f64(&instances) {
         return Err(format!("{target} has no f64"));
     }

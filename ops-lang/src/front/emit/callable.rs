@@ -44,6 +44,7 @@ impl Emitter<'_> {
                 args.push(quote!(#rt::Lanewise::one(#name)));
             }
         }
+        let type_row = self.row(types.clone());
         let returns: Vec<_> = declaration.returns.iter().map(|&ty| self.ty(ty)).collect();
         let results: Vec<_> = (0..returns.len())
             .map(|item| format_ident!("__result{item}"))
@@ -61,6 +62,7 @@ impl Emitter<'_> {
             #(#attributes)*
             #[allow(dead_code, clippy::too_many_arguments)]
             #visibility fn #name<#(#generics),*>(#(#params),*) #(-> #output)* {
+                #rt::insist_on_constants::<#op, #type_row>();
                 let __call = <#op as #rt::Declared>::callable(#rt::Context::ONE, #rt::Primal).call::<#(#types),*>(#(#args),*);
                 #(#updates)*
                 #result
@@ -264,8 +266,8 @@ impl Emitter<'_> {
         );
         (!function.block.results.is_empty()).then(|| {
             quote! {
-                fn __unmet<#generics>(__params: &[#rt::Number]) -> ::core::option::Option<&'static ::core::primitive::str> {
-                    let __cx = #rt::Context::ONE;
+                fn __unmet<#generics>(__params: &[#rt::Number], __halves: #rt::storage::Halves) -> ::core::option::Option<&'static ::core::primitive::str> {
+                    let __cx = #rt::Context::ONE.with_halves(__halves);
                     #(#params)*
                     #statements
                     #(if !#holds.get() { return ::core::option::Option::Some(#texts); })*

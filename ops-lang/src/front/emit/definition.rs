@@ -1,8 +1,8 @@
 //! Writes the op's IR as a `static`, with rustc resolving its callees and constants.
 
-use super::{Emitter, near, respan};
-use crate::front::lower::{Callee, Size};
-use crate::front::{MAX_OPERATIONS, mistake, names};
+use super::{Emitter, near};
+use crate::front::lower::Size;
+use crate::front::{MAX_OPERATIONS, mistake};
 use crate::ir::Expr;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -26,7 +26,13 @@ impl Emitter<'_> {
             .iter()
             .enumerate()
             .map(|(index, callee)| self.callee(index, callee));
-        let callees = (0..tables.callees.len()).map(|callee| self.callee_item(callee, "OP"));
+        let callees = (0..tables.callees.len()).map(|callee| {
+            let (marker, op) = (
+                format_ident!("__Callee{callee}"),
+                self.callee_item(callee, "OP"),
+            );
+            quote!({ <#marker as #rt::Resolved>::confirm(); #op })
+        });
         let constants = tables
             .constants
             .iter()
@@ -46,12 +52,17 @@ impl Emitter<'_> {
             .iter()
             .map(|(scope, path)| scope.around(quote!(let _: #path;)));
         let (cost, limit, implementation) = (self.cost(), self.limit(), self.implementation());
-        let registration = self.registration();
+        let (registration, identity, uses) = (self.registration(), self.identity(), self.uses());
+        let (type_arguments, combined) = (self.type_arguments(), self.combined_constants());
+        let rounds_scalars = op.rounds_scalars;
         quote! {
             use #rt::ir as __ir;
             pub struct __Op<__C = (), __M = ()>(__C, __M);
             #implementation
+            #identity
             #(#resolutions)*
+            #type_arguments
+            #combined
             const __SIGNATURE: __ir::Signature = #signature;
             static __OP: __ir::Op = __ir::Op {
                 name: #name,
@@ -59,11 +70,15 @@ impl Emitter<'_> {
                 body: #body,
                 rules: &[#(#rules),*],
                 no_grad: #no_grad,
+                rounds_scalars: #rounds_scalars,
+                type_arguments: __TYPE_ARGUMENTS,
                 callees: &[#(|| #callees),*],
                 constants: &[#(#constants),*],
             };
             impl #rt::Declared for __Op {
                 const OP: &'static __ir::Op<'static> = &__OP;
+                const SIGNATURE: &'static __ir::Signature<'static> = &__SIGNATURE;
+                #uses
                 const SUMMARY: &'static #rt::reach::Summary<'static> = &__SUMMARY;
                 const COST: ::core::primitive::u64 = #cost;
                 type Callable<__L: #rt::Lanes, __M> = __Op<#rt::Context<__L>, __M>;
@@ -85,72 +100,6 @@ impl Emitter<'_> {
         let place = quote_spanned!(self.declaration.name.span()=>
             ::core::file!(), ::core::line!(), ::core::column!());
         quote!(#rt::register!(__Op, #helper, #place);)
-    }
-
-    /// Resolves a callee's path, once for all of its uses.
-    ///
-    /// An op's name is a trait's too. Importing the name over `NotAnOp` leaves that in place when
-    /// there is no such trait, which turns rustc's "expected trait" into our own advice. A macro of
-    /// the name keeps the import itself from failing. See [`names::is_probed`] for the exceptions.
-    fn callee(&self, index: usize, callee: &Callee) -> TokenStream {
-        let (path, span) = (&callee.path, callee.span());
-        let (rt, marker) = (
-            respan(self.rt.clone(), near(span)),
-            format_ident!("__Callee{index}"),
-        );
-        let resolve = |path: TokenStream| quote_spanned!(near(span)=> impl #rt::Resolved for #marker { type Op = <#rt::Anchor as #path>::__Op; });
-        let resolution = if path
-            .get_ident()
-            .is_some_and(|name| !names::is_probed(&name.to_string()))
-        {
-            resolve(quote!(#path))
-        } else {
-            let fallback = path
-                .get_ident()
-                .map(|name| quote!(macro_rules! #name { () => {} }));
-            let (import, resolve) = (
-                quote_spanned!(span=> use #path as),
-                resolve(quote_spanned!(near(span)=> __callee)),
-            );
-            quote!(use #rt::NotAnOp as __callee; #fallback { #import __callee; #resolve })
-        };
-        let resolution = callee.scope.around(resolution);
-        quote!(struct #marker; #[allow(non_local_definitions, unused_macros)] const _: () = { #resolution };)
-    }
-
-    /// `<Callee as Declared>`.
-    pub(super) fn callee_declared(&self, index: usize) -> TokenStream {
-        let (rt, marker) = (&self.rt, format_ident!("__Callee{index}"));
-        let span = self.lowered.tables.callees[index].span();
-        respan(
-            quote!(<<#marker as #rt::Resolved>::Op as #rt::Declared>),
-            near(span),
-        )
-    }
-
-    pub(super) fn callee_item(&self, index: usize, item: &str) -> TokenStream {
-        let (callee, item) = (self.callee_declared(index), format_ident!("{item}"));
-        quote!(#callee::#item)
-    }
-
-    /// A constant as the runtime's `Table`.
-    pub(super) fn constant(&self, index: usize) -> TokenStream {
-        let constant = &self.lowered.tables.constants[index];
-        let (span, expression) = (near(constant.span), &constant.expression);
-        let rt = respan(self.rt.clone(), span);
-        let function = format_ident!(
-            "{}",
-            if constant.is_table {
-                "table"
-            } else {
-                "constant"
-            },
-            span = span
-        );
-        let table = constant
-            .scope
-            .around(quote_spanned!(span=> #rt::lanes::#function(const { &#expression })));
-        quote_spanned!(span=> (#table))
     }
 
     /// Roughly how many vector instructions one step takes.

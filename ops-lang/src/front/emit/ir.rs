@@ -2,7 +2,7 @@
 
 use super::{Emitter, variant};
 use crate::DType;
-use crate::ir::{Block, Class, Expr, Field, Function, Literal, Loop, Range, Stmt, Type};
+use crate::ir::{Block, Class, Expr, Field, Function, Literal, Loop, Range, Stmt, Subject, Type};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -37,6 +37,9 @@ impl Emitter<'_> {
         if let Class::Only(dtype) = class {
             let dtype = self.ir_dtype(dtype);
             return quote!(__ir::Class::Only(#dtype));
+        }
+        if let Class::Among(bits) = class {
+            return quote!(__ir::Class::Among(#bits));
         }
         let name = variant(class);
         quote!(__ir::Class::#name)
@@ -124,7 +127,8 @@ impl Emitter<'_> {
                     (option(call.callee), self.ir_types(call.types), call.args);
                 let along = option(call.along.map(|(arg, seed)| quote!((#arg, #seed))));
                 let fields = call.fields.iter().map(|&field| self.ir_field(field));
-                quote!(Call(__ir::Call { callee: #callee, types: #types, args: &[#(#args),*], along: #along, fields: &[#(#fields),*] }))
+                let number = option(call.number);
+                quote!(Call(__ir::Call { callee: #callee, number: #number, types: #types, args: &[#(#args),*], along: #along, fields: &[#(#fields),*] }))
             }
             Expr::If {
                 condition,
@@ -135,12 +139,17 @@ impl Emitter<'_> {
                 let (then, otherwise) = (self.ir_block(then), self.ir_block(otherwise));
                 quote!(If { condition: #condition, rare: #rare, then: #then, otherwise: #otherwise })
             }
-            Expr::Match { param, arms } => {
+            Expr::Match { subject, arms } => {
+                let subject = match subject {
+                    Subject::Computed(param) => quote!(Computed(#param)),
+                    Subject::Stored(param) => quote!(Stored(#param)),
+                    Subject::TypeOf(value) => quote!(TypeOf(#value)),
+                };
                 let (classes, blocks) = (
                     arms.iter().map(|arm| self.ir_class(arm.0)),
                     arms.iter().map(|arm| self.ir_block(&arm.1)),
                 );
-                quote!(Match { param: #param, arms: &[#((#classes, #blocks)),*] })
+                quote!(Match { subject: __ir::Subject::#subject, arms: &[#((#classes, #blocks)),*] })
             }
             Expr::For {
                 range:

@@ -2,7 +2,10 @@
 
 use super::{Emitter, near, respan, tree};
 use crate::front::lower::Site;
-use crate::ir::{Block, Call, Expr, Field, Function, Literal, Loop, Range, Role, Stmt, Value};
+use crate::ir::{
+    Block, Call, Class, Expr, Field, Function, Literal, Loop, Range, Role, Stmt, Subject, Type,
+    Value,
+};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use std::collections::BTreeSet;
@@ -120,16 +123,16 @@ impl Printer<'_> {
                 then,
                 otherwise,
             } => self.branch(name(condition), rare, &then, &otherwise, span),
-            Expr::Match { param, arms } => {
-                let param = &self.emitter.declaration.generics[param].name;
-                let mut arms = arms.iter().rev().map(|(class, block)| {
-                    (
-                        self.emitter.ir_class(*class),
-                        self.block(block, quote!(__cx)),
-                    )
-                });
+            Expr::Match { subject, arms } => {
+                let arm = |(class, block): &(Class, Block)| {
+                    (self.is_in(subject, *class), self.block(block, quote!(__cx)))
+                };
+                let mut arms = arms.iter().rev().map(arm);
                 let last = arms.next().map(|arm| arm.1).unwrap_or_default();
-                arms.fold(last, |rest, (class, block)| quote!(if const { #rt::is_in::<#param>(#class) } #block else #rest))
+                arms.fold(
+                    last,
+                    |rest, (applies, block)| quote!(if #applies #block else #rest),
+                )
             }
             Expr::For {
                 range,
@@ -144,6 +147,26 @@ impl Printer<'_> {
         );
         let (outs, types) = (respan(outs, span), tree(&types.collect::<Vec<_>>()));
         quote_spanned!(span=> let #outs: #types = #value;)
+    }
+
+    /// Whether an arm of a `Match` applies.
+    fn is_in(&self, subject: Subject, class: Class) -> TokenStream {
+        let (rt, class) = (&self.emitter.rt, self.emitter.ir_class(class));
+        let ty = |param| self.emitter.ty(Type::Param(param));
+        match subject {
+            Subject::Computed(param) => {
+                let ty = ty(param);
+                quote!(const { #rt::is_in::<#ty>(#class) })
+            }
+            Subject::Stored(param) => {
+                let ty = ty(param);
+                quote!(__cx.stores::<#ty>(#param, #class))
+            }
+            Subject::TypeOf(value) => {
+                let value = name(value);
+                quote!(#rt::lanes::has_type(&#value, #class))
+            }
+        }
     }
 
     fn call(&self, stmt: &Stmt, call: &Call, site: &Site) -> TokenStream {
@@ -218,7 +241,11 @@ impl Printer<'_> {
             let (out, ty) = (placed(out, site.span), respan(self.type_of(out), span));
             quote_spanned!(span=> let #out: #ty = #read;)
         });
-        let receiver = quote_spanned!(span=> let __callee = #callee::callable(__cx, #mode););
+        let context = match (call.callee, call.number) {
+            (Some(callee), Some(number)) => self.emitter.callee_context(callee, number),
+            _ => quote!(__cx),
+        };
+        let receiver = quote_spanned!(span=> let __callee = #callee::callable(#context, #mode););
         quote_spanned!(span=> #receiver let __call = __callee.call #types(#(#args),*); #arity #(#outs)*)
     }
 

@@ -2,21 +2,46 @@
 
 use super::{Emitter, one_or_tuple, own};
 use crate::form::{Destination, Form};
+use crate::front::names;
 use crate::ir::{Class, Role, Type};
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 impl Emitter<'_> {
     pub(super) fn methods(&self) -> TokenStream {
-        let (rt, visibility, name) = (
-            &self.rt,
-            &self.declaration.visibility,
-            &self.declaration.name,
-        );
+        let (visibility, name) = (&self.declaration.visibility, &self.declaration.name);
         let lints = quote!(#[allow(dead_code, non_camel_case_types, clippy::too_many_arguments)]);
         if self.declaration.helper {
             return quote!(#[doc(hidden)] #lints #visibility trait #name { type __Op; });
         }
+        if !names::listed(names::STANDARD_OPS, self.lowered.op.name) {
+            return self.method_trait(quote!(#lints #visibility));
+        }
+        // Of two globs' traits of one name, rustc may take the prelude's. Unnamed, this one is there too, which
+        // makes that an error. Only from a module of its own can it be imported within a function as well.
+        let body = self.declaration.body.to_token_stream().to_string();
+        let unique = BuildHasherDefault::<DefaultHasher>::new().hash_one(body) as u32;
+        let module = format_ident!("__op_{name}_{unique:x}");
+        let declaration = &self.declaration.one_module_down();
+        let krate = &declaration.krate;
+        let rt = quote!(#krate::__private);
+        let definition = Emitter {
+            declaration,
+            rt,
+            ..*self
+        }
+        .method_trait(quote!(#lints pub));
+        quote! {
+            #[allow(unreachable_pub, unused_imports)]
+            mod #module { use super::*; #definition }
+            #[allow(unused_imports)]
+            #visibility use #module::{#name, #name as _};
+        }
+    }
+
+    fn method_trait(&self, prefix: TokenStream) -> TokenStream {
+        let (rt, name) = (&self.rt, &self.declaration.name);
         let calls = self.forms().iter().flat_map(|&form| {
             self.destinations(form)
                 .into_iter()
@@ -25,8 +50,7 @@ impl Emitter<'_> {
         let (docs, source) = (self.docs(), self.sources());
         quote! {
             #docs
-            #lints
-            #visibility trait #name: #rt::Receiver {
+            #prefix trait #name: #rt::Receiver {
                 #[doc(hidden)]
                 type __Op;
                 #(#calls)*
@@ -218,7 +242,7 @@ impl Emitter<'_> {
             self.form_type(form),
         );
         let label = syn::ext::IdentExt::unraw(&name).to_string();
-        let type_row = self.row(types.iter().map(|ty| quote!(#rt::Compute<#ty>)));
+        let type_row = self.row(types.iter().cloned());
         let (new_names, new_types): (Vec<_>, Vec<_>) = new.into_iter().unzip();
         let output = one_or_tuple(
             &new_types
@@ -245,12 +269,13 @@ impl Emitter<'_> {
     fn result_name(&self, form: Form, position: usize) -> Ident {
         match form {
             Form::Value => own(&numbered("out", position, self.signature.returns.len())),
-            _ => own(&format!(
-                "d_{}",
-                self.signature.args[self.signature.float_inputs()[position]]
-                    .name
-                    .trim_start_matches('_')
-            )),
+            _ => {
+                let (args, inputs) = (self.signature.args, self.signature.float_inputs());
+                let name = |&arg: &usize| args[arg].name.trim_start_matches('_');
+                let own_name = name(&inputs[position]);
+                let namesakes = inputs.iter().filter(|arg| name(arg) == own_name).count();
+                own(&numbered(&format!("d_{own_name}"), position, namesakes))
+            }
         }
     }
 

@@ -4,6 +4,9 @@
 //! Everything else is in an unnamed `const` block, and is reached through the trait.
 
 mod callable;
+mod callees;
+mod checks;
+mod constants;
 mod definition;
 mod derivability;
 mod hoist;
@@ -52,6 +55,7 @@ pub(super) fn op<'e>(
     let hidden = [
         emitter.definition(),
         emitter.derivability(),
+        emitter.checks(),
         emitter.callable(),
         emitter.kernels(),
         emitter.test_calls(),

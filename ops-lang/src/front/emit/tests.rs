@@ -72,7 +72,7 @@ impl Emitter<'_> {
     }
 
     /// The widest choice for each type parameter.
-    fn widest(&self, form: Form) -> Vec<DType> {
+    pub(super) fn widest(&self, form: Form) -> Vec<DType> {
         let widest = |param| {
             if self.class(param, form) == Class::Int {
                 DType::I64
@@ -102,7 +102,7 @@ impl Emitter<'_> {
     /// One form on plain numbers.
     fn evaluator(&self, form: Form, types: &[DType]) -> TokenStream {
         let (rt, op, form) = (&self.rt, self.op_type(), self.form_type(form));
-        let row = self.row(types.iter().map(|dtype| self.dtype(dtype.compute())));
+        let row = self.row(types.iter().map(|&dtype| self.dtype(dtype)));
         quote!(#rt::testing::Evaluator::of::<#op, #form, #row>())
     }
 

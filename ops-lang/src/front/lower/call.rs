@@ -1,11 +1,14 @@
 //! Calls of ops, and of the functions of a type.
 
 use super::infer::bits_of;
+use super::place::Place;
 use super::shape::{OpenCall, Shape};
 use super::{Callee, Lowerer, Scope, anchor, peel};
 use crate::front::declaration::words;
+use crate::front::hygiene::Name;
 use crate::front::mistake;
 use crate::ir::{self, Class, Field, Primitive, Type, Value};
+use crate::storage::Storage;
 use proc_macro2::{Ident, Span};
 use quote::ToTokens;
 use syn::{Expr, Result};
@@ -15,9 +18,7 @@ pub(super) type Operand = (Value, Span);
 impl Lowerer<'_, '_> {
     pub fn call(&mut self, call: &syn::ExprCall) -> Result<Shape> {
         let written = match peel(&call.func) {
-            Expr::Path(path) if path.qself.is_none() && self.variable(&call.func).is_none() => {
-                &path.path
-            }
+            Expr::Path(path) if path.qself.is_none() && !self.is_variable(&path.path) => &path.path,
             other => return Err(mistake::not_callable(other)),
         };
         if let Some(words) = words(written)
@@ -29,7 +30,7 @@ impl Lowerer<'_, '_> {
                 .iter()
                 .map(|arg| self.operand(arg))
                 .collect::<Result<_>>()?;
-            return self.associated(ty, name, &operands);
+            return self.associated(ty, self.storage_named(owner), name, &operands);
         }
         let mut path = written.clone();
         let types = match path
@@ -52,65 +53,110 @@ impl Lowerer<'_, '_> {
             Some(_) => {}
         }
 
-        let (mut operands, mut updated) = (Vec::new(), Vec::new());
-        for (position, arg) in call.args.iter().enumerate() {
-            let place = match peel(arg) {
-                Expr::Reference(reference) if reference.mutability.is_some() => {
-                    Some((*reference.expr).clone())
-                }
-                name if self.reference(name).is_some() => {
-                    Some(syn::parse_quote_spanned!(anchor(name)=> *#name))
-                }
-                _ => None,
-            };
-            operands.push(self.operand(place.as_ref().unwrap_or(arg))?);
-            updated.extend(place.map(|place| (position, place)));
-        }
+        let (operands, updated) = self.arguments(call)?;
         self.inference
             .opaque
             .extend(operands.iter().map(|operand| operand.0));
-        let open = self.open_call(
-            path,
-            self.scope.clone(),
-            &types,
-            &operands,
-            anchor(&call.func),
-        );
+        let (types, stored): (Vec<_>, Vec<_>) = types.into_iter().unzip();
+        let callee = self.callee(path, None, types.len());
+        let number = Some(self.number_call(stored));
+        let open = self.open_call(callee, number, &types, &operands, anchor(&call.func));
         let site = self.builder.site;
         for (position, place) in updated {
             self.tables.sites[site].operands[position].1 = true;
             let value = self.output(open, Field::Updated(position));
-            self.assign(&place, Shape::Scalar(value), operands[position].1)?;
+            self.store_in(&place, Shape::Scalar(value), operands[position].1)?;
         }
         Ok(Shape::Returned(open))
     }
 
-    fn type_argument(&mut self, arg: &syn::GenericArgument) -> Result<Option<Type>> {
+    /// Whether a path is the name of a variable from the same macro.
+    fn is_variable(&self, path: &syn::Path) -> bool {
+        let name = path.get_ident().map(Name::new);
+        name.is_some_and(|name| self.names().any(|(_, declared)| declared.is(&name)))
+    }
+
+    /// Evaluates a call's arguments in order, and gives the position and the place of each `&mut`.
+    #[allow(clippy::type_complexity)]
+    fn arguments(&mut self, call: &syn::ExprCall) -> Result<(Vec<Operand>, Vec<(usize, Place)>)> {
+        let (mut operands, mut updated) = (Vec::new(), Vec::<(usize, Place)>::new());
+        for (position, arg) in call.args.iter().enumerate() {
+            let written = match peel(arg) {
+                Expr::Reference(reference) if reference.mutability.is_some() => {
+                    (*reference.expr).clone()
+                }
+                name if self.reference(name).is_some() => {
+                    syn::parse_quote_spanned!(anchor(name)=> *#name)
+                }
+                _ => {
+                    operands.push(self.operand(arg)?);
+                    continue;
+                }
+            };
+            let place = self.place(&written)?;
+            if updated.iter().any(|earlier| earlier.1.is(&place)) {
+                return Err(mistake::overlapping_places(arg));
+            }
+            operands.push((Value::MAX, anchor(&written)));
+            updated.push((position, place));
+        }
+        // The callee reads them, so that is after the other arguments.
+        for (position, place) in &updated {
+            operands[*position] = self.load_operand(place, operands[*position].1)?;
+        }
+        Ok((operands, updated))
+    }
+
+    fn type_argument(
+        &mut self,
+        arg: &syn::GenericArgument,
+    ) -> Result<(Option<Type>, Option<Storage>)> {
         match arg {
-            syn::GenericArgument::Type(syn::Type::Infer(_)) => Ok(None),
-            syn::GenericArgument::Type(ty) => Ok(Some(self.written_type(ty)?.compute())),
+            syn::GenericArgument::Type(syn::Type::Infer(_)) => Ok((None, None)),
+            syn::GenericArgument::Type(ty) => {
+                let computed = self.written_type(ty)?.compute();
+                Ok((Some(computed), Some(self.written_storage(ty))))
+            }
             other => Err(mistake::unsupported_type(other)),
         }
     }
 
-    pub fn open_call(
+    /// The number of the op that a path names here, in a call with so many type arguments.
+    pub fn callee(
         &mut self,
         path: syn::Path,
-        scope: Scope,
+        method: Option<String>,
+        type_arguments: usize,
+    ) -> usize {
+        let scope = match method {
+            Some(_) => Scope::default(),
+            None => self.scope.clone(),
+        };
+        let key =
+            |path: &syn::Path, scope: &Scope| scope.around(path.to_token_stream()).to_string();
+        let (wanted, callees) = (key(&path, &scope), &mut self.tables.callees);
+        let known = callees
+            .iter()
+            .position(|known| key(&known.path, &known.scope) == wanted);
+        known.unwrap_or_else(|| {
+            callees.push(Callee {
+                path,
+                scope,
+                method,
+                type_arguments,
+            });
+            callees.len() - 1
+        })
+    }
+
+    pub fn open_call(
+        &mut self,
+        callee: usize,
+        number: Option<usize>,
         types: &[Option<Type>],
         operands: &[Operand],
         span: Span,
     ) -> OpenCall {
-        let key =
-            |path: &syn::Path, scope: &Scope| scope.around(path.to_token_stream()).to_string();
-        let (wanted, callees) = (key(&path, &scope), &mut self.tables.callees);
-        let callee = callees
-            .iter()
-            .position(|known| key(&known.path, &known.scope) == wanted)
-            .unwrap_or_else(|| {
-                callees.push(Callee { path, scope });
-                callees.len() - 1
-            });
         self.at(span).operands = operands.iter().map(|operand| (operand.1, false)).collect();
         let args: Vec<_> = operands.iter().map(|operand| operand.0).collect();
         let (types, args) = (self.builder.list(types), self.builder.list(&args));
@@ -118,6 +164,7 @@ impl Lowerer<'_, '_> {
             &[],
             ir::Expr::Call(ir::Call {
                 callee: Some(callee),
+                number,
                 types,
                 args,
                 along: None,
@@ -132,16 +179,35 @@ impl Lowerer<'_, '_> {
     }
 
     /// `T::name(..)`.
-    fn associated(&mut self, ty: Type, name: &Ident, operands: &[Operand]) -> Result<Shape> {
+    fn associated(
+        &mut self,
+        ty: Type,
+        storage: Storage,
+        name: &Ident,
+        operands: &[Operand],
+    ) -> Result<Shape> {
         let span = name.span();
         let Some(&(first, first_span)) = operands.first() else {
             return Err(mistake::argument_count(name, name, "at least 1 argument"));
         };
         if name == "from" {
             check_count(name, operands.len(), 1)?;
-            return Ok(Shape::Scalar(self.cast(first, ty, span)));
+            let converted = self.cast(first, ty, span);
+            return Ok(Shape::Scalar(self.stored_as(converted, storage)));
         }
-        if ty != ty.compute() {
+        if name == "nearest" {
+            check_count(name, operands.len(), 1)?;
+            return self
+                .nearest(operands[0], ty, storage, span)
+                .map(Shape::Scalar);
+        }
+        if let Type::Concrete(half) = ty
+            && half.is_half()
+        {
+            if name == "to_bits" || name == "from_bits" {
+                check_count(name, operands.len(), 1)?;
+                return self.half_bits(half, name, operands[0]).map(Shape::Scalar);
+            }
             let instead = "a body has f32 in its place, and `as f16` or `as bf16` rounds";
             return Err(mistake::unsupported_expression(
                 span,
@@ -159,8 +225,11 @@ impl Lowerer<'_, '_> {
         self.inference
             .classes
             .push((float, Class::Float, "`from_bits`".into(), span));
-        bits_of(ty).map_or(Ok(()), |bits| self.expect(bits, first, first_span))?;
-        Ok(Shape::Scalar(float))
+        self.inference.float_bits.push(first);
+        if let Some(bits) = bits_of(ty) {
+            self.expect(bits, first, first_span)?;
+        }
+        Ok(Shape::Scalar(self.stored_as(float, storage)))
     }
 }
 

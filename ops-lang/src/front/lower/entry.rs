@@ -10,7 +10,9 @@ use crate::front::attributes::Grad;
 use crate::front::declaration::{Declaration, class_named};
 use crate::front::nesting::{find_cfg, find_word};
 use crate::front::{MAX_OPERATIONS, mistake};
-use crate::ir::{self, Class, Function, Op, Primitive, Role, Rule, Type, Value};
+use crate::ir::{self, Class, Function, Op, Primitive, Role, Rule, Subject, Type, Value};
+use crate::storage::Storage;
+use crate::uses::Uses;
 use bumpalo::Bump;
 use quote::ToTokens;
 use syn::ext::IdentExt;
@@ -25,7 +27,7 @@ pub(in crate::front) fn lower<'a>(
     if Size::operations(&body.block, &tables).known > MAX_OPERATIONS {
         return Err(mistake::too_long(&declaration.name, MAX_OPERATIONS));
     }
-    let body_callees = tables.callees.len();
+    let (body_callees, body_uses) = (tables.callees.len(), tables.uses);
     let rule = |grad| Lowerer::new(arena, declaration, &mut tables).rule(grad);
     let rules: Vec<_> = declaration
         .attributes
@@ -39,6 +41,7 @@ pub(in crate::front) fn lower<'a>(
         requirements,
         tables,
         body_callees,
+        body_uses,
     })
 }
 
@@ -69,6 +72,7 @@ pub(in crate::front) fn stub<'a>(arena: &'a Bump, declaration: &Declaration) -> 
         requirements,
         tables,
         body_callees: 0,
+        body_uses: Uses::NONE,
     }
 }
 
@@ -84,7 +88,9 @@ fn op<'a>(
         body,
         rules: arena.alloc_slice_copy(rules),
         no_grad: declaration.attributes.no_grad,
+        rounds_scalars: declaration.attributes.round_scalars,
         callees: &[],
+        type_arguments: &[],
         constants: &[],
     }
 }
@@ -105,6 +111,7 @@ impl<'a> Lowerer<'a, '_> {
                 _ => Access::Fixed,
             };
             let value = self.retype(param, arg.ty, self.refine(arg.ty));
+            self.stored_as(value, Storage::of(arg.ty));
             self.declare(Some(&arg.name), access, Shape::Scalar(value));
         }
     }
@@ -128,8 +135,12 @@ impl<'a> Lowerer<'a, '_> {
                 "put it on the whole op, or on a `const` outside",
             ));
         }
-        let results = match block.stmts.as_slice() {
-            [Stmt::Expr(Expr::Match(choice), None)] => self.by_type(choice, &params)?,
+        let only_expression = match block.stmts.as_slice() {
+            [Stmt::Expr(expr, None)] => Some(peel(expr)),
+            _ => None,
+        };
+        let results = match only_expression {
+            Some(Expr::Match(choice)) => self.by_type(choice, &params)?,
             _ => {
                 let body = Expr::Block(syn::ExprBlock {
                     attrs: Vec::new(),
@@ -202,7 +213,7 @@ impl<'a> Lowerer<'a, '_> {
         self.builder.push(
             &outs,
             ir::Expr::Match {
-                param,
+                subject: Subject::Computed(param),
                 arms: self.builder.list(&arms),
             },
         );
@@ -235,9 +246,12 @@ impl<'a> Lowerer<'a, '_> {
                 .into_iter()
                 .zip(signature.returns);
             let outs: Vec<_> = outs
-                .map(|(value, &ty)| self.retype(value, ty, self.refine(ty)))
+                .map(|(value, &ty)| {
+                    let value = self.retype(value, ty, self.refine(ty));
+                    self.stored_as(value, Storage::of(ty))
+                })
                 .collect();
-            self.declare(Some(&out), Access::Fixed, Shape::of(&outs));
+            self.out = Some(self.declare(Some(&out), Access::Fixed, Shape::of(&outs)));
         }
         let (model, span) = (self.model(&float_types), anchor(&grad.slope));
         let slopes = self.expression(&grad.slope, Position::Operand)?;
@@ -272,12 +286,9 @@ impl<'a> Lowerer<'a, '_> {
         let mut params = Vec::new();
         for arg in &self.declaration.args {
             if arg.role == Role::Param {
-                params.push(self.builder.value(Some(arg.ty)));
-                self.declare(
-                    Some(&arg.name),
-                    Access::Fixed,
-                    Shape::Scalar(params[params.len() - 1]),
-                );
+                let value = self.builder.value(Some(arg.ty));
+                params.push(self.stored_as(value, Storage::of(arg.ty)));
+                self.declare(Some(&arg.name), Access::Fixed, Shape::Scalar(value));
             } else {
                 self.declare(Some(&arg.name), Access::Unavailable, Shape::UNIT);
             }

@@ -4,12 +4,12 @@ use super::infer::{BOOL, bits_of};
 use super::literal::signed_literal;
 use super::shape::Shape;
 use super::variable::{array_length, check_array_length};
-use super::{Lowerer, Position, anchor, peel};
+use super::{Index, Lowerer, Position, anchor, peel};
 use crate::DType;
 use crate::front::{MAX_DEPTH, MAX_OPERATIONS, mistake};
 use crate::ir::{Class, Field, Primitive, Typing, Value};
 use proc_macro2::Span;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, Result};
 
 /// Stops an oversized body early. No body within [`MAX_OPERATIONS`] has this many values.
@@ -158,11 +158,17 @@ impl Lowerer<'_, '_> {
         }
         match primitive.typing() {
             Typing::Comparison => self.expect(BOOL, out, span)?,
-            Typing::ToBits => match self.type_of(first).and_then(bits_of) {
-                Some(bits) => self.expect(bits, out, span)?,
-                None => self.inference.bits.push((first, out, span)),
-            },
-            Typing::Uniform | Typing::Shift => self.unify(first, out, span)?,
+            Typing::ToBits => {
+                self.note_bits(first, out);
+                match self.type_of(first).and_then(bits_of) {
+                    Some(bits) => self.expect(bits, out, span)?,
+                    None => self.inference.bits.push((first, out, span)),
+                }
+            }
+            Typing::Uniform | Typing::Shift => {
+                self.unify(first, out, span)?;
+                self.inherit_storage(out, operands);
+            }
             Typing::FromBits | Typing::Conversion => {}
         }
         if values.iter().all(|value| self.constant.contains(value)) {
@@ -207,8 +213,18 @@ impl Lowerer<'_, '_> {
     fn item(&mut self, indexed: &syn::ExprIndex) -> Result<Value> {
         match self.table(&indexed.expr)? {
             Some((table, span)) => {
-                let index = self.index(&indexed.index)?;
-                Ok(self.constant(quote!(#table), Some(index), span))
+                let value = self.index(&indexed.index)?;
+                let marker = self.constant(quote!(#table), Some(value), span);
+                let name = table.path.segments.last().map(|last| &last.ident);
+                let what = format_args!("`{}`", name.to_token_stream());
+                let length = quote_spanned!(span=> #table.len());
+                self.indices.push(Index {
+                    marker,
+                    value,
+                    length: self.scope.around(length),
+                    error: mistake::index_out_of_range(anchor(&indexed.index), what),
+                });
+                Ok(marker)
             }
             None => self.array_item(indexed),
         }

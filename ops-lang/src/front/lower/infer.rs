@@ -22,6 +22,10 @@ pub(super) struct Inference {
     pub defaults: Vec<(Value, DType)>,
     /// A float and its bits.
     pub bits: Vec<(Value, Value, Span)>,
+    /// What `to_bits` gives and `from_bits` takes.
+    pub float_bits: Vec<Value>,
+    /// The bits of values that are declared as halves.
+    pub bits_of_halves: HashSet<Value>,
     pub literals: Vec<(Value, Literal, Span)>,
     pub classes: Vec<(Value, Class, String, Span)>,
 }
@@ -34,10 +38,17 @@ impl Inference {
             adaptable: Vec::new(),
             defaults: Vec::new(),
             bits: Vec::new(),
+            float_bits: Vec::new(),
+            bits_of_halves: HashSet::new(),
             literals: Vec::new(),
             classes: Vec::new(),
         }
     }
+}
+
+/// Whether it is an integer as wide as a half.
+pub(super) fn is_half_word(ty: Type) -> bool {
+    matches!(ty, Type::Concrete(DType::U16 | DType::I16))
 }
 
 /// The type of `to_bits`.
@@ -50,7 +61,7 @@ pub(super) fn bits_of(float: Type) -> Option<Type> {
 }
 
 impl<'a> Lowerer<'a, '_> {
-    fn unifier(&mut self) -> &mut Unifier<Type> {
+    pub fn unifier(&mut self) -> &mut Unifier<Type> {
         let unifier = &mut self.inference.unifier;
         for &ty in &self.builder.types[unifier.len()..] {
             unifier.add(ty);
@@ -67,18 +78,32 @@ impl<'a> Lowerer<'a, '_> {
         let expected = expected.compute();
         self.unifier()
             .set(value, expected)
-            .map_err(|found| self.mismatch(expected, found, span))
+            .map_err(|found| self.mismatch(expected, found, &[value], span))
     }
 
     /// Makes `value`, which is written at `span`, have the type of `model`.
     pub fn unify(&mut self, model: Value, value: Value, span: Span) -> Result<()> {
         self.unifier()
             .join(model, value)
-            .map_err(|(expected, found)| self.mismatch(expected, found, span))
+            .map_err(|(expected, found)| self.mismatch(expected, found, &[model, value], span))
     }
 
-    fn mismatch(&self, expected: Type, found: Type, span: Span) -> syn::Error {
+    fn mismatch(
+        &mut self,
+        expected: Type,
+        found: Type,
+        values: &[Value],
+        span: Span,
+    ) -> syn::Error {
+        let bits = self.inference.float_bits.clone();
+        let mut root = |&value: &Value| self.unifier().root(value);
+        let bits: HashSet<_> = bits.iter().map(&mut root).collect();
+        let has_bits = values.iter().any(|value| bits.contains(&root(value)));
         match expected {
+            // The usual advice, a cast, would keep the wrong half of the bits.
+            _ if has_bits && (is_half_word(expected) || is_half_word(found)) => {
+                mistake::bits_of_half(span)
+            }
             BOOL => mistake::expected_bool(span, self.type_name(found)),
             _ => mistake::mismatched_types(span, self.type_name(expected), self.type_name(found)),
         }
@@ -120,17 +145,26 @@ impl<'a> Lowerer<'a, '_> {
             }
         }
         self.check_classes()?;
-        for (value, literal, span) in self.inference.literals.clone() {
+        let literals = std::mem::take(&mut self.inference.literals);
+        for &(value, literal, span) in &literals {
             match self.type_of(value) {
-                Some(ty) => self.check_literal(literal, ty, span)?,
+                Some(ty) => self.check_literal_kind(literal, ty, span)?,
                 None if opaque.contains(&self.unifier().root(value)) => {}
                 None => return Err(mistake::untyped_literal(span)),
             }
         }
+        self.describe_calls();
         let types = (0..self.builder.types.len())
             .map(|value| self.type_of(value))
             .collect();
         self.builder.types = types;
+        let combined = self.keep_constants(results)?;
+        for (value, literal, span) in literals {
+            if let Some(ty) = self.builder.types[value].filter(|_| !combined.contains(&value)) {
+                self.check_literal_range(literal, ty, span)?;
+            }
+        }
+        self.tables.indices.push(self.indices);
         Ok(self.builder.finish(params, results))
     }
 
@@ -169,7 +203,7 @@ impl<'a> Lowerer<'a, '_> {
         Ok(())
     }
 
-    fn check_literal(&self, literal: Literal, ty: Type, span: Span) -> Result<()> {
+    fn check_literal_kind(&self, literal: Literal, ty: Type, span: Span) -> Result<()> {
         if matches!(literal, Literal::Float(..)) && !self.is_always(ty, Class::Float) {
             return Err(mistake::float_literal(span, self.type_name(ty)));
         }
@@ -181,12 +215,14 @@ impl<'a> Lowerer<'a, '_> {
                 self.type_name(ty),
             ));
         }
+        Ok(())
+    }
+
+    fn check_literal_range(&self, literal: Literal, ty: Type, span: Span) -> Result<()> {
         let fits = match (literal, ty) {
             (Literal::Float(single, _), Type::Concrete(DType::F32)) => single.is_finite(),
             (Literal::Float(_, double), _) => double.is_finite(),
-            (Literal::Int(value), Type::Concrete(dtype)) if dtype.is_int() => {
-                (dtype.int_range().0..=dtype.int_range().1).contains(&value)
-            }
+            (Literal::Int(value), Type::Concrete(dtype)) => dtype.holds(value),
             _ => true,
         };
         if fits {

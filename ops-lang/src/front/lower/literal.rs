@@ -1,11 +1,12 @@
 //! Literals, named constants and tables.
 
 use super::infer::BOOL;
-use super::{Constant, Lowerer, peel};
+use super::{Constant, Definition, Lowerer, peel};
 use crate::DType;
 use crate::front::declaration::{type_path, words};
 use crate::front::mistake;
 use crate::ir::{Class, Expr, Literal, Type, Value};
+use crate::storage::Storage;
 use proc_macro2::{Ident, Span, TokenStream};
 use syn::{Lit, Result};
 
@@ -47,6 +48,14 @@ fn body_dtype(name: &str) -> Option<DType> {
 
 impl Lowerer<'_, '_> {
     pub fn type_named(&self, path: &[&Ident]) -> Option<Type> {
+        let path = match path {
+            [param, compute]
+                if *compute == "Compute" && self.declaration.generic(param).is_some() =>
+            {
+                &path[..1]
+            }
+            _ => path,
+        };
         let sized = || body_dtype(&path.last()?.to_string()).map(Type::Concrete);
         self.declaration
             .type_named(path)
@@ -125,7 +134,7 @@ impl Lowerer<'_, '_> {
             && let [owner @ .., name] = words.as_slice()
             && let Some(ty) = self.type_named(owner).filter(|&ty| ty == ty.compute())
         {
-            return self.limit(ty, name);
+            return self.limit(ty, self.storage_named(owner), name);
         }
         let span = self.constant_path(path)?;
         Ok(self.constant(quote::quote!(#path), None, span))
@@ -149,8 +158,7 @@ impl Lowerer<'_, '_> {
             index.is_none_or(|index| self.constant.contains(&index)),
         );
         self.tables.constants.push(Constant {
-            expression,
-            scope,
+            definition: Definition::Written(expression, scope),
             span,
             is_table: index.is_some(),
             is_uniform,
@@ -168,7 +176,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// `T::INFINITY` and its kin.
-    fn limit(&mut self, ty: Type, name: &Ident) -> Result<Value> {
+    fn limit(&mut self, ty: Type, storage: Storage, name: &Ident) -> Result<Value> {
         let (class, literal) = match name.to_string().as_str() {
             "MIN" => (Class::Num, Literal::Min),
             "MAX" => (Class::Num, Literal::Max),
@@ -193,7 +201,7 @@ impl Lowerer<'_, '_> {
         if !self.is_always(ty, class) {
             return Err(mistake::unknown_constant(name, name));
         }
-        let value = self.fixed(literal, Some(ty), name.span());
+        let value = self.limit_of_storage(name, literal, ty, storage);
         let is_count = name == "BITS" || name == "MANTISSA_DIGITS";
         Ok(if is_count {
             self.cast(value, Type::Concrete(DType::U32), name.span())

@@ -5,7 +5,7 @@ use super::infer::BOOL;
 use super::literal::whole_number;
 use super::shape::Shape;
 use super::variable::Access;
-use super::{Lowerer, Scope, Size, anchor};
+use super::{Lowerer, Size, anchor};
 use crate::DType;
 use crate::front::mistake;
 use crate::front::names::{self, Method};
@@ -67,9 +67,10 @@ impl Lowerer<'_, '_> {
             .find(|method| method.0 == text)
         {
             check_count(name, operands.len() - 1, count)?;
-            return self
-                .apply(primitive, operands, &format!("`{name}`"), span)
-                .map(Shape::Scalar);
+            let out = self.apply(primitive, operands, &format!("`{name}`"), span)?;
+            self.wrapping
+                .extend(text.starts_with("wrapping_").then_some(out));
+            return Ok(Shape::Scalar(out));
         }
         let Some(&(method, _)) = names::METHOD_OPS
             .iter()
@@ -94,29 +95,43 @@ impl Lowerer<'_, '_> {
             }
         }
 
-        let krate = &self.declaration.krate;
-        let path = syn::parse_quote!(#krate::__private::methods::#name);
-        let open = self.open_call(path, Scope::default(), &[], operands, span);
-        let opaque = self.inference.opaque.len();
         let fields: &[_] = if method == Method::Pair {
             &[Field::Item(0), Field::Item(1)]
         } else {
             &[Field::Whole]
         };
-        let outs: Vec<_> = fields
-            .iter()
-            .map(|&field| self.output(open, field))
-            .collect();
-        // Unlike an op's, a method's signature is known.
-        self.inference.opaque.truncate(opaque);
+        let outs = self.call_method(name, operands, fields);
         for &out in &outs {
             match method {
                 Method::Test => self.expect(BOOL, out, span)?,
                 Method::Count => self.expect(Type::Concrete(DType::U32), out, span)?,
-                _ => self.unify(receiver, out, span)?,
+                _ => {
+                    self.unify(receiver, out, span)?;
+                    self.inherit_storage(out, operands);
+                }
             }
         }
         Ok(Shape::of(&outs))
+    }
+
+    /// Calls the op that is behind a method. Its types are left to the caller, who knows them.
+    pub fn call_method(
+        &mut self,
+        name: &Ident,
+        operands: &[Operand],
+        fields: &[Field],
+    ) -> Vec<Value> {
+        let krate = &self.declaration.krate;
+        let path = syn::parse_quote!(#krate::__private::methods::#name);
+        let callee = self.callee(path, Some(name.to_string()), 0);
+        let open = self.open_call(callee, None, &[], operands, name.span());
+        let opaque = self.inference.opaque.len();
+        let outs = fields
+            .iter()
+            .map(|&field| self.output(open, field))
+            .collect();
+        self.inference.opaque.truncate(opaque);
+        outs
     }
 
     /// `powi` of a literal, by the squarings that the op for other exponents makes.

@@ -1,26 +1,34 @@
 //! From the body's syntax to the IR, checking it on the way.
 
 mod call;
+mod constants;
 mod control;
 mod entry;
 mod expression;
+mod halves;
 mod infer;
 mod literal;
 mod method;
 mod operator;
+mod place;
 mod repetition;
 mod shape;
 mod size;
 mod variable;
 
 use super::declaration::Declaration;
+use super::hygiene::Reading;
 use crate::builder::Builder;
 use crate::ir::{Function, Op, Signature, Type, Value};
+use crate::storage::Storage;
+use crate::uses::Uses;
 use bumpalo::Bump;
 use proc_macro2::{Span, TokenStream};
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
 pub(super) use entry::{lower, stub};
+pub(super) use halves::CallStorage;
 pub(super) use literal::{signed_literal, whole_number};
 pub(super) use size::Size;
 
@@ -30,19 +38,31 @@ pub(super) struct Lowered<'a> {
     pub op: Op<'a>,
     /// From the parameters to whether each `#[require]` holds.
     pub requirements: Function<'a>,
-    pub tables: Tables,
+    pub tables: Tables<'a>,
     /// How many of the callees, from the first, the body itself calls.
     pub body_callees: usize,
+    /// What the body itself does, of the things that few ops do.
+    pub body_uses: Uses,
 }
 
 /// What the IR refers to by number.
 #[derive(Default)]
-pub(super) struct Tables {
+pub(super) struct Tables<'a> {
     pub callees: Vec<Callee>,
-    pub constants: Vec<Constant>,
+    pub constants: Vec<Constant<'a>>,
     pub sites: Vec<Site>,
     /// Names of half types in the body, which must go on counting as used.
     pub written_types: Vec<(Scope, syn::Path)>,
+    /// The uses of variables that rustc must confirm.
+    pub readings: RefCell<Vec<Reading>>,
+    /// For each function in the order of lowering, the indices that rustc checks.
+    pub indices: Vec<Vec<Index>>,
+    /// By [`Call::number`](crate::ir::Call::number).
+    pub calls: Vec<CallStorage>,
+    /// How many [open](crate::storage::Slot::Open) types the calls have.
+    pub open_types: usize,
+    /// What the functions so far do themselves.
+    pub uses: Uses,
 }
 
 /// The `const` and `use` items in force at some place in the body, one stream for each block.
@@ -62,6 +82,10 @@ impl Scope {
 pub(super) struct Callee {
     pub path: syn::Path,
     pub scope: Scope,
+    /// Its name, if it is what a method of numbers calls.
+    pub method: Option<String>,
+    /// How many types one of its calls gives it.
+    pub type_arguments: usize,
 }
 
 impl Callee {
@@ -77,14 +101,37 @@ fn last_span(path: &syn::Path) -> Span {
         .map_or_else(Span::call_site, |segment| segment.ident.span())
 }
 
-pub(super) struct Constant {
-    pub expression: TokenStream,
-    pub scope: Scope,
+#[derive(Clone)]
+pub(super) struct Constant<'a> {
+    pub definition: Definition<'a>,
     pub span: Span,
     pub is_table: bool,
     /// Whether every element reads the same item.
     pub is_uniform: bool,
     pub adapts: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Definition<'a> {
+    /// A constant expression of Rust's, and the items in force where it is written.
+    Written(TokenStream, Scope),
+    /// Arithmetic on constants, as an f32.
+    Combined {
+        in_f32: Function<'a>,
+        in_f64: Function<'a>,
+        /// The constants of which one must be an f64 for it to be worked out in f64, or `None` if it always is.
+        deciding: Option<Vec<usize>>,
+    },
+}
+
+/// An index that was written, and what it must stay below.
+pub(super) struct Index {
+    /// A value that is defined where the index is used.
+    pub marker: Value,
+    pub value: Value,
+    /// A constant expression.
+    pub length: TokenStream,
+    pub error: syn::Error,
 }
 
 /// Where a statement came from, for rustc's errors.
@@ -113,7 +160,7 @@ enum Position {
 struct Lowerer<'a, 'd> {
     declaration: &'d Declaration,
     signature: Signature<'a>,
-    tables: &'d mut Tables,
+    tables: &'d mut Tables<'a>,
     builder: Builder<'a>,
     inference: infer::Inference,
     variables: Vec<variable::Variable>,
@@ -122,13 +169,20 @@ struct Lowerer<'a, 'd> {
     refined: Vec<Type>,
     /// The values that are the same for every element and every call.
     constant: HashSet<Value>,
+    /// The results of `wrapping_` methods, which wrap even if they are constants.
+    wrapping: HashSet<Value>,
+    /// What values are stored as, where their types in the body don't say.
+    storage: HashMap<Value, Storage>,
+    indices: Vec<Index>,
+    /// The variable `out` of a `#[grad]`.
+    out: Option<usize>,
     /// The variables that hold whether the function has returned, and what.
     returned: Option<(usize, usize)>,
     depth: usize,
 }
 
 impl<'a, 'd> Lowerer<'a, 'd> {
-    fn new(arena: &'a Bump, declaration: &'d Declaration, tables: &'d mut Tables) -> Self {
+    fn new(arena: &'a Bump, declaration: &'d Declaration, tables: &'d mut Tables<'a>) -> Self {
         let mut lowerer = Self {
             declaration,
             signature: declaration.signature(arena),
@@ -139,6 +193,10 @@ impl<'a, 'd> Lowerer<'a, 'd> {
             scope: Scope::default(),
             refined: (0..declaration.generics.len()).map(Type::Param).collect(),
             constant: HashSet::new(),
+            wrapping: HashSet::new(),
+            storage: HashMap::new(),
+            indices: Vec::new(),
+            out: None,
             returned: None,
             depth: 0,
         };
@@ -187,7 +245,7 @@ fn anchor(expr: &syn::Expr) -> Span {
 }
 
 /// The expression within any parentheses.
-fn peel(expr: &syn::Expr) -> &syn::Expr {
+pub(super) fn peel(expr: &syn::Expr) -> &syn::Expr {
     match expr {
         syn::Expr::Paren(paren) => peel(&paren.expr),
         syn::Expr::Group(group) => peel(&group.expr),

@@ -3,7 +3,7 @@
 use super::infer::BOOL;
 use super::literal::signed_literal;
 use super::shape::Shape;
-use super::{Lowerer, Position};
+use super::{Lowerer, Position, anchor};
 use crate::DType;
 use crate::front::mistake;
 use crate::ir::{Class, Literal, Primitive, Type, Typing, Value};
@@ -51,7 +51,11 @@ impl Lowerer<'_, '_> {
             };
             self.expect(exact, value, span)?;
         }
-        Ok(self.cast(value, target, cast.ty.span()))
+        if self.is_cut_from_half(value, target) {
+            return Err(mistake::bits_of_half(span));
+        }
+        let out = self.cast(value, target, cast.ty.span());
+        Ok(self.stored_as(out, self.written_storage(&cast.ty)))
     }
 
     pub fn unary(&mut self, unary: &syn::ExprUnary) -> Result<Shape> {
@@ -93,9 +97,11 @@ impl Lowerer<'_, '_> {
         };
         let assigns = what.ends_with("=`")
             && primitive.is_none_or(|known| known.typing() != Typing::Comparison);
+        let mut target = None;
         let mut operands = if assigns {
             let right = self.operand(&binary.right)?;
-            [self.operand(&binary.left)?, right]
+            let place = target.insert(self.place(&binary.left)?);
+            [self.load_operand(place, anchor(&binary.left))?, right]
         } else {
             [self.operand(&binary.left)?, self.operand(&binary.right)?]
         };
@@ -107,10 +113,9 @@ impl Lowerer<'_, '_> {
             Some(primitive) => Shape::Scalar(self.apply(primitive, &operands, &what, span)?),
             None => self.method(&syn::Ident::new("wrapping_rem", span), &operands)?,
         };
-        if assigns {
-            self.assign(&binary.left, shape, span).map(|()| Shape::UNIT)
-        } else {
-            Ok(shape)
+        match target {
+            Some(place) => self.store_in(&place, shape, span).map(|()| Shape::UNIT),
+            None => Ok(shape),
         }
     }
 

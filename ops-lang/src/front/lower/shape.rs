@@ -3,6 +3,7 @@
 use super::Lowerer;
 use crate::front::mistake;
 use crate::ir::{Call, Expr, Field, Type, Value};
+use crate::storage::Storage;
 use proc_macro2::Span;
 use syn::Result;
 
@@ -182,7 +183,10 @@ impl Lowerer<'_, '_> {
 
     /// A model for [`conform`](Self::conform), whose values are never defined.
     pub fn model(&mut self, types: &[Type]) -> Shape {
-        let types: Vec<_> = types.iter().map(|&ty| self.refine(ty)).collect();
-        Shape::of(&self.builder.values(types))
+        let model = |&ty: &Type| {
+            let value = self.builder.value(Some(self.refine(ty)));
+            self.stored_as(value, Storage::of(ty))
+        };
+        Shape::of(&types.iter().map(model).collect::<Vec<_>>())
     }
 }

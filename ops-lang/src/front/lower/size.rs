@@ -2,6 +2,7 @@
 
 use super::literal::whole_number;
 use super::{Lowerer, Tables};
+use crate::front::hygiene::Name;
 use crate::front::nesting::find_word;
 use crate::ir::{Block, Expr, Stmt};
 use proc_macro2::TokenStream;
@@ -116,10 +117,7 @@ impl Lowerer<'_, '_> {
             let is_lowercase = word.to_string().contains(char::is_lowercase);
             let is_rusts = word == "len" || word == "as" || self.type_named(&[word]).is_some();
             self.declaration.generic(word).is_some()
-                || self
-                    .variables
-                    .iter()
-                    .any(|variable| variable.name.as_ref() == Some(word))
+                || Name::new(word).resolve(self.names()).is_some()
                 || is_lowercase && !is_rusts
         };
         find_word(quote!(#bound), &is_ours).is_none()

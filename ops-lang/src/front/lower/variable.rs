@@ -1,9 +1,11 @@
-//! Variables, patterns and assignment. A variable is a name for whichever values it holds now.
+//! Variables and patterns. A variable is a name for whichever values it holds now.
 
 use super::shape::Shape;
 use super::{Lowerer, Position, anchor, peel};
+use crate::front::declaration::ungrouped;
+use crate::front::hygiene::Name;
 use crate::front::mistake;
-use crate::ir::{Literal, Primitive, Value};
+use crate::ir::Value;
 use proc_macro2::{Ident, Span};
 use syn::spanned::Spanned;
 use syn::{Expr, Pat, Result};
@@ -11,7 +13,7 @@ use syn::{Expr, Pat, Result};
 #[derive(Clone)]
 pub(super) struct Variable {
     /// `None` for those that lowering adds.
-    pub name: Option<Ident>,
+    pub name: Option<Name>,
     pub access: Access,
     /// Settled, unless the variable is fixed.
     pub shape: Shape,
@@ -30,7 +32,7 @@ pub(super) enum Access {
 impl Lowerer<'_, '_> {
     pub fn declare(&mut self, name: Option<&Ident>, access: Access, shape: Shape) -> usize {
         self.variables.push(Variable {
-            name: name.cloned(),
+            name: name.map(Name::new),
             access,
             shape,
         });
@@ -42,10 +44,19 @@ impl Lowerer<'_, '_> {
         let Expr::Path(path) = peel(expr) else {
             return None;
         };
-        let name = path.path.get_ident()?;
-        self.variables
-            .iter()
-            .rposition(|variable| variable.name.as_ref() == Some(name))
+        let name = Name::new(path.path.get_ident()?);
+        let (variable, reading) = name.resolve(self.names())?;
+        // Nobody declared `out`, so it is the same for every macro.
+        if self.out != Some(variable) {
+            self.tables.readings.borrow_mut().extend(reading);
+        }
+        Some(variable)
+    }
+
+    /// The named variables, from the latest.
+    pub fn names(&self) -> impl Iterator<Item = (usize, &Name)> {
+        let variables = self.variables.iter().enumerate().rev();
+        variables.filter_map(|(variable, each)| Some((variable, each.name.as_ref()?)))
     }
 
     /// The `&mut` argument that an expression is the bare name of.
@@ -120,7 +131,7 @@ impl Lowerer<'_, '_> {
     }
 
     fn annotation(&mut self, ty: &syn::Type) -> Result<Shape> {
-        Ok(match ty {
+        Ok(match ungrouped(ty) {
             syn::Type::Tuple(tuple) => Shape::Tuple(
                 tuple
                     .elems
@@ -129,15 +140,18 @@ impl Lowerer<'_, '_> {
                     .collect::<Result<_>>()?,
             ),
             syn::Type::Infer(_) => Shape::Never,
-            syn::Type::Array(array) => {
-                let item = self.written_type(&array.elem)?;
-                Shape::Array(self.builder.values(vec![item; array_length(&array.len)?]))
-            }
-            _ => {
-                let ty = self.written_type(ty)?;
-                Shape::Scalar(self.builder.value(Some(ty)))
-            }
+            syn::Type::Array(array) => Shape::Array(vec![
+                self.typed_value(&array.elem)?;
+                array_length(&array.len)?
+            ]),
+            _ => Shape::Scalar(self.typed_value(ty)?),
         })
+    }
+
+    fn typed_value(&mut self, written: &syn::Type) -> Result<Value> {
+        let ty = self.written_type(written)?;
+        let value = self.builder.value(Some(ty));
+        Ok(self.stored_as(value, self.written_storage(written)))
     }
 
     pub fn bind(&mut self, pattern: &Pat, shape: Shape) -> Result<()> {
@@ -164,102 +178,10 @@ impl Lowerer<'_, '_> {
         Ok(())
     }
 
-    /// Stores `shape`, which was written at `span`, in a place.
-    pub fn assign(&mut self, place: &Expr, shape: Shape, span: Span) -> Result<()> {
-        let variable = match peel(place) {
-            Expr::Infer(_) => return Ok(()),
-            Expr::Tuple(tuple) => {
-                let items = self.items(shape, tuple.elems.len(), span)?;
-                return tuple
-                    .elems
-                    .iter()
-                    .zip(items)
-                    .try_for_each(|(place, item)| self.assign(place, item, span));
-            }
-            Expr::Field(field) => return self.assign_field(field, shape, span),
-            Expr::Index(indexed) if self.variable(&indexed.expr).is_some() => {
-                return self.assign_item(indexed, shape, span);
-            }
-            Expr::Unary(syn::ExprUnary {
-                op: syn::UnOp::Deref(star),
-                expr,
-                ..
-            }) => self
-                .reference(expr)
-                .ok_or_else(|| mistake::needless_dereference(star))?,
-            name => {
-                let variable = self
-                    .variable(name)
-                    .ok_or_else(|| mistake::not_assignable(name))?;
-                self.read(variable, name)?;
-                if self.variables[variable].access == Access::Fixed {
-                    return Err(mistake::immutable(name, quote::quote!(#name)));
-                }
-                variable
-            }
-        };
-        self.store(variable, shape, span)
-    }
-
     pub fn store(&mut self, variable: usize, shape: Shape, span: Span) -> Result<()> {
         let old = self.variables[variable].shape.clone();
         self.variables[variable].shape = self.conform(&old, shape, span)?;
         Ok(())
-    }
-
-    fn assign_field(&mut self, field: &syn::ExprField, shape: Shape, span: Span) -> Result<()> {
-        let mut whole = self.expression(&field.base, Position::Operand)?;
-        self.field(whole.clone(), &field.member)?;
-        if let (Shape::Tuple(items), syn::Member::Unnamed(index)) = (&mut whole, &field.member) {
-            items[index.index as usize] = shape;
-        }
-        self.assign(&field.base, whole, span)
-    }
-
-    fn assign_item(&mut self, indexed: &syn::ExprIndex, shape: Shape, span: Span) -> Result<()> {
-        let mut items = self.array(&indexed.expr)?;
-        let value = self.one_value(shape, span)?;
-        match literal_index(&indexed.index, items.len())? {
-            Some(index) => items[index] = value,
-            None => {
-                let index = self.index(&indexed.index)?;
-                // Item `n` is chosen when the index passes the bound before it and not its own.
-                let mut pending = value;
-                for position in (1..items.len()).rev() {
-                    let (reached, earlier) =
-                        (self.at_least(index, position, span)?, items[position - 1]);
-                    items[position] = self.choose(reached, pending, items[position], span)?;
-                    pending = self.choose(reached, earlier, value, span)?;
-                }
-                items[0] = pending;
-            }
-        }
-        self.assign(&indexed.expr, Shape::Array(items), span)
-    }
-
-    /// An item of an array of values, at a clamped index.
-    pub fn array_item(&mut self, indexed: &syn::ExprIndex) -> Result<Value> {
-        let items = self.array(&indexed.expr)?;
-        if let Some(index) = literal_index(&indexed.index, items.len())? {
-            return Ok(items[index]);
-        }
-        let (index, span) = (self.index(&indexed.index)?, anchor(&indexed.index));
-        let mut chosen = items[0];
-        for (position, &item) in items.iter().enumerate().skip(1) {
-            let reached = self.at_least(index, position, span)?;
-            chosen = self.choose(reached, item, chosen, span)?;
-        }
-        Ok(chosen)
-    }
-
-    fn at_least(&mut self, index: Value, bound: usize, span: Span) -> Result<Value> {
-        let bound = self.number(Literal::Int(bound as i128), None, span);
-        self.apply(
-            Primitive::Le,
-            &[(bound, span), (index, span)],
-            "an index",
-            span,
-        )
     }
 
     pub fn array(&mut self, expr: &Expr) -> Result<Vec<Value>> {
@@ -293,13 +215,4 @@ pub(super) fn array_length(length: &Expr) -> Result<usize> {
     let whole =
         super::literal::whole_number(length).and_then(|length| usize::try_from(length).ok());
     check_array_length(whole.unwrap_or(0), length.span())
-}
-
-fn literal_index(index: &Expr, length: usize) -> Result<Option<usize>> {
-    match super::literal::whole_number(index) {
-        Some(whole) if !(0..length as i128).contains(&whole) => {
-            Err(mistake::no_such_item(index, length))
-        }
-        whole => Ok(whole.map(|whole| whole as usize)),
-    }
 }

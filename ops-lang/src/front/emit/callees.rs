@@ -1,0 +1,206 @@
+//! Has rustc resolve the ops that a body calls, and work out what they are told of halves.
+
+use super::ir::option;
+use super::{Emitter, near, one_or_tuple, respan, variant};
+use crate::form::Form;
+use crate::front::lower::{CallStorage, Callee};
+use crate::front::names;
+use crate::ir::Role;
+use crate::storage::{Slot, Storage};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+
+impl Emitter<'_> {
+    /// Resolves a callee's path, once for all of its uses.
+    ///
+    /// An op's name is a trait's too. Importing the name over `NotAnOp` leaves that in place when
+    /// there is no such trait, which turns rustc's "expected trait" into our own advice. A macro of
+    /// the name keeps the import itself from failing. See [`names::is_probed`] for the exceptions.
+    pub(super) fn callee(&self, index: usize, callee: &Callee) -> TokenStream {
+        let (path, span) = (&callee.path, callee.span());
+        let (rt, marker) = (
+            respan(self.rt.clone(), near(span)),
+            format_ident!("__Callee{index}"),
+        );
+        let resolve = |path: TokenStream| {
+            let op = quote_spanned!(near(span)=> <#rt::Anchor as #path>::__Op);
+            let confirm = self.confirmation(callee, &path, &op);
+            quote_spanned!(near(span)=> impl #rt::Resolved for #marker { type Op = #op; #confirm })
+        };
+        let resolution = if path
+            .get_ident()
+            .is_some_and(|name| !names::is_probed(&name.to_string()))
+        {
+            resolve(quote!(#path))
+        } else {
+            let fallback = path
+                .get_ident()
+                .map(|name| quote!(macro_rules! #name { () => {} }));
+            let (import, resolve) = (
+                quote_spanned!(span=> use #path as),
+                resolve(quote_spanned!(near(span)=> __callee)),
+            );
+            quote!(use #rt::NotAnOp as __callee; #fallback { #import __callee; #resolve })
+        };
+        let resolution = callee.scope.around(resolution);
+        quote!(struct #marker; #[allow(non_local_definitions, unused_macros)] const _: () = { #resolution };)
+    }
+
+    /// `<Callee as Declared>`.
+    pub(super) fn callee_declared(&self, index: usize) -> TokenStream {
+        let (rt, marker) = (&self.rt, format_ident!("__Callee{index}"));
+        let span = self.lowered.tables.callees[index].span();
+        respan(
+            quote!(<<#marker as #rt::Resolved>::Op as #rt::Declared>),
+            near(span),
+        )
+    }
+
+    pub(super) fn callee_item(&self, index: usize, item: &str) -> TokenStream {
+        let (callee, item) = (self.callee_declared(index), format_ident!("{item}"));
+        quote!(#callee::#item)
+    }
+
+    /// Checks that the function of the callee's name is the op's. A plain function shadows only that,
+    /// and not the trait that the op is found by.
+    ///
+    /// Two functions' types can be compared at compile time only if both have a path, as a standard op has.
+    fn confirmation(
+        &self,
+        callee: &Callee,
+        path: &TokenStream,
+        op: &TokenStream,
+    ) -> Option<TokenStream> {
+        let span = near(callee.span());
+        let (rt, krate) = (respan(self.rt.clone(), span), &self.declaration.krate);
+        let name = &callee
+            .path
+            .segments
+            .last()
+            .filter(|_| callee.method.is_none())?
+            .ident;
+        let text = name.to_string();
+        let function = if names::listed(names::STANDARD_OPS, &text) {
+            let standard = quote_spanned!(span=> <#rt::Anchor as #krate::ops::#name>::__Op);
+            quote_spanned!(span=> {
+                use #rt::OtherOps as _;
+                let __standard = #krate::ops::#name;
+                <#standard as #rt::HasFunction<_>>::is_its_own(__standard);
+                #rt::Ops::<#op, #standard>::NEW.function(__standard, #path)
+            })
+        } else if callee.type_arguments > 0 {
+            let params = 0..callee.type_arguments;
+            quote_spanned!(span=> #path::<#(<#op as #rt::Sample<#params>>::Type),*>)
+        } else {
+            quote!(#path)
+        };
+        Some(quote_spanned! {span=>
+            #[inline(always)]
+            #[allow(deprecated)]
+            fn confirm() {
+                if !<#op as #rt::HasFunction<_>>::is_its_own(#function) {
+                    #rt::not_an_op(#text);
+                }
+            }
+        })
+    }
+
+    /// The other side of [`confirmation`](Self::confirmation).
+    pub(super) fn identity(&self) -> TokenStream {
+        let (rt, name, widest) = (&self.rt, &self.declaration.name, self.widest(Form::Value));
+        let types: Vec<_> = widest.iter().map(|&dtype| self.dtype(dtype)).collect();
+        let computed = |ty: crate::ir::Type| self.dtype(ty.at(&widest).compute());
+        let args = self.signature.args.iter().map(|arg| {
+            let (reference, ty) = (
+                (arg.role == Role::Updated).then(|| quote!(&mut)),
+                computed(arg.ty),
+            );
+            quote!(#reference #ty)
+        });
+        let returns: Vec<_> = self
+            .signature
+            .returns
+            .iter()
+            .copied()
+            .map(computed)
+            .collect();
+        let (returns, params) = (one_or_tuple(&returns), 0..types.len());
+        quote! {
+            #(impl #rt::Sample<#params> for __Op { type Type = #types; })*
+            #[allow(clippy::unused_unit)]
+            impl<__F: ::core::ops::Fn(#(#args),*) -> #returns + 'static> #rt::HasFunction<__F> for __Op {
+                #[inline(always)]
+                #[allow(deprecated)]
+                fn is_its_own(__function: __F) -> ::core::primitive::bool {
+                    #rt::is_same_type(__function, #name::<#(#types),*>)
+                }
+            }
+        }
+    }
+
+    /// The context for a call that was written as one.
+    pub(super) fn callee_context(&self, callee: usize, number: usize) -> TokenStream {
+        let (rt, marker) = (&self.rt, format_ident!("__Callee{callee}"));
+        quote!({
+            <#marker as #rt::Resolved>::confirm();
+            if __TELLS_HALVES { __cx.calling(const { &__TYPE_ARGUMENTS[#number] }) } else { __cx }
+        })
+    }
+
+    /// `Declared::VALUE_USES` and `USES`. Two ops' rules may call each other, but only for their values.
+    pub(super) fn uses(&self) -> TokenStream {
+        let (rt, lowered) = (&self.rt, self.lowered);
+        let (body, all) = (lowered.body_uses.0, lowered.tables.uses.0);
+        let of = |callees: std::ops::Range<usize>, item| {
+            let uses = callees.map(|callee| self.callee_item(callee, item));
+            quote!(#(.and(#uses))*)
+        };
+        let values = of(0..lowered.body_callees, "VALUE_USES");
+        let gradients = of(0..lowered.body_callees, "USES");
+        let others = of(
+            lowered.body_callees..lowered.tables.callees.len(),
+            "VALUE_USES",
+        );
+        quote! {
+            const VALUE_USES: #rt::Uses = #rt::Uses(#body) #values;
+            const USES: #rt::Uses = #rt::Uses(#all) #gradients #others;
+        }
+    }
+
+    /// `__TELLS_HALVES`, and the `__TYPE_ARGUMENTS` of each call.
+    pub(super) fn type_arguments(&self) -> TokenStream {
+        let (rt, tables) = (&self.rt, &self.lowered.tables);
+        let storage = |storage: Storage| match storage {
+            Storage::Param(param) => quote!(#rt::storage::Storage::Param(#param)),
+            other => {
+                let name = variant(other);
+                quote!(#rt::storage::Storage::#name)
+            }
+        };
+        let slot = |slot: Slot| match slot {
+            Slot::Open(number) => quote!(#rt::storage::Slot::Open(#number)),
+            Slot::Known(known) => {
+                let known = storage(known);
+                quote!(#rt::storage::Slot::Known(#known))
+            }
+        };
+        let call = |call: &CallStorage| {
+            let callee = self.callee_item(call.callee, "SIGNATURE");
+            let explicit = call.explicit.iter().map(|each| option(each.map(storage)));
+            let args = call.args.iter().copied().map(slot);
+            let fields = call.outs.iter().map(|out| self.ir_field(out.0));
+            let outs = call.outs.iter().map(|out| slot(out.1));
+            quote!(#rt::storage::Call { callee: #callee, explicit: &[#(#explicit),*], args: &[#(#args),*], outs: &[#((#fields, #outs)),*] })
+        };
+        let (calls, count, open) = (
+            tables.calls.iter().map(call),
+            tables.calls.len(),
+            tables.open_types,
+        );
+        quote! {
+            const __TELLS_HALVES: ::core::primitive::bool = <__Op as #rt::Declared>::USES.has(#rt::Uses::HALVES);
+            const __TYPE_ARGUMENTS: &[#rt::storage::TypeArguments; #count] =
+                &#rt::storage::inherit::<#count, #open>(__TELLS_HALVES, &[#(#calls),*]);
+        }
+    }
+}

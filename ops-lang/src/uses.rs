@@ -1,0 +1,29 @@
+//! What few ops do, so that the rest needn't pay for it.
+
+/// A set of such things.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Uses(pub u8);
+
+impl Uses {
+    /// The empty set.
+    pub const NONE: Self = Self(0);
+    /// Telling f16 or bf16 from f32.
+    pub const HALVES: Self = Self(1);
+    /// Handing on a whole number that some type can't hold. See [`crate::back::overflow`].
+    pub const WIDE_CONSTANTS: Self = Self(2);
+
+    /// The union.
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Adds `other` to it.
+    pub fn insert(&mut self, other: Self) {
+        *self = self.and(other);
+    }
+
+    /// Whether it has any of `other`.
+    pub const fn has(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}

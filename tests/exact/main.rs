@@ -1,0 +1,10 @@
+//! Bodies that could give a wrong result in silence, on every device.
+
+#[macro_use]
+#[path = "../common/mod.rs"]
+mod common;
+
+mod constants;
+mod halves;
+mod macros;
+mod places;

@@ -1,0 +1,8 @@
+use opsmith::prelude::*;
+
+#[op]
+fn f(x: bf16) -> u16 {
+    x.to_bits()
+}
+
+fn main() {}
