@@ -1,13 +1,13 @@
 //! Lists the ops that a program has, and prints their kernels, for kernels-gen.
 //!
-//! It runs in the user's own opsmith, so that the printer is always the one that goes with the IR.
+//! It runs in the user's own opsmith, so that the printer is always the one that goes with the IR. The JSON is
+//! left to that program: with serde_json here, its `PartialEq` impls would break inference in users' crates.
 
 use opsmith_lang::DType;
 use opsmith_lang::back::export::{self, Kernel, Operand, Target};
 use opsmith_lang::form::Form;
 use opsmith_lang::ir::{Class, Op};
 use serde::{Deserialize, Serialize};
-use std::io;
 
 pub use inventory;
 
@@ -119,20 +119,4 @@ pub fn print(requests: &[Request]) -> Vec<Result<Kernel, String>> {
         export::kernel(op, form, &request.types, target, &request.stem)
     };
     requests.iter().map(print).collect()
-}
-
-/// The `main` of kernels-gen's program. It reads the protocol and any requests as JSON, and writes
-/// the kernels, or else the list.
-pub fn serve() -> io::Result<()> {
-    let input = io::read_to_string(io::stdin())?;
-    let (protocol, requests): (u32, serde_json::Value) = serde_json::from_str(&input)?;
-    if protocol != PROTOCOL {
-        let advice = "install the kernels-gen that goes with this crate's opsmith";
-        return Err(io::Error::other(advice));
-    }
-    let answer = match serde_json::from_value::<Option<Vec<Request>>>(requests)? {
-        Some(requests) => serde_json::to_vec(&print(&requests))?,
-        None => serde_json::to_vec(&list())?,
-    };
-    io::Write::write_all(&mut io::stdout(), &answer)
 }

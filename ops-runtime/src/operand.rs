@@ -36,7 +36,8 @@ pub(crate) trait Erase<D> {
 
 /// An input of an op: a tensor or a view of `T` on `D`, by value or by reference, or a scalar `T`.
 ///
-/// Where `T` is f16 or bf16, a scalar may be an `f32`, and isn't narrowed. This trait is sealed.
+/// Where `T` is f16 or bf16, a scalar may be an `f32`, which only an op marked `#[round_scalars]`
+/// narrows. This trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "expected a tensor of `{T}` on `{D}`, or a scalar `{T}`, found `{Self}`",
     note = "convert a tensor with `cast`, and move it with `to_device`"

@@ -145,3 +145,13 @@ fn arithmetic_that_rust_would_do_in_f32_stays_there() {
     );
     assert_eq!(singles(1.0), expected);
 }
+
+#[test]
+fn a_test_of_bits_works_on_the_sign_bit_too() {
+    #[op(helper)]
+    fn has_bits<T: Int>(x: T) -> (bool, bool, bool) {
+        (x & 0x80 == 0x80, x & 0xff != 200, x & 0x100 == 0x100)
+    }
+    assert_eq!(has_bits(-56_i8), (true, false, false));
+    assert_eq!(has_bits(72_u8), (false, true, false));
+}

@@ -97,7 +97,7 @@ fn value(random: &mut Rng, depth: usize) -> Pair {
                 .choice([
                     ("+", "wrapping_add"),
                     ("*", "wrapping_mul"),
-                    ("&", "bitand"),
+                    ("^", "bitxor"),
                 ])
                 .unwrap();
             (

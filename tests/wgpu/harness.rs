@@ -13,7 +13,7 @@ fn ill_conditioned(x: f32, y: f32) -> (f32, i32) {
     const GAINS: [f32; 2] = [10.0, 100.0];
     let mut gain = 1.0_f32;
     for step in (0..3_i32).rev() {
-        gain *= GAINS[step];
+        gain *= GAINS[step.min(1)];
     }
     let mut doublings = 0_u8;
     while doublings < 2 {

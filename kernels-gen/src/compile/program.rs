@@ -147,12 +147,13 @@ impl Program {
         }
         opsmith.insert("features".into(), vec!["export"].into());
         opsmith.insert("default-features".into(), false.into());
-        table_at(&mut manifest, &["dependencies"]).insert(opsmith_key, opsmith.into());
-        let main = format!(
-            "extern crate {} as _;\nextern crate {opsmith_name} as exporter;\n\n\
-             fn main() -> std::io::Result<()> {{\n    exporter::__private::export::serve()\n}}\n",
-            self.crate_name
-        );
+        let dependencies = table_at(&mut manifest, &["dependencies"]);
+        dependencies.insert(opsmith_key, opsmith.into());
+        dependencies.insert("serde_json".into(), "1".into());
+        let main = include_str!("program_main.rs.in")
+            .replace("{sources}", &self.crate_name)
+            .replace("{opsmith}", &opsmith_name)
+            .replace("{protocol}", &PROTOCOL.to_string());
         write_if_changed(&self.folder.join("Cargo.toml"), manifest.to_string())?;
         write_if_changed(&self.folder.join("main.rs"), main)?;
         if let Some(script) = script {
@@ -228,7 +229,7 @@ impl Program {
 }
 
 fn question(requests: Option<&[Request]>) -> Vec<u8> {
-    serde_json::to_vec(&(PROTOCOL, requests)).expect("plain data is always JSON")
+    serde_json::to_vec(&requests).expect("plain data is always JSON")
 }
 
 fn parse<T: DeserializeOwned>(answer: &[u8]) -> Result<T> {

@@ -99,6 +99,7 @@ fn ordinary_rust_works() {
         #[op] fn φ(x: f32) -> f32 { x }
         macro_rules! declare { ($name:ident) => { #[op] fn $name(x: f32) -> f32 { x } }; }
         declare!(stamped);
+        fn inferred(sizes: &[usize]) -> bool { 1_usize == sizes.iter().product() }
         fn main() { #[op] fn local(x: f32) -> f32 { x } }";
     let project = Project::new("sources = ['ops.rs']\ntargets = ['cuda']");
     project.write("ops.rs", source).run("");

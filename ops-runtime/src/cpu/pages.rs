@@ -123,8 +123,9 @@ fn keep(buffer: Kept) {
     }
     let bytes = buffer.1.size();
     // SAFETY: the memory is ours, and whoever has it next writes it before reading it.
+    let make_reclaimable = || unsafe { advise(buffer.0.0, bytes, Advice::Reclaimable) };
     if bytes <= MOST_KEPT_BYTES
-        && unsafe { advise(buffer.0.0, bytes, Advice::Reclaimable) }
+        && make_reclaimable()
         && let Some(mut kept) = kept()
     {
         kept.push(buffer);

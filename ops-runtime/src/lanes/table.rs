@@ -61,7 +61,7 @@ wholes! {
     f16, bf16, f32, f64
 }
 
-/// What arithmetic on constants came to. It is read as a [`Table`] of one item is.
+/// What arithmetic on constants came to. It is read as a table of one item is.
 pub struct Combined(pub f32);
 
 impl Combined {
@@ -147,7 +147,7 @@ pub fn adapt<E, From: Adapts<To>, To>(table: Table<E, From>) -> Table<E, To> {
 // With the bound on each method, a bad constant gives the error that `constant` gave, once.
 impl<E, T: Scalar> Table<E, T> {
     #[inline(always)]
-    pub fn is_f64(self) -> bool {
+    pub fn is_f64(&self) -> bool {
         T::DTYPE.is(DType::F64)
     }
 

@@ -3,7 +3,7 @@
 
 use opsmith::__private::testing::{Isa, with_isa};
 use opsmith::{Element, Tensor};
-use std::ops::BitAnd;
+use std::ops::BitXor;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub const STEPS: i32 = 2;

@@ -23,6 +23,7 @@ pub(super) fn keep_exact(lowerer: &mut Lowerer, results: &[Value]) {
         lowerer,
         exact: HashMap::new(),
         named: HashSet::new(),
+        masks: HashMap::new(),
     };
     pass.function();
     pass.hand_on(results);
@@ -34,6 +35,8 @@ struct Pass<'p, 'a, 'd> {
     /// The values that are made of whole literals alone.
     exact: HashMap<Value, i128>,
     named: HashSet<Value>,
+    /// The results of `&` with a constant, and that constant.
+    masks: HashMap<Value, i128>,
 }
 
 /// What a statement does with its operands' values.
@@ -74,11 +77,16 @@ impl<'a, 'd> Rewrite<'a, 'd> for Pass<'_, 'a, 'd> {
             Expr::Constant { index: None, .. } => drop(self.named.insert(stmt.outs[0])),
             // The value of `1 << BITS` shows only once the op is linked.
             Expr::Primitive(Shl, &[base, count])
-                if self.exact.contains_key(&base) && self.named.contains(&count) =>
+                if self.exact.contains_key(&base)
+                    && self.named.contains(&count)
+                    && self.has_integer_param
+                    && self.lacking(base, &[i128::MAX]) != NO_TYPE =>
             {
-                if self.has_integer_param && self.lacking(base, &[i128::MAX]) != NO_TYPE {
-                    self.lowerer.tables.uses.insert(Uses::WIDE_CONSTANTS);
-                }
+                self.lowerer.tables.uses.insert(Uses::WIDE_CONSTANTS)
+            }
+            Expr::Primitive(And, operands) => {
+                let mask = operands.iter().find_map(|operand| self.exact.get(operand));
+                self.masks.extend(mask.map(|&mask| (stmt.outs[0], mask)));
             }
             _ => {}
         }
@@ -144,6 +152,9 @@ impl<'a> Pass<'_, 'a, '_> {
         match (operation, side) {
             (Operation::Bound, _) => self.saturate(stmt, &operands),
             (Operation::Primitive(comparison @ (Eq | Ne | Lt | Le)), _) => {
+                let is_bit_test =
+                    |dtype| matches!(comparison, Eq | Ne) && self.is_bit_test(other, whole, dtype);
+                let lacking = Class::among(|dtype| lacking.contains(dtype) && !is_bit_test(dtype));
                 // Whatever the type holds is on the same side of the constant as 0 is.
                 let sides = if side == 0 { [whole, 0] } else { [0, whole] };
                 let truth = evaluate(Operation::Primitive(comparison), &sides).unwrap_or_default();
@@ -175,6 +186,12 @@ impl<'a> Pass<'_, 'a, '_> {
             _ => return false,
         }
         true
+    }
+
+    /// Whether this is like `x & 0x80 == 0x80` in an i8, which is right only if both sides wrap.
+    fn is_bit_test(&self, masked: Value, bits: i128, dtype: DType) -> bool {
+        let is_within = |&mask: &i128| mask >> dtype.bits() == 0 && bits & !mask == 0;
+        self.masks.get(&masked).is_some_and(is_within)
     }
 
     /// Defines the statement's value as `special` where the type of `subject` is in `class`.
