@@ -83,6 +83,9 @@ impl Catalog {
             let shown =
                 source.map_or_else(|| relative(file), |each| self.sources[each].written.clone());
             listing.place.0 = shown.display().to_string();
+            if let Some(name) = &program.target_name {
+                listing.module[0].clone_from(name);
+            }
             own.push(Entry {
                 origin: match source {
                     Some(_) if !listing.is_in_function => Origin::Source,

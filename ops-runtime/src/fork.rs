@@ -32,3 +32,10 @@ impl Owner {
         }
     }
 }
+
+/// Whether this thread of a forked child is known to be its own, and not the one that forked it.
+pub(crate) fn began_after_fork() -> bool {
+    // Linux's link is `PROCESS/task/THREAD`, and a child's first thread has the process's number.
+    let link = std::fs::read_link("/proc/thread-self");
+    link.is_ok_and(|link| link.iter().next() != link.file_name())
+}

@@ -26,6 +26,8 @@ pub struct Program {
     executable: PathBuf,
     /// The name of the crate that has the sources' ops.
     pub crate_name: String,
+    /// The user's name for that crate, where it is built under another.
+    pub target_name: Option<String>,
     /// The folder that rustc's relative paths start from.
     folder: PathBuf,
     copies: Vec<(PathBuf, PathBuf)>,
@@ -45,6 +47,7 @@ impl Program {
         let mut program = Self {
             executable: PathBuf::new(),
             crate_name: name.clone(),
+            target_name: None,
             folder,
             copies: Vec::new(),
         };
@@ -112,6 +115,7 @@ impl Program {
             // Nothing can depend on a program, so its source is built as a library.
             Subject::Target(package, target) => {
                 edition = target.edition.as_str();
+                self.target_name = Some(target.name.replace('-', "_"));
                 script = Some(replayed_script(cache, package, features)?);
                 Some(root_of(target))
             }

@@ -112,6 +112,7 @@ fn programs_examples_gated_modules_and_strays_are_sources_too() {
         assert!(kernel.contains(constant), "{name}");
     }
     assert_eq!(project.kernels().len(), 4);
+    assert_eq!(project.constants_in("show::in_example", &SIZES), ["2.75"]);
 }
 
 #[test]
