@@ -1,182 +1,122 @@
-//! Rectifiers, exponential linear units, and activations that need only arithmetic.
-//! `tools/fit_activation.py` prints the constants.
+//! An activation that is chosen at run time, to apply or to fuse into another kernel.
 
-use crate::exponential::exp_curvature;
-use crate::logistic::EXP_CURVATURE_REACH;
+use crate::__private::{
+    Anchor, Compute, Declared, Writable, device_function, dtype_of, from_number, refusal, to_number,
+};
 use crate::prelude::*;
+use crate::{Result, Target};
 
-/// `x` if it is positive, and otherwise 0. It keeps a NaN.
-#[op]
-#[example(-2.0 => 0.0)]
-#[example(3 => 3)]
-pub fn relu<T: Num>(x: T) -> T {
-    if x <= 0 { 0 } else { x }
-}
-
-/// `x` if it is positive, and otherwise `alpha * x`.
-#[op]
-#[doc(alias = "prelu")]
-#[example(-2.0, 0.25 => -0.500000)]
-pub fn leaky_relu<T: Float>(x: T, #[param] alpha: T) -> T {
-    if x > 0.0 {
-        x
-    } else if x == T::NEG_INFINITY && alpha == 0.0 {
-        // The product would be a NaN.
-        -alpha
-    } else {
-        alpha * x
-    }
-}
-
-/// `e^x - 1` on the left, and 0 on the right, where a large `x` would take a rare branch in vain.
-#[op(helper)]
-fn exp_m1_left<T: Float>(x: T) -> T {
-    exp_m1(if x > 0.0 { 0.0 } else { x })
-}
-
-/// The derivative of `elu` along `x`, `alpha e^x` on the left.
-#[op(helper)]
-fn elu_slope<T: Float>(x: T, alpha: T) -> T {
-    if x > 0.0 {
-        return 1.0;
-    }
-    // A subnormal e^x has too few digits to be multiplied up, so it comes in two factors.
-    let root = exp(-0.5 * x.abs());
-    alpha * root * root
-}
-
-/// The exponential linear unit: `x` if it is positive, and otherwise `alpha * (e^x - 1)`, within
-/// 4 ULP or an absolute 1e-35 (1e-300 in f64).
-#[op]
-#[example(-1.0, 2.0 => -1.2642411176571153)]
-#[grad(x = elu_slope(x, alpha))]
-pub fn elu<T: Float>(x: T, #[param] alpha: T) -> T {
-    if x > 0.0 { x } else { alpha * exp_m1_left(x) }
-}
-
-/// 2^64, which keeps the remainder of a division by a tiny `alpha` from underflowing.
-const CELU_SCALE_UP: f64 = 18_446_744_073_709_551_616.0;
-
-/// The derivative of `celu` along `x`, `e^(x / alpha)` on the left. The exponential would magnify
-/// the rounding error of the quotient, so that is carried in a second word.
-#[op(helper)]
-fn celu_slope<T: Float>(x: T, alpha: T) -> T {
-    let scale: T = if alpha < 1.0 { CELU_SCALE_UP } else { 1.0 };
-    let (x, alpha) = (if x > 0.0 { 0.0 } else { x * scale }, alpha * scale);
-    let q = x / alpha;
-    let q_low = q.mul_add(-alpha, x) / alpha;
-    let e = exp(q);
-    if q_low.is_finite() {
-        e.mul_add(q_low, e)
-    } else {
-        e
-    }
-}
-
-/// The derivative of `celu` along `alpha`: on the left, `(1 - q) e^q - 1` for `q = x / alpha`.
+/// The activation of a layer, for an inference engine that folds it into the layer before.
 ///
-/// Near zero that is `b - q (q + b)` for `b = e^q - 1 - q`, and `b` follows from its value at
-/// `q / 2`, which doubles the reach of `exp_curvature`.
+/// ```
+/// use opsmith::{Activation, Target, Tensor};
+///
+/// let activation = Activation::from_bounds(None, Some(6.0))?;
+/// let mut x = Tensor::from_vec(vec![-1.0_f32, 7.0], [2])?;
+/// activation.apply(&mut x)?;
+/// assert_eq!(x.to_vec()?, [-1.0, 6.0]);
+///
+/// let source = activation.device_function::<f32>(Target::Wgsl, "activate")?;
+/// assert!(source.contains("fn activate(x_: f32) -> f32"));
+/// # Ok::<(), opsmith::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Activation {
+    /// Leaves each element as it is.
+    #[default]
+    None,
+    /// [`relu`](fn@relu).
+    Relu,
+    /// [`clip`](fn@clip), which gives `max` if the bounds cross.
+    ///
+    /// An `f64` holds a bound of any float type exactly. For other tensors than those of f64 it is
+    /// rounded to the nearest f32. Using a bound that is a NaN is an error.
+    Clamp {
+        /// The lower bound, or minus infinity.
+        min: f64,
+        /// The upper bound, or infinity.
+        max: f64,
+    },
+    /// [`sigmoid`](fn@sigmoid).
+    Sigmoid,
+    /// [`hard_sigmoid`](fn@hard_sigmoid).
+    HardSigmoid,
+    /// [`tanh`](fn@tanh).
+    Tanh,
+}
+
 #[op(helper)]
-fn celu_alpha_slope<T: Float>(x: T, alpha: T) -> T {
-    if x > 0.0 {
-        return 0.0;
-    }
-    let q = x / alpha;
-    let half = 0.5 * q;
-    if half.abs() < EXP_CURVATURE_REACH {
-        let half_bend = half * half * exp_curvature(half);
-        let half_growth = half + half_bend;
-        let bend = half_growth.mul_add(half_growth, 2.0 * half_bend);
-        return (q + bend).mul_add(-q, bend);
-    }
-    let e = exp(q);
-    if e == 0.0 {
-        -1.0
-    } else {
-        e.mul_add(1.0 - q, -1.0)
-    }
+fn identity<T: Float>(x: T) -> T {
+    x
 }
 
-/// The continuously differentiable `elu`: `x` if it is positive, and otherwise
-/// `alpha * (e^(x / alpha) - 1)`, within 4 ULP or an absolute 1e-35 (1e-300 in f64).
-#[op]
-#[require(alpha > 0.0)]
-#[example(-1.0, 2.0 => -0.7869386805747332)]
-#[domain(alpha = 0.25..=4.0)]
-#[grad(x = celu_slope(x, alpha), alpha = celu_alpha_slope(x, alpha))]
-pub fn celu<T: Float>(x: T, #[param] alpha: T) -> T {
-    let q = x / alpha;
-    // A subnormal quotient has too few digits to be multiplied up, and there the curve is `x`.
-    if x > 0.0 || q.abs() < T::Compute::MIN_POSITIVE {
-        x
-    } else {
-        alpha * exp_m1_left(q)
+impl Activation {
+    /// The simplest activation that holds elements between two bounds.
+    ///
+    /// `None`, a `min` of minus infinity and a `max` of infinity are no bound. With neither bound it
+    /// is [`None`](Self::None), with only a `min` of 0 it is [`Relu`](Self::Relu), and otherwise it is a
+    /// [`Clamp`](Self::Clamp). A NaN is an error.
+    pub fn from_bounds(min: Option<f64>, max: Option<f64>) -> Result<Self> {
+        let (min, max) = (
+            min.unwrap_or(f64::NEG_INFINITY),
+            max.unwrap_or(f64::INFINITY),
+        );
+        check_bounds("Activation::from_bounds", min, max)?;
+        Ok(match (min, max) {
+            (f64::NEG_INFINITY, f64::INFINITY) => Self::None,
+            (0.0, f64::INFINITY) => Self::Relu,
+            _ => Self::Clamp { min, max },
+        })
     }
-}
 
-/// The slope of `selu` on the right, less 1, and how far below zero it levels off on the left.
-const SELU_EXCESS: f64 = 0.050700987355480495;
-const SELU_DEPTH: f64 = 1.7580993408473768;
-
-/// The scaled exponential linear unit, about `1.0507 * elu(x, 1.6733)`, within 4 ULP or an
-/// absolute 1e-35 (1e-300 in f64). It keeps the mean and variance of a standard normal input.
-#[op]
-#[example(-1.0 => -1.1113307378125628)]
-pub fn selu<T: Float>(x: T) -> T {
-    if x > 0.0 {
-        // The whole slope rounds up in f32, by enough to overflow where the true product doesn't.
-        x.mul_add(SELU_EXCESS, x)
-    } else {
-        exp_m1_left(x) * SELU_DEPTH
+    /// Applies it in place, to a [`Tensor`] or a [`ViewMut`] of floats on any device.
+    pub fn apply<X: Writable<Elem: Float>>(self, x: &mut X) -> Result<()> {
+        match self {
+            Self::None => Ok(()),
+            Self::Relu => x.relu_assign(),
+            Self::Clamp { min, max } => {
+                let [min, max] = bounds::<X::Elem>("Activation::apply", min, max)?;
+                x.clip_assign(min, max)
+            }
+            Self::Sigmoid => x.sigmoid_assign(),
+            Self::HardSigmoid => x.hard_sigmoid_assign(),
+            Self::Tanh => x.tanh_assign(),
+        }
     }
-}
 
-/// A piecewise linear `sigmoid`, `clip((x + 3) / 6, 0, 1)`, within 4 ULP.
-#[op]
-#[doc(alias = "hardsigmoid")]
-#[example(1.5 => 0.75)]
-pub fn hard_sigmoid<T: Float>(x: T) -> T {
-    // Clipping before anything is rounded puts the kinks at exactly -3 and 3.
-    (clip(x, -3.0, 3.0) + 3.0) / 6.0
-}
-
-/// The derivative of `hard_swish`, in a form that is exact until after it has cancelled.
-#[op(helper)]
-fn hard_swish_slope<T: Float>(x: T) -> T {
-    if x < -3.0 {
-        0.0
-    } else if x > 3.0 {
-        1.0
-    } else {
-        (x + 1.5) / 3.0
+    /// The source of a function called `name`, from one number to one, to paste into your own kernel.
+    ///
+    /// The numbers are f64 if `T` is, and otherwise f32. Any bounds are written into it.
+    pub fn device_function<T: Float>(self, target: Target, name: &str) -> Result<String> {
+        let mut params = Vec::new();
+        let op = match self {
+            Self::None => <Anchor as identity>::__Op::OP,
+            Self::Relu => <Anchor as relu>::__Op::OP,
+            Self::Clamp { min, max } => {
+                params.extend(bounds::<T>("Activation::device_function", min, max)?.map(to_number));
+                <Anchor as clip>::__Op::OP
+            }
+            Self::Sigmoid => <Anchor as sigmoid>::__Op::OP,
+            Self::HardSigmoid => <Anchor as hard_sigmoid>::__Op::OP,
+            Self::Tanh => <Anchor as tanh>::__Op::OP,
+        };
+        device_function(op, &[dtype_of::<T>()], &params, target, name)
     }
 }
 
-/// `x * hard_sigmoid(x)`, within 4 ULP.
-#[op]
-#[doc(alias = "hardswish", alias = "hard_silu")]
-#[example(1.5 => 1.125)]
-#[grad(x = hard_swish_slope(x))]
-pub fn hard_swish<T: Float>(x: T) -> T {
-    // The product would be a NaN at minus infinity.
-    if x < -3.0 { -0.0 } else { x * hard_sigmoid(x) }
+fn check_bounds(call: &'static str, min: f64, max: f64) -> Result<()> {
+    if min.is_nan() || max.is_nan() {
+        return Err(refusal(
+            call,
+            format!("a bound can't be a NaN, but they are {min} and {max}"),
+        ));
+    }
+    Ok(())
 }
 
-/// The derivative of `softsign`. Its divisor's square could overflow, so it divides first.
-#[op(helper)]
-fn softsign_slope<T: Float>(x: T) -> T {
-    let inverse = 1.0 / (1.0 + x.abs());
-    inverse * inverse
-}
-
-/// `x / (1 + |x|)`, within 4 ULP.
-#[op]
-#[doc(alias = "soft_sign")]
-#[example(3.0 => 0.75)]
-#[grad(x = softsign_slope(x))]
-pub fn softsign<T: Float>(x: T) -> T {
-    let a = x.abs();
-    let magnitude = if a.is_infinite() { 1.0 } else { a / (1.0 + a) };
-    magnitude.copysign(x)
+/// The bounds, in the type that tensors of `T` are computed in.
+fn bounds<T: Float>(call: &'static str, min: f64, max: f64) -> Result<[Compute<T>; 2]> {
+    check_bounds(call, min, max)?;
+    Ok([min, max].map(|bound| from_number(to_number(bound))))
 }

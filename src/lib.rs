@@ -5,34 +5,13 @@
 extern crate self as opsmith;
 
 mod activation;
-mod arithmetic;
-mod bits;
-mod comparison;
-mod division;
-mod exponential;
-mod extrema;
-mod fusion;
-mod gaussian;
-mod half_bits;
-mod hyperbolic;
-mod inverse_trigonometric;
-mod log_series;
-mod log_table;
-mod logarithm;
-mod logistic;
 mod methods;
-mod pair;
-mod power;
-mod reduction;
+mod numerics;
+pub mod ops;
 #[cfg(feature = "registry")]
 pub mod registry;
-mod rounding;
-mod scaling;
-mod special;
-mod standard;
-mod trigonometric;
 
-pub use fusion::Activation;
+pub use activation::Activation;
 #[doc = include_str!("../docs/language.md")]
 pub use opsmith_macros::op;
 #[cfg(feature = "wgpu")]
@@ -46,37 +25,6 @@ pub use opsmith_runtime::{Cuda, CudaScope, cudarc};
 
 #[cfg(feature = "registry")]
 pub use registry::find;
-
-/// The standard ops. Each is a function on numbers, and a trait of methods on tensors.
-pub mod ops {
-    // By name, so that an op of the user's can shadow one: a glob would bring its methods unnamed too.
-    macro_rules! export {
-        ($($($class:ident),*: $($op:ident)*;)*) => {
-            pub use crate::families::{$($($op),*),*};
-        };
-    }
-
-    crate::standard::standard_ops!(export);
-}
-
-mod families {
-    pub use crate::activation::*;
-    pub use crate::arithmetic::*;
-    pub use crate::bits::*;
-    pub use crate::comparison::*;
-    pub use crate::division::*;
-    pub use crate::exponential::*;
-    pub use crate::extrema::*;
-    pub use crate::gaussian::*;
-    pub use crate::hyperbolic::*;
-    pub use crate::inverse_trigonometric::*;
-    pub use crate::logarithm::*;
-    pub use crate::logistic::*;
-    pub use crate::power::*;
-    pub use crate::rounding::*;
-    pub use crate::special::*;
-    pub use crate::trigonometric::*;
-}
 
 /// What declaring and calling ops needs: `use opsmith::prelude::*;`.
 pub mod prelude {
@@ -95,7 +43,7 @@ pub mod __private {
 
     /// What `x.name(..)` in a body calls.
     pub mod methods {
-        pub use crate::half_bits::*;
+        pub use crate::methods::half_bits::*;
         pub use crate::methods::{pow, *};
         pub use crate::ops::*;
     }

@@ -33,4 +33,4 @@ macro_rules! registry {
     };
 }
 
-crate::standard::standard_ops!(registry);
+crate::ops::list::standard_ops!(registry);

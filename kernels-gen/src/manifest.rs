@@ -4,8 +4,8 @@
 
 use crate::selection::File;
 use opsmith_lang::back::export::{self, Holds};
-use opsmith_lang::form::Form;
 use opsmith_lang::ir::Role;
+use opsmith_lang::ir::form::Form;
 use serde::{Deserialize, Serialize};
 
 pub const NAME: &str = "manifest.json";

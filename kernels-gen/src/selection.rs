@@ -7,8 +7,8 @@ use crate::{output, spelling};
 use opsmith::__private::export::{FormListing, Request};
 use opsmith_lang::DType;
 use opsmith_lang::back::export::{Kernel, Target};
-use opsmith_lang::form::Form;
 use opsmith_lang::ir::Role;
+use opsmith_lang::ir::form::Form;
 use std::collections::{BTreeMap, HashMap};
 
 /// The most choices of dtypes for one op, which has one for each way to fill its type parameters.

@@ -4,19 +4,19 @@ use crate::argument::{Argument, Destination, Given, Target};
 use crate::element::round_to;
 use crate::error::{Cause, During, Outcome};
 use crate::kernel::{Description, Kernel, form};
-use crate::lanes::Row;
+use crate::lanes::TypeList;
 use crate::layout::{Axes, broadcast, broadcasts_to, checked_shape};
 use crate::operand::{Erased, Place};
 use crate::plan::{Job, Source};
 use crate::transfer::F32_COPY;
 use crate::{Device, Result, float_mode};
-use opsmith_lang::form::Form;
 use opsmith_lang::ir::Role;
+use opsmith_lang::ir::form::{Form, PortKind};
 use opsmith_lang::{DType, Number};
 
 /// Runs the method that is named `call`. The arguments are the op's, in order, and then any `dy`.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn run<K: Kernel<F, Types::Computed>, F: form::Marker, Types: Row, D: Device>(
+pub fn run<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList, D: Device>(
     call: &'static str,
     args: &[Argument<'_, D>],
     targets: &mut [Target<'_, D>],
@@ -166,16 +166,14 @@ impl<D: Device> Call<'_, D> {
 
     /// A backward pass gives each input's shape; anything else gives the broadcast `shape`.
     fn result_shape<'s>(&'s self, position: usize, shape: &'s [usize]) -> &'s [usize] {
-        if self.description.form != Form::Backward {
-            return shape;
+        let Description { op, form, .. } = *self.description;
+        if form == Form::Backward
+            && let Some(port) = form.of(&op.signature).results().nth(position)
+            && let PortKind::Gradient(arg) = port.kind
+        {
+            return self.args[arg].shape(&[]);
         }
-        let signature = &self.description.op.signature;
-        let mut float_inputs =
-            (0..signature.args.len()).filter(|&arg| signature.is_float_input(arg));
-        self.args[float_inputs
-            .nth(position)
-            .expect("a result for each float input")]
-        .shape(&[])
+        shape
     }
 
     fn check_requirements(&self, params: &[Number]) -> Outcome<()> {

@@ -5,7 +5,7 @@
 
 use opsmith_lang::DType;
 use opsmith_lang::back::export::{self, Kernel, Operand, Target};
-use opsmith_lang::form::Form;
+use opsmith_lang::ir::form::Form;
 use opsmith_lang::ir::{Class, Op};
 use serde::{Deserialize, Serialize};
 

@@ -1,19 +1,17 @@
 //! What `#[op]` implements for each op.
 
 use crate::cpu::loops::{AllLoops, Compiled};
-use crate::element::Scalar;
 use crate::error::Outcome;
-use crate::lanes::cast::cast_tangent;
-use crate::lanes::{Context, Lanes, Lanewise, Row};
+use crate::lanes::callable::Declared;
+use crate::lanes::{Context, Lanes, TypeList};
 use crate::overflow::ConstantCheck;
 use crate::{Device, float_mode};
 use opsmith_lang::back::Spec;
 use opsmith_lang::back::cuda::{self, Traversal};
-use opsmith_lang::form::Form;
-use opsmith_lang::ir::{Op, Signature};
-use opsmith_lang::reach::Summary;
-use opsmith_lang::storage::Halves;
-use opsmith_lang::uses::Uses;
+use opsmith_lang::ir::Op;
+use opsmith_lang::ir::form::Form;
+use opsmith_lang::ir::storage::Halves;
+use opsmith_lang::ir::uses::Uses;
 use opsmith_lang::{DType, Number};
 
 /// The forms, as types.
@@ -36,22 +34,6 @@ pub mod form {
     markers!(Value, Grad, Backward);
 }
 
-/// An op, as other ops see it.
-pub trait Declared {
-    const OP: &'static Op<'static>;
-    const SIGNATURE: &'static Signature<'static>;
-    /// What its value does, callees included.
-    const VALUE_USES: Uses;
-    /// The same, with its gradients and requirements.
-    const USES: Uses;
-    const SUMMARY: &'static Summary<'static>;
-    /// Roughly how many vector instructions its value takes.
-    const COST: u64;
-    /// Has a method `call`, with the op's own type parameters and arguments.
-    type Callable<L: Lanes, M>;
-    fn callable<L: Lanes, M>(context: Context<L>, mode: M) -> Self::Callable<L, M>;
-}
-
 /// An op, as devices see it.
 pub trait Described {
     const OP: &'static Op<'static>;
@@ -72,24 +54,25 @@ pub type Requirements = fn(&[Number], Halves) -> Option<&'static str>;
 
 /// One form of an op, at one choice of the types that it computes in.
 pub trait Kernel<F, Types>: Described {
-    type Params: Row;
+    type Params: TypeList;
     /// The other arguments, and then any `dy`.
-    type Inputs: Row;
-    type Outputs: Row;
+    type Inputs: TypeList;
+    type Outputs: TypeList;
     const UNMET: Requirements = |_, _| None;
 
     fn step<L: Lanes>(
         context: Context<L>,
-        params: <Self::Params as Row>::Values<L>,
-        inputs: <Self::Inputs as Row>::Values<L>,
-    ) -> <Self::Outputs as Row>::Values<L>;
+        params: <Self::Params as TypeList>::Values<L>,
+        inputs: <Self::Inputs as TypeList>::Values<L>,
+    ) -> <Self::Outputs as TypeList>::Values<L>;
 
     /// `step` for these parameters, with what depends only on them done already.
     #[inline(always)]
     fn prepared<L: Lanes>(
         context: Context<L>,
-        params: <Self::Params as Row>::Values<L>,
-    ) -> impl Fn(<Self::Inputs as Row>::Values<L>) -> <Self::Outputs as Row>::Values<L> {
+        params: <Self::Params as TypeList>::Values<L>,
+    ) -> impl Fn(<Self::Inputs as TypeList>::Values<L>) -> <Self::Outputs as TypeList>::Values<L>
+    {
         #[inline(always)]
         move |inputs| Self::step(context, params, inputs)
     }
@@ -116,7 +99,7 @@ pub struct Description {
 
 impl Description {
     /// For tensors of these `Types`.
-    pub const fn of<K: Kernel<F, Types::Computed>, F: form::Marker, Types: Row>() -> Self {
+    pub const fn of<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList>() -> Self {
         let types = match K::USES.has(Uses::HALVES) {
             true => Types::DTYPES.as_slice(),
             false => Types::Computed::DTYPES.as_slice(),
@@ -143,8 +126,8 @@ impl Description {
     }
 
     /// With the code that `D` needs to run it.
-    pub const fn on<K: Kernel<F, Types::Computed>, F: form::Marker, Types: Row, D: Device>() -> Self
-    {
+    pub const fn on<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList, D: Device>()
+    -> Self {
         Self {
             loops: if D::RUNS_LOOPS {
                 Some(Compiled::<K, F, Types::Computed>::LOOPS)
@@ -155,40 +138,6 @@ impl Description {
         }
     }
 }
-
-/// What a call from one op to another asks for.
-pub trait Mode<L: Lanes> {
-    const IS_PRIMAL: bool = false;
-    /// The argument that has a tangent.
-    const ALONG: usize = usize::MAX;
-    fn seed<T: Scalar>(self, context: Context<L>) -> Lanewise<T, L>;
-}
-
-/// Asks for the outputs.
-pub struct Primal;
-
-/// Asks for the outputs' tangents, given that of argument `ARG`.
-pub struct Along<const ARG: usize, S: Scalar, L: Lanes>(pub Lanewise<S, L>);
-
-impl<L: Lanes> Mode<L> for Primal {
-    const IS_PRIMAL: bool = true;
-
-    fn seed<T: Scalar>(self, context: Context<L>) -> Lanewise<T, L> {
-        Lanewise::splat(context.lanes(), T::default())
-    }
-}
-
-impl<const ARG: usize, S: Scalar, L: Lanes> Mode<L> for Along<ARG, S, L> {
-    const ALONG: usize = ARG;
-
-    #[inline(always)]
-    fn seed<T: Scalar>(self, _: Context<L>) -> Lanewise<T, L> {
-        cast_tangent(self.0)
-    }
-}
-
-/// A `&mut` argument of a call between ops.
-pub struct Mut<V>(pub V);
 
 /// The op's kernels for tensors of these types, contiguous and strided.
 pub fn cuda_source(op: &Op, types: &[DType]) -> String {

@@ -88,10 +88,9 @@ pub mod __private {
     pub use crate::argument::{Argument, Fresh, Target};
     pub use crate::call::run;
     pub use crate::element::{Compute, Scalar, class, dtype_of, from_number, is_in, to_number};
-    pub use crate::kernel::{
-        Along, Declared, Kernel, Mode, Mut, Primal, Requirements, cuda_source, form,
-    };
-    pub use crate::lanes::{Column, Context, Lanes, Lanewise, Row};
+    pub use crate::kernel::{Kernel, Requirements, cuda_source, form};
+    pub use crate::lanes::callable::*;
+    pub use crate::lanes::{Context, Lanes, Lanewise, OneType, TypeList};
     pub use crate::names::*;
     pub use crate::operand::{Anchor, Exactly, Output, Param, Promotable, Receiver, Writable};
     pub use crate::overflow::insist_on_constants;
@@ -100,7 +99,9 @@ pub mod __private {
     pub use crate::source::{device_function, refusal};
     #[cfg(feature = "wgpu")]
     pub use ::wgpu;
-    pub use opsmith_lang::{DType, Number, bounds, ir, reach, storage, uses::Uses};
+    pub use opsmith_lang::ir::{self, storage, uses::Uses};
+    pub use opsmith_lang::middle::{bounds, lost_gradient};
+    pub use opsmith_lang::{DType, Number};
 
     /// What kernels-gen asks of a program.
     #[cfg(feature = "export")]

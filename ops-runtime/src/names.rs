@@ -1,6 +1,6 @@
 //! What generated code asks rustc about the names in a body.
 
-use crate::kernel::Declared;
+use crate::lanes::callable::Declared;
 use std::any::TypeId;
 use std::marker::PhantomData;
 

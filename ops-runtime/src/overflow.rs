@@ -2,11 +2,11 @@
 
 use crate::error::{Cause, Outcome};
 use crate::kernel::Described;
-use crate::lanes::Row;
-use opsmith_lang::back::{link::link, overflow};
-use opsmith_lang::form::Form;
+use crate::lanes::TypeList;
 use opsmith_lang::ir::Op;
-use opsmith_lang::uses::Uses;
+use opsmith_lang::ir::form::Form;
+use opsmith_lang::ir::uses::Uses;
+use opsmith_lang::middle::{link::link, overflow};
 use opsmith_lang::{Bump, DType};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -23,7 +23,7 @@ const PROBES: usize = 16;
 
 impl ConstantCheck {
     /// `None` for the many ops that hand on no such constant.
-    pub const fn of<K: Described, Types: Row>(form: Form) -> Option<Self> {
+    pub const fn of<K: Described, Types: TypeList>(form: Form) -> Option<Self> {
         let (op, types) = (K::OP, Types::DTYPES.as_slice());
         let uses = if matches!(form, Form::Value) {
             K::VALUE_USES
@@ -56,7 +56,7 @@ impl ConstantCheck {
 
 /// For the function on plain numbers, which has no other way to fail.
 #[inline(always)]
-pub fn insist_on_constants<K: Described, Types: Row>() {
+pub fn insist_on_constants<K: Described, Types: TypeList>() {
     if let Some(check) = const { &ConstantCheck::of::<K, Types>(Form::Value) }
         && let Err(cause) = check.run()
     {

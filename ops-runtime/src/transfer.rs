@@ -4,7 +4,7 @@ use crate::argument::{Argument, Fresh};
 use crate::call::run;
 use crate::element::{Compute, Scalar};
 use crate::kernel::{Described, Description, Kernel, form};
-use crate::lanes::{Column, Context, Lanes, Lanewise};
+use crate::lanes::{Context, Lanes, Lanewise, OneType};
 use crate::{Cpu, Device, Element, Result, Tensor, View};
 use opsmith_lang::ir::{Arg, Block, Class, Function, Op, Role, Signature, Type};
 
@@ -42,10 +42,10 @@ impl Described for Identity {
     const COST: u64 = 0;
 }
 
-impl<T: Scalar> Kernel<form::Value, Column<T>> for Identity {
+impl<T: Scalar> Kernel<form::Value, OneType<T>> for Identity {
     type Params = ();
-    type Inputs = Column<T>;
-    type Outputs = Column<T>;
+    type Inputs = OneType<T>;
+    type Outputs = OneType<T>;
 
     #[inline(always)]
     fn step<L: Lanes>(_: Context<L>, (): (), x: Lanewise<T, L>) -> Lanewise<T, L> {
@@ -55,7 +55,7 @@ impl<T: Scalar> Kernel<form::Value, Column<T>> for Identity {
 
 /// Compiled once, here, for the runtime's own use.
 pub(crate) static F32_COPY: Description =
-    Description::on::<Identity, form::Value, Column<f32>, Cpu>();
+    Description::on::<Identity, form::Value, OneType<f32>, Cpu>();
 
 /// A row-major copy of `view`, converted to `U`.
 pub(crate) fn copy<T: Element, U: Element, D: Device>(
@@ -63,7 +63,7 @@ pub(crate) fn copy<T: Element, U: Element, D: Device>(
     view: &View<T, D>,
 ) -> Result<Tensor<U, D>> {
     let mut copy = Fresh::EMPTY;
-    run::<Identity, form::Value, Column<Compute<T>>, D>(
+    run::<Identity, form::Value, OneType<Compute<T>>, D>(
         call,
         &[Argument::receiver(view)],
         &mut [copy.target()],

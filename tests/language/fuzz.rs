@@ -8,8 +8,8 @@ const SOURCES: [&str; 6] = [
     include_str!("gradients.rs"),
     include_str!("../interface/language.rs"),
     include_str!("../../examples/dropout.rs"),
-    include_str!("../../src/division.rs"),
-    include_str!("../../src/methods.rs"),
+    include_str!("../../src/ops/division.rs"),
+    include_str!("../../src/methods/mod.rs"),
 ];
 
 /// The declarations in the sources, without their `#[op]`.

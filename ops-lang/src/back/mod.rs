@@ -3,8 +3,6 @@
 pub mod cuda;
 mod dialect;
 pub mod export;
-pub mod link;
-pub mod overflow;
 mod print;
 mod spec;
 pub mod wgsl;

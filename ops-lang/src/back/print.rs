@@ -2,8 +2,8 @@
 
 use super::dialect::{Dialect, Typed, names};
 use super::identifier;
-use super::link::Instance;
 use crate::ir::{Block, Call, Expr, Loop, Primitive, Range, Stmt, Value};
+use crate::middle::link::Instance;
 use crate::{DType, Number};
 use std::collections::BTreeMap;
 

@@ -1,7 +1,7 @@
 //! What a kernel computes, and from what.
 
 use crate::DType;
-use crate::form::Form;
+use crate::ir::form::Form;
 use crate::ir::{Op, Role};
 
 /// Where a kernel's input comes from.

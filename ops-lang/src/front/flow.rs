@@ -1,10 +1,10 @@
-//! The data flow of a body, from which [`crate::reach`] works out whether a gradient is lost.
+//! The data flow of a body, from which [`crate::middle::lost_gradient`] works out whether a gradient is lost.
 
 use super::declaration::Declaration;
 use super::lower::Lowered;
 use super::mistake;
 use crate::ir::{Block, Expr, Op, Primitive, Value};
-use crate::reach::{self, Passage};
+use crate::middle::lost_gradient::{self, Passage};
 use std::collections::BTreeMap;
 
 pub(super) struct Flow {
@@ -56,7 +56,7 @@ impl Flow {
 fn collect_edges(op: &Op, block: &Block, edges: &mut Vec<(Value, Value, Passage)>) {
     for stmt in block.stmts {
         let mut own = Vec::new();
-        reach::edges(stmt, &mut |from, to, passage| {
+        lost_gradient::edges(stmt, &mut |from, to, passage| {
             let to_integer = op.body.types[to].is_some_and(|ty| !op.signature.may_be_float(ty));
             let passage = match passage {
                 Passage::Open if to_integer => Passage::Integer,

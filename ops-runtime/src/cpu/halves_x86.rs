@@ -3,7 +3,7 @@
 use super::vector_loop::{Span, VectorLoop};
 use crate::kernel::Kernel;
 use crate::lanes::mask::Masks32;
-use crate::lanes::{Context, Native, Row, Stream};
+use crate::lanes::{Context, Native, Stream, TypeList};
 use fearless_simd::{Avx2, Simd};
 use opsmith_lang::DType;
 use std::arch::x86_64::*;
@@ -59,7 +59,7 @@ impl Half for half::bf16 {
     }
 }
 
-/// Hasty loops for f16 and for bf16, if the kernel is cheap and works in f32 alone. In them, a stream
+/// Fast loops for f16 and for bf16, if the kernel is cheap and works in f32 alone. In them, a stream
 /// that steps holds halves, and one that doesn't holds f32.
 pub(super) const fn loops<K: Kernel<F, Types>, F, Types>() -> Option<[VectorLoop; 2]> {
     let streams = K::Inputs::LENGTH + K::Outputs::LENGTH;
@@ -84,12 +84,12 @@ unsafe fn run<K: Kernel<F, Types>, F, Types, H: Half>(
     simd.vectorize(
         #[inline(always)]
         move || {
-            let (alarm, lanes) = (
+            let (flag, lanes) = (
                 &Cell::new(false),
                 Native::<_, Masks32<_>, &Cell<bool>>(simd, PhantomData),
             );
             let step = K::prepared(
-                Context::with_alarm(lanes, alarm).with_halves(span.halves),
+                Context::with_flag(lanes, flag).with_halves(span.halves),
                 K::Params::splat(lanes, span.params),
             );
             let (inputs, count) = (K::Inputs::LENGTH, K::Inputs::LENGTH + K::Outputs::LENGTH);
@@ -114,7 +114,7 @@ unsafe fn run<K: Kernel<F, Types>, F, Types, H: Half>(
                     let own =
                         [0, 1, 2, 3].map(|stream| Stream::new(first.add(stream).cast(), false));
                     let results = step(K::Inputs::load(lanes, K::Inputs::streams(&own), 0));
-                    if alarm.get() {
+                    if flag.get() {
                         break;
                     }
                     K::Outputs::store(results, K::Outputs::streams(&own[inputs..]), 0);

@@ -4,7 +4,7 @@
 
 use super::vector_loop::{self, Once, Trusted, Twice, VectorLoop};
 use crate::kernel::Kernel;
-use crate::lanes::Row;
+use crate::lanes::TypeList;
 use crate::lanes::mask::{Masks32, Masks64};
 use opsmith_lang::DType;
 use std::marker::PhantomData;
@@ -12,17 +12,17 @@ use std::marker::PhantomData;
 /// A kernel's loops for one instruction set.
 #[derive(Clone, Copy)]
 pub struct Loops {
-    pub hasty: Option<VectorLoop>,
-    pub careful: VectorLoop,
-    /// Hasty loops on f16 and on bf16, for the streams that step.
+    pub fast: Option<VectorLoop>,
+    pub full: VectorLoop,
+    /// Fast loops on f16 and on bf16, for the streams that step.
     pub halves: Option<[VectorLoop; 2]>,
 }
 
 impl Loops {
-    const fn only(careful: VectorLoop) -> Self {
+    const fn only(full: VectorLoop) -> Self {
         Self {
-            hasty: None,
-            careful,
+            fast: None,
+            full,
             halves: None,
         }
     }
@@ -34,18 +34,18 @@ pub type AllLoops = [Loops; 4];
 pub(crate) struct Compiled<K, F, Types>(PhantomData<(K, F, Types)>);
 
 impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
-    /// AVX-512 borrows AVX2's careful loop. A debug build has one loop for each instruction set.
+    /// AVX-512 borrows AVX2's full loop. A debug build has one loop for each instruction set.
     #[cfg(target_arch = "x86_64")]
     pub const LOOPS: &'static AllLoops = &{
         use fearless_simd::{Avx2, Avx512, Sse2};
-        let baseline = Loops::only(vector_loop::careful::<K, F, Types, Sse2>);
-        let mut avx2 = Loops::only(vector_loop::careful::<K, F, Types, Avx2>);
+        let baseline = Loops::only(vector_loop::full::<K, F, Types, Sse2>);
+        let mut avx2 = Loops::only(vector_loop::full::<K, F, Types, Avx2>);
         if !cfg!(debug_assertions) {
-            avx2.hasty = Some(Self::hasty::<Avx2>());
+            avx2.fast = Some(Self::fast::<Avx2>());
             avx2.halves = super::halves_x86::loops::<K, F, Types>();
         }
         let avx512 = Loops {
-            hasty: Some(Self::hasty::<Avx512>()),
+            fast: Some(Self::fast::<Avx512>()),
             ..avx2
         };
         [baseline, baseline, avx2, avx512]
@@ -56,8 +56,8 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
         let baseline = Loops::only(vector_loop::one_by_one::<K, F, Types>);
         #[cfg(target_arch = "aarch64")]
         let neon = Loops {
-            hasty: Some(Self::hasty::<fearless_simd::Neon>()),
-            ..Loops::only(vector_loop::careful::<K, F, Types, fearless_simd::Neon>)
+            fast: Some(Self::fast::<fearless_simd::Neon>()),
+            ..Loops::only(vector_loop::full::<K, F, Types, fearless_simd::Neon>)
         };
         #[cfg(not(target_arch = "aarch64"))]
         let neon = baseline;
@@ -68,7 +68,7 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
     const IS_WIDE: bool = K::Inputs::DTYPES.count(&[DType::F64]) > 0
         || K::Outputs::DTYPES.count(&[DType::F64, DType::I64, DType::U64]) == K::Outputs::LENGTH;
 
-    /// How many machine vectors a hasty loop should give each value. A long body has enough to
+    /// How many machine vectors a fast loop should give each value. A long body has enough to
     /// overlap already, and would only spill registers.
     const fn vectors(registers: usize) -> u32 {
         const SHORT_WIDE_BODY: u64 = 300;
@@ -83,15 +83,15 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
         }
     }
 
-    const fn hasty<S: Trusted>() -> VectorLoop {
+    const fn fast<S: Trusted>() -> VectorLoop {
         match (Self::IS_WIDE, Self::vectors(S::REGISTERS)) {
             // Interleaving would gain a debug build only stack.
-            _ if cfg!(debug_assertions) => S::hasty::<K, F, Types, Masks32<S>, Once>,
-            (false, 1) => S::hasty::<K, F, Types, Masks32<S>, Once>,
-            (false, 2) => S::hasty::<K, F, Types, Masks32<S>, Twice<Once>>,
-            (false, _) => S::hasty::<K, F, Types, Masks32<S>, Twice<Twice<Once>>>,
-            (true, ..=2) => S::hasty::<K, F, Types, Masks64<S>, Once>,
-            (true, _) => S::hasty::<K, F, Types, Masks64<S>, Twice<Once>>,
+            _ if cfg!(debug_assertions) => S::fast::<K, F, Types, Masks32<S>, Once>,
+            (false, 1) => S::fast::<K, F, Types, Masks32<S>, Once>,
+            (false, 2) => S::fast::<K, F, Types, Masks32<S>, Twice<Once>>,
+            (false, _) => S::fast::<K, F, Types, Masks32<S>, Twice<Twice<Once>>>,
+            (true, ..=2) => S::fast::<K, F, Types, Masks64<S>, Once>,
+            (true, _) => S::fast::<K, F, Types, Masks64<S>, Twice<Once>>,
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::lanes::{MAX_LANES, Stream};
 use crate::layout::SmallRun;
 use crate::operand::{Erased, Place};
 use crate::{Device, float_mode};
-use opsmith_lang::form::Form;
+use opsmith_lang::ir::form::Form;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
 

@@ -10,7 +10,7 @@ use arrayvec::ArrayVec;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
 
-/// Where rare values are dense, the careful loop takes ever more elements at a time, up to this.
+/// Where rare values are dense, the full loop takes ever more elements at a time, up to this.
 const LONGEST_STRETCH: usize = 16 * MAX_LANES;
 
 pub(super) struct Runner<'r> {
@@ -41,7 +41,7 @@ impl<'r> Runner<'r> {
         }
     }
 
-    /// A hasty loop that converts this dtype itself, if there is one.
+    /// A fast loop that converts this dtype itself, if there is one.
     pub fn converting(&self, dtype: DType) -> Option<VectorLoop> {
         let half = [DType::F16, DType::BF16]
             .into_iter()
@@ -57,7 +57,7 @@ impl<'r> Runner<'r> {
         // SAFETY: the caller's promise, and the machine has the loops' instruction set.
         unsafe {
             let reached = if count < MAX_LANES {
-                (self.loops.careful)(&span, 0, count)
+                (self.loops.full)(&span, 0, count)
             } else {
                 self.alternate(&span, count)
             };
@@ -67,17 +67,17 @@ impl<'r> Runner<'r> {
         }
     }
 
-    /// Runs the whole vectors, hastily where it can, and gives the position after them.
+    /// Runs the whole vectors, on the fast path where it can, and gives the position after them.
     unsafe fn alternate(&self, span: &Span, count: usize) -> usize {
-        let Loops { hasty, careful, .. } = *self.loops;
+        let Loops { fast, full, .. } = *self.loops;
         // SAFETY: the caller's promise. Each stretch but the last is a multiple of any lanes.
         unsafe {
-            let Some(hasty) = hasty else {
-                return careful(span, 0, count);
+            let Some(fast) = fast else {
+                return full(span, 0, count);
             };
             let (mut position, mut stretch) = (0, MAX_LANES);
             loop {
-                let reached = hasty(span, position, count);
+                let reached = fast(span, position, count);
                 stretch = if reached > position {
                     MAX_LANES
                 } else {
@@ -87,10 +87,10 @@ impl<'r> Runner<'r> {
                     return if count - reached < GRANULE {
                         reached
                     } else {
-                        careful(span, reached, count)
+                        full(span, reached, count)
                     };
                 }
-                position = careful(span, reached, reached + stretch);
+                position = full(span, reached, reached + stretch);
             }
         }
     }
@@ -125,7 +125,7 @@ impl<'r> Runner<'r> {
                     *stream
                 });
             }
-            (self.loops.careful)(&self.span(&padded), 0, GRANULE);
+            (self.loops.full)(&self.span(&padded), 0, GRANULE);
             for ((stream, vector), dtype) in
                 streams.iter().zip(&padded).skip(inputs.len()).zip(outputs)
             {

@@ -12,7 +12,7 @@ use super::{Cpu, team, threads};
 use crate::device::Address;
 use crate::error::Outcome;
 use crate::kernel::{Description, form};
-use crate::lanes::Column;
+use crate::lanes::OneType;
 use crate::plan::{Job, Planned, Source};
 use crate::transfer::Identity;
 use opsmith_lang::DType;
@@ -107,7 +107,7 @@ fn at(sums: Address, position: usize) -> Address {
 /// Copies f64 `totals` to `target`, over the job's axes that the target has.
 unsafe fn round_into(isa: Supported, job: &Job, totals: Planned, target: Planned) {
     let mut copy = Job::new(
-        const { &Description::on::<Identity, form::Value, Column<f64>, Cpu>() },
+        const { &Description::on::<Identity, form::Value, OneType<f64>, Cpu>() },
         &[],
     );
     copy.sizes.extend(

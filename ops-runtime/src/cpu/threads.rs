@@ -2,7 +2,7 @@
 
 use crate::kernel::Description;
 use crate::plan::Job;
-use opsmith_lang::form::Form;
+use opsmith_lang::ir::form::Form;
 use std::ops::Range;
 
 /// Below about this much work, in nanoseconds, waking threads costs more than they save.

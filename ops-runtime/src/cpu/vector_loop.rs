@@ -1,18 +1,18 @@
 //! The only CPU code that is compiled for each kernel: loops over whole vectors.
 //!
-//! A hasty loop interleaves several vectors, to hide their latency, and stops short of any that
-//! needs a rare branch. A careful loop takes one vector at a time, and runs those branches.
+//! A fast loop interleaves several vectors, to hide their latency, and stops short of any that
+//! needs a rare branch. A full loop takes one vector at a time, and runs those branches.
 
 use crate::kernel::Kernel;
 use crate::lanes::mask::{Masks, Masks32};
-use crate::lanes::{Alarm, Context, Lanes, MAX_LANES, Native, Pair, Row, Stream};
+use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, TypeList};
 use fearless_simd::{Simd, SimdBase};
 use opsmith_lang::Number;
-use opsmith_lang::storage::Halves;
+use opsmith_lang::ir::storage::Halves;
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-/// A multiple of the lanes of every careful loop.
+/// A multiple of the lanes of every full loop.
 pub(super) const GRANULE: usize = 8;
 
 /// What a loop works on.
@@ -26,12 +26,12 @@ pub struct Span<'s> {
 /// Runs a kernel from one position towards another, and gives the position that it reached.
 ///
 /// The machine must have its instruction set. Each stream must hold the kernel's type, and be valid
-/// up to the end, or for [`MAX_LANES`] if its step is 0. A hasty loop must start at a multiple of its lanes.
+/// up to the end, or for [`MAX_LANES`] if its step is 0. A fast loop must start at a multiple of its lanes.
 pub type VectorLoop = unsafe fn(&Span, usize, usize) -> usize;
 
-/// How many vectors a hasty loop takes at a time.
+/// How many vectors a fast loop takes at a time.
 pub(super) trait Interleaving {
-    type Of<L: Lanes>: Lanes<Alarm = L::Alarm>;
+    type Of<L: Lanes>: Lanes<RareFlag = L::RareFlag>;
     fn of<L: Lanes>(lanes: L) -> Self::Of<L>;
 }
 
@@ -62,7 +62,7 @@ pub(super) trait Trusted: Simd {
     const REGISTERS: usize;
     unsafe fn trust() -> Self;
 
-    unsafe fn hasty<K: Kernel<F, Types>, F, Types, M: Masks<Self>, I: Interleaving>(
+    unsafe fn fast<K: Kernel<F, Types>, F, Types, M: Masks<Self>, I: Interleaving>(
         span: &Span,
         start: usize,
         end: usize,
@@ -102,7 +102,7 @@ trusted! {
     "aarch64" Neon 32,
 }
 
-pub(super) unsafe fn careful<K: Kernel<F, Types>, F, Types, S: Trusted>(
+pub(super) unsafe fn full<K: Kernel<F, Types>, F, Types, S: Trusted>(
     span: &Span,
     start: usize,
     end: usize,
@@ -134,7 +134,7 @@ pub(super) unsafe fn one_by_one<K: Kernel<F, Types>, F, Types>(
 #[inline(always)]
 unsafe fn run<K: Kernel<F, Types>, F, Types, L: Lanes>(
     lanes: L,
-    alarm: L::Alarm,
+    flag: L::RareFlag,
     span: &Span,
     start: usize,
     end: usize,
@@ -144,7 +144,7 @@ unsafe fn run<K: Kernel<F, Types>, F, Types, L: Lanes>(
         span.streams[..K::Inputs::LENGTH + K::Outputs::LENGTH].split_at(K::Inputs::LENGTH);
     let (inputs, outputs) = (K::Inputs::streams(inputs), K::Outputs::streams(outputs));
     let step = K::prepared(
-        Context::with_alarm(lanes, alarm).with_halves(span.halves),
+        Context::with_flag(lanes, flag).with_halves(span.halves),
         K::Params::splat(lanes, span.params),
     );
     let mut position = start;
@@ -152,7 +152,7 @@ unsafe fn run<K: Kernel<F, Types>, F, Types, L: Lanes>(
         // SAFETY: these lanes are before the end, and the caller vouches for the streams.
         unsafe {
             let results = step(K::Inputs::load(lanes, inputs, position));
-            if alarm.is_raised() {
+            if flag.is_raised() {
                 break;
             }
             K::Outputs::store(results, outputs, position);

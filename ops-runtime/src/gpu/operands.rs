@@ -5,8 +5,8 @@ use crate::plan::{Job, MAX_STREAMS, Source};
 use arrayvec::ArrayVec;
 use opsmith_lang::DType;
 use opsmith_lang::back::{Operand, Spec};
-use opsmith_lang::form::Form;
 use opsmith_lang::ir::Role;
+use opsmith_lang::ir::form::Form;
 
 /// An input, a parameter or a stored output.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Branches and loops, for lanes that may disagree.
 
-use super::{Alarm, Context, Lanes, Lanewise, Register};
+use super::{Context, Lanes, Lanewise, RareFlag, Register};
 use crate::element::Scalar;
 use crate::element::class::Int;
 use opsmith_lang::ir::Class;
@@ -79,8 +79,8 @@ pub fn rarely<L: Lanes, C: Bundle<L>, R: Bundle<L>>(
     usual: R,
     rare: impl Fn(Context<L::Single>, C::Lane) -> R::Lane,
 ) -> R {
-    if const { L::Alarm::IS_HASTY } {
-        context.alarm.raise_if(L::any(context.active.register));
+    if const { L::RareFlag::IS_FAST_PATH } {
+        context.flag.raise_if(L::any(context.active.register));
         usual
     } else if context.any() {
         // Copying here keeps the values in registers on the usual path.

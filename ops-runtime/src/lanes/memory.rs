@@ -1,6 +1,6 @@
 //! Registers as bytes: loads, stores and bit casts.
 
-use super::{Alarm, Lanes, Lanewise, MAX_LANES, Register, RegisterOf};
+use super::{Lanes, Lanewise, MAX_LANES, RareFlag, Register, RegisterOf};
 use crate::element::Scalar;
 use opsmith_lang::DType;
 use std::mem::MaybeUninit;
@@ -89,10 +89,12 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
             .pointer
             .cast::<T>()
             .wrapping_add(position * stream.step);
-        // SAFETY: the caller's promise. The copy has room for any lanes. A hasty loop's position is
+        // SAFETY: the caller's promise. The copy has room for any lanes. A fast loop's position is
         // a multiple of its lanes, so it keeps a bypassing stream aligned.
         unsafe {
-            if const { cfg!(target_arch = "x86_64") && L::Alarm::IS_HASTY } && stream.bypasses {
+            if const { cfg!(target_arch = "x86_64") && L::RareFlag::IS_FAST_PATH }
+                && stream.bypasses
+            {
                 let mut copy = MaybeUninit::<[T; MAX_LANES]>::uninit();
                 self.write(copy.as_mut_ptr().cast());
                 return bypass::<T, L>(copy.as_ptr().cast(), first.cast());

@@ -3,7 +3,7 @@
 //! Bodies use explicit lanes because the auto-vectoriser gives up silently: on aliasing, tables,
 //! cold calls and inner loops. All types have the same number of lanes, so they mix freely.
 
-mod alarm;
+pub mod callable;
 pub mod cast;
 pub mod control;
 pub(crate) mod mask;
@@ -18,22 +18,23 @@ mod pair;
 #[allow(unsafe_code)]
 mod permute;
 pub mod primitives;
-#[allow(unsafe_code)]
-mod row;
+mod rare_flag;
 mod single;
 pub mod table;
+#[allow(unsafe_code)]
+mod type_list;
 
 use crate::element::Scalar;
 use operation::{Arithmetic, Comparison};
 use opsmith_lang::ir::Class;
-use opsmith_lang::storage::{Halves, TypeArguments};
+use opsmith_lang::ir::storage::{Halves, TypeArguments};
 
-pub(crate) use alarm::Alarm;
 pub(crate) use memory::{Stream, finish_bypassing};
 pub(crate) use native::Native;
 pub(crate) use pair::Pair;
-pub use row::{Column, Row};
+pub(crate) use rare_flag::RareFlag;
 pub(crate) use single::{One, Watched};
+pub use type_list::{OneType, TypeList};
 
 /// A multiple of every [`Lanes::COUNT`].
 pub(crate) const MAX_LANES: usize = 64;
@@ -43,9 +44,9 @@ pub trait Lanes: Copy {
     const COUNT: usize;
     /// The size of the widest machine vector that may be used.
     const VECTOR_BYTES: usize;
-    type Alarm: Alarm;
+    type RareFlag: RareFlag;
     /// One lane, for the rare branches of a body that runs on these.
-    type Single: Lanes<Alarm = ()>;
+    type Single: Lanes<RareFlag = ()>;
     type Mask: Register<Self, Item = bool>;
     type F32: Register<Self, Item = f32>;
     type F64: Register<Self, Item = f64>;
@@ -221,7 +222,7 @@ impl<L: Lanes> Lanewise<bool, L> {
 #[derive(Clone, Copy)]
 pub struct Context<L: Lanes> {
     active: Lanewise<bool, L>,
-    alarm: L::Alarm,
+    flag: L::RareFlag,
     /// Those of the op that is running.
     halves: Halves,
 }
@@ -232,24 +233,24 @@ impl Context<One> {
             lanes: One {},
             register: true,
         },
-        alarm: (),
+        flag: (),
         halves: Halves::NONE,
     };
 }
 
-impl<L: Lanes<Alarm = ()>> Context<L> {
+impl<L: Lanes<RareFlag = ()>> Context<L> {
     #[inline(always)]
     pub(crate) fn all(lanes: L) -> Self {
-        Self::with_alarm(lanes, ())
+        Self::with_flag(lanes, ())
     }
 }
 
 impl<L: Lanes> Context<L> {
     #[inline(always)]
-    pub(crate) fn with_alarm(lanes: L, alarm: L::Alarm) -> Self {
+    pub(crate) fn with_flag(lanes: L, flag: L::RareFlag) -> Self {
         Self {
             active: Lanewise::splat(lanes, true),
-            alarm,
+            flag,
             halves: Halves::NONE,
         }
     }
@@ -294,9 +295,9 @@ impl<L: Lanes> Context<L> {
         self.active
     }
 
-    /// Whether a `while` goes on. After an alarm its values may be wrong, and might never end it.
+    /// Whether a `while` goes on. Once the flag is raised, its values may be wrong, and might never end it.
     #[inline(always)]
     pub fn any(self) -> bool {
-        L::any(self.active.register) && !self.alarm.is_raised()
+        L::any(self.active.register) && !self.flag.is_raised()
     }
 }

@@ -4,7 +4,7 @@
 
 use super::mask::Masks;
 use super::operation::{Arithmetic, Comparison};
-use super::{Alarm, Lanes, One, Register};
+use super::{Lanes, One, RareFlag, Register};
 use fearless_simd::prelude::*;
 use std::marker::PhantomData;
 
@@ -15,7 +15,7 @@ pub struct Native<S, M, A>(pub S, pub PhantomData<(M, A)>);
 #[derive(Clone, Copy)]
 pub struct Mask<M>(M);
 
-impl<S: Simd, M: Masks<S>, A: Alarm> Register<Native<S, M, A>> for Mask<M> {
+impl<S: Simd, M: Masks<S>, A: RareFlag> Register<Native<S, M, A>> for Mask<M> {
     type Item = bool;
     #[inline]
     fn splat(lanes: Native<S, M, A>, item: bool) -> Self {
@@ -87,7 +87,7 @@ macro_rules! narrow_registers {
         #[repr(transparent)]
         pub struct $name<S: Simd>(S::$vector);
 
-        impl<S: Simd, M: Masks<S>, A: Alarm> Register<Native<S, M, A>> for $name<S> {
+        impl<S: Simd, M: Masks<S>, A: RareFlag> Register<Native<S, M, A>> for $name<S> {
             type Item = $item;
             #[inline]
             fn splat(lanes: Native<S, M, A>, item: $item) -> Self { Self(SimdBase::splat(lanes.0, item)) }
@@ -117,7 +117,7 @@ macro_rules! wide_registers {
         #[repr(C)]
         pub struct $name<S: Simd>(S::$vector, S::$vector);
 
-        impl<S: Simd, M: Masks<S>, A: Alarm> Register<Native<S, M, A>> for $name<S> {
+        impl<S: Simd, M: Masks<S>, A: RareFlag> Register<Native<S, M, A>> for $name<S> {
             type Item = $item;
             #[inline]
             fn splat(lanes: Native<S, M, A>, item: $item) -> Self { Self(SimdBase::splat(lanes.0, item), SimdBase::splat(lanes.0, item)) }
@@ -153,10 +153,10 @@ macro_rules! wide_registers {
 
 wide_registers!(F64(f64, f64s): floats, U64(u64, u64s): words);
 
-impl<S: Simd, M: Masks<S>, A: Alarm> Lanes for Native<S, M, A> {
+impl<S: Simd, M: Masks<S>, A: RareFlag> Lanes for Native<S, M, A> {
     const COUNT: usize = S::f32s::LEN;
     const VECTOR_BYTES: usize = S::u8s::LEN;
-    type Alarm = A;
+    type RareFlag = A;
     type Single = One;
     type Mask = Mask<M>;
     type F32 = F32<S>;

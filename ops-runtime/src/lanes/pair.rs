@@ -82,7 +82,7 @@ macro_rules! conversions {
 impl<L: Lanes> Lanes for Pair<L> {
     const COUNT: usize = 2 * L::COUNT;
     const VECTOR_BYTES: usize = L::VECTOR_BYTES;
-    type Alarm = L::Alarm;
+    type RareFlag = L::RareFlag;
     type Single = L::Single;
     type Mask = Halves<L::Mask>;
     type F32 = Halves<L::F32>;

@@ -36,7 +36,7 @@ macro_rules! signed_conversions {
 impl<const WATCHED: bool> Lanes for Single<WATCHED> {
     const COUNT: usize = 1;
     const VECTOR_BYTES: usize = 0;
-    type Alarm = ();
+    type RareFlag = ();
     type Single = Self;
     type Mask = bool;
     type F32 = f32;

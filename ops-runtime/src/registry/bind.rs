@@ -7,7 +7,7 @@ use crate::error::{Cause, Outcome};
 use crate::kernel::Description;
 use crate::operand::Erased;
 use crate::{Device, Element};
-use opsmith_lang::form::Form;
+use opsmith_lang::ir::form::Form;
 use opsmith_lang::ir::{Class, Role, Type};
 use opsmith_lang::{DType, Number};
 
@@ -31,7 +31,8 @@ impl StandardOp {
                 }
             ));
         }
-        let dy_types = form.extra_inputs(signature);
+        let dy_types = form.of(signature).inputs().skip(signature.args.len());
+        let dy_types: Vec<_> = dy_types.map(|port| port.ty).collect();
         if (args.len(), dys.len()) != (signature.args.len(), dy_types.len()) {
             let expected = format!(
                 "{} arguments and {} `dy`",
@@ -118,9 +119,9 @@ impl StandardOp {
             kernel,
             args: bound,
             outputs: form
-                .outputs(signature)
-                .iter()
-                .map(|ty| ty.at(&types))
+                .of(signature)
+                .outputs()
+                .map(|port| port.ty.at(&types))
                 .collect(),
         })
     }

@@ -11,7 +11,7 @@ use crate::error::{Cause, During};
 use crate::kernel::Description;
 use crate::{Device, Result};
 use opsmith_lang::DType;
-use opsmith_lang::form::Form;
+use opsmith_lang::ir::form::Form;
 use opsmith_lang::ir::{Op, Role, Type};
 use std::fmt;
 

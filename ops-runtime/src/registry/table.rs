@@ -4,7 +4,7 @@ use super::StandardOp;
 use crate::Cpu;
 use crate::element::Compute;
 use crate::kernel::{Described, Description, Kernel, form};
-use crate::lanes::Column;
+use crate::lanes::OneType;
 use half::{bf16, f16};
 use opsmith_lang::ir::Op;
 
@@ -16,8 +16,8 @@ pub trait Covers<K, F> {
 macro_rules! classes {
     ($($class:ident: $($ty:ident)*;)*) => {$(
         pub enum $class {}
-        impl<K: Described $(+ Kernel<F, Column<Compute<$ty>>>)*, F: form::Marker> Covers<K, F> for $class {
-            const KERNELS: &'static [Description] = &[$(Description::on::<K, F, Column<$ty>, Cpu>()),*];
+        impl<K: Described $(+ Kernel<F, OneType<Compute<$ty>>>)*, F: form::Marker> Covers<K, F> for $class {
+            const KERNELS: &'static [Description] = &[$(Description::on::<K, F, OneType<$ty>, Cpu>()),*];
         }
     )*};
 }

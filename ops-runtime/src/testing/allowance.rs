@@ -1,7 +1,7 @@
 //! How far a shader's result may be from the scalar function's.
 
 use super::Evaluator;
-use super::disturbed::Disturbed;
+use super::perturbed::Perturbed;
 use crate::element::{round_to, to_number};
 use opsmith_lang::{DType, Number};
 
@@ -30,13 +30,13 @@ impl Allowance {
 
     /// The stated tolerance, widened by what the op makes of other roundings at this point.
     pub fn conditioned(evaluator: &Evaluator, args: &[Number], output: usize) -> Self {
-        let is_subnormal = |&arg: &Number| super::disturbed::flush(arg) != arg;
+        let is_subnormal = |&arg: &Number| super::perturbed::flush(arg) != arg;
         if args.iter().any(is_subnormal) {
             return Self::ANYTHING;
         }
         let arena = opsmith_lang::Bump::new();
         let instances = evaluator.link(&arena);
-        let trials = (0..TRIALS).filter_map(|trial| Disturbed::run(&instances, args, trial));
+        let trials = (0..TRIALS).filter_map(|trial| Perturbed::run(&instances, args, trial));
         let mut results: Vec<_> = trials.map(|outputs| outputs[output]).collect();
         results.push(evaluator.evaluate(args).outputs[output]);
         Self::spanning(&results)

@@ -1,12 +1,12 @@
 //! Checks every call form, on every instruction set and device, against the scalar function.
 
 use super::case::Case;
-use super::draw::Drawer;
+use super::sample::Sampler;
 use super::trial::Trial;
 use super::{Destination, Domain, Evaluator};
 use crate::cpu::isa::{Isa, with_isa};
 use crate::kernel::form;
-use crate::lanes::Row;
+use crate::lanes::TypeList;
 use crate::{Cpu, Device, Result};
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 use opsmith_lang::DType;
@@ -46,7 +46,7 @@ const SCENES: [Scene; 6] = [
 ];
 
 #[track_caller]
-pub fn check_calls<S: Subject<F, Types>, F: form::Marker, Types: Row>(
+pub fn check_calls<S: Subject<F, Types>, F: form::Marker, Types: TypeList>(
     evaluator: Evaluator,
     domains: &[Domain],
 ) {
@@ -55,9 +55,9 @@ pub fn check_calls<S: Subject<F, Types>, F: form::Marker, Types: Row>(
         let (name, suffix) = (evaluator.name(), F::FORM.suffix());
         return super::report_skip(format_args!("`{name}{suffix}` is refused, because {cause}"));
     }
-    let mut drawer = Drawer::new(&evaluator, types, domains);
+    let mut sampler = Sampler::new(&evaluator, types, domains);
     for scene in SCENES {
-        let trial = Trial::new(&evaluator, types, &mut drawer, scene);
+        let trial = Trial::new(&evaluator, types, &mut sampler, scene);
         for &destination in S::DESTINATIONS {
             for isa in Isa::supported() {
                 with_isa(isa, || trial.check(&Cpu, isa.name(), destination, S::call));
@@ -71,7 +71,7 @@ pub fn check_calls<S: Subject<F, Types>, F: form::Marker, Types: Row>(
             #[cfg(feature = "wgpu")]
             if let Some(wgpu) = super::wgpu()
                 && is_for_wgpu(types, scene, destination)
-                && (F::FORM == opsmith_lang::form::Form::Value
+                && (F::FORM == opsmith_lang::ir::form::Form::Value
                     || super::devices::affords_gradient(&wgpu, types))
             {
                 trial.check(&wgpu, "wgpu", destination, S::call);

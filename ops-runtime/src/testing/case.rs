@@ -12,7 +12,7 @@ use std::cell::{Cell, RefCell};
 
 /// A tensor in a buffer that may have gaps.
 #[derive(Clone)]
-pub(super) struct Laid {
+pub(super) struct HostTensor {
     pub dtype: DType,
     pub shape: Vec<usize>,
     pub strides: Vec<isize>,
@@ -20,7 +20,7 @@ pub(super) struct Laid {
     pub buffer: Vec<Number>,
 }
 
-impl Laid {
+impl HostTensor {
     /// The place in the buffer for a row-major position in `shape`, which this broadcasts to.
     pub fn locate(&self, shape: &[usize], mut position: usize) -> usize {
         let mut place = self.offset as isize;
@@ -43,7 +43,7 @@ impl Laid {
 /// An argument or a result.
 #[derive(Clone)]
 pub(super) enum Item {
-    Tensor(Laid),
+    Tensor(HostTensor),
     Scalar(Number),
     /// The index, or a result that is allocated or skipped.
     Absent,
@@ -76,15 +76,15 @@ impl<'c, D: Device> Case<'c, D> {
         first_result: usize,
     ) -> Result<Self> {
         let upload = |item: &Item| {
-            let Item::Tensor(laid) = item else {
+            let Item::Tensor(host) = item else {
                 return Ok(None);
             };
-            let length = laid.buffer.len();
-            let tensor: Box<dyn Any> = with_element!(laid.dtype, T => {
-                let elements = laid.buffer.iter().map(|&number| T::from_number(number)).collect();
+            let length = host.buffer.len();
+            let tensor: Box<dyn Any> = with_element!(host.dtype, T => {
+                let elements = host.buffer.iter().map(|&number| T::from_number(number)).collect();
                 Box::new(Tensor::<T, D>::upload(device, elements, &[length]).during("to_device")?)
             });
-            let layout = Layout::within(&laid.shape, &laid.strides, laid.offset, length)
+            let layout = Layout::within(&host.shape, &host.strides, host.offset, length)
                 .expect("the layout fits its buffer");
             Ok(Some(Uploaded {
                 tensor,
@@ -104,10 +104,10 @@ impl<'c, D: Device> Case<'c, D> {
 
     /// The whole buffer of an item, as it is now.
     pub(super) fn buffer(&mut self, item: usize) -> Result<Vec<Number>> {
-        let Item::Tensor(laid) = &self.items[item] else {
+        let Item::Tensor(host) = &self.items[item] else {
             return Ok(Vec::new());
         };
-        with_element!(laid.dtype, T => Ok(self.tensor::<T>(item).0.to_vec()?.into_iter().map(T::into_number).collect()))
+        with_element!(host.dtype, T => Ok(self.tensor::<T>(item).0.to_vec()?.into_iter().map(T::into_number).collect()))
     }
 
     fn tensor<T: Element>(&self, item: usize) -> (&Tensor<T, D>, &Uploaded) {

@@ -1,10 +1,10 @@
 //! One form of an op on plain numbers, as its scalar function runs it, but with the limits of a half if it has one.
 
 use crate::kernel::{Description, Kernel, form};
-use crate::lanes::{Context, Row, Watched};
-use opsmith_lang::back::link::{Instance, link};
-use opsmith_lang::form::Form;
+use crate::lanes::{Context, TypeList, Watched};
+use opsmith_lang::ir::form::{Form, Port};
 use opsmith_lang::ir::{Role, Signature, Stmt};
+use opsmith_lang::middle::link::{Instance, link};
 use opsmith_lang::{Bump, DType, Number};
 
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub(super) struct Evaluated {
 }
 
 impl Evaluator {
-    pub fn of<K: Kernel<F, Types::Computed>, F: form::Marker, Types: Row>() -> Self {
+    pub fn of<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList>() -> Self {
         let step = |params: &[Number], inputs: &[Number]| {
             let mut outputs = Vec::new();
             let ((), read_nan) = Watched::watch(|lane| {
@@ -50,17 +50,9 @@ impl Evaluator {
 
     /// The role and the type of each of the op's arguments and then of any `dy`, at these types.
     pub(super) fn args(&self, types: &[DType]) -> Vec<(Role, DType)> {
-        let declared = self.signature().args.iter().map(|arg| (arg.role, arg.ty));
-        let dys = self
-            .description
-            .form
-            .extra_inputs(self.signature())
-            .into_iter()
-            .map(|ty| (Role::Input, ty));
-        declared
-            .chain(dys)
-            .map(|(role, ty)| (role, ty.at(types)))
-            .collect()
+        let inputs = self.description.form.of(self.signature()).inputs();
+        let input = |port: Port| Some((port.role()?, port.ty.at(types)));
+        inputs.filter_map(input).collect()
     }
 
     /// The parameters among `args`, and the rest.

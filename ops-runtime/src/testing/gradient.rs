@@ -4,7 +4,7 @@
 //! estimate agrees with the gradient. It is refuted only if none does, and several disagree by more
 //! than rounding, curvature and any kink could explain. Otherwise it is skipped.
 
-use super::draw::Drawer;
+use super::sample::Sampler;
 use super::values::ulp;
 use super::{Domain, Evaluator};
 use crate::element::{round_to, to_number};
@@ -35,7 +35,7 @@ struct Estimate {
 #[track_caller]
 pub fn check_gradient(value: Evaluator, backward: Evaluator, domains: &[Domain]) {
     let (signature, name) = (value.signature(), value.name());
-    let mut drawer = Drawer::new(&value, value.description.types, domains);
+    let mut sampler = Sampler::new(&value, value.description.types, domains);
     let (outputs, precision) = (signature.float_returns(), precision(&value));
     for (position, arg) in signature.float_inputs().into_iter().enumerate() {
         let (rule, arg_name, mut confirmed) =
@@ -47,7 +47,7 @@ pub fn check_gradient(value: Evaluator, backward: Evaluator, domains: &[Domain])
             continue;
         }
         for turn in 0..POINTS {
-            let (point, output) = (drawer.point(false), outputs[turn % outputs.len()]);
+            let (point, output) = (sampler.point(false), outputs[turn % outputs.len()]);
             let dys = outputs.iter().map(|&out| {
                 Number::from_int(value.description.outputs[out], (out == output).into())
             });
@@ -58,7 +58,7 @@ pub fn check_gradient(value: Evaluator, backward: Evaluator, domains: &[Domain])
             let at = |x: f64| {
                 let mut moved = point.clone();
                 moved[arg] = round_to(point[arg].dtype, to_number(x));
-                if drawer.is_in_domain(arg, moved[arg]) {
+                if sampler.is_in_domain(arg, moved[arg]) {
                     value.evaluate(&moved).outputs[output].to_f64()
                 } else {
                     f64::NAN

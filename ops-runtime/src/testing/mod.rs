@@ -6,10 +6,10 @@ mod calls;
 mod case;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod devices;
-mod disturbed;
-mod draw;
 mod evaluator;
 mod gradient;
+mod perturbed;
+mod sample;
 mod trial;
 mod values;
 
@@ -17,10 +17,10 @@ pub use calls::{Subject, check_calls};
 pub use case::Case;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 pub use devices::*;
-pub use draw::Domain;
 pub use evaluator::Evaluator;
 pub use gradient::check_gradient;
-pub use opsmith_lang::form::Destination;
+pub use opsmith_lang::ir::form::Destination;
+pub use sample::Domain;
 pub use values::{check_example, check_reference};
 
 /// Whether a device's results have the scalar function's bits, and not only keep a tolerance.

@@ -3,13 +3,13 @@
 use super::Evaluator;
 use super::allowance::Allowance;
 use super::calls::Scene;
-use super::case::{Case, Item, Laid};
-use super::draw::{Drawer, EXTREMES};
+use super::case::{Case, HostTensor, Item};
+use super::sample::{EXTREMES, Sampler};
 use super::values::{identical, ulp};
 use crate::element::{round_to, to_number};
 use crate::{Device, Result};
-use opsmith_lang::form::{Destination, Form};
 use opsmith_lang::ir::Role;
+use opsmith_lang::ir::form::{Destination, Form, PortKind};
 use opsmith_lang::{DType, Number};
 
 pub(super) struct Trial<'t> {
@@ -18,7 +18,7 @@ pub(super) struct Trial<'t> {
     shape: Vec<usize>,
     args: Vec<Item>,
     /// Somewhere for each result of an `_into` to go.
-    results: Vec<Laid>,
+    results: Vec<HostTensor>,
     skips_last: bool,
     /// At each position: the arguments, and what the scalar function gives.
     expected: Vec<(Vec<Number>, super::evaluator::Evaluated)>,
@@ -28,7 +28,7 @@ impl<'t> Trial<'t> {
     pub fn new(
         evaluator: &'t Evaluator,
         types: &'t [DType],
-        drawer: &mut Drawer,
+        sampler: &mut Sampler,
         scene: Scene,
     ) -> Self {
         let shape = match scene {
@@ -38,14 +38,14 @@ impl<'t> Trial<'t> {
             Scene::Empty => vec![0, 2],
         };
         let is_strided = matches!(scene, Scene::Strided | Scene::Scalars);
-        let point = drawer.point(
+        let point = sampler.point(
             scene
                 == Scene::Extremes {
                     extreme_params: true,
                 },
         );
         let (mut args, mut tensors) = (Vec::new(), 0);
-        for (arg, (role, dtype)) in drawer.args.clone().into_iter().enumerate() {
+        for (arg, (role, dtype)) in sampler.args.clone().into_iter().enumerate() {
             args.push(match role {
                 Role::Index => Item::Absent,
                 Role::Param => Item::Scalar(point[arg]),
@@ -57,50 +57,45 @@ impl<'t> Trial<'t> {
                     } else {
                         shape.clone()
                     };
-                    let mut laid = lay_out(dtype, &own, is_strided.then_some(arg));
+                    let mut tensor = lay_out(dtype, &own, is_strided.then_some(arg));
                     for position in 0..own.iter().product() {
                         let is_extreme = matches!(scene, Scene::Extremes { .. })
                             && position < EXTREMES * EXTREMES;
                         let which = position / EXTREMES.pow(tensors % 2)
                             + position / EXTREMES * (tensors / 2) as usize;
-                        let place = laid.locate(&own, position);
-                        laid.buffer[place] = if is_extreme {
-                            drawer.extreme(arg, which)
+                        let place = tensor.locate(&own, position);
+                        tensor.buffer[place] = if is_extreme {
+                            sampler.extreme(arg, which)
                         } else {
-                            drawer.ordinary(arg)
+                            sampler.ordinary(arg)
                         };
                     }
                     tensors += 1;
-                    Item::Tensor(laid)
+                    Item::Tensor(tensor)
                 }
             });
         }
 
-        let (signature, form) = (evaluator.signature(), evaluator.description.form);
-        let result_count = if form == Form::Value {
-            signature.returns.len()
-        } else {
-            evaluator.description.outputs.len()
-        };
-        let results = form
-            .outputs(signature)
-            .into_iter()
-            .take(result_count)
-            .enumerate()
-            .map(|(result, ty)| {
-                let own = match (form == Form::Backward)
-                    .then(|| &args[signature.float_inputs()[result]])
-                {
-                    Some(Item::Tensor(input)) => &input.shape,
-                    Some(_) => &[][..],
-                    None => &shape,
-                };
-                lay_out(ty.at(types), own, is_strided.then_some(args.len() + result))
-            });
+        let form = evaluator.description.form;
+        let results = form.of(evaluator.signature()).results().enumerate();
+        let results = results.map(|(result, port)| {
+            let own = match (form, port.kind) {
+                (Form::Backward, PortKind::Gradient(arg)) => match &args[arg] {
+                    Item::Tensor(input) => &input.shape,
+                    _ => &[][..],
+                },
+                _ => &shape,
+            };
+            lay_out(
+                port.ty.at(types),
+                own,
+                is_strided.then_some(args.len() + result),
+            )
+        });
         let results: Vec<_> = results.collect();
         let at = |position: usize| {
             let value = |arg: &Item| match arg {
-                Item::Tensor(laid) => laid.buffer[laid.locate(&shape, position)],
+                Item::Tensor(tensor) => tensor.buffer[tensor.locate(&shape, position)],
                 Item::Scalar(value) => *value,
                 Item::Absent => to_number(position as u64),
             };
@@ -161,9 +156,9 @@ impl<'t> Trial<'t> {
             destination == Destination::Into
                 && !(self.skips_last && result + 1 == self.results.len())
         };
-        let results = self.results.iter().enumerate().map(|(result, laid)| {
+        let results = self.results.iter().enumerate().map(|(result, tensor)| {
             if is_given(result) {
-                Item::Tensor(laid.clone())
+                Item::Tensor(tensor.clone())
             } else {
                 Item::Absent
             }
@@ -188,8 +183,10 @@ impl<'t> Trial<'t> {
             .signature()
             .with_role(Role::Updated)
             .collect();
-        for (item, laid) in items.iter().enumerate() {
-            let Item::Tensor(laid) = laid else { continue };
+        for (item, tensor) in items.iter().enumerate() {
+            let Item::Tensor(tensor) = tensor else {
+                continue;
+            };
             let output = match updated.iter().position(|&arg| arg == item) {
                 Some(position) => Some(self.results.len() + position),
                 None if item == 0 && destination == Destination::Assign => Some(0),
@@ -197,16 +194,16 @@ impl<'t> Trial<'t> {
             };
             let mut buffer = case.buffer(item).map_err(failed)?;
             if let Some(output) = output {
-                self.compare_output::<D>(output, laid, &buffer)?;
-                for place in (0..laid.shape.iter().product())
-                    .map(|position| laid.locate(&laid.shape, position))
+                self.compare_output::<D>(output, tensor, &buffer)?;
+                for place in (0..tensor.shape.iter().product())
+                    .map(|position| tensor.locate(&tensor.shape, position))
                 {
-                    buffer[place] = laid.buffer[place];
+                    buffer[place] = tensor.buffer[place];
                 }
             }
             if !buffer
                 .iter()
-                .zip(&laid.buffer)
+                .zip(&tensor.buffer)
                 .all(|(&now, &before)| identical(now, before))
             {
                 return Err("wrote to an input, or to the gaps of an output".into());
@@ -220,14 +217,14 @@ impl<'t> Trial<'t> {
     fn compare_output<D: Device>(
         &self,
         output: usize,
-        laid: &Laid,
+        tensor: &HostTensor,
         buffer: &[Number],
     ) -> Result<(), String> {
         let mut positions = vec![Vec::new(); buffer.len()];
         (0..self.expected.len())
-            .for_each(|position| positions[laid.locate(&self.shape, position)].push(position));
-        for place in
-            (0..laid.shape.iter().product()).map(|position| laid.locate(&laid.shape, position))
+            .for_each(|position| positions[tensor.locate(&self.shape, position)].push(position));
+        for place in (0..tensor.shape.iter().product())
+            .map(|position| tensor.locate(&tensor.shape, position))
         {
             let (found, sources) = (
                 buffer[place],
@@ -241,14 +238,14 @@ impl<'t> Trial<'t> {
                 .collect();
             let total = terms.iter().fold(0.0, |total, term| total + term.to_f64());
             let expected = round_to(
-                laid.dtype,
+                tensor.dtype,
                 if let [term] = terms[..] {
                     term
                 } else {
                     to_number(total)
                 },
             );
-            let rounding = ulp(laid.dtype, total)
+            let rounding = ulp(tensor.dtype, total)
                 + terms.iter().map(|term| term.to_f64().abs()).sum::<f64>()
                     * terms.len() as f64
                     * f64::EPSILON;
@@ -258,7 +255,7 @@ impl<'t> Trial<'t> {
                 let each = sources.clone().zip(&terms);
                 let each = each.map(|(source, &term)| allow(&source.0, term));
                 let total = each.reduce(Allowance::plus);
-                total.is_some_and(|total| total.admits(found, laid.dtype))
+                total.is_some_and(|total| total.admits(found, tensor.dtype))
             };
             let is_allowed = || {
                 admits(&|_, term| Allowance::stated(term))
@@ -290,7 +287,7 @@ impl<'t> Trial<'t> {
 }
 
 /// A buffer of ones for `shape`: row-major, or else in a layout that `variety` picks.
-fn lay_out(dtype: DType, shape: &[usize], variety: Option<usize>) -> Laid {
+fn lay_out(dtype: DType, shape: &[usize], variety: Option<usize>) -> HostTensor {
     let (rank, pick) = (shape.len(), variety.unwrap_or(0));
     let (mut strides, mut offset) = (vec![0; rank], usize::from(variety.is_some()));
     let mut length = 1 + usize::from(pick % 3 == 1);
@@ -303,7 +300,7 @@ fn lay_out(dtype: DType, shape: &[usize], variety: Option<usize>) -> Laid {
         length *= shape[axis];
     }
     let buffer = vec![Number::from_int(dtype, 1); length + 2 * usize::from(variety.is_some())];
-    Laid {
+    HostTensor {
         dtype,
         shape: shape.to_vec(),
         strides,

@@ -1,6 +1,6 @@
 //! Checks an op's values against its `#[example]`s and its `#[reference]`.
 
-use super::draw::Drawer;
+use super::sample::Sampler;
 use super::{Domain, Evaluator};
 use crate::element::{Scalar, round_to};
 use opsmith_lang::{DType, Number};
@@ -53,10 +53,10 @@ pub fn check_reference(
     bound: f64,
     domains: &[Domain],
 ) {
-    let mut drawer = Drawer::new(&evaluator, evaluator.description.types, domains);
+    let mut sampler = Sampler::new(&evaluator, evaluator.description.types, domains);
     let (name, mut compared) = (evaluator.name(), 0);
     for _ in 0..REFERENCE_POINTS {
-        let point = drawer.point(false);
+        let point = sampler.point(false);
         for (found, expected) in evaluator
             .evaluate(&point)
             .outputs

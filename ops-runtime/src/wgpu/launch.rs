@@ -10,7 +10,7 @@ use crate::plan::{Job, Source};
 use opsmith_lang::DType;
 use opsmith_lang::back::cuda::Slot;
 use opsmith_lang::back::wgsl::{self, Arguments, Meaning, Wiring};
-use opsmith_lang::form::Form;
+use opsmith_lang::ir::form::Form;
 use std::sync::Arc;
 
 const _: () = assert!(MAX_AXES <= wgsl::AXES);

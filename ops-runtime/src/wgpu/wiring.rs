@@ -7,8 +7,8 @@ use crate::device::Address;
 use crate::gpu::{KernelOperand, operands};
 use crate::plan::{Job, Source};
 use opsmith_lang::back::wgsl::Wiring;
-use opsmith_lang::form::Form;
 use opsmith_lang::ir::Role;
+use opsmith_lang::ir::form::Form;
 
 /// A job's operands, and their bindings.
 pub(super) struct Wired<'j> {

@@ -65,7 +65,7 @@ pub fn plus_two<T: Float>(x: T) -> T {
 /// Runs the test of `plus_one` with the loops of `plus_two` in place of its own.
 #[test]
 fn a_wrong_cpu_kernel() {
-    use smith::__private::{Anchor, Column, form::Value, testing};
-    let scalar = testing::Evaluator::of::<<Anchor as plus_one>::__Op, Value, Column<f32>>();
-    testing::check_calls::<<Anchor as plus_two>::__Op, Value, Column<f32>>(scalar, &[]);
+    use smith::__private::{Anchor, OneType, form::Value, testing};
+    let scalar = testing::Evaluator::of::<<Anchor as plus_one>::__Op, Value, OneType<f32>>();
+    testing::check_calls::<<Anchor as plus_two>::__Op, Value, OneType<f32>>(scalar, &[]);
 }

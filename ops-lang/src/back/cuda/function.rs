@@ -1,8 +1,8 @@
 //! Linked functions as CUDA device functions.
 
 use crate::back::dialect::{self, Dialect, Typed, parameters};
-use crate::back::link::Instance;
 use crate::back::print;
+use crate::middle::link::Instance;
 use crate::{DType, Number};
 
 /// The name of an instance's device function.

@@ -4,8 +4,8 @@ use super::arguments::declaration;
 use super::function::function_name;
 use super::{BLOCK_THREADS, Traversal};
 use crate::DType;
-use crate::back::link::Instance;
 use crate::back::{Operand, Spec};
+use crate::middle::link::Instance;
 
 /// The most operations in an unrolled body. More would cost registers and time to compile.
 const UNROLL_BUDGET: usize = 512;

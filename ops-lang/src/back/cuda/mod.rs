@@ -7,10 +7,10 @@ mod kernel;
 mod strided;
 mod traversal;
 
-use super::link::link;
 use super::{Spec, identifier};
 use crate::DType;
 use crate::ir::Op;
+use crate::middle::link::link;
 use bumpalo::Bump;
 
 pub use arguments::{Field, Meaning, Slot, argument_fields, argument_words};
@@ -54,7 +54,7 @@ pub fn source(op: &Op, spec: &Spec, traversals: &[Traversal]) -> String {
 pub(super) fn named_source(op: &Op, spec: &Spec, kernels: &[(String, Traversal)]) -> String {
     let arena = Bump::new();
     let instances = link(&arena, op, spec.form, &spec.types);
-    if let Err(reason) = super::overflow::check(&instances) {
+    if let Err(reason) = crate::middle::overflow::check(&instances) {
         return format!("#error {reason:?}\n");
     }
     let helpers: String = kernels

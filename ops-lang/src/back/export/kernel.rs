@@ -6,8 +6,8 @@ use crate::DType;
 use crate::back::cuda::{self, Traversal};
 use crate::back::identifier;
 use crate::back::wgsl::{AXES, uses_f64};
-use crate::form::Form;
 use crate::ir::Op;
+use crate::ir::form::Form;
 use bumpalo::Bump;
 
 /// A standalone file, and how to launch what it holds.

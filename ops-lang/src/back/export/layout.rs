@@ -3,8 +3,8 @@
 use crate::DType;
 use crate::back::cuda::{self, Meaning, Slot, Traversal};
 use crate::back::{self, Spec};
-use crate::form::Form;
-use crate::ir::{Op, Role, Type};
+use crate::ir::form::{Form, Port};
+use crate::ir::{Op, Role};
 
 /// Something that a kernel takes or gives.
 #[derive(Clone, Debug)]
@@ -92,53 +92,23 @@ pub struct Buffer {
 
 /// The arguments of an op, then any `dy`, and then the outputs that aren't arguments.
 pub fn operands(op: &Op, form: Form, types: &[DType]) -> Vec<Operand> {
-    let signature = &op.signature;
-    let numbered = |name: &str, role, items: &[Type]| -> Vec<_> {
-        let name = |position| {
-            if items.len() == 1 {
-                name.into()
-            } else {
-                format!("{name}_{position}")
-            }
-        };
-        let operand = |(position, ty): (usize, &Type)| Operand {
-            name: name(position),
-            role,
-            dtype: ty.at(types),
-        };
-        items.iter().enumerate().map(operand).collect()
-    };
-    let mut operands = Vec::new();
-    for arg in signature.args {
-        let stored = arg.ty.at(types);
-        let dtype = if arg.role == Role::Param {
-            stored.compute()
-        } else {
-            stored
-        };
-        operands.push(Operand {
-            name: arg.name.into(),
-            role: Some(arg.role),
-            dtype,
-        });
-    }
-    operands.extend(numbered(
-        "dy",
-        Some(Role::Input),
-        &form.extra_inputs(signature),
-    ));
-    if form == Form::Value {
-        operands.extend(numbered("out", None, signature.returns));
-    } else {
-        for arg in signature
-            .float_inputs()
-            .into_iter()
-            .map(|arg| signature.args[arg])
-        {
-            operands.extend(numbered(&format!("d_{}", arg.name), None, &[arg.ty]));
+    let signature = form.of(&op.signature);
+    let operand = |port: Port| {
+        let stored = port.ty.at(types);
+        Operand {
+            name: signature.name(port),
+            role: port.role(),
+            dtype: match port.role() {
+                Some(Role::Param) => stored.compute(),
+                _ => stored,
+            },
         }
-    }
-    operands
+    };
+    signature
+        .inputs()
+        .chain(signature.results())
+        .map(operand)
+        .collect()
 }
 
 /// A kernel's [`Spec`], with the operand that each of its slots is.

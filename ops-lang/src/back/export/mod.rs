@@ -6,12 +6,12 @@ mod layout;
 mod msl;
 mod shader;
 
-use super::link::{Instance, link};
-use super::overflow;
 use super::wgsl::uses_f64;
 use crate::DType;
-use crate::form::Form;
 use crate::ir::Op;
+use crate::ir::form::Form;
+use crate::middle::link::{Instance, link};
+use crate::middle::overflow;
 use bumpalo::Bump;
 use std::fmt;
 

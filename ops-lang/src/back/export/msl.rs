@@ -3,9 +3,9 @@
 use super::layout::{Buffer, EntryPoint, Field, Holds, Layout};
 use crate::back::cuda::Traversal;
 use crate::back::dialect::{self, Dialect, Typed, parameters};
-use crate::back::link::Instance;
 use crate::back::{identifier, print};
 use crate::ir::Role;
+use crate::middle::link::Instance;
 use crate::{DType, Number};
 
 pub(super) const PRELUDE: &str = include_str!("prelude.metal");

@@ -10,9 +10,9 @@ mod probe;
 mod shader;
 mod sum;
 
-use super::link::Instance;
 use super::print;
 use crate::DType;
+use crate::middle::link::Instance;
 
 pub use arguments::{AXES, Arguments, Field, Meaning};
 pub use probe::probe_shader;

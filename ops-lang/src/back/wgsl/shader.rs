@@ -7,10 +7,10 @@ use super::function::Wgsl;
 use super::{ENABLE_F64, library, uses_f64};
 use crate::DType;
 use crate::back::cuda::Slot;
-use crate::back::link::{Instance, link};
 use crate::back::{Operand, Spec, identifier, print};
-use crate::form::Form;
+use crate::ir::form::Form;
 use crate::ir::{Expr, Op, Primitive, Role};
+use crate::middle::link::{Instance, link};
 use bumpalo::Bump;
 
 /// A storage buffer.

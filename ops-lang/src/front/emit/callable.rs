@@ -2,9 +2,9 @@
 
 use super::lanes::name;
 use super::{Emitter, inline_when_optimised, one_or_tuple, tree};
-use crate::differentiate::tangent;
-use crate::form::Form;
+use crate::ir::form::Form;
 use crate::ir::{Function, Role, Type};
+use crate::middle::differentiate::tangent;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
@@ -44,7 +44,7 @@ impl Emitter<'_> {
                 args.push(quote!(#rt::Lanewise::one(#name)));
             }
         }
-        let type_row = self.row(types.clone());
+        let type_list = self.type_list(types.clone());
         let returns: Vec<_> = declaration.returns.iter().map(|&ty| self.ty(ty)).collect();
         let results: Vec<_> = (0..returns.len())
             .map(|item| format_ident!("__result{item}"))
@@ -62,7 +62,7 @@ impl Emitter<'_> {
             #(#attributes)*
             #[allow(dead_code, clippy::too_many_arguments)]
             #visibility fn #name<#(#generics),*>(#(#params),*) #(-> #output)* {
-                #rt::insist_on_constants::<#op, #type_row>();
+                #rt::insist_on_constants::<#op, #type_list>();
                 let __call = <#op as #rt::Declared>::callable(#rt::Context::ONE, #rt::Primal).call::<#(#types),*>(#(#args),*);
                 #(#updates)*
                 #result
@@ -187,7 +187,7 @@ impl Emitter<'_> {
             self.compute_generics(form),
             self.form_type(form),
         );
-        let function = form.function(self.arena, &self.signature);
+        let function = crate::middle::forms::function(self.arena, &self.signature, form);
         let is_param = |position: &usize| {
             self.signature
                 .args
@@ -196,7 +196,7 @@ impl Emitter<'_> {
         };
         let (params, inputs): (Vec<_>, Vec<_>) = (0..function.params.len()).partition(is_param);
         let row = |values: &[usize]| {
-            self.row(
+            self.type_list(
                 values
                     .iter()
                     .filter_map(|&value| function.types[value])
@@ -211,7 +211,7 @@ impl Emitter<'_> {
                     .collect::<Vec<_>>(),
             )
         };
-        let (param_row, input_row, output_row) =
+        let (param_list, input_list, output_list) =
             (row(&params), row(&inputs), row(function.block.results));
         let (params, inputs, outputs) = (
             names(&params),
@@ -219,23 +219,23 @@ impl Emitter<'_> {
             names(function.block.results),
         );
         let (types, statements) = (self.generic_names(), self.statements(&function));
-        let type_row = self.row(types.clone());
+        let type_list = self.type_list(types.clone());
         let unmet = (!self.declaration.attributes.requirements.is_empty())
             .then(|| quote!(const UNMET: #rt::Requirements = __unmet::<#(#types),*>;));
         let prepared = (form == Form::Value).then(|| self.prepared());
         quote! {
-            impl<#generics> #rt::Kernel<#form_type, #type_row> for __Op {
-                type Params = #param_row;
-                type Inputs = #input_row;
-                type Outputs = #output_row;
+            impl<#generics> #rt::Kernel<#form_type, #type_list> for __Op {
+                type Params = #param_list;
+                type Inputs = #input_list;
+                type Outputs = #output_list;
                 #unmet
                 #prepared
                 #inline
                 fn step<__L: #rt::Lanes>(
                     __cx: #rt::Context<__L>,
-                    #params: <#param_row as #rt::Row>::Values<__L>,
-                    #inputs: <#input_row as #rt::Row>::Values<__L>,
-                ) -> <#output_row as #rt::Row>::Values<__L> {
+                    #params: <#param_list as #rt::TypeList>::Values<__L>,
+                    #inputs: <#input_list as #rt::TypeList>::Values<__L>,
+                ) -> <#output_list as #rt::TypeList>::Values<__L> {
                     #statements
                     #outputs
                 }

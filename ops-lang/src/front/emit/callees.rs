@@ -2,11 +2,11 @@
 
 use super::ir::option;
 use super::{Emitter, near, one_or_tuple, respan, variant};
-use crate::form::Form;
 use crate::front::lower::{CallStorage, Callee};
 use crate::front::names;
 use crate::ir::Role;
-use crate::storage::{Slot, Storage};
+use crate::ir::form::Form;
+use crate::ir::storage::{Slot, Storage};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 

@@ -39,7 +39,7 @@ impl Emitter<'_> {
             .then(|| quote!(#[allow(non_snake_case, clippy::all)] fn __readings() { #(#blocks)* }))
     }
 
-    /// Fails at the first index that is known to go out of range. See [`crate::bounds`].
+    /// Fails at the first index that is known to go out of range. See [`crate::middle::bounds`].
     fn indices(&self, function: &Function, written: TokenStream, indices: &[Index]) -> TokenStream {
         let (rt, tables) = (&self.rt, &self.lowered.tables);
         let mut wholes = vec![quote!(::core::option::Option::None); tables.constants.len()];

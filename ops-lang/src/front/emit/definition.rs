@@ -79,7 +79,7 @@ impl Emitter<'_> {
                 const OP: &'static __ir::Op<'static> = &__OP;
                 const SIGNATURE: &'static __ir::Signature<'static> = &__SIGNATURE;
                 #uses
-                const SUMMARY: &'static #rt::reach::Summary<'static> = &__SUMMARY;
+                const SUMMARY: &'static #rt::lost_gradient::Summary<'static> = &__SUMMARY;
                 const COST: ::core::primitive::u64 = #cost;
                 type Callable<__L: #rt::Lanes, __M> = __Op<#rt::Context<__L>, __M>;
                 #[inline(always)]

@@ -1,8 +1,8 @@
-//! Has rustc refuse an op whose gradient would be silently zero. See [`crate::reach`].
+//! Has rustc refuse an op whose gradient would be silently zero. See [`crate::middle::lost_gradient`].
 
 use super::{Emitter, near};
 use crate::front::flow::Flow;
-use crate::reach::Passage;
+use crate::middle::lost_gradient::Passage;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
@@ -24,7 +24,7 @@ impl Emitter<'_> {
                     quote!(Call { site: #site, callee: #callee, arg: #arg, field: #field })
                 }
             };
-            quote!((#from, #to, #rt::reach::Passage::#passage))
+            quote!((#from, #to, #rt::lost_gradient::Passage::#passage))
         });
         let outputs = flow
             .outputs
@@ -43,13 +43,13 @@ impl Emitter<'_> {
             check,
         ) = (&flow, self.check(&flow));
         quote! {
-            const __GRAPH: #rt::reach::Graph = #rt::reach::Graph {
+            const __GRAPH: #rt::lost_gradient::Graph = #rt::lost_gradient::Graph {
                 signature: &__SIGNATURE,
                 edges: &[#(#edges),*],
                 outputs: &[#(#outputs),*],
                 callees: &[#(#callees),*],
             };
-            const __SUMMARY: #rt::reach::Summary = __GRAPH.summary::<#nodes>(#ruled, #opaque);
+            const __SUMMARY: #rt::lost_gradient::Summary = __GRAPH.summary::<#nodes>(#ruled, #opaque);
             #check
         }
     }

@@ -49,11 +49,11 @@ impl Emitter<'_> {
             #inline
             fn prepared<__L: #rt::Lanes>(
                 __cx: #rt::Context<__L>,
-                #params: <Self::Params as #rt::Row>::Values<__L>,
-            ) -> impl ::core::ops::Fn(<Self::Inputs as #rt::Row>::Values<__L>) -> <Self::Outputs as #rt::Row>::Values<__L> {
+                #params: <Self::Params as #rt::TypeList>::Values<__L>,
+            ) -> impl ::core::ops::Fn(<Self::Inputs as #rt::TypeList>::Values<__L>) -> <Self::Outputs as #rt::TypeList>::Values<__L> {
                 #before
                 #inline
-                move |#inputs: <Self::Inputs as #rt::Row>::Values<__L>| {
+                move |#inputs: <Self::Inputs as #rt::TypeList>::Values<__L>| {
                     #within
                     #outputs
                 }

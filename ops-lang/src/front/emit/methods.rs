@@ -1,8 +1,8 @@
 //! The trait: one short method for each way to call the op on tensors.
 
 use super::{Emitter, one_or_tuple, own};
-use crate::form::{Destination, Form};
 use crate::front::names;
+use crate::ir::form::{Destination, Form};
 use crate::ir::{Class, Role, Type};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -98,11 +98,10 @@ impl Emitter<'_> {
 
     /// The results that a method creates or is given a place for.
     pub(super) fn results(&self, form: Form) -> Vec<Type> {
-        if form == Form::Value {
-            self.signature.returns.to_vec()
-        } else {
-            form.outputs(&self.signature)
-        }
+        form.of(&self.signature)
+            .results()
+            .map(|port| port.ty)
+            .collect()
     }
 
     /// The type that tensors of `ty` are stored as, given that of each type parameter.
@@ -228,9 +227,9 @@ impl Emitter<'_> {
             params.extend((!param.is_empty()).then_some(param));
             arguments.push(argument);
         }
-        let dys = form.extra_inputs(signature);
-        for (position, &ty) in dys.iter().enumerate() {
-            let (param, argument) = operand(&own(&numbered("dy", position, dys.len())), ty);
+        let ports = form.of(signature);
+        for adjoint in ports.inputs().skip(signature.args.len()) {
+            let (param, argument) = operand(&own(&ports.name(adjoint)), adjoint.ty);
             params.push(param);
             arguments.push(argument);
         }
@@ -242,7 +241,7 @@ impl Emitter<'_> {
             self.form_type(form),
         );
         let label = syn::ext::IdentExt::unraw(&name).to_string();
-        let type_row = self.row(types.iter().cloned());
+        let type_list = self.type_list(types.iter().cloned());
         let (new_names, new_types): (Vec<_>, Vec<_>) = new.into_iter().unzip();
         let output = one_or_tuple(
             &new_types
@@ -260,7 +259,7 @@ impl Emitter<'_> {
             #[doc = #doc]
             fn #name<#(#generics),*>(#(#params,)* #(#result_params),*) -> #krate::Result<#output> where #clause {
                 #(let mut #new_names = #rt::Fresh::<#new_types, Self::Device>::EMPTY;)*
-                #rt::run::<#op, #form_type, #type_row, Self::Device>(#label, &[#(#arguments),*], &mut [#(#targets),*])?;
+                #rt::run::<#op, #form_type, #type_list, Self::Device>(#label, &[#(#arguments),*], &mut [#(#targets),*])?;
                 ::core::result::Result::Ok(#finished)
             }
         }

@@ -19,7 +19,7 @@ mod tests;
 use super::declaration::Declaration;
 use super::lower::Lowered;
 use crate::DType;
-use crate::form::Form;
+use crate::ir::form::Form;
 use crate::ir::{Class, Signature, Type};
 use bumpalo::Bump;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -155,12 +155,12 @@ impl Emitter<'_> {
     }
 
     /// The type that describes a list of element types to the runtime.
-    fn row(&self, types: impl IntoIterator<Item = TokenStream>) -> TokenStream {
+    fn type_list(&self, types: impl IntoIterator<Item = TokenStream>) -> TokenStream {
         let rt = &self.rt;
         tree(
             &types
                 .into_iter()
-                .map(|ty| quote!(#rt::Column<#ty>))
+                .map(|ty| quote!(#rt::OneType<#ty>))
                 .collect::<Vec<_>>(),
         )
     }

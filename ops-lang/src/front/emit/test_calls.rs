@@ -1,7 +1,7 @@
 //! Lets the harness call each of the op's methods.
 
 use super::{Emitter, one_or_tuple, variant};
-use crate::form::{Destination, Form};
+use crate::ir::form::{Destination, Form};
 use crate::ir::{Role, Type};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -29,7 +29,7 @@ impl Emitter<'_> {
             .iter()
             .map(|&destination| self.test_call(form, destination));
         let variants: Vec<_> = destinations.iter().map(variant).collect();
-        let row = self.row(names.clone());
+        let row = self.type_list(names.clone());
         quote! {
             #[cfg(test)]
             impl<#(#names: #bounds),*> #rt::testing::Subject<#form_type, #row> for __Op {
@@ -48,14 +48,10 @@ impl Emitter<'_> {
             self.method_name(form, destination),
             self.generic_names(),
         );
-        let declared = self.signature.args.iter().map(|arg| (arg.role, arg.ty));
-        let dys = form
-            .extra_inputs(&self.signature)
-            .into_iter()
-            .map(|ty| (Role::Input, ty));
         let mut args = Vec::new();
-        for (position, (role, ty)) in declared.chain(dys).enumerate() {
-            let stored = self.storage(ty, &names);
+        for (position, port) in form.of(&self.signature).inputs().enumerate() {
+            let role = port.role().expect("it is an input");
+            let stored = self.storage(port.ty, &names);
             args.extend(match role {
                 Role::Index => None,
                 _ if position == 0

@@ -2,9 +2,9 @@
 
 use super::{Emitter, one_or_tuple};
 use crate::DType;
-use crate::form::Form;
 use crate::front::attributes::{Example, Reference};
 use crate::front::lower::{signed_literal, whole_number};
+use crate::ir::form::Form;
 use crate::ir::{Class, Role, Type};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -49,7 +49,7 @@ impl Emitter<'_> {
             let (op, form_type) = (self.op_type(), self.form_type(form));
             let checks = self.combinations(form).into_iter().map(|types| {
                 let (row, evaluator) = (
-                    self.row(types.iter().map(|&dtype| self.dtype(dtype))),
+                    self.type_list(types.iter().map(|&dtype| self.dtype(dtype))),
                     self.evaluator(form, &types),
                 );
                 quote!(#rt::testing::check_calls::<#op, #form_type, #row>(#evaluator, #domains);)
@@ -102,7 +102,7 @@ impl Emitter<'_> {
     /// One form on plain numbers.
     fn evaluator(&self, form: Form, types: &[DType]) -> TokenStream {
         let (rt, op, form) = (&self.rt, self.op_type(), self.form_type(form));
-        let row = self.row(types.iter().map(|&dtype| self.dtype(dtype)));
+        let row = self.type_list(types.iter().map(|&dtype| self.dtype(dtype)));
         quote!(#rt::testing::Evaluator::of::<#op, #form, #row>())
     }
 

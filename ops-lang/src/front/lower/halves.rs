@@ -1,15 +1,15 @@
 //! Where a half differs from the f32 that it is computed in: its limits, its rounding and its bits.
 //!
-//! Callees need those too, so values carry what they are stored as. See [`crate::storage`].
+//! Callees need those too, so values carry what they are stored as. See [`crate::ir::storage`].
 
 use super::Lowerer;
 use super::call::Operand;
 use super::infer::is_half_word;
 use crate::DType;
 use crate::front::declaration::{type_path, words};
+use crate::ir::storage::{Slot, Storage};
+use crate::ir::uses::Uses;
 use crate::ir::{Class, Expr, Field, Literal, Subject, Type, Value};
-use crate::storage::{Slot, Storage};
-use crate::uses::Uses;
 use proc_macro2::{Ident, Span};
 use std::collections::HashMap;
 use syn::Result;

@@ -4,7 +4,7 @@ use super::Lowerer;
 use crate::DType;
 use crate::front::mistake;
 use crate::ir::{Class, Function, Literal, Type, Value};
-use crate::unify::Unifier;
+use crate::middle::unify::Unifier;
 use proc_macro2::Span;
 use std::collections::HashSet;
 use syn::Result;

@@ -5,8 +5,8 @@ use super::{Constant, Definition, Lowerer, peel};
 use crate::DType;
 use crate::front::declaration::{type_path, words};
 use crate::front::mistake;
+use crate::ir::storage::Storage;
 use crate::ir::{Class, Expr, Literal, Type, Value};
-use crate::storage::Storage;
 use proc_macro2::{Ident, Span, TokenStream};
 use syn::{Lit, Result};
 

@@ -18,10 +18,10 @@ mod variable;
 
 use super::declaration::Declaration;
 use super::hygiene::Reading;
-use crate::builder::Builder;
+use crate::ir::builder::Builder;
+use crate::ir::storage::Storage;
+use crate::ir::uses::Uses;
 use crate::ir::{Function, Op, Signature, Type, Value};
-use crate::storage::Storage;
-use crate::uses::Uses;
 use bumpalo::Bump;
 use proc_macro2::{Span, TokenStream};
 use std::cell::RefCell;
@@ -59,7 +59,7 @@ pub(super) struct Tables<'a> {
     pub indices: Vec<Vec<Index>>,
     /// By [`Call::number`](crate::ir::Call::number).
     pub calls: Vec<CallStorage>,
-    /// How many [open](crate::storage::Slot::Open) types the calls have.
+    /// How many [open](crate::ir::storage::Slot::Open) types the calls have.
     pub open_types: usize,
     /// What the functions so far do themselves.
     pub uses: Uses,

@@ -2,8 +2,8 @@
 
 use super::Lowerer;
 use crate::front::mistake;
+use crate::ir::storage::Storage;
 use crate::ir::{Call, Expr, Field, Type, Value};
-use crate::storage::Storage;
 use proc_macro2::Span;
 use syn::Result;
 

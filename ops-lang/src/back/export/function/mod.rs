@@ -7,10 +7,10 @@ mod shader;
 use super::layout::Layout;
 use super::{Target, link_for, msl};
 use crate::back::dialect;
-use crate::back::link::Instance;
 use crate::back::{Spec, cuda, identifier, print};
-use crate::form::Form;
+use crate::ir::form::Form;
 use crate::ir::{Op, Role};
+use crate::middle::link::Instance;
 use crate::{DType, Number};
 use bumpalo::Bump;
 

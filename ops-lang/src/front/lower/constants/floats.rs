@@ -5,10 +5,10 @@
 
 use super::{Rewrite, values_read};
 use crate::DType;
-use crate::builder::Builder;
 use crate::front::lower::{Constant, Definition, Lowerer};
 use crate::front::names::{self, Method};
 use crate::front::{MAX_OPERATIONS, mistake};
+use crate::ir::builder::Builder;
 use crate::ir::{Call, Class, Expr, Function, Literal, Primitive, Stmt, Type, Value};
 use Primitive::*;
 use std::collections::{BTreeSet, HashMap, HashSet};

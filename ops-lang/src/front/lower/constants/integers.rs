@@ -2,14 +2,14 @@
 //!
 //! Arithmetic on such literals alone is exact. A comparison, a quotient, a remainder, a bound and `>>`
 //! take the result at its own value. Sums, products and the other bit operations may as well wrap it first.
-//! What it is handed on to is left to [`crate::back::overflow`].
+//! What it is handed on to is left to [`crate::middle::overflow`].
 
 use super::{Rewrite, values_read};
 use crate::DType;
 use crate::front::lower::Lowerer;
 use crate::front::lower::infer::BOOL;
+use crate::ir::uses::Uses;
 use crate::ir::{Call, Class, Expr, Literal, Primitive, Stmt, Type, Value};
-use crate::uses::Uses;
 use Primitive::*;
 use std::collections::{HashMap, HashSet};
 

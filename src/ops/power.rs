@@ -1,12 +1,13 @@
 //! Powers and roots. `tools/fit_exponential.py` prints the coefficients.
 
-use crate::exponential::{
-    exp_is_moderate, exp_of_pair_extreme, exp_of_pair_parts, exp_underflows, scale_to_limits,
+use crate::numerics::exp_series::{exp_is_moderate, exp_underflows};
+use crate::numerics::scaling::{
+    made_normal, octaves_and_mantissa_of_any, power_of_two, times_power_of_two,
 };
-use crate::logarithm::{ln_is_special, ln_pair};
-use crate::pair::{sqrt_pair, two_product, two_sum};
+use crate::numerics::two_word::{sqrt_pair, two_product, two_sum};
+use crate::ops::exponential::{exp_of_pair_extreme, exp_of_pair_parts, scale_to_limits};
+use crate::ops::logarithm::{ln_is_special, ln_pair};
 use crate::prelude::*;
-use crate::scaling::{made_normal, octaves_and_mantissa_of_any, power_of_two, times_power_of_two};
 
 /// `y ln(a / 2^shift)` in two words, for a positive, normal `a`.
 #[op(helper)]

@@ -4,11 +4,11 @@
 //! size, so the exponents are carried in two words. Each is `x` more at `x` than at `-x`, so each
 //! derivative on the right is 1 less that on the left.
 
-use crate::exponential::{add_ln_2_low, exp_is_extreme, exp_secant, reduce_by_ln_2};
-use crate::logistic::exp_rise;
-use crate::pair::{divide_pairs, two_mul_add, two_product};
+use crate::numerics::exp_series::{add_ln_2_low, exp_is_extreme, exp_secant, reduce_by_ln_2};
+use crate::numerics::scaling::power_of_two;
+use crate::numerics::two_word::{divide_pairs, two_mul_add, two_product};
+use crate::ops::logistic::exp_rise;
 use crate::prelude::*;
-use crate::scaling::power_of_two;
 
 /// The power of two `s` and the small `r` for which `e^(x + x_low) = s e^r`, if `x` is not extreme.
 #[op(helper)]

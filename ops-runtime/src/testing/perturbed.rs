@@ -3,14 +3,14 @@
 
 use crate::element::{from_number, round_to, to_number};
 use fastrand::Rng;
-use opsmith_lang::back::link::Instance;
 use opsmith_lang::ir::{Block, Expr, Loop, Primitive, Stmt, Value};
+use opsmith_lang::middle::link::Instance;
 use opsmith_lang::{DType, Number};
 
-/// The statements after which a run is given up, since a disturbed `while` might never end.
+/// The statements after which a run is given up, since a perturbed `while` might never end.
 const FUEL: usize = 1_000_000;
 
-pub(super) struct Disturbed<'i> {
+pub(super) struct Perturbed<'i> {
     instances: &'i [Instance<'i>],
     /// With none, results are rounded as they should be.
     random: Option<Rng>,
@@ -36,16 +36,16 @@ impl Frame<'_> {
     }
 }
 
-impl<'i> Disturbed<'i> {
+impl<'i> Perturbed<'i> {
     /// The results of the last instance. Odd trials flush, and the first two round as they should.
     pub fn run(instances: &'i [Instance<'i>], args: &[Number], trial: u64) -> Option<Vec<Number>> {
-        let mut disturbed = Self {
+        let mut perturbed = Self {
             instances,
             random: (trial > 1).then(|| Rng::with_seed(trial)),
             flushes: trial % 2 == 1,
             fuel: FUEL,
         };
-        disturbed.call(instances.last()?, args)
+        perturbed.call(instances.last()?, args)
     }
 
     fn call(&mut self, instance: &'i Instance<'i>, args: &[Number]) -> Option<Vec<Number>> {

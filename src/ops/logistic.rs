@@ -1,8 +1,9 @@
 //! The logistic function and the activations made from it. `tools/fit.py` and
 //! `tools/fit_activation.py` print the constants.
 
-use crate::exponential::{exp_curvature, exp_is_extreme, exp_normal};
-use crate::pair::{divide_pairs, two_product, two_sum};
+use crate::numerics::exp_series::{exp_is_extreme, exp_normal};
+use crate::numerics::two_word::{divide_pairs, two_product, two_sum};
+use crate::ops::exponential::exp_curvature;
 use crate::prelude::*;
 
 /// How far from zero `exp_curvature` reaches. Further out, little cancels in `e^d - 1`.

@@ -1,9 +1,9 @@
 //! Trigonometric functions. `tools/fit.py` and `tools/fit_trigonometric.py` print the coefficients.
 
-use crate::pair::{divide_pairs, fast_two_sum, two_mul_add, two_product};
+use crate::numerics::angle::reduce_angle;
+use crate::numerics::scaling::{TO_INTEGER_F32, TO_INTEGER_F64};
+use crate::numerics::two_word::{divide_pairs, fast_two_sum, two_mul_add, two_product};
 use crate::prelude::*;
-use crate::reduction::reduce_angle;
-use crate::scaling::{TO_INTEGER_F32, TO_INTEGER_F64};
 
 /// `(sin r - r) / r^3` as a function of `r^2`, for `|r|` up to a little over pi/4.
 const SINE_F32: [f32; 3] = [-0.16666654, 0.008332096, -0.00019505699];

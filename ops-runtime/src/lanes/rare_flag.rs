@@ -1,19 +1,19 @@
-//! How a hasty loop learns that it skipped a rare branch, and so must drop its results.
+//! How a fast loop learns that it skipped a rare branch, and so must drop its results.
 //!
 //! With no branch in it, a body is straight-line code. LLVM then keeps it in registers, and merges
 //! the values that a gradient's terms have in common.
 
 use std::cell::Cell;
 
-pub trait Alarm: Copy {
-    /// Whether rare branches raise the alarm instead of running.
-    const IS_HASTY: bool;
+pub trait RareFlag: Copy {
+    /// Whether rare branches raise the flag instead of running.
+    const IS_FAST_PATH: bool;
     fn raise_if(self, condition: bool);
     fn is_raised(self) -> bool;
 }
 
-impl Alarm for () {
-    const IS_HASTY: bool = false;
+impl RareFlag for () {
+    const IS_FAST_PATH: bool = false;
 
     #[inline(always)]
     fn raise_if(self, _: bool) {}
@@ -24,8 +24,8 @@ impl Alarm for () {
     }
 }
 
-impl Alarm for &Cell<bool> {
-    const IS_HASTY: bool = true;
+impl RareFlag for &Cell<bool> {
+    const IS_FAST_PATH: bool = true;
 
     #[inline(always)]
     fn raise_if(self, condition: bool) {

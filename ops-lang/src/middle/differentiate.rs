@@ -2,9 +2,9 @@
 //!
 //! A value that doesn't depend on the argument has no tangent at all, rather than a zero one, so
 //! it costs nothing and can't turn an infinity into a NaN. What has no derivative gets no tangent
-//! either; [`reach`](crate::reach) refuses the ops where that would matter.
+//! either; [`reach`](crate::middle::lost_gradient) refuses the ops where that would matter.
 
-use crate::builder::Builder;
+use crate::ir::builder::Builder;
 use crate::ir::{Block, Call, Expr, Function, Loop, Op, Primitive, Signature, Stmt, Value};
 use bumpalo::Bump;
 
@@ -233,10 +233,10 @@ impl<'a> Forward<'a> {
     fn moving_state(&self, carried: Loop<'a>) -> Vec<usize> {
         let mut moves: Vec<_> = self.tangents.iter().map(Option::is_some).collect();
         let mut edges = Vec::new();
-        crate::reach::carry(carried, &[], &mut |from, to| edges.push((from, to)));
-        carried
-            .body
-            .walk(&mut |stmt| crate::reach::edges(stmt, &mut |from, to, _| edges.push((from, to))));
+        crate::middle::lost_gradient::carry(carried, &[], &mut |from, to| edges.push((from, to)));
+        carried.body.walk(&mut |stmt| {
+            crate::middle::lost_gradient::edges(stmt, &mut |from, to, _| edges.push((from, to)))
+        });
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &(from, to) in &edges {

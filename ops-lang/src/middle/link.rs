@@ -1,11 +1,11 @@
 //! Gives every value a dtype, and gathers each function that a kernel needs, once.
 
 use crate::DType;
-use crate::differentiate::tangent;
-use crate::form::Form;
+use crate::ir::form::Form;
+use crate::ir::storage::Halves;
 use crate::ir::{Block, Call, Expr, Function, Loop, Op, Stmt, Subject, Type, Typing, Value};
-use crate::storage::Halves;
-use crate::unify::Unifier;
+use crate::middle::differentiate::tangent;
+use crate::middle::unify::Unifier;
 use bumpalo::Bump;
 use std::collections::HashMap;
 
@@ -45,7 +45,7 @@ pub fn link<'a>(
         op,
         params.to_vec(),
         None,
-        form.function(arena, &op.signature),
+        super::forms::function(arena, &op.signature, form),
     );
     linker.instances
 }

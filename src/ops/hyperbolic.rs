@@ -1,16 +1,14 @@
 //! Hyperbolic functions and their inverses. `tools/fit_exponential.py` prints the coefficients.
 
-use crate::exponential::{
-    add_ln_2_low, exp_is_extreme, exp_m1_pair, exp_of_pair_parts, exp_secant, reduce_by_ln_2,
-    scale_to_limits,
-};
-use crate::logarithm::{ln_1p_of_pair, ln_shifted};
-use crate::logistic::sigmoid_slope;
-use crate::pair::{
+use crate::numerics::exp_series::{add_ln_2_low, exp_is_extreme, exp_secant, reduce_by_ln_2};
+use crate::numerics::scaling::power_of_two;
+use crate::numerics::two_word::{
     divide_pairs, fast_two_sum, quotient_pair, sqrt_pair, two_mul_add, two_product, two_sum,
 };
+use crate::ops::exponential::{exp_m1_pair, exp_of_pair_parts, scale_to_limits};
+use crate::ops::logarithm::{ln_1p_of_pair, ln_shifted};
+use crate::ops::logistic::sigmoid_slope;
 use crate::prelude::*;
-use crate::scaling::power_of_two;
 
 /// `(sinh r - r) / r^3` as a function of `r^2`, for `|r| <= ln(2) / 2`.
 const SINH_F32: [f32; 3] = [0.16666667, 0.008333191, 0.00019959328];

@@ -9,7 +9,7 @@ impl Uses {
     pub const NONE: Self = Self(0);
     /// Telling f16 or bf16 from f32.
     pub const HALVES: Self = Self(1);
-    /// Handing on a whole number that some type can't hold. See [`crate::back::overflow`].
+    /// Handing on a whole number that some type can't hold. See [`crate::middle::overflow`].
     pub const WIDE_CONSTANTS: Self = Self(2);
 
     /// The union.

@@ -1,101 +1,9 @@
-//! The one form that all backends read: single-assignment statements in nested blocks.
-//!
-//! It borrows everything, so that `#[op]` can write it out as a `static`. A macro can't see the
-//! type of a callee or a constant, so some values have no type until the op is linked.
+//! Functions: single-assignment statements in nested blocks.
 
-use crate::form::Form;
-pub use crate::primitive::{Literal, Primitive, Typing};
-pub use crate::signature::{Arg, Class, Role, Signature, Type};
-use crate::storage::TypeArguments;
-use crate::{DType, Number};
+use super::{Class, Literal, Primitive, Role, Signature, Type};
 
 /// A value of a function: an index into [`Function::types`].
 pub type Value = usize;
-
-/// A whole declaration.
-#[derive(Clone, Copy, Debug)]
-pub struct Op<'a> {
-    /// Its name, which need not be unique.
-    pub name: &'a str,
-    /// Its arguments and results.
-    pub signature: Signature<'a>,
-    /// From the arguments to the [outputs](Signature::outputs).
-    pub body: Function<'a>,
-    /// The partial derivatives that were written by hand.
-    pub rules: &'a [Rule<'a>],
-    /// Whether it is marked `#[no_grad]`.
-    pub no_grad: bool,
-    /// Whether it is marked `#[round_scalars]`.
-    pub rounds_scalars: bool,
-    /// The ops that it calls. They are functions so that two ops' rules can call each other.
-    pub callees: &'a [fn() -> &'static Op<'static>],
-    /// By [`Call::number`].
-    pub type_arguments: &'a [TypeArguments],
-    /// The constants and tables that it names, once for each use.
-    pub constants: &'a [Constant],
-}
-
-/// A `const` of the user's, or a table.
-#[derive(Clone, Copy, Debug)]
-pub struct Constant {
-    /// Whether an f64 is rounded to the float type that it needs, as a literal is.
-    pub adapts: bool,
-    /// Its type and its values.
-    pub items: fn() -> (DType, Vec<Number>),
-}
-
-impl Constant {
-    /// Its type and its values.
-    pub fn read(&self) -> (DType, Vec<Number>) {
-        (self.items)()
-    }
-}
-
-impl<'a> Op<'a> {
-    /// One of its [`callees`](Self::callees).
-    pub fn callee(&self, index: usize) -> &'static Op<'static> {
-        self.callees[index]()
-    }
-
-    /// The forms that it has, or would have if it weren't a helper.
-    pub fn forms(&self) -> &'static [Form] {
-        let signature = &self.signature;
-        let updates = signature.with_role(Role::Updated).next().is_some();
-        match signature.float_returns().len() {
-            _ if updates || self.no_grad || signature.float_inputs().is_empty() => &[Form::Value],
-            0 => &[Form::Value],
-            1 => &[Form::Value, Form::Grad, Form::Backward],
-            _ => &[Form::Value, Form::Backward],
-        }
-    }
-
-    /// The class of a type parameter in one form: gradients are taken at float types.
-    pub fn class(&self, param: usize, form: Form) -> Class {
-        let mut differentiated = form.outputs(&self.signature);
-        differentiated.extend(Form::Backward.extra_inputs(&self.signature));
-        if form != Form::Value && differentiated.contains(&Type::Param(param)) {
-            Class::Float
-        } else {
-            self.signature.generics[param]
-        }
-    }
-
-    /// The hand-written derivative for an argument, if there is one.
-    pub fn rule(&self, arg: usize) -> Option<&'a Rule<'a>> {
-        self.rules.iter().find(|rule| rule.arg == arg)
-    }
-}
-
-/// A `#[grad]`: the partial derivative of every output by one argument.
-#[derive(Clone, Copy, Debug)]
-pub struct Rule<'a> {
-    /// The argument's position.
-    pub arg: usize,
-    /// Whether it is exempt from finite differences.
-    pub surrogate: bool,
-    /// From the arguments and a tangent of this one, to the tangents of the outputs.
-    pub tangent: Function<'a>,
-}
 
 /// A block with parameters.
 #[derive(Clone, Copy, Debug)]
@@ -144,7 +52,7 @@ pub struct Stmt<'a> {
 #[allow(missing_docs)]
 pub enum Expr<'a> {
     Literal(Literal),
-    /// One of [`Op::constants`], or its item at a clamped index.
+    /// One of [`Op::constants`](super::Op::constants), or its item at a clamped index.
     Constant {
         constant: usize,
         index: Option<Value>,
@@ -244,7 +152,7 @@ pub struct Loop<'a> {
 /// A call of an op, or of its derivative.
 #[derive(Clone, Copy, Debug)]
 pub struct Call<'a> {
-    /// One of [`Op::callees`], or else the op itself.
+    /// One of [`Op::callees`](super::Op::callees), or else the op itself.
     pub callee: Option<usize>,
     /// Its place among the calls that were written as calls. The others never depend on a half.
     pub number: Option<usize>,

@@ -6,7 +6,7 @@ use opsmith_lang::{DType, MAX_OPERANDS, Number};
 use std::marker::PhantomData;
 
 /// A list of one type.
-pub struct Column<T>(PhantomData<T>);
+pub struct OneType<T>(PhantomData<T>);
 
 /// A list that constants can join.
 pub struct DTypes {
@@ -45,11 +45,11 @@ impl DTypes {
 }
 
 /// A list of element types. A kernel's are all types that bodies compute in.
-pub trait Row {
+pub trait TypeList {
     const DTYPES: &'static DTypes;
     const LENGTH: usize = Self::DTYPES.length;
     /// The types that they are computed in.
-    type Computed: Row;
+    type Computed: TypeList;
     /// A value of each.
     type Values<L: Lanes>: Copy;
     /// A stream of each, held in locals so that the loop needn't reload them.
@@ -68,7 +68,7 @@ pub trait Row {
     unsafe fn store<L: Lanes>(values: Self::Values<L>, streams: Self::Streams, position: usize);
 }
 
-impl Row for () {
+impl TypeList for () {
     const DTYPES: &'static DTypes = &DTypes::EMPTY;
     type Computed = ();
     type Values<L: Lanes> = ();
@@ -83,9 +83,9 @@ impl Row for () {
     unsafe fn store<L: Lanes>((): (), (): (), _: usize) {}
 }
 
-impl<T: Element> Row for Column<T> {
+impl<T: Element> TypeList for OneType<T> {
     const DTYPES: &'static DTypes = &DTypes::EMPTY.then(&[T::DTYPE]);
-    type Computed = Column<Compute<T>>;
+    type Computed = OneType<Compute<T>>;
     type Values<L: Lanes> = Lanewise<Compute<T>, L>;
     type Streams = Stream;
 
@@ -123,7 +123,7 @@ impl<T: Element> Row for Column<T> {
     }
 }
 
-impl<A: Row, B: Row> Row for (A, B) {
+impl<A: TypeList, B: TypeList> TypeList for (A, B) {
     const DTYPES: &'static DTypes = &DTypes::EMPTY
         .then(A::DTYPES.as_slice())
         .then(B::DTYPES.as_slice());

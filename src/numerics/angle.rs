@@ -2,9 +2,9 @@
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
-use crate::pair::{fast_two_sum, two_product, two_sum};
+use crate::numerics::scaling::power_of_two;
+use crate::numerics::two_word::{fast_two_sum, two_product, two_sum};
 use crate::prelude::*;
-use crate::scaling::power_of_two;
 
 /// The second and third words of pi/2. The first is `FRAC_PI_2`.
 const HALF_PI_MIDDLE_F32: f32 = -4.371139e-8;

@@ -6,10 +6,10 @@
 
 use std::f64::consts::{LN_2, LOG2_E, LOG10_2, LOG10_E};
 
-use crate::exponential::add_ln_2_low;
-use crate::pair::{fast_two_sum, quotient_pair, two_mul_add, two_product};
+use crate::numerics::exp_series::add_ln_2_low;
+use crate::numerics::scaling::{octaves_and_mantissa, power_of_two};
+use crate::numerics::two_word::{fast_two_sum, quotient_pair, two_mul_add, two_product};
 use crate::prelude::*;
-use crate::scaling::{octaves_and_mantissa, power_of_two};
 
 /// `2 (atanh(s) - s) / s^3` as a function of `s^2`, for `s = f / (2 + f)`.
 const LN_F64: [f64; 7] = [

@@ -3,10 +3,10 @@
 //! Where such a constant is an operand itself, the front half gives the right answer. This follows one that is
 //! first handed on, through a call, a branch or a loop, as only a linked op shows.
 
-use super::link::Instance;
 use crate::DType;
 use crate::ir::{Block, Expr, Literal, Primitive, Stmt, Type, Value};
-use crate::reach::carry;
+use crate::middle::link::Instance;
+use crate::middle::lost_gradient::carry;
 use Primitive::*;
 
 /// Why the linked op can't run at its types, if it can't.

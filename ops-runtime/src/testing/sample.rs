@@ -42,7 +42,7 @@ pub(super) const EXTREMES: usize = 14;
 /// The tries at a value that must meet a condition.
 const TRIES: usize = 10_000;
 
-pub(super) struct Drawer<'d> {
+pub(super) struct Sampler<'d> {
     pub random: Rng,
     evaluator: &'d Evaluator,
     domains: &'d [Domain],
@@ -52,7 +52,7 @@ pub(super) struct Drawer<'d> {
     has_while: bool,
 }
 
-impl<'d> Drawer<'d> {
+impl<'d> Sampler<'d> {
     pub fn new(evaluator: &'d Evaluator, types: &[DType], domains: &'d [Domain]) -> Self {
         let mut has_while = false;
         evaluator.inspect(|stmt, _| has_while |= matches!(stmt.expr, Expr::While { .. }));

@@ -2,14 +2,14 @@
 
 use std::f64::consts::{LOG2_E, LOG10_E};
 
-use crate::log_series::{
+use crate::numerics::log_series::{
     ln_1p_by_series, ln_by_series, ln_pair_by_series, log2_by_series, log10_by_series,
 };
-use crate::log_table::{
+use crate::numerics::log_table::{
     ln_1p_by_table, ln_by_table, ln_pair_by_table, log2_by_table, log10_by_table,
 };
+use crate::numerics::scaling::made_normal;
 use crate::prelude::*;
-use crate::scaling::made_normal;
 
 /// Whether `x` is anything but a positive normal number: one comparison of its bits.
 #[op(helper)]

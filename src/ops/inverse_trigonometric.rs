@@ -3,8 +3,8 @@
 //! Each finds its angle as `k pi/2 + r + rest`: `r` is the leading term of a series in an
 //! argument of at most 1/2, and `rest` is too small for its own rounding errors to count for much.
 
+use crate::numerics::angle::add_quarter_turns;
 use crate::prelude::*;
-use crate::reduction::add_quarter_turns;
 
 /// `(asin t - t) / t^3` as a function of `t^2`, for `|t| <= 1/2`.
 const ASIN_F32: [f32; 5] = [0.16666752, 0.0749531, 0.04546902, 0.024185503, 0.042157013];

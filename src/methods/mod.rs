@@ -1,5 +1,7 @@
 //! The methods of Rust's number types that bodies can call, and that no standard op is named for.
 
+pub(crate) mod half_bits;
+
 use crate::prelude::*;
 
 pub use self::pow as wrapping_pow;

@@ -7,7 +7,7 @@
 
 use std::f32::consts::{LOG2_E, LOG10_E};
 
-use crate::pair::{fast_two_sum, two_mul_add};
+use crate::numerics::two_word::{fast_two_sum, two_mul_add};
 use crate::prelude::*;
 
 /// The bits of 0.703125, where the first piece starts.

@@ -2,10 +2,11 @@
 
 use std::f64::consts::FRAC_2_SQRT_PI;
 
-use crate::exponential::{add_ln_2_low, exp_curvature, exp_secant, reduce_by_ln_2};
-use crate::pair::{divide_pairs, fast_two_sum, two_mul_add, two_product};
+use crate::numerics::exp_series::{add_ln_2_low, exp_secant, reduce_by_ln_2};
+use crate::numerics::scaling::{power_of_two, times_power_of_two};
+use crate::numerics::two_word::{divide_pairs, fast_two_sum, two_mul_add, two_product};
+use crate::ops::exponential::exp_curvature;
 use crate::prelude::*;
-use crate::scaling::{power_of_two, times_power_of_two};
 
 /// Below this, `erf` is a series and `erfc` follows from it; above, it is the other way round.
 /// Here the two ways round off about equally.

@@ -1,0 +1,18 @@
+//! The one form that all stages read.
+//!
+//! It borrows everything, so that `#[op]` can write it out as a `static`.
+
+pub(crate) mod builder;
+mod code;
+pub(crate) mod dtype;
+pub mod form;
+mod op;
+mod primitive;
+mod signature;
+pub mod storage;
+pub mod uses;
+
+pub use code::{Block, Call, Expr, Field, Function, Loop, Range, Stmt, Subject, Value};
+pub use op::{Constant, Op, Rule};
+pub use primitive::{Literal, Primitive, Typing};
+pub use signature::{Arg, Class, Role, Signature, Type};

@@ -1,0 +1,92 @@
+//! A declaration, with what it refers to.
+
+use super::form::Form;
+use super::storage::TypeArguments;
+use super::{Class, Function, Role, Signature, Type};
+use crate::{DType, Number};
+
+/// A whole declaration.
+#[derive(Clone, Copy, Debug)]
+pub struct Op<'a> {
+    /// Its name, which need not be unique.
+    pub name: &'a str,
+    /// Its arguments and results.
+    pub signature: Signature<'a>,
+    /// From the arguments to the [outputs](Signature::outputs).
+    pub body: Function<'a>,
+    /// The partial derivatives that were written by hand.
+    pub rules: &'a [Rule<'a>],
+    /// Whether it is marked `#[no_grad]`.
+    pub no_grad: bool,
+    /// Whether it is marked `#[round_scalars]`.
+    pub rounds_scalars: bool,
+    /// The ops that it calls. They are functions so that two ops' rules can call each other.
+    pub callees: &'a [fn() -> &'static Op<'static>],
+    /// By [`Call::number`](super::Call::number).
+    pub type_arguments: &'a [TypeArguments],
+    /// The constants and tables that it names, once for each use.
+    pub constants: &'a [Constant],
+}
+
+/// A `const` of the user's, or a table.
+#[derive(Clone, Copy, Debug)]
+pub struct Constant {
+    /// Whether an f64 is rounded to the float type that it needs, as a literal is.
+    pub adapts: bool,
+    /// Its type and its values.
+    pub items: fn() -> (DType, Vec<Number>),
+}
+
+impl Constant {
+    /// Its type and its values.
+    pub fn read(&self) -> (DType, Vec<Number>) {
+        (self.items)()
+    }
+}
+
+impl<'a> Op<'a> {
+    /// One of its [`callees`](Self::callees).
+    pub fn callee(&self, index: usize) -> &'static Op<'static> {
+        self.callees[index]()
+    }
+
+    /// The forms that it has, or would have if it weren't a helper.
+    pub fn forms(&self) -> &'static [Form] {
+        let signature = &self.signature;
+        let updates = signature.with_role(Role::Updated).next().is_some();
+        match signature.float_returns().len() {
+            _ if updates || self.no_grad || signature.float_inputs().is_empty() => &[Form::Value],
+            0 => &[Form::Value],
+            1 => &[Form::Value, Form::Grad, Form::Backward],
+            _ => &[Form::Value, Form::Backward],
+        }
+    }
+
+    /// The class of a type parameter in one form: gradients are taken at float types.
+    pub fn class(&self, param: usize, form: Form) -> Class {
+        let backward = Form::Backward.of(&self.signature);
+        let adjoints = backward.inputs().skip(self.signature.args.len());
+        let mut differentiated = backward.outputs().chain(adjoints);
+        if form != Form::Value && differentiated.any(|port| port.ty == Type::Param(param)) {
+            Class::Float
+        } else {
+            self.signature.generics[param]
+        }
+    }
+
+    /// The hand-written derivative for an argument, if there is one.
+    pub fn rule(&self, arg: usize) -> Option<&'a Rule<'a>> {
+        self.rules.iter().find(|rule| rule.arg == arg)
+    }
+}
+
+/// A `#[grad]`: the partial derivative of every output by one argument.
+#[derive(Clone, Copy, Debug)]
+pub struct Rule<'a> {
+    /// The argument's position.
+    pub arg: usize,
+    /// Whether it is exempt from finite differences.
+    pub surrogate: bool,
+    /// From the arguments and a tangent of this one, to the tangents of the outputs.
+    pub tangent: Function<'a>,
+}

@@ -1,0 +1,47 @@
+//! The standard ops. Each is a function on numbers, and a trait of methods on tensors.
+
+mod activation;
+mod arithmetic;
+mod bits;
+mod comparison;
+mod division;
+mod error_function;
+mod exponential;
+mod extrema;
+mod gelus;
+mod hyperbolic;
+mod inverse_trigonometric;
+pub(crate) mod list;
+mod logarithm;
+mod logistic;
+mod power;
+mod rounding;
+mod trigonometric;
+
+mod families {
+    pub use super::activation::*;
+    pub use super::arithmetic::*;
+    pub use super::bits::*;
+    pub use super::comparison::*;
+    pub use super::division::*;
+    pub use super::error_function::*;
+    pub use super::exponential::*;
+    pub use super::extrema::*;
+    pub use super::gelus::*;
+    pub use super::hyperbolic::*;
+    pub use super::inverse_trigonometric::*;
+    pub use super::logarithm::*;
+    pub use super::logistic::*;
+    pub use super::power::*;
+    pub use super::rounding::*;
+    pub use super::trigonometric::*;
+}
+
+// By name, so that an op of the user's can shadow one: a glob would bring its methods unnamed too.
+macro_rules! export {
+    ($($($class:ident),*: $($op:ident)*;)*) => {
+        pub use families::{$($($op),*),*};
+    };
+}
+
+list::standard_ops!(export);
