@@ -20,7 +20,9 @@ impl StandardOp {
         dys: &'a [AnyOperand<'_, D>],
     ) -> Outcome<Bound<'a, D>> {
         let refuse = |message: String| Err(Cause::Dynamic(message));
-        let (signature, kernels) = (&self.op.signature, self.kernels[form as usize]);
+        let signature = &self.op.signature;
+        let ports = form.of(signature);
+        let kernels = self.kernels[form as usize];
         if kernels.is_empty() {
             return refuse(format!(
                 "`{self}` has no {}",
@@ -31,14 +33,9 @@ impl StandardOp {
                 }
             ));
         }
-        let dy_types = form.of(signature).inputs().skip(signature.args.len());
-        let dy_types: Vec<_> = dy_types.map(|port| port.ty).collect();
-        if (args.len(), dys.len()) != (signature.args.len(), dy_types.len()) {
-            let expected = format!(
-                "{} arguments and {} `dy`",
-                signature.args.len(),
-                dy_types.len()
-            );
+        let dy_count = ports.inputs().count() - signature.args.len();
+        if (args.len(), dys.len()) != (signature.args.len(), dy_count) {
+            let expected = format!("{} arguments and {dy_count} `dy`", signature.args.len());
             return refuse(format!(
                 "`{self}` takes {expected}, but was given {} and {}",
                 args.len(),
@@ -81,25 +78,20 @@ impl StandardOp {
             ));
         };
 
-        let declared = signature
-            .args
-            .iter()
-            .map(|arg| (arg.name, arg.role, arg.ty));
-        let expected = declared.chain(dy_types.into_iter().map(|ty| ("dy", Role::Input, ty)));
         let mut bound = Vec::new();
-        for (given, (name, role, ty)) in args.iter().chain(dys).zip(expected) {
-            let dtype = ty.at(&types);
+        for (given, port) in args.iter().chain(dys).zip(ports.inputs()) {
+            let dtype = port.ty.at(&types);
+            let role = port.role().expect("it is an input");
+            let must = |what: String| refuse(format!("`{}` must {what}", ports.name(port)));
             bound.push(Argument(match (given.erase(), role) {
-                (Erased::Tensor(_), Role::Param) => {
-                    return refuse(format!("`{name}` must be a scalar"));
-                }
+                (Erased::Tensor(_), Role::Param) => return must("be a scalar".into()),
                 (Erased::Tensor(place), _) if promote(place.dtype) == dtype => {
                     Given::Operand(Erased::Tensor(place))
                 }
                 (Erased::Tensor(place), _) => {
-                    return refuse(format!(
-                        "`{name}` must be a tensor of {dtype}, not of {}: use `cast`",
-                        place.dtype
+                    let given = place.dtype;
+                    return must(format!(
+                        "be a tensor of {dtype}, not of {given}: use `cast`"
                     ));
                 }
                 // Straight to a half, so that it is rounded once.
@@ -111,18 +103,14 @@ impl StandardOp {
                 (Erased::Scalar(value), _) => match scalar(value, dtype) {
                     Some(value) if role == Role::Param => Given::Param(value),
                     Some(value) => Given::Operand(Erased::Scalar(value)),
-                    None => return refuse(format!("`{name}` must fit in {dtype}, but is {value}")),
+                    None => return must(format!("fit in {dtype}, but is {value}")),
                 },
             }));
         }
         Ok(Bound {
             kernel,
             args: bound,
-            outputs: form
-                .of(signature)
-                .outputs()
-                .map(|port| port.ty.at(&types))
-                .collect(),
+            outputs: ports.outputs().map(|port| port.ty.at(&types)).collect(),
         })
     }
 }

@@ -45,7 +45,7 @@ impl StandardOp {
 
     /// How many results it has.
     pub fn output_count(&self) -> usize {
-        self.op.signature.returns.len()
+        Form::Value.of(&self.op.signature).results().count()
     }
 
     /// Whether [`backward`](Self::backward) works, at float types.

@@ -2,7 +2,7 @@
 
 use super::{Emitter, one_or_tuple, own};
 use crate::front::names;
-use crate::ir::form::{Destination, Form};
+use crate::ir::form::{Destination, Form, Port, PortKind};
 use crate::ir::{Class, Role, Type};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -73,10 +73,11 @@ impl Emitter<'_> {
         if self.declaration.count(Role::Updated) > 0 {
             return vec![Destination::New];
         }
-        let in_place = match form {
-            Form::Value => self.signature.returns == [self.signature.args[0].ty],
-            Form::Grad => self.signature.float_inputs() == [0],
-            Form::Backward => false,
+        let results: Vec<_> = form.of(&self.signature).results().collect();
+        let in_place = match (form, &results[..]) {
+            (Form::Value, [only]) => only.ty == self.signature.args[0].ty,
+            (Form::Grad, [only]) => only.kind == PortKind::Gradient(0),
+            _ => false,
         };
         [Destination::New, Destination::Into]
             .into_iter()
@@ -94,14 +95,6 @@ impl Emitter<'_> {
                 destination.suffix()
             ),
         }
-    }
-
-    /// The results that a method creates or is given a place for.
-    pub(super) fn results(&self, form: Form) -> Vec<Type> {
-        form.of(&self.signature)
-            .results()
-            .map(|port| port.ty)
-            .collect()
     }
 
     /// The type that tensors of `ty` are stored as, given that of each type parameter.
@@ -153,14 +146,14 @@ impl Emitter<'_> {
         let writes_receiver =
             destination == Destination::Assign || signature.args[0].role == Role::Updated;
         let (generics, clause, types) = self.method_generics(form, writes_receiver);
-        let (mut params, mut arguments, mut targets, mut new) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let results = self.results(form);
+        let ports = form.of(signature);
 
         // The runtime takes the results' targets first, and then the updated arguments'.
+        let mut targets = Vec::new();
+        let mut new = Vec::new();
         let mut result_params = Vec::new();
-        for (position, &ty) in results.iter().enumerate() {
-            let (name, ty) = (self.result_name(form, position), self.storage(ty, &types));
+        for (port, name) in ports.results().zip(self.result_names(form)) {
+            let ty = self.storage(port.ty, &types);
             match (destination, form) {
                 (Destination::Assign, _) => targets.push(quote!(#rt::Target::receiver(self))),
                 (Destination::New, _) => {
@@ -177,30 +170,34 @@ impl Emitter<'_> {
                 }
             }
         }
-        let operand = |name: &Ident, ty: Type| {
-            let promotes =
-                matches!(ty, Type::Param(index) if signature.generics[index] == Class::Float);
-            let ty = self.storage(ty, &types);
-            let bound = if promotes {
-                quote!(#rt::Promotable)
-            } else {
-                quote!(#krate::Operand)
+        let mut params = Vec::new();
+        let mut arguments = Vec::new();
+        for (position, port) in ports.inputs().enumerate() {
+            let name = match port.kind {
+                PortKind::Argument(arg, _) => self.declaration.args[arg].name.clone(),
+                _ => own(&ports.name(port)),
             };
-            (
-                quote!(#name: impl #bound<#ty, Self::Device>),
-                quote!(#rt::Argument::of::<#ty>(&#name)),
-            )
-        };
-        for (position, arg) in self.declaration.args.iter().enumerate() {
-            let (name, ty, next_target) = (&arg.name, self.storage(arg.ty, &types), targets.len());
-            let (param, argument) = match arg.role {
+            let ty = self.storage(port.ty, &types);
+            let next_target = targets.len();
+            let (param, argument) = match port.role().expect("it is an input") {
                 Role::Input if position == 0 && writes_receiver => {
                     (quote!(&mut self), quote!(#rt::Argument::target(0)))
                 }
                 Role::Input if position == 0 => {
                     (quote!(&self), quote!(#rt::Argument::receiver(self)))
                 }
-                Role::Input => operand(name, arg.ty),
+                Role::Input => {
+                    let bound = match port.ty {
+                        Type::Param(index) if signature.generics[index] == Class::Float => {
+                            quote!(#rt::Promotable)
+                        }
+                        _ => quote!(#krate::Operand),
+                    };
+                    (
+                        quote!(#name: impl #bound<#ty, Self::Device>),
+                        quote!(#rt::Argument::of::<#ty>(&#name)),
+                    )
+                }
                 Role::Updated => {
                     targets.push(if position == 0 {
                         quote!(#rt::Target::receiver(self))
@@ -214,7 +211,7 @@ impl Emitter<'_> {
                     };
                     (param, quote!(#rt::Argument::target(#next_target)))
                 }
-                Role::Param if matches!(arg.ty, Type::Concrete(dtype) if !dtype.is_half()) => (
+                Role::Param if matches!(port.ty, Type::Concrete(dtype) if !dtype.is_half()) => (
                     quote!(#name: #ty),
                     quote!(#rt::Argument::param::<#ty>(#name)),
                 ),
@@ -227,19 +224,11 @@ impl Emitter<'_> {
             params.extend((!param.is_empty()).then_some(param));
             arguments.push(argument);
         }
-        let ports = form.of(signature);
-        for adjoint in ports.inputs().skip(signature.args.len()) {
-            let (param, argument) = operand(&own(&ports.name(adjoint)), adjoint.ty);
-            params.push(param);
-            arguments.push(argument);
-        }
 
-        let (name, doc, op, form_type) = (
-            self.method_name(form, destination),
-            self.method_doc(form, destination),
-            self.op_type(),
-            self.form_type(form),
-        );
+        let name = self.method_name(form, destination);
+        let doc = self.method_doc(form, destination);
+        let op = self.op_type();
+        let form_type = self.form_type(form);
         let label = syn::ext::IdentExt::unraw(&name).to_string();
         let type_list = self.type_list(types.iter().cloned());
         let (new_names, new_types): (Vec<_>, Vec<_>) = new.into_iter().unzip();
@@ -265,17 +254,28 @@ impl Emitter<'_> {
         }
     }
 
-    fn result_name(&self, form: Form, position: usize) -> Ident {
-        match form {
-            Form::Value => own(&numbered("out", position, self.signature.returns.len())),
-            _ => {
-                let (args, inputs) = (self.signature.args, self.signature.float_inputs());
-                let name = |&arg: &usize| args[arg].name.trim_start_matches('_');
-                let own_name = name(&inputs[position]);
-                let namesakes = inputs.iter().filter(|arg| name(arg) == own_name).count();
-                own(&numbered(&format!("d_{own_name}"), position, namesakes))
+    /// The results' own names, but in snake case: the gradient by `_x` is `d_x`, numbered if `x` has one too.
+    fn result_names(&self, form: Form) -> Vec<Ident> {
+        let ports = form.of(&self.signature);
+        let name = |port: Port| match port.kind {
+            PortKind::Gradient(arg) => {
+                format!(
+                    "d_{}",
+                    self.signature.args[arg].name.trim_start_matches('_')
+                )
             }
-        }
+            _ => ports.name(port),
+        };
+        let names: Vec<_> = ports.results().map(name).collect();
+        let distinct = |(position, name): (usize, &String)| match names
+            .iter()
+            .filter(|other| *other == name)
+            .count()
+        {
+            1 => own(name),
+            _ => own(&format!("{name}_{position}")),
+        };
+        names.iter().enumerate().map(distinct).collect()
     }
 
     fn method_doc(&self, form: Form, destination: Destination) -> String {
@@ -324,13 +324,5 @@ impl Emitter<'_> {
                 #rt::device_function(#instance, &[], #target, #name)
             }
         }
-    }
-}
-
-fn numbered(name: &str, position: usize, count: usize) -> String {
-    if count == 1 {
-        name.into()
-    } else {
-        format!("{name}_{position}")
     }
 }

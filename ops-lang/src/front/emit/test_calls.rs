@@ -17,12 +17,10 @@ impl Emitter<'_> {
     }
 
     fn test_subject(&self, form: Form) -> TokenStream {
-        let (rt, krate, names, form_type) = (
-            &self.rt,
-            &self.declaration.krate,
-            self.generic_names(),
-            self.form_type(form),
-        );
+        let rt = &self.rt;
+        let krate = &self.declaration.krate;
+        let names = self.generic_names();
+        let form_type = self.form_type(form);
         let bounds = (0..names.len()).map(|param| self.bound(self.class(param, form)));
         let destinations = self.destinations(form);
         let calls = destinations
@@ -43,13 +41,12 @@ impl Emitter<'_> {
     }
 
     fn test_call(&self, form: Form, destination: Destination) -> TokenStream {
-        let (op, method, names) = (
-            &self.declaration.name,
-            self.method_name(form, destination),
-            self.generic_names(),
-        );
+        let op = &self.declaration.name;
+        let method = self.method_name(form, destination);
+        let names = self.generic_names();
+        let ports = form.of(&self.signature);
         let mut args = Vec::new();
-        for (position, port) in form.of(&self.signature).inputs().enumerate() {
+        for (position, port) in ports.inputs().enumerate() {
             let role = port.role().expect("it is an input");
             let stored = self.storage(port.ty, &names);
             args.extend(match role {
@@ -65,13 +62,9 @@ impl Emitter<'_> {
                 Role::Param => Some(quote!(__case.param::<#stored>(#position))),
             });
         }
-        let types: Vec<_> = self
-            .results(form)
-            .into_iter()
-            .map(|ty| self.storage(ty, &names))
-            .collect();
         let mut results = Vec::new();
-        for (position, ty) in types.iter().enumerate() {
+        for (position, port) in ports.results().enumerate() {
+            let ty = self.storage(port.ty, &names);
             match (destination, form) {
                 (Destination::New, _) => results.push(format_ident!("__result{position}")),
                 (Destination::Into, Form::Value) => {
