@@ -34,12 +34,12 @@ struct Kernel<'a> {
     dtypes: Vec<&'a str>,
     target: &'a str,
     uses_f64: bool,
-    operands: Vec<Operand<'a>>,
+    operands: Vec<OperandRecord<'a>>,
     entry_points: Vec<EntryPoint<'a>>,
 }
 
 #[derive(Serialize)]
-struct Operand<'a> {
+struct OperandRecord<'a> {
     name: &'a str,
     role: &'a str,
     dtype: &'a str,
@@ -61,11 +61,11 @@ struct Arguments {
     #[serde(skip_serializing_if = "Option::is_none")]
     binding: Option<u32>,
     bytes: usize,
-    fields: Vec<Field>,
+    fields: Vec<FieldRecord>,
 }
 
 #[derive(Serialize)]
-struct Field {
+struct FieldRecord {
     holds: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     operand: Option<usize>,
@@ -119,7 +119,7 @@ fn kernel(file: &File) -> Kernel<'_> {
     }
 }
 
-fn operand(operand: &export::Operand) -> Operand<'_> {
+fn operand(operand: &export::NamedOperand) -> OperandRecord<'_> {
     let role = match operand.role {
         Some(Role::Input) => "input",
         Some(Role::Param) => "param",
@@ -127,7 +127,7 @@ fn operand(operand: &export::Operand) -> Operand<'_> {
         Some(Role::Index) => "index",
         None => "output",
     };
-    Operand {
+    OperandRecord {
         name: &operand.name,
         role,
         dtype: operand.dtype.name(),
@@ -158,7 +158,7 @@ fn entry_point(entry: &export::EntryPoint) -> EntryPoint<'_> {
     }
 }
 
-fn field(field: &export::Field) -> Field {
+fn field(field: &export::Field) -> FieldRecord {
     let holds = match field.holds {
         Holds::Count => "count",
         Holds::Rank => "rank",
@@ -169,7 +169,7 @@ fn field(field: &export::Field) -> Field {
         Holds::Strides => "strides",
         Holds::Zero => "zero",
     };
-    Field {
+    FieldRecord {
         holds,
         operand: field.operand,
         offset: field.offset,

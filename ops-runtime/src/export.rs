@@ -4,7 +4,7 @@
 //! left to that program: with serde_json here, its `PartialEq` impls would break inference in users' crates.
 
 use opsmith_lang::DType;
-use opsmith_lang::back::export::{self, Kernel, Operand, Target};
+use opsmith_lang::back::export::{self, Kernel, NamedOperand, Target};
 use opsmith_lang::ir::form::Form;
 use opsmith_lang::ir::{Class, Op};
 use serde::{Deserialize, Serialize};
@@ -61,7 +61,7 @@ pub struct FormListing {
     /// The dtypes that each type parameter may be.
     pub classes: Vec<Class>,
     /// With f32 for each type parameter.
-    pub operands: Vec<Operand>,
+    pub operands: Vec<NamedOperand>,
 }
 
 /// Asks for one kernel.

@@ -5,7 +5,7 @@ use opsmith::__private::testing::compile_cubin;
 use opsmith::__private::{Anchor, DType, Declared, ir::Op};
 use opsmith::ops::{add, gelu, sin};
 use opsmith_lang::back::cuda::{self, Traversal};
-use opsmith_lang::back::{Operand, Spec};
+use opsmith_lang::back::{OperandKind, Spec};
 use std::process::Command;
 
 macro_rules! definition {
@@ -104,7 +104,7 @@ fn every_width_moves_128_bits_with_a_scalar_and_in_rows() -> Result {
         let mut spec = Spec::plain(op, &[dtype]);
         Code::of(op, &spec, ROWS, "sm_90")?
             .assert_wide_and_in_registers(2, &format!("rows of {dtype}"));
-        spec.inputs[1] = Operand::Scalar;
+        spec.inputs[1] = OperandKind::Scalar;
         Code::of(op, &spec, Traversal::Contiguous, "sm_90")?
             .assert_wide_and_in_registers(1, dtype.name());
     }

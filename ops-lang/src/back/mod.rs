@@ -7,7 +7,7 @@ mod print;
 mod spec;
 pub mod wgsl;
 
-pub use spec::{Operand, Spec};
+pub use spec::{OperandKind, Spec};
 
 /// A name without what a kernel language refuses or reserves. It needs a prefix, and may no longer be unique.
 fn identifier(name: &str) -> String {

@@ -6,7 +6,7 @@ use crate::ir::{Op, Role};
 
 /// Where a kernel's input comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operand {
+pub enum OperandKind {
     /// Memory that holds this dtype.
     Tensor(DType),
     /// The arguments.
@@ -23,7 +23,7 @@ pub struct Spec {
     /// The dtype of each type parameter.
     pub types: Vec<DType>,
     /// Where each of the form's parameters comes from.
-    pub inputs: Vec<Operand>,
+    pub inputs: Vec<OperandKind>,
     /// What each result is stored as, if it is stored.
     pub outputs: Vec<Option<DType>>,
 }
@@ -32,9 +32,9 @@ impl Spec {
     /// The op's value, with every input a tensor of its own type.
     pub fn plain(op: &Op, types: &[DType]) -> Self {
         let operand = |arg: &crate::ir::Arg| match arg.role {
-            Role::Input | Role::Updated => Operand::Tensor(arg.ty.at(types)),
-            Role::Param => Operand::Scalar,
-            Role::Index => Operand::Index,
+            Role::Input | Role::Updated => OperandKind::Tensor(arg.ty.at(types)),
+            Role::Param => OperandKind::Scalar,
+            Role::Index => OperandKind::Index,
         };
         Self {
             form: Form::Value,
@@ -50,7 +50,7 @@ impl Spec {
     }
 
     /// The inputs and then the stored outputs, with their names in the kernel.
-    pub(super) fn operands(&self) -> impl Iterator<Item = (String, Operand)> {
+    pub(super) fn operands(&self) -> impl Iterator<Item = (String, OperandKind)> {
         let inputs = self
             .inputs
             .iter()
@@ -61,15 +61,15 @@ impl Spec {
             .iter()
             .enumerate()
             .filter_map(|(position, dtype)| {
-                Some((format!("out{position}"), Operand::Tensor((*dtype)?)))
+                Some((format!("out{position}"), OperandKind::Tensor((*dtype)?)))
             });
         inputs.chain(outputs)
     }
 
     pub(super) fn tensors(&self) -> impl Iterator<Item = (String, DType)> {
         self.operands().filter_map(|(name, operand)| match operand {
-            Operand::Tensor(dtype) => Some((name, dtype)),
-            Operand::Scalar | Operand::Index => None,
+            OperandKind::Tensor(dtype) => Some((name, dtype)),
+            OperandKind::Scalar | OperandKind::Index => None,
         })
     }
 }

@@ -4,7 +4,7 @@ use crate::layout::MAX_AXES;
 use crate::plan::{Job, MAX_STREAMS, Source};
 use arrayvec::ArrayVec;
 use opsmith_lang::DType;
-use opsmith_lang::back::{Operand, Spec};
+use opsmith_lang::back::{OperandKind, Spec};
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::Form;
 
@@ -61,7 +61,7 @@ pub(crate) struct Signature {
     form: Form,
     types: &'static [DType],
     /// One for each of the job's operands, so without the parameters.
-    kinds: ArrayVec<Option<Operand>, MAX_STREAMS>,
+    kinds: ArrayVec<Option<OperandKind>, MAX_STREAMS>,
 }
 
 impl Signature {
@@ -92,11 +92,11 @@ impl Signature {
     }
 }
 
-fn kind(source: Source) -> Option<Operand> {
+fn kind(source: Source) -> Option<OperandKind> {
     match source {
-        Source::Memory(_, dtype) => Some(Operand::Tensor(dtype)),
-        Source::Scalar(_) => Some(Operand::Scalar),
-        Source::Index => Some(Operand::Index),
+        Source::Memory(_, dtype) => Some(OperandKind::Tensor(dtype)),
+        Source::Scalar(_) => Some(OperandKind::Scalar),
+        Source::Index => Some(OperandKind::Index),
         Source::Discard => None,
     }
 }

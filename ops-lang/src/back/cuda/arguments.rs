@@ -5,7 +5,7 @@
 
 use super::Traversal;
 use crate::DType;
-use crate::back::{Operand, Spec};
+use crate::back::{OperandKind, Spec};
 
 /// One of a [`Spec`]'s operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,12 +81,12 @@ pub fn argument_fields(spec: &Spec, traversal: Traversal) -> Vec<Field> {
     let slots = (0..spec.inputs.len()).map(Slot::Input);
     for (slot, (name, operand)) in slots.chain(stored.map(Slot::Output)).zip(spec.operands()) {
         let meaning = match operand {
-            Operand::Tensor(dtype) => Meaning::Address(slot, dtype),
-            Operand::Scalar => Meaning::Scalar(slot),
-            Operand::Index => Meaning::FirstIndex(slot),
+            OperandKind::Tensor(dtype) => Meaning::Address(slot, dtype),
+            OperandKind::Scalar => Meaning::Scalar(slot),
+            OperandKind::Index => Meaning::FirstIndex(slot),
         };
         push(&name, 1, meaning);
-        if operand != Operand::Scalar {
+        if operand != OperandKind::Scalar {
             push(&format!("{name}_strides"), axes, Meaning::Strides(slot));
         }
     }

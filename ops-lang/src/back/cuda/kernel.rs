@@ -4,7 +4,7 @@ use super::arguments::declaration;
 use super::function::function_name;
 use super::{BLOCK_THREADS, Traversal};
 use crate::DType;
-use crate::back::{Operand, Spec};
+use crate::back::{OperandKind, Spec};
 use crate::middle::link::Instance;
 
 /// The most operations in an unrolled body. More would cost registers and time to compile.
@@ -57,7 +57,7 @@ impl Step<'_> {
     fn input_count(&self) -> usize {
         let inputs = self.spec.inputs.iter();
         inputs
-            .filter(|input| matches!(input, Operand::Tensor(_)))
+            .filter(|input| matches!(input, OperandKind::Tensor(_)))
             .count()
     }
 
@@ -76,12 +76,12 @@ impl Step<'_> {
         {
             let (name, dtype) = (format!("in{position}"), dtypes[param]);
             args.push(match operand {
-                Operand::Tensor(_) => format!("primitive::cast<{dtype}>({})", place(&name)),
-                Operand::Scalar if dtype.is_float() => {
+                OperandKind::Tensor(_) => format!("primitive::cast<{dtype}>({})", place(&name)),
+                OperandKind::Scalar if dtype.is_float() => {
                     format!("primitive::from_bits(({})a.{name})", dtype.float_bits())
                 }
-                Operand::Scalar => format!("({dtype})a.{name}"),
-                Operand::Index => format!("a.{name} + {}", offset(&name)),
+                OperandKind::Scalar => format!("({dtype})a.{name}"),
+                OperandKind::Index => format!("a.{name} + {}", offset(&name)),
             });
         }
         for (position, (stored, &result)) in self

@@ -2,7 +2,7 @@
 
 use super::kernel::Step;
 use super::{BLOCK_THREADS, Traversal};
-use crate::back::Operand;
+use crate::back::OperandKind;
 
 /// What a traversal's kernel needs beyond the prelude.
 pub(super) fn helpers(traversal: Traversal) -> &'static str {
@@ -117,7 +117,7 @@ impl Step<'_> {
             );
         }
         let operands = self.spec.operands();
-        for (name, _) in operands.filter(|operand| operand.1 != Operand::Scalar) {
+        for (name, _) in operands.filter(|operand| operand.1 != OperandKind::Scalar) {
             starts += &format!("        {offset} {name}_at = 0;\n");
             moves +=
                 &format!("            {name}_at += position * ({offset})a.{name}_strides[axis];\n");

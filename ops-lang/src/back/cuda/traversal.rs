@@ -1,7 +1,7 @@
 //! The ways in which a kernel can find its elements, and how each divides the work.
 
 use crate::DType;
-use crate::back::{Operand, Spec};
+use crate::back::{OperandKind, Spec};
 
 /// The threads in a block.
 pub const BLOCK_THREADS: u32 = 256;
@@ -86,9 +86,9 @@ impl Traversal {
 
 /// What a kernel reads for one element.
 pub(super) fn input_bytes(spec: &Spec) -> usize {
-    let size = |input: &Operand| match input {
-        Operand::Tensor(dtype) => DType::size(*dtype),
-        Operand::Scalar | Operand::Index => 0,
+    let size = |input: &OperandKind| match input {
+        OperandKind::Tensor(dtype) => DType::size(*dtype),
+        OperandKind::Scalar | OperandKind::Index => 0,
     };
     spec.inputs.iter().map(size).sum()
 }

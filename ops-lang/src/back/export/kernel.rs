@@ -1,6 +1,6 @@
 //! A file that holds an op's kernels for one choice of types.
 
-use super::layout::{EntryPoint, Holds, Layout, Operand};
+use super::layout::{EntryPoint, Holds, Layout, NamedOperand};
 use super::{Target, link_for, msl, shader};
 use crate::DType;
 use crate::back::cuda::{self, Traversal};
@@ -18,7 +18,7 @@ pub struct Kernel {
     /// Whether it computes in f64, which not every device can.
     pub uses_f64: bool,
     /// What its fields and buffers refer to by position.
-    pub operands: Vec<Operand>,
+    pub operands: Vec<NamedOperand>,
     /// One for runs of elements, and one for any strides.
     pub entry_points: Vec<EntryPoint>,
 }

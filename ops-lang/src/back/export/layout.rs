@@ -9,7 +9,7 @@ use crate::ir::{Op, Role};
 /// Something that a kernel takes or gives.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Operand {
+pub struct NamedOperand {
     /// An argument's name, or one like `dy`, `out` or `d_x`.
     pub name: String,
     /// `None` for an output.
@@ -91,11 +91,11 @@ pub struct Buffer {
 }
 
 /// The arguments of an op, then any `dy`, and then the outputs that aren't arguments.
-pub fn operands(op: &Op, form: Form, types: &[DType]) -> Vec<Operand> {
+pub fn operands(op: &Op, form: Form, types: &[DType]) -> Vec<NamedOperand> {
     let signature = form.of(&op.signature);
     let operand = |port: Port| {
         let stored = port.ty.at(types);
-        Operand {
+        NamedOperand {
             name: signature.name(port),
             role: port.role(),
             dtype: match port.role() {
@@ -114,7 +114,7 @@ pub fn operands(op: &Op, form: Form, types: &[DType]) -> Vec<Operand> {
 /// A kernel's [`Spec`], with the operand that each of its slots is.
 pub(super) struct Layout {
     pub spec: Spec,
-    pub operands: Vec<Operand>,
+    pub operands: Vec<NamedOperand>,
     /// The operand of each output. Input `n` is operand `n`.
     pub outputs: Vec<usize>,
 }
@@ -134,11 +134,11 @@ impl Layout {
                 .map(|each| each.0)
         };
         let outputs: Vec<_> = with(None).chain(with(Some(Role::Updated))).collect();
-        let input = |operand: &Operand| {
+        let input = |operand: &NamedOperand| {
             Some(match operand.role? {
-                Role::Input | Role::Updated => back::Operand::Tensor(operand.dtype),
-                Role::Param => back::Operand::Scalar,
-                Role::Index => back::Operand::Index,
+                Role::Input | Role::Updated => back::OperandKind::Tensor(operand.dtype),
+                Role::Param => back::OperandKind::Scalar,
+                Role::Index => back::OperandKind::Index,
             })
         };
         let spec = Spec {

@@ -17,7 +17,7 @@ use std::fmt;
 
 pub use function::function;
 pub use kernel::{Kernel, kernel};
-pub use layout::{Buffer, EntryPoint, Field, Holds, Operand, operands};
+pub use layout::{Buffer, EntryPoint, Field, Holds, NamedOperand, operands};
 
 /// A language that kernels are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,7 +7,7 @@ use super::function::Wgsl;
 use super::{ENABLE_F64, library, uses_f64};
 use crate::DType;
 use crate::back::cuda::Slot;
-use crate::back::{Operand, Spec, identifier, print};
+use crate::back::{OperandKind, Spec, identifier, print};
 use crate::ir::form::Form;
 use crate::ir::{Expr, Op, Primitive, Role};
 use crate::middle::link::{Instance, link};
@@ -92,7 +92,7 @@ pub fn standalone(op: &Op, spec: &Spec) -> Shader {
     let (mut wiring, mut updated) = (Wiring::default(), Vec::new());
     for (position, &input) in spec.inputs.iter().enumerate() {
         let mut bindings = Vec::new();
-        if let Operand::Tensor(dtype) = input {
+        if let OperandKind::Tensor(dtype) = input {
             let is_updated = role(op, position) == Role::Updated;
             bindings.push(wiring.bind(dtype, is_updated));
             updated.extend(bindings.iter().copied().filter(|_| is_updated));
