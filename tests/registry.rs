@@ -16,7 +16,7 @@ mod with_registry {
     use crate::common::vector;
     use opsmith::registry::{AnyOperand, AnyTensor, all};
     use opsmith::{Result, Tensor, bf16, find};
-    use opsmith_lang::{Bump, DType, back::link::link, form::Form};
+    use opsmith_lang::{Bump, DType, ir::form::Form, middle::link::link};
 
     #[test]
     fn it_lists_the_ops_of_the_prelude() {

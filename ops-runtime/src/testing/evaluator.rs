@@ -2,7 +2,7 @@
 
 use crate::kernel::{Description, Kernel, form};
 use crate::lanes::{Context, TypeList, Watched};
-use opsmith_lang::ir::form::{Form, Port};
+use opsmith_lang::ir::form::{Form, FormSignature, Port};
 use opsmith_lang::ir::{Role, Signature, Stmt};
 use opsmith_lang::middle::link::{Instance, link};
 use opsmith_lang::{Bump, DType, Number};
@@ -48,27 +48,22 @@ impl Evaluator {
         &self.description.op.signature
     }
 
+    pub(super) fn ports(&self) -> FormSignature<'static> {
+        self.description.form.of(self.signature())
+    }
+
     /// The role and the type of each of the op's arguments and then of any `dy`, at these types.
     pub(super) fn args(&self, types: &[DType]) -> Vec<(Role, DType)> {
-        let inputs = self.description.form.of(self.signature()).inputs();
         let input = |port: Port| Some((port.role()?, port.ty.at(types)));
-        inputs.filter_map(input).collect()
+        self.ports().inputs().filter_map(input).collect()
     }
 
     /// The parameters among `args`, and the rest.
     fn split(&self, args: &[Number]) -> (Vec<Number>, Vec<Number>) {
-        let is_param = |position: usize| {
-            self.signature()
-                .args
-                .get(position)
-                .is_some_and(|arg| arg.role == Role::Param)
-        };
-        let with = |param: bool| {
-            args.iter()
-                .enumerate()
-                .filter(|arg| is_param(arg.0) == param)
-                .map(|arg| *arg.1)
-                .collect()
+        let with = |is_param: bool| {
+            let given = self.ports().inputs().zip(args);
+            let chosen = given.filter(|(port, _)| (port.role() == Some(Role::Param)) == is_param);
+            chosen.map(|(_, &value)| value).collect()
         };
         (with(true), with(false))
     }
@@ -85,15 +80,9 @@ impl Evaluator {
 
     /// As in `x = 1.0, alpha = 0.5`.
     pub(super) fn describe(&self, args: &[Number]) -> String {
-        let names = self
-            .signature()
-            .args
-            .iter()
-            .map(|arg| arg.name)
-            .chain(std::iter::repeat("dy"));
-        names
-            .zip(args)
-            .map(|(name, value)| format!("{name} = {value}"))
+        let ports = self.ports();
+        (ports.inputs().zip(args))
+            .map(|(port, value)| format!("{} = {value}", ports.name(port)))
             .collect::<Vec<_>>()
             .join(", ")
     }

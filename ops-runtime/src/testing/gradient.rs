@@ -8,6 +8,7 @@ use super::sample::Sampler;
 use super::values::ulp;
 use super::{Domain, Evaluator};
 use crate::element::{round_to, to_number};
+use opsmith_lang::ir::form::{Port, PortKind};
 use opsmith_lang::ir::{Expr, Primitive};
 use opsmith_lang::{DType, Number};
 
@@ -36,8 +37,16 @@ struct Estimate {
 pub fn check_gradient(value: Evaluator, backward: Evaluator, domains: &[Domain]) {
     let (signature, name) = (value.signature(), value.name());
     let mut sampler = Sampler::new(&value, value.description.types, domains);
-    let (outputs, precision) = (signature.float_returns(), precision(&value));
-    for (position, arg) in signature.float_inputs().into_iter().enumerate() {
+    let precision = precision(&value);
+    let returned = |port: Port| match port.kind {
+        PortKind::Adjoint(out) => Some(out),
+        _ => None,
+    };
+    let outputs: Vec<_> = backward.ports().inputs().filter_map(returned).collect();
+    for (position, port) in backward.ports().results().enumerate() {
+        let PortKind::Gradient(arg) = port.kind else {
+            unreachable!("a backward pass gives only gradients");
+        };
         let (rule, arg_name, mut confirmed) =
             (value.description.op.rule(arg), signature.args[arg].name, 0);
         if value.has_surrogate(arg) {

@@ -77,7 +77,7 @@ impl<'t> Trial<'t> {
         }
 
         let form = evaluator.description.form;
-        let results = form.of(evaluator.signature()).results().enumerate();
+        let results = evaluator.ports().results().enumerate();
         let results = results.map(|(result, port)| {
             let own = match (form, port.kind) {
                 (Form::Backward, PortKind::Gradient(arg)) => match &args[arg] {
@@ -178,17 +178,13 @@ impl<'t> Trial<'t> {
             }
             self.compare_output::<D>(output, &lay_out(expected.dtype, &shape, None), &buffer)?;
         }
-        let updated: Vec<_> = self
-            .evaluator
-            .signature()
-            .with_role(Role::Updated)
-            .collect();
         for (item, tensor) in items.iter().enumerate() {
             let Item::Tensor(tensor) = tensor else {
                 continue;
             };
-            let output = match updated.iter().position(|&arg| arg == item) {
-                Some(position) => Some(self.results.len() + position),
+            let mut outputs = self.evaluator.ports().outputs();
+            let output = match outputs.position(|port| port.kind == PortKind::Updated(item)) {
+                Some(output) => Some(output),
                 None if item == 0 && destination == Destination::Assign => Some(0),
                 None => item.checked_sub(self.args.len()),
             };
