@@ -3,7 +3,7 @@
 //! Within a version, keys may be added, but none may go or change its meaning.
 
 use crate::selection::File;
-use opsmith_lang::back::export::{self, Holds};
+use opsmith_lang::back::{self, export};
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::Form;
 use serde::{Deserialize, Serialize};
@@ -59,7 +59,7 @@ struct EntryPoint<'a> {
 #[derive(Serialize)]
 struct Arguments {
     #[serde(skip_serializing_if = "Option::is_none")]
-    binding: Option<u32>,
+    binding: Option<usize>,
     bytes: usize,
     fields: Vec<FieldRecord>,
 }
@@ -77,7 +77,7 @@ struct FieldRecord {
 #[derive(Serialize)]
 struct Buffer {
     operand: usize,
-    binding: u32,
+    binding: usize,
     writable: bool,
 }
 
@@ -134,8 +134,8 @@ fn operand(operand: &export::NamedOperand) -> OperandRecord<'_> {
     }
 }
 
-fn entry_point(entry: &export::EntryPoint) -> EntryPoint<'_> {
-    let buffer = |buffer: &export::Buffer| Buffer {
+fn entry_point(entry: &back::EntryPoint) -> EntryPoint<'_> {
+    let buffer = |buffer: &back::BoundTensor| Buffer {
         operand: buffer.operand,
         binding: buffer.binding,
         writable: buffer.is_writable,
@@ -151,26 +151,16 @@ fn entry_point(entry: &export::EntryPoint) -> EntryPoint<'_> {
         elements_per_thread: entry.elements_per_thread,
         arguments: Arguments {
             binding: entry.argument_binding,
-            bytes: entry.argument_bytes,
-            fields: entry.fields.iter().map(field).collect(),
+            bytes: entry.arguments.bytes,
+            fields: entry.arguments.fields.iter().map(field).collect(),
         },
         buffers: entry.buffers.iter().map(buffer).collect(),
     }
 }
 
-fn field(field: &export::Field) -> FieldRecord {
-    let holds = match field.holds {
-        Holds::Count => "count",
-        Holds::Rank => "rank",
-        Holds::Sizes => "sizes",
-        Holds::Address => "address",
-        Holds::First => "first",
-        Holds::Value => "value",
-        Holds::Strides => "strides",
-        Holds::Zero => "zero",
-    };
+fn field(field: &back::ArgumentField) -> FieldRecord {
     FieldRecord {
-        holds,
+        holds: field.meaning.name(),
         operand: field.operand,
         offset: field.offset,
         dtype: field.dtype.name(),

@@ -1,12 +1,22 @@
 //! From the IR of an op and its callees to GPU source.
+//!
+//! The files here are what the targets share. `cuda`, `metal` and `wgsl` read those and never each other, and
+//! `export` reads all three.
 
+mod arguments;
+mod cpp;
 pub mod cuda;
 mod dialect;
+mod entry_point;
 pub mod export;
+mod linked;
+mod metal;
 mod print;
 mod spec;
 pub mod wgsl;
 
+pub use arguments::{AXES, ArgumentField, Arguments, Meaning};
+pub use entry_point::{BoundTensor, EntryPoint};
 pub use spec::{OperandKind, Spec};
 
 /// A name without what a kernel language refuses or reserves. It needs a prefix, and may no longer be unique.

@@ -1,7 +1,7 @@
 //! What a kernel computes, and from what.
 
 use crate::DType;
-use crate::ir::form::Form;
+use crate::ir::form::{Form, Port, PortKind};
 use crate::ir::{Op, Role};
 
 /// Where a kernel's input comes from.
@@ -29,47 +29,91 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// The op's value, with every input a tensor of its own type.
-    pub fn plain(op: &Op, types: &[DType]) -> Self {
-        let operand = |arg: &crate::ir::Arg| match arg.role {
-            Role::Input | Role::Updated => OperandKind::Tensor(arg.ty.at(types)),
-            Role::Param => OperandKind::Scalar,
-            Role::Index => OperandKind::Index,
+    /// A form of the op, with every operand that can be a tensor one of its own type.
+    pub fn new(op: &Op, form: Form, types: &[DType]) -> Self {
+        let signature = form.of(&op.signature);
+        let input = |port: Port| match port.role() {
+            Some(Role::Param) => OperandKind::Scalar,
+            Some(Role::Index) => OperandKind::Index,
+            _ => OperandKind::Tensor(port.ty.at(types)),
         };
+        let output = |port: Port| Some(port.ty.at(types));
         Self {
-            form: Form::Value,
+            form,
             types: types.to_vec(),
-            inputs: op.signature.args.iter().map(operand).collect(),
-            outputs: op
-                .signature
-                .outputs()
-                .iter()
-                .map(|ty| Some(ty.at(types)))
-                .collect(),
+            inputs: signature.inputs().map(input).collect(),
+            outputs: signature.outputs().map(output).collect(),
         }
     }
 
-    /// The inputs and then the stored outputs, with their names in the kernel.
-    pub(super) fn operands(&self) -> impl Iterator<Item = (String, OperandKind)> {
-        let inputs = self
-            .inputs
-            .iter()
-            .enumerate()
-            .map(|(position, &operand)| (format!("in{position}"), operand));
-        let outputs = self
-            .outputs
-            .iter()
-            .enumerate()
-            .filter_map(|(position, dtype)| {
-                Some((format!("out{position}"), OperandKind::Tensor((*dtype)?)))
-            });
-        inputs.chain(outputs)
+    /// The same, of the op's value.
+    pub fn plain(op: &Op, types: &[DType]) -> Self {
+        Self::new(op, Form::Value, types)
     }
 
-    pub(super) fn tensors(&self) -> impl Iterator<Item = (String, DType)> {
-        self.operands().filter_map(|(name, operand)| match operand {
-            OperandKind::Tensor(dtype) => Some((name, dtype)),
-            OperandKind::Scalar | OperandKind::Index => None,
+    /// The inputs, and then the outputs.
+    pub(super) fn slots(&self, op: &Op) -> Vec<Slot> {
+        let slot = |(position, port): (usize, Port)| {
+            let output = position.checked_sub(self.inputs.len());
+            Slot {
+                position,
+                operand: match port.kind {
+                    PortKind::Updated(arg) => arg,
+                    _ => position,
+                },
+                name: output.map_or_else(|| format!("in{position}"), |at| format!("out{at}")),
+                is_output: output.is_some(),
+                kind: match output {
+                    Some(at) => self.outputs[at].map(OperandKind::Tensor),
+                    None => Some(self.inputs[position]),
+                },
+                compute: port.ty.at(&self.types).compute(),
+            }
+        };
+        let ports = self.form.of(&op.signature).ports();
+        ports.enumerate().map(slot).collect()
+    }
+}
+
+/// An input or an output of a kernel.
+#[derive(Clone)]
+pub(super) struct Slot {
+    /// Among the inputs and then the outputs.
+    pub position: usize,
+    /// The same, except that an updated argument's output has the position of its input.
+    pub operand: usize,
+    /// Its name in the source.
+    pub name: String,
+    pub is_output: bool,
+    /// `None` for an output that isn't stored.
+    pub kind: Option<OperandKind>,
+    /// The type that the op's function has it in.
+    pub compute: DType,
+}
+
+impl Slot {
+    /// The tensors of a kernel that adds up a backward pass's terms.
+    pub fn of_sum(terms: DType, sums: DType) -> [Self; 2] {
+        [(0, "terms", terms), (1, "sums", sums)].map(|(position, name, dtype)| Self {
+            position,
+            operand: position,
+            name: name.into(),
+            is_output: position == 1,
+            kind: Some(OperandKind::Tensor(dtype)),
+            compute: DType::F64,
         })
+    }
+
+    /// What it is stored as, if it is a tensor.
+    pub fn stored(&self) -> Option<DType> {
+        match self.kind? {
+            OperandKind::Tensor(dtype) => Some(dtype),
+            OperandKind::Scalar | OperandKind::Index => None,
+        }
+    }
+
+    /// Whether it has strides, as a tensor and the index do.
+    pub fn has_offset(&self) -> bool {
+        self.kind.is_some_and(|kind| kind != OperandKind::Scalar)
     }
 }

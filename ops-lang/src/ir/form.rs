@@ -127,6 +127,16 @@ impl<'a> FormSignature<'a> {
         self.results().chain(self.arguments(updated))
     }
 
+    /// The inputs and then the outputs, so with an updated argument twice.
+    pub fn ports(self) -> impl Iterator<Item = Port> + Clone + 'a {
+        self.inputs().chain(self.outputs())
+    }
+
+    /// The inputs and then the results: the [ports](Self::ports), with each operand once.
+    pub fn operands(self) -> impl Iterator<Item = Port> + Clone + 'a {
+        self.inputs().chain(self.results())
+    }
+
     /// An argument's name, or one like `dy`, `out_1` or `d_x`.
     pub fn name(self, port: Port) -> String {
         let numbered = |name: &str, position, count| match count {

@@ -8,8 +8,10 @@ use crate::gpu::Signature;
 use cudarc::driver::result::module;
 use cudarc::driver::sys::{CUfunction, CUmodule};
 use opsmith_lang::DType;
+use opsmith_lang::back::Arguments;
 use opsmith_lang::back::cuda::{Kernel, Traversal};
 use std::ffi::CString;
+use std::sync::Arc;
 
 /// All that a kernel's source depends on.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -19,10 +21,10 @@ pub(super) enum Key {
 }
 
 /// A [`Kernel`] that is ready to launch. It is never unloaded, and so lasts as long as its context.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Loaded {
     pub function: CUfunction,
-    pub words: usize,
+    pub arguments: Arc<Arguments>,
     pub piece: usize,
     pub count_per_block: usize,
 }
@@ -47,7 +49,7 @@ impl Cuda {
             let function = unsafe { module::get_function(module, name) };
             Ok(Loaded {
                 function: function.map_err(failed("find a kernel"))?,
-                words: kernel.words,
+                arguments: Arc::new(kernel.arguments),
                 piece: kernel.piece,
                 count_per_block: kernel.count_per_block,
             })

@@ -2,15 +2,15 @@
 
 use super::kernels::{Key, Loaded};
 use super::{Cuda, failed, traversal};
-use crate::device::Address;
 use crate::error::Outcome;
-use crate::gpu::{Signature, operands};
+use crate::gpu::{KernelOperand, Signature, argument_item, slots};
 use crate::layout::{Axes, MAX_AXES};
-use crate::plan::{Job, MAX_STREAMS, Source};
+use crate::plan::{Job, MAX_STREAMS};
 use arrayvec::ArrayVec;
 use cudarc::driver::result as driver;
+use opsmith_lang::MAX_OPERANDS;
+use opsmith_lang::back::Meaning;
 use opsmith_lang::back::cuda::{self, BLOCK_THREADS, Traversal};
-use opsmith_lang::{DType, MAX_OPERANDS};
 
 /// As many blocks as a multiprocessor can hold.
 const RESIDENT_BLOCKS: usize = 2048 / BLOCK_THREADS as usize;
@@ -31,7 +31,7 @@ pub(super) unsafe fn launch(device: &Cuda, job: &mut Job) -> Outcome<()> {
         cuda::kernel(job.description.op, &Signature::spec(job), traversal)
     })?;
     let mut words = Words::new();
-    pack(&mut words, job, traversal, kernel.piece);
+    pack(&mut words, job, traversal, &kernel);
     // SAFETY: the words describe the job's operands.
     unsafe { queue(device, &kernel, &words, words[0] as usize) }
 }
@@ -46,7 +46,7 @@ pub(super) unsafe fn queue(
     words: &[u64],
     count: usize,
 ) -> Outcome<()> {
-    assert_eq!(words.len(), kernel.words);
+    assert_eq!(size_of_val(words), kernel.arguments.bytes);
     let turns = count.div_ceil(kernel.count_per_block);
     let blocks = blocks(turns, device.context.multiprocessors);
     let (grid, block) = ((blocks, 1, 1), (BLOCK_THREADS, 1, 1));
@@ -63,38 +63,21 @@ fn blocks(turns: usize, multiprocessors: usize) -> u32 {
     filling.max(turns.div_ceil(TURNS)).min(i32::MAX as usize) as u32
 }
 
-/// The device's address of the element at `offset`.
-pub(super) fn address(buffer: Address, dtype: DType, offset: isize) -> u64 {
-    let bytes = offset * dtype.size() as isize;
-    buffer.0.addr().wrapping_add_signed(bytes) as u64
-}
-
-fn pack(words: &mut Words, job: &Job, traversal: Traversal, piece: usize) {
-    let (axes, wide) = traversal.indices();
-    let extents = &job.sizes[..traversal.cut_axes()];
-    let pieces = extents.iter().map(|extent| extent.div_ceil(piece));
-    let whole = job.sizes[extents.len()..].iter().copied();
-    let sizes: Axes<u64> = pieces.chain(whole).map(|size| size as u64).collect();
-    words.push(sizes.iter().product());
-    if axes > 0 {
-        let padded = || sizes.iter().copied().chain(std::iter::repeat(1)).take(axes);
-        words.push(sizes.len() as u64);
-        words.extend(padded());
-        if !wide {
-            words.extend(padded().map(|size| reciprocal(size).0));
-            words.extend(padded().map(|size| reciprocal(size).1));
-        }
-        words.extend(extents.iter().map(|&extent| extent as u64));
+fn pack(words: &mut Words, job: &Job, traversal: Traversal, kernel: &Loaded) {
+    let mut sizes: Axes<usize> = job.sizes.iter().copied().collect();
+    for size in &mut sizes[..traversal.cut_axes()] {
+        *size = size.div_ceil(kernel.piece);
     }
-    for operand in operands(job) {
-        words.push(match operand.source {
-            Source::Memory(buffer, dtype) => address(buffer, dtype, operand.offset),
-            Source::Scalar(value) => value.bits,
-            Source::Index | Source::Discard => operand.offset as u64,
+    let mut operands = ArrayVec::<KernelOperand, { MAX_OPERANDS + MAX_STREAMS }>::new();
+    operands.extend(slots(job));
+    let reciprocal = |axis: usize| reciprocal(sizes.get(axis).map_or(1, |&size| size as u64));
+    for (field, axis) in kernel.arguments.items() {
+        words.push(match field.meaning {
+            Meaning::Multipliers => reciprocal(axis).0,
+            Meaning::Shifts => reciprocal(axis).1,
+            Meaning::Extents => job.sizes[axis] as u64,
+            _ => argument_item(field, axis, &sizes, &operands),
         });
-        if !operand.is_scalar() {
-            words.extend(operand.strides[..axes].iter().map(|&stride| stride as u64));
-        }
     }
 }
 

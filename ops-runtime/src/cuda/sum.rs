@@ -2,11 +2,10 @@
 
 use super::Cuda;
 use super::kernels::{Key, Loaded};
-use super::launch::{address, queue};
+use super::launch::queue;
 use super::memory::Memory;
 use crate::error::Outcome;
-use crate::gpu::sum::{self, Axis, Level};
-use crate::layout::MAX_AXES;
+use crate::gpu::sum::{self, Level};
 use crate::plan::Job;
 use opsmith_lang::DType;
 use opsmith_lang::back::cuda::sum_kernel;
@@ -50,30 +49,16 @@ impl Sums {
     }
 }
 
-/// Packs the arguments that `sum.cuh` declares.
 fn launch(device: &Cuda, level: &Level) -> Outcome<Launch> {
     let Level { terms, sums, .. } = *level;
-    let starts = [terms, sums].map(|start| address(start.address, start.dtype, start.offset));
-    let counts = [
-        level.sum_count(),
-        level.term_count(),
-        level.parts,
-        level.sum_count(),
-        level.parts_are_adjacent().into(),
-        level.kept.len(),
-        level.kept.len() + level.summed.len(),
-    ];
-    let axes = level.kept.iter().chain(&level.summed).copied();
-    let axes = axes.chain(std::iter::repeat(Axis::default()));
-    let axes = axes.take(MAX_AXES + 1).flat_map(|axis| {
-        [axis.size as isize, axis.term_stride, axis.sum_stride].map(|word| word as u64)
-    });
-    let words = starts.into_iter().chain(counts.map(|count| count as u64));
+    let kernel = device.kernel(&Key::Sum(terms.dtype, sums.dtype), || {
+        sum_kernel(terms.dtype, sums.dtype)
+    })?;
+    let items = kernel.arguments.items();
+    let words = items.map(|(field, item)| level.argument_item(field, item));
     Ok(Launch {
-        kernel: device.kernel(&Key::Sum(terms.dtype, sums.dtype), || {
-            sum_kernel(terms.dtype, sums.dtype)
-        })?,
-        words: words.chain(axes).collect(),
+        words: words.collect(),
+        kernel,
         threads: level.parts * level.sum_count(),
     })
 }

@@ -9,8 +9,6 @@ mod operands;
 pub(crate) mod sum;
 
 pub(crate) use cache::Cache;
-#[cfg(feature = "wgpu")]
-pub(crate) use operands::KernelOperand;
+pub(crate) use operands::{KernelOperand, argument_item, slots};
 #[cfg(feature = "cuda")]
-pub(crate) use operands::Signature;
-pub(crate) use operands::operands;
+pub(crate) use operands::{Signature, operands};

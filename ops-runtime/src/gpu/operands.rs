@@ -1,14 +1,17 @@
 //! A job as its kernel sees it. Only [`Signature::spec`] allocates.
 
+use crate::device::Address;
 use crate::layout::MAX_AXES;
 use crate::plan::{Job, MAX_STREAMS, Source};
 use arrayvec::ArrayVec;
 use opsmith_lang::DType;
-use opsmith_lang::back::{OperandKind, Spec};
+use opsmith_lang::back::{AXES, ArgumentField, Meaning, OperandKind, Spec};
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::Form;
 
-/// An input, a parameter or a stored output.
+const _: () = assert!(MAX_AXES <= AXES);
+
+/// An input, a parameter or an output.
 #[derive(Clone, Copy)]
 pub(crate) struct KernelOperand<'j> {
     pub source: Source,
@@ -31,12 +34,14 @@ impl KernelOperand<'_> {
     }
 }
 
-/// The operands in a kernel's order: the op's arguments as declared, any `dy`, and the stored outputs.
-pub(crate) fn operands(job: &Job) -> impl Iterator<Item = KernelOperand<'_>> + Clone {
-    let mut declared = job.description.op.signature.args.iter();
-    let (mut params, mut planned) = (job.params.iter(), job.operands.iter());
-    let all = std::iter::from_fn(move || {
-        if declared.next().is_some_and(|arg| arg.role == Role::Param) {
+/// The inputs and the outputs of the job's form, in order.
+pub(crate) fn slots(job: &Job) -> impl Iterator<Item = KernelOperand<'_>> + Clone {
+    let description = job.description;
+    let mut inputs = description.form.of(&description.op.signature).inputs();
+    let mut params = job.params.iter();
+    let mut planned = job.operands.iter();
+    std::iter::from_fn(move || {
+        if inputs.next().and_then(|port| port.role()) == Some(Role::Param) {
             params.next().map(|&value| KernelOperand {
                 source: Source::Scalar(value),
                 offset: 0,
@@ -49,8 +54,45 @@ pub(crate) fn operands(job: &Job) -> impl Iterator<Item = KernelOperand<'_>> + C
                 strides: &operand.strides,
             })
         }
-    });
-    all.filter(|operand| !matches!(operand.source, Source::Discard))
+    })
+}
+
+/// The same, without the outputs that aren't stored.
+pub(crate) fn operands(job: &Job) -> impl Iterator<Item = KernelOperand<'_>> + Clone {
+    slots(job).filter(|operand| !matches!(operand.source, Source::Discard))
+}
+
+/// An item of a field that every device fills alike, for a job of these sizes and [`slots`].
+pub(crate) fn argument_item(
+    field: &ArgumentField,
+    axis: usize,
+    sizes: &[usize],
+    slots: &[KernelOperand],
+) -> u64 {
+    let operand = field.operand.map(|position| &slots[position]);
+    match (field.meaning, operand) {
+        (Meaning::Zero, _) => 0,
+        (Meaning::Count, _) => sizes.iter().product::<usize>() as u64,
+        (Meaning::Rank, _) => sizes.len() as u64,
+        (Meaning::Sizes, _) => sizes.get(axis).map_or(1, |&size| size as u64),
+        (Meaning::First, Some(operand)) => operand.offset as u64,
+        (Meaning::Strides, Some(operand)) => operand.strides[axis] as u64,
+        (Meaning::Address | Meaning::Value, Some(operand)) => match operand.source {
+            Source::Scalar(value) => value.bits,
+            Source::Memory(buffer, dtype) if field.meaning == Meaning::Address => {
+                address(buffer, dtype, operand.offset)
+            }
+            // A flexible shader has room for a scalar, whether or not it is given one.
+            _ => 0,
+        },
+        (other, _) => unreachable!("the device fills {other:?} itself"),
+    }
+}
+
+/// The device's address of the element at `offset`.
+pub(super) fn address(buffer: Address, dtype: DType, offset: isize) -> u64 {
+    let bytes = offset * dtype.size() as isize;
+    buffer.0.addr().wrapping_add_signed(bytes) as u64
 }
 
 /// A job's op and [`Spec`], as a key for a cache.

@@ -1,10 +1,12 @@
 //! The sums of a backward pass: its kernel writes every term, and a tree of launches adds them, in
 //! an order that depends only on the layout.
 
+use super::operands::address;
 use crate::device::Address;
 use crate::error::Outcome;
 use crate::plan::{Job, Planned, Source};
 use opsmith_lang::DType;
+use opsmith_lang::back::{ArgumentField, Meaning};
 
 /// The most terms that one thread adds.
 const TERMS_PER_THREAD: usize = 128;
@@ -47,9 +49,28 @@ impl Level {
         count(&self.summed)
     }
 
-    /// Whether neighbouring threads should take parts of one sum, to read neighbouring terms.
-    pub fn parts_are_adjacent(&self) -> bool {
-        self.summed[0].term_stride == 1
+    /// An item of a field of its kernel's arguments.
+    pub fn argument_item(&self, field: &ArgumentField, item: usize) -> u64 {
+        let mut axes = self.kept.iter().chain(&self.summed).copied();
+        let axis = axes.nth(item).unwrap_or_default();
+        let (start, stride) = match field.operand {
+            Some(0) => (self.terms, axis.term_stride),
+            _ => (self.sums, axis.sum_stride),
+        };
+        match field.meaning {
+            Meaning::Zero => 0,
+            Meaning::Count => self.sum_count() as u64,
+            Meaning::TermCount => self.term_count() as u64,
+            Meaning::Parts => self.parts as u64,
+            Meaning::PartsAreAdjacent => (self.summed[0].term_stride == 1).into(),
+            Meaning::KeptRank => self.kept.len() as u64,
+            Meaning::Rank => (self.kept.len() + self.summed.len()) as u64,
+            Meaning::Sizes => axis.size as u64,
+            Meaning::Strides => stride as u64,
+            Meaning::First => start.offset as u64,
+            Meaning::Address => address(start.address, start.dtype, start.offset),
+            other => unreachable!("no sum has {other:?}"),
+        }
     }
 }
 

@@ -4,16 +4,14 @@ use super::Wgpu;
 use super::pipeline::{Dispatch, Pipeline};
 use super::wiring::Wired;
 use crate::error::Outcome;
+use crate::gpu::argument_item;
 use crate::kernel::Description;
-use crate::layout::MAX_AXES;
 use crate::plan::{Job, Source};
 use opsmith_lang::DType;
-use opsmith_lang::back::cuda::Slot;
-use opsmith_lang::back::wgsl::{self, Arguments, Meaning, Wiring};
+use opsmith_lang::back::wgsl::{self, Wiring};
+use opsmith_lang::back::{Arguments, Meaning};
 use opsmith_lang::ir::form::Form;
 use std::sync::Arc;
-
-const _: () = assert!(MAX_AXES <= wgsl::AXES);
 
 /// The address of an op's `static`, and the rest of what decides its shader.
 pub(super) type Key = (usize, Form, &'static [DType], Wiring);
@@ -67,7 +65,7 @@ pub(super) fn prepare(device: &Wgpu, job: &Job) -> Outcome<Dispatch> {
 
 fn compile(device: &Wgpu, description: &Description, wiring: &Wiring) -> Outcome<Compiled> {
     let (shared, Description { op, types, .. }) = (&device.0, description);
-    let shader = wgsl::flexible(op, description.form, types, wiring.clone(), shared.adapter);
+    let shader = wgsl::flexible(op, description.form, types, wiring, shared.adapter);
     if shader.uses_f64 {
         device.require_f64()?;
     }
@@ -87,7 +85,7 @@ fn compile(device: &Wgpu, description: &Description, wiring: &Wiring) -> Outcome
         None => shader.source,
     };
     Ok(Compiled {
-        pipeline: Pipeline::new(&shared.gpu, source, &shader.entry_points[0].name, &written)?,
+        pipeline: Pipeline::new(&shared.gpu, source, &shader.entry_point, &written)?,
         arguments: shader.arguments,
         reports_cut_loops: shader.reports_cut_loops,
     })
@@ -108,49 +106,19 @@ fn run(job: &Job, wired: &Wired) -> usize {
 }
 
 fn pack(arguments: &Arguments, job: &Job, wired: &Wired, run: usize, stores: bool) -> Vec<u8> {
-    let position = |slot| match slot {
-        Slot::Input(input) => input,
-        Slot::Output(output) => wired.inputs + output,
-    };
-    let operand = |slot| &wired.operands[position(slot)];
     let is_contiguous = job.sizes.len() == 1
         && wired.operands.iter().all(|operand| {
             operand.strides[0] == 1 || matches!(operand.source, Source::Scalar(_) | Source::Discard)
         });
-    let rank = if is_contiguous { 0 } else { job.sizes.len() };
-
-    let mut bytes = vec![0; arguments.bytes()];
-    for field in &arguments.fields {
-        let size = field.dtype.size();
-        let mut put = |item: usize, value: u64| {
-            bytes[field.offset + item * size..][..size]
-                .copy_from_slice(&value.to_le_bytes()[..size]);
-        };
-        match field.meaning {
-            Meaning::Zero => {}
-            Meaning::Count => put(0, job.count() as u64),
-            Meaning::Rank => put(0, rank as u64),
-            Meaning::Run => put(0, run as u64),
-            Meaning::Sizes => (0..rank).for_each(|axis| put(axis, job.sizes[axis] as u64)),
-            Meaning::Strides(slot) => {
-                (0..rank).for_each(|axis| put(axis, operand(slot).strides[axis] as u64));
-            }
-            Meaning::Offset(slot) | Meaning::FirstIndex(slot) => {
-                put(0, operand(slot).offset as u64)
-            }
-            Meaning::Binding(Slot::Output(_)) if !stores => {}
-            Meaning::Binding(slot) => put(0, wired.binding(position(slot)) as u64),
-            Meaning::Scalar(slot) => {
-                if let Source::Scalar(value) = operand(slot).source {
-                    put(0, value.bits);
-                }
-            }
-            Meaning::Format(slot) => {
-                if let Source::Memory(_, dtype) = operand(slot).source {
-                    put(0, wgsl::format_of(dtype).into());
-                }
-            }
-        }
-    }
-    bytes
+    arguments.pack(|field, axis| match (field.meaning, field.operand) {
+        (Meaning::Rank, _) if is_contiguous => 0,
+        (Meaning::Run, _) => run as u64,
+        (Meaning::Binding, Some(operand)) if operand >= wired.inputs && !stores => 0,
+        (Meaning::Binding, Some(operand)) => wired.binding(operand) as u64,
+        (Meaning::Format, Some(operand)) => match wired.operands[operand].source {
+            Source::Memory(_, dtype) => wgsl::format_of(dtype).into(),
+            _ => 0,
+        },
+        _ => argument_item(field, axis, &job.sizes, &wired.operands),
+    })
 }

@@ -52,7 +52,7 @@ struct Shared {
     /// What is bound for an input that is a scalar.
     unread: wgpu::Buffer,
     ops: Cache<launch::Key, Arc<launch::Compiled>>,
-    sums: Cache<sum::Key, pipeline::Pipeline>,
+    sums: Cache<sum::Key, sum::Compiled>,
     options: Options,
 }
 

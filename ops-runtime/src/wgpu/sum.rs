@@ -7,10 +7,14 @@ use crate::error::Outcome;
 use crate::gpu::sum::{self, Level};
 use crate::plan::Job;
 use opsmith_lang::DType;
-use opsmith_lang::back::wgsl::{SUM_AXES, sum_shader};
+use opsmith_lang::back::Arguments;
+use opsmith_lang::back::wgsl::sum_shader;
+use std::sync::Arc;
 
 /// The dtypes of the terms and of the sums.
 pub(super) type Key = (DType, DType);
+
+pub(super) type Compiled = (Pipeline, Arc<Arguments>);
 
 /// Redirects the summed outputs of `job`, and gives the dispatches that follow its own, and the
 /// memory between them.
@@ -33,33 +37,16 @@ pub(super) fn prepare(device: &Wgpu, job: &mut Job) -> Outcome<(Vec<Dispatch>, V
 }
 
 fn dispatch(device: &Wgpu, level: &Level) -> Outcome<Dispatch> {
-    let (shared, Level { terms, sums, .. }) = (&device.0, level);
-    let pipeline = shared.sums.get(&(terms.dtype, sums.dtype), || {
-        let source = sum_shader(terms.dtype, sums.dtype);
-        Pipeline::new(&shared.gpu, source, "sum", &[false, true])
+    let shared = &device.0;
+    let Level { terms, sums, .. } = level;
+    let (pipeline, arguments) = shared.sums.get(&(terms.dtype, sums.dtype), || {
+        let (source, arguments) = sum_shader(terms.dtype, sums.dtype);
+        let pipeline = Pipeline::new(&shared.gpu, source, "sum", &[false, true])?;
+        Ok((pipeline, Arc::new(arguments)))
     })?;
-    let counts = [
-        0,
-        terms.offset as usize,
-        sums.offset as usize,
-        level.sum_count(),
-        level.term_count(),
-        level.parts,
-        level.parts_are_adjacent().into(),
-        level.kept.len(),
-        level.kept.len() + level.summed.len(),
-    ];
-    let mut words = counts.map(|count| count as u32).to_vec();
-    let before_axes = words.len().next_multiple_of(4);
-    words.resize(before_axes, 0);
-    for axis in level.kept.iter().chain(&level.summed) {
-        let (term, sum) = (axis.term_stride as u32, axis.sum_stride as u32);
-        words.extend([axis.size as u32, term, sum, 0]);
-    }
-    words.resize(before_axes + 4 * SUM_AXES, 0);
     Ok(Dispatch {
         pipeline,
-        arguments: words.into_iter().flat_map(u32::to_le_bytes).collect(),
+        arguments: arguments.pack(|field, item| level.argument_item(field, item)),
         buffers: [terms, sums]
             .map(|start| shared.buffers.get(start.address))
             .into(),

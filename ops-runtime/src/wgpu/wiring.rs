@@ -4,7 +4,7 @@
 //! is read through the output's.
 
 use crate::device::Address;
-use crate::gpu::{KernelOperand, operands};
+use crate::gpu::{KernelOperand, slots};
 use crate::plan::{Job, Source};
 use opsmith_lang::back::wgsl::Wiring;
 use opsmith_lang::ir::Role;
@@ -36,13 +36,7 @@ impl<'j> Wired<'j> {
 
     fn unwired(job: &'j Job) -> Self {
         let inputs = job.params.len() + job.description.inputs.len();
-        let outputs = job.operands[job.outputs()].iter();
-        let outputs = outputs.map(|output| KernelOperand {
-            source: output.source,
-            offset: output.offset,
-            strides: &output.strides,
-        });
-        let operands: Vec<_> = operands(job).take(inputs).chain(outputs).collect();
+        let operands: Vec<_> = slots(job).collect();
         Self {
             wiring: Wiring {
                 buffers: Vec::new(),
@@ -83,7 +77,7 @@ impl<'j> Wired<'j> {
     /// A binding for whatever could be a tensor. The receiver may be the first output instead.
     fn wire_usual(&mut self, job: &Job) -> Option<()> {
         let description = job.description;
-        let signature = &description.op.signature;
+        let ports = description.form.of(&description.op.signature);
         for (operand, &compute) in (self.inputs..).zip(description.outputs) {
             if (1..=self.held.len()).any(|binding| self.holds(binding, operand)) {
                 return None;
@@ -95,10 +89,9 @@ impl<'j> Wired<'j> {
             self.bind(operand, dtype, self.address(operand));
         }
         let outputs = self.held.len();
-        let mut updates = signature.returns.len() + 1..;
-        for operand in 0..self.inputs {
-            let role = signature.args.get(operand).map(|arg| arg.role);
-            let dtype = match (role, self.operands[operand].source) {
+        let mut updates = ports.results().count() + 1..;
+        for (operand, port) in ports.inputs().enumerate() {
+            let dtype = match (port.role(), self.operands[operand].source) {
                 (Some(Role::Updated), _) => {
                     self.wiring.operands[operand].extend(updates.next());
                     continue;

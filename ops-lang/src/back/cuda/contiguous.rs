@@ -1,7 +1,6 @@
 //! The loop for tensors that are each one run of elements.
 
-use super::kernel::Step;
-use super::traversal::input_bytes;
+use super::step::Step;
 
 /// What each of a multiprocessor's threads must be waiting for, to keep the fastest memory busy.
 const BYTES_IN_FLIGHT: usize = 32;
@@ -9,23 +8,21 @@ const BYTES_IN_FLIGHT: usize = 32;
 impl Step<'_> {
     /// Whole vectors, if the tensors are all aligned from one position on, and then what is left.
     pub(super) fn contiguous(&self) -> String {
-        let width = self.traversal.piece(self.spec);
+        let width = self.piece();
         let vector = |dtype| format!("Vector<{dtype}, {width}>");
-        let head = self
-            .spec
-            .tensors()
-            .last()
-            .map_or("0".into(), |(name, dtype)| {
-                format!("(0 - (u64)a.{name}) / sizeof({dtype}) % {width}")
-            });
-        let misalignments: String = (self.spec.tensors())
+        let head = self.tensors().last().map_or("0".into(), |(name, dtype)| {
+            format!("(0 - (u64)a.{name}) / sizeof({dtype}) % {width}")
+        });
+        let misalignments: String = (self.tensors())
             .map(|(name, dtype)| format!(" | (u64)(a.{name} + head) % sizeof({})", vector(dtype)))
             .collect();
 
-        let looks_ahead = input_bytes(self.spec) * width < BYTES_IN_FLIGHT;
-        let (mut before, mut loads) = (String::new(), String::new());
+        let looks_ahead = self.input_bytes() * width < BYTES_IN_FLIGHT;
+        let mut before = String::new();
+        let mut loads = String::new();
         for (name, dtype) in self.inputs() {
-            let (vector, packed) = (vector(dtype), format!("Packed<{dtype}, {width}>"));
+            let vector = vector(dtype);
+            let packed = format!("Packed<{dtype}, {width}>");
             if looks_ahead {
                 let vectors = format!("((const {packed}*)(a.{name} + head))");
                 before += &format!(
@@ -49,7 +46,9 @@ impl Step<'_> {
             })
             .collect();
         let lanes = self.vector(|_, lane| format!("(head + i * {width} + {lane})"));
-        let single = self.element(8, |name| format!("a.{name}[i]"), |_| "i".into());
+        let single = self
+            .call
+            .print(8, |name| format!("a.{name}[i]"), |_| "i".into());
         format!(
             "    const u64 first = (u64)blockIdx.x * blockDim.x + threadIdx.x, threads = (u64)gridDim.x * blockDim.x;
     const u64 head = {head};

@@ -5,18 +5,13 @@ use crate::back::print;
 use crate::middle::link::Instance;
 use crate::{DType, Number};
 
-/// The name of an instance's device function.
-pub(super) fn function_name(instances: &[Instance], index: usize) -> String {
-    print::function_name("", instances, index)
-}
-
 /// The tables and the functions. Each function gives its results through references.
 pub(super) fn functions(instances: &[Instance]) -> String {
     print::functions(&Cuda, "", instances)
 }
 
 /// CUDA C++, after the prelude.
-pub(in crate::back) struct Cuda;
+struct Cuda;
 
 impl Dialect for Cuda {
     fn header(&self, name: &str, inputs: &[Typed], outputs: &[Typed]) -> String {

@@ -1,8 +1,8 @@
 //! The loops that work out an offset for each operand: by elements, by vectors and by tiles.
 
-use super::kernel::Step;
+use super::step::Step;
 use super::{BLOCK_THREADS, Traversal};
-use crate::back::OperandKind;
+use crate::back::cpp::{StridedLoop, index_types};
 
 /// What a traversal's kernel needs beyond the prelude.
 pub(super) fn helpers(traversal: Traversal) -> &'static str {
@@ -16,11 +16,11 @@ pub(super) fn helpers(traversal: Traversal) -> &'static str {
 impl Step<'_> {
     pub(super) fn strided(&self) -> String {
         let place = |name: &str| format!("a.{name}[{name}_at]");
-        self.walk(&self.element(8, place, |name| format!("{name}_at")))
+        self.walk(&self.call.print(8, place, |name| format!("{name}_at")))
     }
 
     pub(super) fn rows(&self) -> String {
-        let width = self.traversal.piece(self.spec);
+        let width = self.piece();
         let load = |(name, _)| {
             format!(
                 "        const auto {name}_packed = load<{width}>(a.{name} + {name}_at, a.{name}_strides[0] == 0, inside[0]);\n"
@@ -43,16 +43,17 @@ impl Step<'_> {
 
     /// A block reads a tile of every input before it writes any of it, so an input may be an output.
     pub(super) fn tiles(&self) -> String {
-        let side = self.traversal.piece(self.spec);
-        let (_, offset) = self.index_types();
+        let side = self.piece();
+        let (_, offset) = index_types(self.traversal.indices().1);
         let stride = |name: &str, axis| format!("({offset})a.{name}_strides[{axis}]");
-        let (mut tiles, mut reads) = (String::new(), String::new());
+        let mut tiles = String::new();
+        let mut reads = String::new();
         for (name, dtype) in self.inputs() {
             tiles += &format!("    __shared__ Tile<{dtype}, {side}> {name};\n");
             reads += &format!(
                 "        {name}.read<{BLOCK_THREADS}>(a.{name} + {name}_at, {}, {}, inside[0], inside[1]);\n",
-                stride(&name, 0),
-                stride(&name, 1)
+                stride(name, 0),
+                stride(name, 1)
             );
         }
         let at = |name: &str| {
@@ -69,7 +70,7 @@ impl Step<'_> {
                 format!("a.{name}[{}]", at(name))
             }
         };
-        let element = self.element(12, place, at);
+        let element = self.call.print(12, place, at);
         let body = format!(
             "{reads}        __syncthreads();
         const int x = threadIdx.x % {side};
@@ -82,16 +83,11 @@ impl Step<'_> {
         tiles + &self.walk(&body)
     }
 
-    /// The types of a count and of an offset.
-    fn index_types(&self) -> (&'static str, &'static str) {
-        let (_, wide) = self.traversal.indices();
-        if wide { ("u64", "i64") } else { ("u32", "i32") }
-    }
-
     /// Runs `body` for each element, vector or tile, with each operand's offset as `name_at`, and
     /// the number of elements that it has along each cut axis as `inside`.
     fn walk(&self, body: &str) -> String {
-        let ((axes, wide), (count, offset)) = (self.traversal.indices(), self.index_types());
+        let (axes, wide) = self.traversal.indices();
+        let (count, offset) = index_types(wide);
         let (first, step) = match self.traversal {
             Traversal::Tiles { .. } => ("blockIdx.x", "gridDim.x"),
             _ => (
@@ -99,16 +95,13 @@ impl Step<'_> {
                 "gridDim.x * blockDim.x",
             ),
         };
-        let quotient = if wide {
-            "rest / size"
-        } else {
-            "(__umulhi(rest, (u32)a.multipliers[axis]) + rest) >> (u32)a.shifts[axis]"
-        };
-        let (mut starts, mut moves) = (String::new(), String::new());
-        let (cut, piece) = (self.traversal.cut_axes(), self.traversal.piece(self.spec));
+        let cut = self.traversal.cut_axes();
+        let piece = self.piece();
+        let mut inside = String::new();
+        let mut adjust = String::new();
         if cut > 0 {
-            starts += &format!("        int inside[{cut}] = {{}};\n");
-            moves += &format!(
+            inside = format!("        int inside[{cut}] = {{}};\n");
+            adjust = format!(
                 "            if (axis < {cut}) {{
                 position *= {piece};
                 inside[axis] = (int)min(({offset})a.extents[axis] - position, ({offset}){piece});
@@ -116,24 +109,17 @@ impl Step<'_> {
 "
             );
         }
-        let operands = self.spec.operands();
-        for (name, _) in operands.filter(|operand| operand.1 != OperandKind::Scalar) {
-            starts += &format!("        {offset} {name}_at = 0;\n");
-            moves +=
-                &format!("            {name}_at += position * ({offset})a.{name}_strides[axis];\n");
-        }
+        let strided = StridedLoop {
+            unrolled: Some(axes),
+            wide,
+            adjust: &adjust,
+            ..StridedLoop::over("0", "a.rank")
+        };
+        let offsets = strided.locate("i", self.call.slots);
         format!(
             "    #pragma unroll 1
     for ({count} i = ({count}){first}; i < ({count})a.count; i += ({count}){step}) {{
-{starts}        {count} rest = i;
-        #pragma unroll
-        for (int axis = 0; axis < {axes}; ++axis) {{
-            if (axis == a.rank) break;
-            const {count} size = ({count})a.sizes[axis], quotient = {quotient};
-            {offset} position = ({offset})(rest - quotient * size);
-            rest = quotient;
-{moves}        }}
-{body}    }}
+{inside}{offsets}{body}    }}
 "
         )
     }

@@ -1,7 +1,4 @@
-//! The ways in which a kernel can find its elements, and how each divides the work.
-
-use crate::DType;
-use crate::back::{OperandKind, Spec};
+//! The ways in which a kernel can find its elements.
 
 /// The threads in a block.
 pub const BLOCK_THREADS: u32 = 256;
@@ -59,36 +56,4 @@ impl Traversal {
             Self::Tiles { .. } => "tiles",
         }
     }
-
-    /// The length of a vector, or the side of a tile.
-    pub(super) fn piece(self, spec: &Spec) -> usize {
-        match self {
-            Self::Strided { .. } => 1,
-            Self::Contiguous | Self::Rows { .. } => {
-                let sizes = spec.tensors().map(|(_, dtype)| dtype.size());
-                VECTOR_BYTES / sizes.max().unwrap_or(1)
-            }
-            // Either way a thread has at least 16 bytes in flight.
-            Self::Tiles { .. } if input_bytes(spec) <= 4 => 64,
-            Self::Tiles { .. } => 32,
-        }
-    }
-
-    /// How much of its argument's `count` a block takes in one turn of its loop.
-    pub(super) fn count_per_block(self, spec: &Spec) -> usize {
-        match self {
-            Self::Contiguous => BLOCK_THREADS as usize * self.piece(spec),
-            Self::Strided { .. } | Self::Rows { .. } => BLOCK_THREADS as usize,
-            Self::Tiles { .. } => 1,
-        }
-    }
-}
-
-/// What a kernel reads for one element.
-pub(super) fn input_bytes(spec: &Spec) -> usize {
-    let size = |input: &OperandKind| match input {
-        OperandKind::Tensor(dtype) => DType::size(*dtype),
-        OperandKind::Scalar | OperandKind::Index => 0,
-    };
-    spec.inputs.iter().map(size).sum()
 }

@@ -1,13 +1,10 @@
 //! A file that holds an op's kernels for one choice of types.
 
-use super::layout::{EntryPoint, Holds, Layout, NamedOperand};
-use super::{Target, link_for, msl, shader};
+use super::{Target, link_for};
 use crate::DType;
-use crate::back::cuda::{self, Traversal};
-use crate::back::identifier;
-use crate::back::wgsl::{AXES, uses_f64};
-use crate::ir::Op;
-use crate::ir::form::Form;
+use crate::back::{EntryPoint, Spec, cuda, metal, wgsl};
+use crate::ir::form::{Form, Port};
+use crate::ir::{Op, Role};
 use bumpalo::Bump;
 
 /// A standalone file, and how to launch what it holds.
@@ -17,10 +14,36 @@ pub struct Kernel {
     pub source: String,
     /// Whether it computes in f64, which not every device can.
     pub uses_f64: bool,
-    /// What its fields and buffers refer to by position.
+    /// What its fields and buffers refer to by position. An updated argument is here once.
     pub operands: Vec<NamedOperand>,
     /// One for runs of elements, and one for any strides.
     pub entry_points: Vec<EntryPoint>,
+}
+
+/// Something that a kernel takes or gives.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct NamedOperand {
+    /// An argument's name, or one like `dy`, `out` or `d_x`.
+    pub name: String,
+    /// `None` for an output.
+    pub role: Option<Role>,
+    /// What a tensor stores, or what a scalar is computed in.
+    pub dtype: DType,
+}
+
+/// The arguments of an op, then any `dy`, and then the outputs that aren't arguments.
+pub fn operands(op: &Op, form: Form, types: &[DType]) -> Vec<NamedOperand> {
+    let signature = form.of(&op.signature);
+    let operand = |port: Port| NamedOperand {
+        name: signature.name(port),
+        role: port.role(),
+        dtype: match port.role() {
+            Some(Role::Param) => port.ty.at(types).compute(),
+            _ => port.ty.at(types),
+        },
+    };
+    signature.operands().map(operand).collect()
 }
 
 /// The kernels of one form of an op, or why the target can't have them.
@@ -32,33 +55,19 @@ pub fn kernel(
     name: &str,
 ) -> Result<Kernel, String> {
     let arena = Bump::new();
-    let (instances, layout) = (
-        link_for(&arena, op, form, types, target)?,
-        Layout::new(op, form, types),
-    );
-    let strided = Traversal::Strided {
-        axes: AXES,
-        wide: true,
+    let linked = link_for(&arena, op, &Spec::new(op, form, types), target)?;
+    let (source, mut entry_points) = match target {
+        Target::Cuda => cuda::standalone(&linked, name),
+        Target::Msl => metal::standalone(&linked, name)?,
+        Target::Wgsl => wgsl::standalone(&linked),
     };
-    let kernels = [("contiguous", Traversal::Contiguous), ("strided", strided)]
-        .map(|(suffix, traversal)| (format!("op_{}_{suffix}", identifier(name)), traversal));
-    let (source, entry_points) = match target {
-        Target::Cuda => {
-            let source = cuda::named_source(op, &layout.spec, &kernels);
-            (
-                source,
-                kernels
-                    .map(|(name, traversal)| layout.words(name, traversal, Holds::Address))
-                    .into(),
-            )
-        }
-        Target::Msl => msl::file(&instances, &layout, kernels)?,
-        Target::Wgsl => shader::file(op, &layout),
-    };
+    for field in (entry_points.iter_mut()).flat_map(|entry| &mut entry.arguments.fields) {
+        field.operand = field.operand.map(|slot| linked.slots[slot].operand);
+    }
     Ok(Kernel {
         source,
-        uses_f64: uses_f64(&instances),
-        operands: layout.operands,
+        uses_f64: linked.uses_f64(),
+        operands: operands(op, form, types),
         entry_points,
     })
 }

@@ -2,22 +2,16 @@
 
 mod function;
 mod kernel;
-mod layout;
-mod msl;
-mod shader;
 
-use super::wgsl::uses_f64;
-use crate::DType;
+use super::Spec;
+use super::linked::Linked;
 use crate::ir::Op;
-use crate::ir::form::Form;
-use crate::middle::link::{Instance, link};
 use crate::middle::overflow;
 use bumpalo::Bump;
 use std::fmt;
 
 pub use function::function;
-pub use kernel::{Kernel, kernel};
-pub use layout::{Buffer, EntryPoint, Field, Holds, NamedOperand, operands};
+pub use kernel::{Kernel, NamedOperand, kernel, operands};
 
 /// A language that kernels are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,14 +53,13 @@ impl fmt::Display for Target {
 fn link_for<'a>(
     arena: &'a Bump,
     op: &'a Op<'a>,
-    form: Form,
-    types: &[DType],
+    spec: &Spec,
     target: Target,
-) -> Result<Vec<Instance<'a>>, String> {
-    let instances = link(arena, op, form, types);
-    overflow::check(&instances)?;
-    if target == Target::Msl && uses_f64(&instances) {
+) -> Result<Linked<'a>, String> {
+    let linked = Linked::new(arena, op, spec);
+    overflow::check(&linked.instances)?;
+    if target == Target::Msl && linked.uses_f64() {
         return Err(format!("{target} has no f64"));
     }
-    Ok(instances)
+    Ok(linked)
 }

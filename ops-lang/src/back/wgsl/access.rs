@@ -1,10 +1,28 @@
 //! Loads and stores. WGSL has no access narrower than a word, and the rest of a word may be another
 //! view's, so narrow elements are written atomically.
 
-use super::arguments::scalar_field;
 use super::function::cast;
-use super::{Buffer, type_name};
+use super::type_name;
 use crate::DType;
+use crate::back::arguments::Packing;
+
+/// A storage buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Buffer {
+    /// What it holds. In a flexible shader, f32 stands for f16 and bf16 too.
+    pub dtype: DType,
+    /// Whether it is bound as `read_write`.
+    pub is_written: bool,
+}
+
+/// The number by which a flexible shader knows how floats are stored.
+pub fn format_of(dtype: DType) -> u32 {
+    match dtype {
+        DType::F16 => 1,
+        DType::BF16 => 2,
+        _ => 0,
+    }
+}
 
 /// A storage buffer, as a shader declares it.
 #[derive(Clone)]
@@ -93,7 +111,8 @@ impl Bound {
 
 /// The value of an operand that is in the arguments.
 pub(super) fn scalar(operand: &str, compute: DType) -> String {
-    cast(&format!("args.{operand}"), scalar_field(compute), compute)
+    let held = Packing::Uniform.scalar(compute);
+    cast(&format!("args.{operand}"), held, compute)
 }
 
 /// The function `load_{operand}(at)`, for an operand in one of `places`, which hold one dtype.

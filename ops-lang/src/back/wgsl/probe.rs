@@ -1,6 +1,6 @@
 //! A shader that finds out how an adapter behaves.
 
-use super::{Adapter, ENABLE_F64, link};
+use super::{ENABLE_F64, library};
 
 /// More steps than lavapipe lets an invocation take.
 const LONG_LOOP: u32 = 70_000;
@@ -41,7 +41,16 @@ fn probe() {{
 "
     );
     let directives = if has_f64 { ENABLE_F64 } else { "" };
-    format!("{directives}{}", link(&text, ""))
+    format!("{directives}{}", library::link(&text, "", false))
+}
+
+/// What is known of the adapter that will run a shader.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Adapter {
+    /// Whether `fma` rounds once.
+    pub fuses: bool,
+    /// Whether it silently ends every loop once an invocation has taken too many steps.
+    pub cuts_loops: bool,
 }
 
 impl Adapter {

@@ -1,26 +1,19 @@
 //! Whole shaders: a form's function, with its bindings and its entry points.
 
-use super::access::Bound;
-use super::arguments::Arguments;
-use super::entry::{Port, arguments, element, entry_point};
+use super::access::{Bound, Buffer};
+use super::arguments::{BoundSlot, arguments, declaration};
+use super::entry::{element, entry_point};
 use super::function::Wgsl;
-use super::{ENABLE_F64, library, uses_f64};
+use super::probe::Adapter;
+use super::{ENABLE_F64, WORKGROUP_SIZE, library};
 use crate::DType;
-use crate::back::cuda::Slot;
-use crate::back::{OperandKind, Spec, identifier, print};
+use crate::back::entry_point::entry_name;
+use crate::back::linked::Linked;
+use crate::back::{AXES, Arguments, EntryPoint, Meaning, Spec, print};
 use crate::ir::form::Form;
-use crate::ir::{Expr, Op, Primitive, Role};
-use crate::middle::link::{Instance, link};
+use crate::ir::{Expr, Op, Primitive};
+use crate::middle::link::Instance;
 use bumpalo::Bump;
-
-/// A storage buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Buffer {
-    /// What it holds. In a flexible shader, f32 stands for f16 and bf16 too.
-    pub dtype: DType,
-    /// Whether it is bound as `read_write`.
-    pub is_written: bool,
-}
 
 /// Which buffers hold which operands.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,15 +31,12 @@ impl Wiring {
         self.buffers.push(Buffer { dtype, is_written });
         self.buffers.len()
     }
-}
 
-/// What is known of the adapter that will run a shader.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Adapter {
-    /// Whether `fma` rounds once.
-    pub fuses: bool,
-    /// Whether it silently ends every loop once an invocation has taken too many steps.
-    pub cuts_loops: bool,
+    /// How many elements fill a word of the narrowest output.
+    fn elements_per_word(&self) -> usize {
+        let written = self.buffers.iter().filter(|buffer| buffer.is_written);
+        4 / written.fold(4, |size, buffer| buffer.dtype.size().min(size))
+    }
 }
 
 /// A module.
@@ -56,114 +46,94 @@ pub struct Shader {
     pub source: String,
     /// The layout of binding 0.
     pub arguments: Arguments,
-    /// The other bindings.
-    pub wiring: Wiring,
-    /// Its entry points.
-    pub entry_points: Vec<EntryPoint>,
+    /// The name of its strided entry point, which has workgroups of [`WORKGROUP_SIZE`].
+    pub entry_point: String,
     /// Whether the adapter must have `SHADER_F64` and `SHADER_INT64`.
     pub uses_f64: bool,
     /// Whether one more binding is a word that it sets to 1 if a loop was cut short.
     pub reports_cut_loops: bool,
 }
 
-/// A compute shader, with workgroups of [`WORKGROUP_SIZE`](super::WORKGROUP_SIZE).
-#[derive(Clone, Debug)]
-pub struct EntryPoint {
-    /// Its name.
-    pub name: String,
-    /// Whether it reads the rank, the sizes and the strides.
-    pub is_strided: bool,
-    /// How many elements make work for one invocation, unless the arguments say.
-    pub elements_per_thread: usize,
-}
-
-/// The number by which a flexible shader knows how floats are stored.
-pub fn format_of(dtype: DType) -> u32 {
-    match dtype {
-        DType::F16 => 1,
-        DType::BF16 => 2,
-        _ => 0,
-    }
+/// The functions and all that they use, with no binding. Every name starts with `prefix`, and each
+/// function gives its results through pointers.
+///
+/// Before it calls one, a shader must set the private variable `{prefix}zero` to a zero that the
+/// compiler can't see, such as a uniform's. Otherwise the compiler may rewrite the arithmetic.
+pub(in crate::back) fn functions(linked: &Linked, prefix: &str) -> String {
+    let text = print::functions(&Wgsl, "$", &linked.instances);
+    library::link(&text, prefix, false)
 }
 
 /// A shader for any adapter, with a contiguous and a strided entry point, and a binding for each
 /// tensor in order. An updated argument has one binding, with an offset and strides for each use.
-pub fn standalone(op: &Op, spec: &Spec) -> Shader {
-    let (mut wiring, mut updated) = (Wiring::default(), Vec::new());
-    for (position, &input) in spec.inputs.iter().enumerate() {
-        let mut bindings = Vec::new();
-        if let OperandKind::Tensor(dtype) = input {
-            let is_updated = role(op, position) == Role::Updated;
-            bindings.push(wiring.bind(dtype, is_updated));
-            updated.extend(bindings.iter().copied().filter(|_| is_updated));
-        }
-        wiring.operands.push(bindings);
+pub(in crate::back) fn standalone(linked: &Linked) -> (String, Vec<EntryPoint>) {
+    let buffers = linked.bound_tensors();
+    let mut wiring = Wiring::default();
+    for buffer in &buffers {
+        let stored = linked.slots[buffer.operand].stored();
+        wiring.bind(stored.expect("only tensors are bound"), buffer.is_writable);
     }
-    let (returned, _) = spec.outputs.split_at(spec.outputs.len() - updated.len());
-    for stored in returned {
-        let binding = stored.map(|dtype| wiring.bind(dtype, true));
-        wiring.operands.push(binding.into_iter().collect());
+    for slot in &linked.slots {
+        let own = buffers
+            .iter()
+            .filter(|buffer| buffer.operand == slot.operand);
+        wiring
+            .operands
+            .push(own.map(|buffer| buffer.binding).collect());
     }
-    let updated = updated.into_iter().map(|binding| vec![binding]);
-    wiring.operands.extend(updated);
-    shader(op, spec.form, &spec.types, wiring, None)
+    let shader = shader(linked, &wiring, None);
+    let strided = EntryPoint {
+        name: shader.entry_point,
+        is_strided: true,
+        group_size: WORKGROUP_SIZE,
+        elements_per_thread: Some(1),
+        argument_binding: Some(0),
+        arguments: shader.arguments,
+        buffers,
+    };
+    let mut contiguous = EntryPoint {
+        name: entry_name(linked.op.name, "contiguous"),
+        is_strided: false,
+        elements_per_thread: Some(wiring.elements_per_word()),
+        ..strided.clone()
+    };
+    // The two share a block, of which this one reads nothing about axes.
+    let fields = &mut contiguous.arguments.fields;
+    fields.retain(|field| field.meaning != Meaning::Rank && !field.meaning.is_per_axis());
+    (shader.source, vec![contiguous, strided])
 }
 
 /// A shader with one entry point, whose arguments choose the layout, the format of each tensor of
 /// floats, the inputs that are scalars, and the results that are skipped.
-pub fn flexible(op: &Op, form: Form, types: &[DType], wiring: Wiring, adapter: Adapter) -> Shader {
-    shader(op, form, types, wiring, Some(adapter))
-}
-
-fn role(op: &Op, input: usize) -> Role {
-    let arg = op.signature.args.get(input);
-    arg.map_or(Role::Input, |arg| arg.role)
-}
-
-fn shader(op: &Op, form: Form, types: &[DType], wiring: Wiring, on: Option<Adapter>) -> Shader {
+pub fn flexible(op: &Op, form: Form, types: &[DType], wiring: &Wiring, adapter: Adapter) -> Shader {
     let arena = Bump::new();
-    let instances = link(&arena, op, form, types);
-    let last = instances.len() - 1;
-    let (inputs, outputs) = print::signature(&instances[last]);
-    let (is_flexible, adapter) = (on.is_some(), on.unwrap_or_default());
+    let linked = Linked::new(&arena, op, &Spec::new(op, form, types));
+    shader(&linked, wiring, Some(adapter))
+}
 
-    let slots = (0..inputs.len()).map(|at| (format!("in{at}"), Slot::Input(at), inputs[at].1));
-    let slots: Vec<_> = slots
-        .chain((0..outputs.len()).map(|at| (format!("out{at}"), Slot::Output(at), outputs[at].1)))
-        .collect();
+fn shader(linked: &Linked, wiring: &Wiring, on: Option<Adapter>) -> Shader {
+    let Linked { op, instances, .. } = linked;
+    let is_flexible = on.is_some();
+    let adapter = on.unwrap_or_default();
+    let wired = || linked.slots.iter().zip(&wiring.operands);
     let bound = |(&buffer, binding): (&Buffer, usize)| {
-        let user = wiring
-            .operands
-            .iter()
-            .position(|used| used.first() == Some(&binding));
-        let name = slots[user.expect("each buffer has an operand")].0.clone();
+        let user = wired().find(|(_, bindings)| bindings.first() == Some(&binding));
         Bound {
             binding,
-            name,
+            name: user.expect("each buffer has an operand").0.name.clone(),
             buffer,
             is_flexible,
         }
     };
     let bounds: Vec<_> = wiring.buffers.iter().zip(1..).map(bound).collect();
-    let port = |((name, slot, compute), bindings): (_, &Vec<usize>)| Port {
-        name,
+    let slots = wired().map(|(slot, bindings)| BoundSlot {
         slot,
-        compute,
-        is_index: matches!(slot, Slot::Input(at) if role(op, at) == Role::Index),
-        places: bindings
-            .iter()
-            .map(|binding| &bounds[binding - 1])
-            .collect(),
-    };
-    let ports: Vec<_> = slots
-        .iter()
-        .cloned()
-        .zip(&wiring.operands)
-        .map(port)
-        .collect();
+        places: bindings.iter().map(|at| &bounds[at - 1]).collect(),
+    });
+    let slots: Vec<_> = slots.collect();
 
-    let arguments = arguments(&ports, is_flexible);
-    let mut text = print::functions(&Wgsl, "$", &instances) + &arguments.declaration();
+    let arguments = arguments(&slots, AXES, &[(Meaning::Run, None, is_flexible.into())]);
+    let mut text = print::functions(&Wgsl, "$", instances) + &declaration(&arguments);
     text.extend(bounds.iter().map(Bound::declaration));
     let reports_cut_loops = adapter.cuts_loops && instances.iter().any(has_loop);
     if reports_cut_loops {
@@ -172,17 +142,17 @@ fn shader(op: &Op, form: Form, types: &[DType], wiring: Wiring, on: Option<Adapt
             "@group(0) @binding({binding}) var<storage, read_write> was_cut: atomic<u32>;\n"
         );
     }
-    text += &element(&ports, &print::function_name("$", &instances, last));
-    let entry_points = entry_points(op, &wiring, is_flexible);
-    for entry in &entry_points {
-        let run = match is_flexible {
-            true => "args.run".into(),
-            false => format!("{}u", entry.elements_per_thread),
-        };
-        text += &entry_point(entry, &run, &ports, reports_cut_loops);
+    text += &element(&slots, &linked.function_name("$"));
+    if !is_flexible {
+        let name = entry_name(op.name, "contiguous");
+        let run = format!("{}u", wiring.elements_per_word());
+        text += &entry_point(&name, false, &run, &slots, reports_cut_loops);
     }
+    let name = entry_name(op.name, "strided");
+    let run = if is_flexible { "args.run" } else { "1u" };
+    text += &entry_point(&name, true, run, &slots, reports_cut_loops);
     let mut stored = wiring.buffers.iter().map(|buffer| buffer.dtype);
-    let uses_f64 = stored.any(|dtype| dtype == DType::F64) || uses_f64(&instances);
+    let uses_f64 = stored.any(|dtype| dtype == DType::F64) || linked.uses_f64();
     let source = format!(
         "// Generated by opsmith from the op `{}`.\n\n{}{}",
         op.name,
@@ -192,8 +162,7 @@ fn shader(op: &Op, form: Form, types: &[DType], wiring: Wiring, on: Option<Adapt
     Shader {
         source,
         arguments,
-        wiring,
-        entry_points,
+        entry_point: name,
         uses_f64,
         reports_cut_loops,
     }
@@ -212,20 +181,4 @@ fn has_loop(instance: &Instance) -> bool {
         }
     });
     found
-}
-
-fn entry_points(op: &Op, wiring: &Wiring, is_flexible: bool) -> Vec<EntryPoint> {
-    let entry = |kind: &str, is_strided, elements_per_thread| EntryPoint {
-        name: format!("op_{}_{kind}", identifier(op.name)),
-        is_strided,
-        elements_per_thread,
-    };
-    let strided = entry("strided", true, 1);
-    if is_flexible {
-        return vec![strided];
-    }
-    // An invocation fills a word of the narrowest output.
-    let written = wiring.buffers.iter().filter(|buffer| buffer.is_written);
-    let narrowest = written.fold(4, |size, buffer| buffer.dtype.size().min(size));
-    vec![entry("contiguous", false, 4 / narrowest), strided]
 }

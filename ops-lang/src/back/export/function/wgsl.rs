@@ -1,12 +1,13 @@
 //! The pasted function in WGSL.
 
-use super::{Parameter, Passing, Wrapper};
+use super::wrapper::{Parameter, Passing, Wrapper};
 use crate::back::wgsl;
 use crate::{DType, Number};
 
 impl Wrapper<'_> {
     pub fn wgsl(&self) -> String {
-        let (name, prefix) = (self.name, format!("opsmith_{}__", self.name));
+        let name = self.name;
+        let prefix = format!("opsmith_{name}__");
         let parameters = self.declarations(|Parameter { name, dtype, .. }, is_reference| {
             let ty = wgsl::type_name(*dtype);
             if is_reference {
@@ -30,7 +31,7 @@ impl Wrapper<'_> {
         }
         format!(
             "{}\nfn {name}({parameters}){result} {{\n{body}}}\n",
-            wgsl::functions(self.instances, &prefix)
+            wgsl::functions(self.linked, &prefix)
         )
     }
 
@@ -42,7 +43,7 @@ impl Wrapper<'_> {
             name,
             dtype,
             passing,
-        } in &self.parameters[..self.inputs]
+        } in &self.parameters[..self.linked.signature.inputs().count()]
         {
             let value = match passing {
                 Passing::Value => name.clone(),

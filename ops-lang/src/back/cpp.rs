@@ -1,0 +1,165 @@
+//! What the kernels of CUDA and Metal share as C++: the struct `a`, the strided loop, and the call of the op.
+
+use super::arguments::{Member, Packing};
+use super::spec::Slot;
+use super::{ArgumentField, Arguments, Meaning, OperandKind};
+use crate::DType;
+
+/// The arguments of a kernel with room for so many `axes`, where a tensor is found by its `place`.
+pub(super) fn arguments(slots: &[Slot], axes: usize, place: Meaning, more: &[Member]) -> Arguments {
+    let mut members = vec![
+        (Meaning::Count, None, 1),
+        (Meaning::Rank, None, axes.min(1)),
+        (Meaning::Sizes, None, axes),
+    ];
+    members.extend(more);
+    for slot in slots {
+        let meaning = match slot.kind {
+            Some(OperandKind::Tensor(_)) => place,
+            Some(OperandKind::Scalar) => Meaning::Value,
+            Some(OperandKind::Index) => Meaning::First,
+            None => continue,
+        };
+        members.push((meaning, Some(slot), 1));
+        if slot.has_offset() {
+            members.push((Meaning::Strides, Some(slot), axes));
+        }
+    }
+    Packing::Words.lay_out(members)
+}
+
+/// The struct `{kernel}_arguments`.
+pub(super) fn declaration(kernel: &str, arguments: &Arguments, slots: &[Slot]) -> String {
+    let member = |field: &ArgumentField| {
+        let ArgumentField { name, dtype, .. } = field;
+        match (
+            field.meaning,
+            field.operand.and_then(|at| slots[at].stored()),
+        ) {
+            (Meaning::Address, Some(stored)) => format!("    {stored}* {name};\n"),
+            (Meaning::Value, _) => format!("    alignas(8) {dtype} {name};\n"),
+            (Meaning::Rank, _) => format!(
+                "    {dtype} {name};  // Axes are innermost first, and strides count elements.\n"
+            ),
+            _ if field.meaning.is_per_axis() => format!("    {dtype} {name}[{}];\n", field.length),
+            _ => format!("    {dtype} {name};\n"),
+        }
+    };
+    let members: String = arguments.fields.iter().map(member).collect();
+    format!(
+        "
+struct {kernel}_arguments {{
+{members}}};
+static_assert(sizeof({kernel}_arguments) == {}, \"the launcher packs another layout\");
+",
+        arguments.bytes
+    )
+}
+
+/// The types of a count and of an offset.
+pub(super) fn index_types(wide: bool) -> (DType, DType) {
+    match wide {
+        true => (DType::U64, DType::I64),
+        false => (DType::U32, DType::I32),
+    }
+}
+
+/// The loop from an element's number to each operand's offset.
+pub(super) struct StridedLoop<'s> {
+    /// The first axis, and the one after the last.
+    pub axes: [&'s str; 2],
+    /// How many axes to unroll it for, if any.
+    pub unrolled: Option<usize>,
+    /// Whether it divides in 64 bits. Otherwise it multiplies in 32, as only CUDA can.
+    pub wide: bool,
+    /// Statements that may change the `position` along an `axis`.
+    pub adjust: &'s str,
+}
+
+impl<'s> StridedLoop<'s> {
+    /// A plain loop over these axes.
+    pub fn over(start: &'s str, end: &'s str) -> Self {
+        Self {
+            axes: [start, end],
+            unrolled: None,
+            wide: true,
+            adjust: "",
+        }
+    }
+
+    /// Declares `{name}_at` for each of the slots that has an offset.
+    pub fn locate(&self, element: &str, slots: &[Slot]) -> String {
+        let [start, end] = self.axes;
+        let (count, offset) = index_types(self.wide);
+        let header = match self.unrolled {
+            Some(most) => format!(
+                "#pragma unroll
+        for (int axis = {start}; axis < {most}; ++axis) {{
+            if (axis == {end}) break;"
+            ),
+            None => format!("for (u64 axis = {start}; axis < {end}; ++axis) {{"),
+        };
+        let quotient = match self.wide {
+            true => "rest / size",
+            false => "(__umulhi(rest, (u32)a.multipliers[axis]) + rest) >> (u32)a.shifts[axis]",
+        };
+        let mut starts = String::new();
+        let mut moves = self.adjust.to_string();
+        for Slot { name, .. } in slots.iter().filter(|slot| slot.has_offset()) {
+            starts += &format!("        {offset} {name}_at = 0;\n");
+            moves +=
+                &format!("            {name}_at += position * ({offset})a.{name}_strides[axis];\n");
+        }
+        format!(
+            "{starts}        {count} rest = {element};
+        {header}
+            const {count} size = ({count})a.sizes[axis], quotient = {quotient};
+            {offset} position = ({offset})(rest - quotient * size);
+            rest = quotient;
+{moves}        }}
+"
+        )
+    }
+}
+
+/// A kernel's call of the op's function.
+pub(super) struct ElementCall<'c> {
+    pub function: String,
+    pub slots: &'c [Slot],
+    /// Converts an expression from one dtype to another.
+    pub convert: fn(&str, DType, DType) -> String,
+}
+
+impl ElementCall<'_> {
+    /// Computes one element, given an operand's element and its offset as expressions, from its name.
+    pub fn print(
+        &self,
+        indent: usize,
+        place: impl Fn(&str) -> String,
+        offset: impl Fn(&str) -> String,
+    ) -> String {
+        let mut lines = Vec::new();
+        let mut args = Vec::new();
+        let mut stores = Vec::new();
+        for slot in self.slots {
+            let Slot { name, compute, .. } = slot;
+            args.push(match slot.kind {
+                _ if slot.is_output => {
+                    let result = format!("result{}", lines.len());
+                    lines.push(format!("{compute} {result};"));
+                    if let Some(stored) = slot.stored() {
+                        let converted = (self.convert)(&result, *compute, stored);
+                        stores.push(format!("{} = {converted};", place(name)));
+                    }
+                    result
+                }
+                Some(OperandKind::Tensor(stored)) => (self.convert)(&place(name), stored, *compute),
+                Some(OperandKind::Index) => format!("a.{name}_first + {}", offset(name)),
+                _ => format!("a.{name}"),
+            });
+        }
+        lines.push(format!("{}({});", self.function, args.join(", ")));
+        let indented = |line: &String| format!("{:indent$}{line}\n", "");
+        lines.iter().chain(&stores).map(indented).collect()
+    }
+}

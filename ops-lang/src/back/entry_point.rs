@@ -1,0 +1,40 @@
+//! What a launcher must know of a kernel, in the same terms for every target.
+
+use super::{Arguments, identifier};
+
+/// One way to launch a kernel.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct EntryPoint {
+    /// The function's name.
+    pub name: String,
+    /// Whether it takes sizes and strides, rather than runs of elements.
+    pub is_strided: bool,
+    /// The threads in a block or a workgroup.
+    pub group_size: u32,
+    /// How many elements one thread takes, unless any number of threads will do.
+    pub elements_per_thread: Option<usize>,
+    /// Where its block of arguments is bound, unless that is passed by value.
+    pub argument_binding: Option<usize>,
+    /// That block.
+    pub arguments: Arguments,
+    /// The tensors that are bound, rather than given by address.
+    pub buffers: Vec<BoundTensor>,
+}
+
+/// A tensor's place among the bindings.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct BoundTensor {
+    /// The operand's position.
+    pub operand: usize,
+    /// The binding's number.
+    pub binding: usize,
+    /// Whether it is bound as writable.
+    pub is_writable: bool,
+}
+
+/// The name of the entry point for one traversal.
+pub(super) fn entry_name(stem: &str, traversal: &str) -> String {
+    format!("op_{}_{traversal}", identifier(stem))
+}
