@@ -36,7 +36,7 @@ pub enum Cause {
     Constant(String),
     #[error("tensors are on different devices, {0} and {1}: move one with `to_device`")]
     Devices(String, String),
-    #[error("a shape has {0} axes, and the most is {max}", max = crate::layout::MAX_AXES)]
+    #[error("a shape has {0} axes, and the most is {max}", max = crate::tensor::layout::MAX_AXES)]
     TooManyAxes(usize),
     #[error("the size of shape {0:?} overflows")]
     Overflow(Shape),

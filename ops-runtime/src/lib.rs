@@ -4,67 +4,40 @@
 #![allow(private_bounds)]
 #![deny(unsafe_code)]
 
-#[doc(hidden)]
-#[allow(unsafe_code)]
-mod argument;
-#[doc(hidden)]
-#[allow(unsafe_code)]
 mod call;
 #[allow(unsafe_code)]
 mod cpu;
 #[cfg(feature = "cuda")]
 #[allow(unsafe_code)]
 mod cuda;
-#[allow(unsafe_code)]
-mod device;
-mod display;
-mod element;
 mod error;
 #[cfg(feature = "export")]
 #[doc(hidden)]
 mod export;
-#[allow(unsafe_code)]
-mod float_mode;
-mod fork;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod gpu;
-#[doc(hidden)]
-mod kernel;
+mod host;
 #[doc(hidden)]
 mod lanes;
-mod layout;
-#[doc(hidden)]
-mod names;
-#[cfg(feature = "ndarray")]
-#[allow(unsafe_code)]
-mod ndarray;
-mod operand;
-#[doc(hidden)]
-mod overflow;
-mod plan;
 #[cfg(feature = "registry")]
 pub mod registry;
 mod source;
-#[allow(unsafe_code)]
 mod tensor;
 #[doc(hidden)]
 mod testing;
-mod transfer;
-#[allow(unsafe_code)]
-mod view;
 #[cfg(feature = "wgpu")]
 #[allow(unsafe_code)]
 mod wgpu;
 
 pub use cpu::Cpu;
-pub use device::Device;
-pub use element::{Element, Float, Int, Num};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
-pub use operand::Operand;
 pub use opsmith_lang::back::export::Target;
-pub use tensor::Tensor;
-pub use view::{View, ViewMut};
+pub use tensor::device::Device;
+pub use tensor::element::{Element, Float, Int, Num};
+pub use tensor::operand::Operand;
+pub use tensor::owned::Tensor;
+pub use tensor::view::{View, ViewMut};
 #[cfg(feature = "wgpu")]
 pub use wgpu::Wgpu;
 #[cfg(feature = "cuda")]
@@ -85,18 +58,22 @@ macro_rules! __register {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::__register as register;
-    pub use crate::argument::{Argument, Fresh, Target};
-    pub use crate::call::run;
-    pub use crate::element::{Compute, Scalar, class, dtype_of, from_number, is_in, to_number};
-    pub use crate::kernel::{Kernel, Requirements, cuda_source, form};
+    pub use crate::call::argument::{Argument, Fresh, Target};
+    pub use crate::call::kernel::{Kernel, Requirements, cuda_source, form};
+    pub use crate::call::overflow::insist_on_constants;
+    pub use crate::call::run::run;
     pub use crate::lanes::callable::*;
+    pub use crate::lanes::names::*;
     pub use crate::lanes::{Context, Lanes, Lanewise, OneType, TypeList};
-    pub use crate::names::*;
-    pub use crate::operand::{Anchor, Exactly, Output, Param, Promotable, Receiver, Writable};
-    pub use crate::overflow::insist_on_constants;
     #[cfg(feature = "registry")]
     pub use crate::registry::table;
     pub use crate::source::{device_function, refusal};
+    pub use crate::tensor::element::{
+        Compute, Scalar, class, dtype_of, from_number, is_in, to_number,
+    };
+    pub use crate::tensor::operand::{
+        Anchor, Exactly, Output, Param, Promotable, Receiver, Writable,
+    };
     #[cfg(feature = "wgpu")]
     pub use ::wgpu;
     pub use opsmith_lang::ir::{self, storage, uses::Uses};

@@ -1,7 +1,7 @@
 //! An op as source, for someone else's kernel.
 
 use crate::error::{Cause, Error, Result};
-use crate::float_mode;
+use crate::host::float_mode;
 use opsmith_lang::back::export::{self, Target};
 use opsmith_lang::ir::Op;
 use opsmith_lang::{DType, Number};

@@ -2,8 +2,8 @@
 
 use super::pages;
 use crate::Element;
-use crate::device::Address;
 use crate::error::{Cause, Outcome};
+use crate::tensor::device::Address;
 use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;

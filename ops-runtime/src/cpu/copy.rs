@@ -2,7 +2,7 @@
 
 use super::isa::Supported;
 use crate::Element;
-use crate::element::{convert, with_element};
+use crate::tensor::element::{convert, with_element};
 use half::bf16;
 use opsmith_lang::DType;
 

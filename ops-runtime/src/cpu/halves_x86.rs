@@ -1,7 +1,7 @@
 //! Loops that convert f16 and bf16 in registers. For a cheap op, staging them costs more than the op.
 
 use super::vector_loop::{Span, VectorLoop};
-use crate::kernel::Kernel;
+use crate::call::kernel::Kernel;
 use crate::lanes::mask::Masks32;
 use crate::lanes::{Context, Native, Stream, TypeList};
 use fearless_simd::{Avx2, Simd};

@@ -1,6 +1,6 @@
 //! The CPU: SIMD loops over runs of elements, with everything else staged through small buffers.
 
-mod board;
+mod batch;
 mod buffer;
 mod copy;
 #[cfg(target_arch = "x86_64")]
@@ -11,22 +11,21 @@ mod halves_x86;
 pub mod isa;
 pub(crate) mod loops;
 mod pages;
-mod pool;
-pub(crate) mod quick;
 mod runner;
+pub(crate) mod small_call;
 mod stage;
 mod sum;
 mod task;
-mod team;
 mod threads;
 mod tiling;
 mod transpose;
 mod vector_loop;
+mod workers;
 
-use crate::device::{Address, Backend};
 use crate::error::{During, Outcome};
+use crate::tensor::device::{Address, Backend};
 
-use crate::plan::Job;
+use crate::call::plan::Job;
 use crate::{Device, Element, Result};
 use buffer::Buffer;
 use isa::Isa;
@@ -102,7 +101,7 @@ impl Backend for Cpu {
             sums: &[],
         };
         // SAFETY: the caller's promise. Tasks have different tiles, and so different output elements.
-        team::for_each(tasks, &|task| unsafe {
+        workers::for_each(tasks, &|task| unsafe {
             work.run(threads::share(tiling.count(), task, tasks))
         });
         Ok(())

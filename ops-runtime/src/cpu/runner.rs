@@ -3,9 +3,9 @@
 use super::isa::Supported;
 use super::loops::Loops;
 use super::vector_loop::{GRANULE, Span, VectorLoop};
-use crate::kernel::Description;
+use crate::call::kernel::Description;
+use crate::call::plan::MAX_STREAMS;
 use crate::lanes::{MAX_LANES, Stream};
-use crate::plan::MAX_STREAMS;
 use arrayvec::ArrayVec;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;

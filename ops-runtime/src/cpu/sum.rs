@@ -7,14 +7,14 @@ use super::buffer::Buffer;
 use super::isa::Supported;
 use super::task::Task;
 use super::tiling::Tiling;
-use super::{Cpu, team, threads};
+use super::{Cpu, threads, workers};
 
-use crate::device::Address;
+use crate::call::kernel::{Description, form};
+use crate::call::plan::{Job, Planned, Source};
+use crate::call::transfer::Identity;
 use crate::error::Outcome;
-use crate::kernel::{Description, form};
 use crate::lanes::OneType;
-use crate::plan::{Job, Planned, Source};
-use crate::transfer::Identity;
+use crate::tensor::device::Address;
 use opsmith_lang::DType;
 
 const MAX_PARTS: usize = 64;
@@ -59,7 +59,7 @@ pub(super) unsafe fn execute(isa: Supported, job: &mut Job, tiling: &Tiling) -> 
     let spacing = length + LINE;
     let sums = Buffer::<f64>::allocate(parts * spacing, true)?;
     let (job, address) = (&*job, sums.address());
-    team::for_each(parts, &|part| {
+    workers::for_each(parts, &|part| {
         let own = |sum: &Summed| (sum.operand, at(address, part * spacing + sum.start));
         let own: Vec<_> = summed.iter().map(own).collect();
         // SAFETY: the caller's promise. Each part has its own tiles and its own sums.

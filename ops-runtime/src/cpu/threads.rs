@@ -1,7 +1,7 @@
 //! Decides how many tasks a job is worth.
 
-use crate::kernel::Description;
-use crate::plan::Job;
+use crate::call::kernel::Description;
+use crate::call::plan::Job;
 use opsmith_lang::ir::form::Form;
 use std::ops::Range;
 
@@ -48,7 +48,7 @@ pub(super) fn worthwhile_tasks(job: &Job, tiles: usize) -> usize {
 pub(super) fn tasks(job: &Job, tiles: usize) -> usize {
     match worthwhile_tasks(job, tiles) {
         1 => 1,
-        most => most.min(TASKS_PER_THREAD * super::pool::threads()),
+        most => most.min(TASKS_PER_THREAD * crate::host::pool::threads()),
     }
 }
 

@@ -5,7 +5,7 @@ use super::copy::{Rectangle, mover};
 use super::isa::{Isa, Supported};
 use super::stage::SHORT_ROW;
 use super::{LINE_BYTES, Line};
-use crate::plan::{Job, Source};
+use crate::call::plan::{Job, Source};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16, u16x8};
 use std::cell::Cell;
@@ -43,7 +43,7 @@ pub(super) fn block_shape(job: &Job) -> (usize, usize) {
 /// A block for each operand that is turned. The thread keeps their memory for its next call.
 pub(super) struct Blocks {
     memory: Vec<MaybeUninit<Line>>,
-    pub blocks: arrayvec::ArrayVec<(usize, Rectangle), { crate::plan::MAX_STREAMS }>,
+    pub blocks: arrayvec::ArrayVec<(usize, Rectangle), { crate::call::plan::MAX_STREAMS }>,
 }
 
 impl Blocks {

@@ -3,7 +3,7 @@
 //! A fast loop interleaves several vectors, to hide their latency, and stops short of any that
 //! needs a rare branch. A full loop takes one vector at a time, and runs those branches.
 
-use crate::kernel::Kernel;
+use crate::call::kernel::Kernel;
 use crate::lanes::mask::{Masks, Masks32};
 use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, TypeList};
 use fearless_simd::{Simd, SimdBase};

@@ -5,9 +5,9 @@
 //! ordering between that stream and ours is done here.
 
 use super::{Cuda, failed};
-use crate::device::Address;
 use crate::error::{Cause, During, Outcome};
-use crate::layout::Layout;
+use crate::tensor::device::Address;
+use crate::tensor::layout::Layout;
 use crate::{Element, Result, Tensor, View, ViewMut};
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};

@@ -2,11 +2,11 @@
 
 use super::kernels::{Key, Loaded};
 use super::{Cuda, failed, traversal};
-use crate::device::Address;
+use crate::call::plan::{Job, MAX_STREAMS, Source};
 use crate::error::Outcome;
 use crate::gpu::{Signature, operands};
-use crate::layout::{Axes, MAX_AXES};
-use crate::plan::{Job, MAX_STREAMS, Source};
+use crate::tensor::device::Address;
+use crate::tensor::layout::{Axes, MAX_AXES};
 use arrayvec::ArrayVec;
 use cudarc::driver::result as driver;
 use opsmith_lang::back::cuda::{self, BLOCK_THREADS, Traversal};

@@ -12,10 +12,10 @@ mod memory;
 mod sum;
 mod traversal;
 
-use crate::device::{Address, Backend};
+use crate::call::plan::Job;
 use crate::error::{Cause, During, Outcome};
-use crate::fork::Owner;
-use crate::plan::Job;
+use crate::host::process::Owner;
+use crate::tensor::device::{Address, Backend};
 use crate::{Device, Element, Result};
 use context::Context;
 use cudarc::driver::sys::CUstreamCaptureStatus;

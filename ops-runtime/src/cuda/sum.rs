@@ -4,10 +4,10 @@ use super::Cuda;
 use super::kernels::{Key, Loaded};
 use super::launch::{address, queue};
 use super::memory::Memory;
+use crate::call::plan::Job;
 use crate::error::Outcome;
 use crate::gpu::sum::{self, Axis, Level};
-use crate::layout::MAX_AXES;
-use crate::plan::Job;
+use crate::tensor::layout::MAX_AXES;
 use opsmith_lang::DType;
 use opsmith_lang::back::cuda::sum_kernel;
 

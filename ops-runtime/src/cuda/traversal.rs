@@ -1,8 +1,8 @@
 //! Chooses the kind of kernel that suits a job's layout.
 
+use crate::call::plan::{Job, Planned, Source};
 use crate::gpu::operands;
-use crate::layout::MAX_AXES;
-use crate::plan::{Job, Planned, Source};
+use crate::tensor::layout::MAX_AXES;
 use opsmith_lang::back::cuda::{MAX_TILED_BYTES, Traversal, VECTOR_BYTES};
 use std::cell::Cell;
 

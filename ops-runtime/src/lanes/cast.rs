@@ -2,7 +2,7 @@
 
 use super::primitives::{add, bit_and, bit_or, less, less_equal, not_equal, shift_right, sub};
 use super::{Lanes, Lanewise};
-use crate::element::{Scalar, convert};
+use crate::tensor::element::{Scalar, convert};
 use half::{bf16, f16};
 use opsmith_lang::DType;
 

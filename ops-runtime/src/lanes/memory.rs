@@ -1,7 +1,7 @@
 //! Registers as bytes: loads, stores and bit casts.
 
 use super::{Lanes, Lanewise, MAX_LANES, RareFlag, Register, RegisterOf};
-use crate::element::Scalar;
+use crate::tensor::element::Scalar;
 use opsmith_lang::DType;
 use std::mem::MaybeUninit;
 

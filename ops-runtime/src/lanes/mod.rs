@@ -9,6 +9,7 @@ pub mod control;
 pub(crate) mod mask;
 #[allow(unsafe_code)]
 mod memory;
+pub mod names;
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 mod narrow_x86;
@@ -24,7 +25,7 @@ pub mod table;
 #[allow(unsafe_code)]
 mod type_list;
 
-use crate::element::Scalar;
+use crate::tensor::element::Scalar;
 use operation::{Arithmetic, Comparison};
 use opsmith_lang::ir::Class;
 use opsmith_lang::ir::storage::{Halves, TypeArguments};

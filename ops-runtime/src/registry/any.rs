@@ -1,9 +1,9 @@
 //! Tensors, operands and outputs of any element type.
 
-use crate::argument::{Fresh, Target};
-use crate::element::with_element;
+use crate::call::argument::{Fresh, Target};
 use crate::error::Cause;
-use crate::operand::{Erase, Erased, Place};
+use crate::tensor::element::with_element;
+use crate::tensor::operand::{Erase, Erased, Place};
 use crate::{Cpu, Device, Element, Result, Tensor, View, ViewMut};
 use opsmith_lang::DType;
 use std::any::Any;

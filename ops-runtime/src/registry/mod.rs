@@ -5,10 +5,10 @@ mod bind;
 #[doc(hidden)]
 pub mod table;
 
-use crate::argument::{Destination, Target};
-use crate::call::run_described;
+use crate::call::argument::{Destination, Target};
+use crate::call::kernel::Description;
+use crate::call::run::run_described;
 use crate::error::{Cause, During};
-use crate::kernel::Description;
 use crate::{Device, Result};
 use opsmith_lang::DType;
 use opsmith_lang::ir::form::Form;

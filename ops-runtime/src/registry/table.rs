@@ -2,9 +2,9 @@
 
 use super::StandardOp;
 use crate::Cpu;
-use crate::element::Compute;
-use crate::kernel::{Described, Description, Kernel, form};
+use crate::call::kernel::{Described, Description, Kernel, form};
 use crate::lanes::OneType;
+use crate::tensor::element::Compute;
 use half::{bf16, f16};
 use opsmith_lang::ir::Op;
 

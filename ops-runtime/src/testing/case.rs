@@ -1,10 +1,10 @@
 //! One call's operands, in buffers that the harness lays out and reads back by index arithmetic.
 
 use super::Destination;
-use crate::element::{Compute, Storage, with_element};
 use crate::error::During;
-use crate::layout::Layout;
-use crate::operand::{Erase, Erased, Operand, Place, Promotable};
+use crate::tensor::element::{Compute, Storage, with_element};
+use crate::tensor::layout::Layout;
+use crate::tensor::operand::{Erase, Erased, Operand, Place, Promotable};
 use crate::{Device, Element, Result, Tensor, View, ViewMut};
 use opsmith_lang::{DType, Number};
 use std::any::Any;

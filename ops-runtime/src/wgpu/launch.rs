@@ -3,10 +3,10 @@
 use super::Wgpu;
 use super::pipeline::{Dispatch, Pipeline};
 use super::wiring::Wired;
+use crate::call::kernel::Description;
+use crate::call::plan::{Job, Source};
 use crate::error::Outcome;
-use crate::kernel::Description;
-use crate::layout::MAX_AXES;
-use crate::plan::{Job, Source};
+use crate::tensor::layout::MAX_AXES;
 use opsmith_lang::DType;
 use opsmith_lang::back::cuda::Slot;
 use opsmith_lang::back::wgsl::{self, Arguments, Meaning, Wiring};

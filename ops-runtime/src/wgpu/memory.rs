@@ -3,8 +3,8 @@
 use super::{OWNER, Wgpu};
 use crate::Element;
 use crate::cpu::try_vec;
-use crate::device::Address;
 use crate::error::{Cause, Outcome};
+use crate::tensor::device::Address;
 use opsmith_lang::DType;
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -90,7 +90,7 @@ impl Memory {
         self.device.0.gpu.read(&self.buffer(), |bytes| {
             let bytes = &bytes[..self.count * size_of::<T>()];
             if T::DTYPE == DType::Bool {
-                let truth = |&byte: &u8| crate::element::convert::<bool, T>(byte != 0);
+                let truth = |&byte: &u8| crate::tensor::element::convert::<bool, T>(byte != 0);
                 return elements.extend(bytes.iter().map(truth));
             }
             // SAFETY: the vector has room for these bytes, and any bits are a number.

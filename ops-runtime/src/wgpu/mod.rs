@@ -8,11 +8,11 @@ mod queue;
 mod sum;
 mod wiring;
 
-use crate::device::{Address, Backend};
+use crate::call::plan::Job;
 use crate::error::{Cause, During, Outcome};
-use crate::fork::Owner;
 use crate::gpu::Cache;
-use crate::plan::Job;
+use crate::host::process::Owner;
+use crate::tensor::device::{Address, Backend};
 use crate::{Device, Element, Result};
 use memory::Memory;
 use open::Options;

@@ -3,9 +3,9 @@
 use super::Wgpu;
 use super::memory::Memory;
 use super::pipeline::{Dispatch, Pipeline};
+use crate::call::plan::Job;
 use crate::error::Outcome;
 use crate::gpu::sum::{self, Level};
-use crate::plan::Job;
 use opsmith_lang::DType;
 use opsmith_lang::back::wgsl::{SUM_AXES, sum_shader};
 

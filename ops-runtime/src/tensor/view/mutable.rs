@@ -1,10 +1,10 @@
 //! Borrowed elements that can be written.
 
 use super::View;
-use crate::device::Address;
 use crate::error::{During, Outcome};
-use crate::layout::Layout;
-use crate::operand::Place;
+use crate::tensor::device::Address;
+use crate::tensor::layout::Layout;
+use crate::tensor::operand::Place;
 use crate::{Cpu, Device, Element, Result, Tensor};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;

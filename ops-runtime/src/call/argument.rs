@@ -1,8 +1,8 @@
 //! A call's arguments and the places for its results, with their types left to run time.
 
-use crate::device::Address;
 use crate::error::Outcome;
-use crate::operand::{Erased, Output, Param, Place, Promotable, Receiver, Writable};
+use crate::tensor::device::Address;
+use crate::tensor::operand::{Erased, Output, Param, Place, Promotable, Receiver, Writable};
 use crate::{Device, Element, Tensor, ViewMut};
 use opsmith_lang::{DType, Number};
 

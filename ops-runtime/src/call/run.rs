@@ -1,15 +1,16 @@
 //! The one way into every op: checks a call, allocates its results, and hands it to the device.
 
-use crate::argument::{Argument, Destination, Given, Target};
-use crate::element::round_to;
+use crate::call::argument::{Argument, Destination, Given, Target};
+use crate::call::kernel::{Description, Kernel, form};
+use crate::call::plan::{Job, Source};
+use crate::call::transfer::F32_COPY;
 use crate::error::{Cause, During, Outcome};
-use crate::kernel::{Description, Kernel, form};
+use crate::host::float_mode;
 use crate::lanes::TypeList;
-use crate::layout::{Axes, broadcast, broadcasts_to, checked_shape};
-use crate::operand::{Erased, Place};
-use crate::plan::{Job, Source};
-use crate::transfer::F32_COPY;
-use crate::{Device, Result, float_mode};
+use crate::tensor::element::round_to;
+use crate::tensor::layout::{Axes, broadcast, broadcasts_to, checked_shape};
+use crate::tensor::operand::{Erased, Place};
+use crate::{Device, Result};
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::{Form, PortKind};
 use opsmith_lang::{DType, Number};
@@ -22,7 +23,7 @@ pub fn run<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList, D: D
     targets: &mut [Target<'_, D>],
 ) -> Result<()> {
     let description = const { &Description::on::<K, F, Types, D>() };
-    if const { D::RUNS_LOOPS } && crate::cpu::quick::run(description, args, targets) {
+    if const { D::RUNS_LOOPS } && crate::cpu::small_call::run(description, args, targets) {
         mark_written(targets);
         return Ok(());
     }

@@ -3,8 +3,8 @@
 //! A rayon scope would deadlock a caller that holds a lock: it waits for helpers that may never
 //! start, and meanwhile runs other jobs, which may want that lock.
 
-use super::board::{Board, PATIENCE, Run};
-use crate::float_mode;
+use super::batch::{Board, PATIENCE, Run};
+use crate::host::float_mode;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -96,7 +96,7 @@ impl Team {
 /// Runs each task once. The caller works too, and then waits only for tasks that are running.
 pub(super) fn for_each(tasks: usize, run: &Run) {
     let threads = if tasks > 1 {
-        super::pool::threads().min(tasks)
+        crate::host::pool::threads().min(tasks)
     } else {
         1
     };

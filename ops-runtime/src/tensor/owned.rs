@@ -1,8 +1,8 @@
 //! Tensors that own their memory.
 
 use crate::error::{During, Outcome};
-use crate::layout::Layout;
-use crate::operand::Place;
+use crate::tensor::layout::Layout;
+use crate::tensor::operand::Place;
 use crate::{Cpu, Device, Element, Result, View, ViewMut};
 use std::ops::RangeBounds;
 

@@ -1,6 +1,6 @@
 //! Whether there is a rayon pool to share a call with.
 
-use crate::fork::{self, Owner};
+use crate::host::process::{self, Owner};
 use std::error::Error;
 use std::sync::OnceLock;
 
@@ -8,12 +8,12 @@ static OWNER: Owner = Owner::new();
 static HAS_GLOBAL_POOL: OnceLock<bool> = OnceLock::new();
 
 /// The threads of the caller's pool. It is 1 where a fork has left them behind, or none can be started.
-pub(super) fn threads() -> usize {
+pub(crate) fn threads() -> usize {
     let is_in_pool = rayon::current_thread_index().is_some();
     let has_pool = if OWNER.is_this_process() {
         is_in_pool || *HAS_GLOBAL_POOL.get_or_init(start)
     } else {
-        is_in_pool && fork::began_after_fork()
+        is_in_pool && process::began_after_fork()
     };
     if has_pool {
         rayon::current_num_threads()

@@ -1,10 +1,10 @@
 //! Copies and casts: the op that changes nothing, with the devices' own loads and stores converting.
 
-use crate::argument::{Argument, Fresh};
-use crate::call::run;
-use crate::element::{Compute, Scalar};
-use crate::kernel::{Described, Description, Kernel, form};
+use crate::call::argument::{Argument, Fresh};
+use crate::call::kernel::{Described, Description, Kernel, form};
+use crate::call::run::run;
 use crate::lanes::{Context, Lanes, Lanewise, OneType};
+use crate::tensor::element::{Compute, Scalar};
 use crate::{Cpu, Device, Element, Result, Tensor, View};
 use opsmith_lang::ir::{Arg, Block, Class, Function, Op, Role, Signature, Type};
 

@@ -1,9 +1,9 @@
 //! What the runtime asks of a place where tensors live.
 
-use crate::element::Element;
 use crate::error::Outcome;
+use crate::tensor::element::Element;
 
-use crate::plan::Job;
+use crate::call::plan::Job;
 use std::fmt::Debug;
 
 /// Where a tensor's memory is, and where ops on it run: [`Cpu`](crate::Cpu), `Cuda` with the

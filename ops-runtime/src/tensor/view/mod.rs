@@ -4,11 +4,12 @@
 
 mod mutable;
 
-use crate::device::Address;
+use crate::call::transfer;
 use crate::error::{Cause, During, Outcome};
-use crate::layout::Layout;
-use crate::operand::Place;
-use crate::{Cpu, Device, Element, Result, Tensor, transfer};
+use crate::tensor::device::Address;
+use crate::tensor::layout::Layout;
+use crate::tensor::operand::Place;
+use crate::{Cpu, Device, Element, Result, Tensor};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 

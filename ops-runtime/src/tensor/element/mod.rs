@@ -92,7 +92,7 @@ pub mod class {
 pub trait Computed: Sized {
     // Under `T: Element`, a plain name would clash with one in a trait of the user's.
     #[doc(hidden)]
-    type __Compute: Scalar + crate::operand::Param<Self>;
+    type __Compute: Scalar + crate::tensor::operand::Param<Self>;
 }
 
 /// The private part of [`Element`], which seals it.
@@ -196,7 +196,7 @@ pub(crate) fn convert<From: Element, To: Element>(value: From) -> To {
 /// Evaluates `$body` with `$T` as the element type of a dtype.
 macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::element::with_element!($dtype, $T => $body; F16 half::f16, BF16 half::bf16, F32 f32, F64 f64,
+        $crate::tensor::element::with_element!($dtype, $T => $body; F16 half::f16, BF16 half::bf16, F32 f32, F64 f64,
             I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Bool bool)
     };
     ($dtype:expr, $T:ident => $body:expr; $($variant:ident $ty:ty),*) => {

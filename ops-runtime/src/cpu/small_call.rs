@@ -2,13 +2,14 @@
 
 use super::isa::Isa;
 use super::runner::Runner;
-use crate::argument::{Argument, Destination, Given, Target};
-use crate::element::{from_number, with_element};
-use crate::kernel::Description;
+use crate::Device;
+use crate::call::argument::{Argument, Destination, Given, Target};
+use crate::call::kernel::Description;
+use crate::host::float_mode;
 use crate::lanes::{MAX_LANES, Stream};
-use crate::layout::SmallRun;
-use crate::operand::{Erased, Place};
-use crate::{Device, float_mode};
+use crate::tensor::element::{from_number, with_element};
+use crate::tensor::layout::SmallRun;
+use crate::tensor::operand::{Erased, Place};
 use opsmith_lang::ir::form::Form;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;

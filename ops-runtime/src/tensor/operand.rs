@@ -1,8 +1,8 @@
 //! What can be passed to an op's methods.
 
-use crate::device::Address;
-use crate::element::PromotesTo;
-use crate::layout::Layout;
+use crate::tensor::device::Address;
+use crate::tensor::element::PromotesTo;
+use crate::tensor::layout::Layout;
 use crate::{Cpu, Device, Element, Tensor, View, ViewMut};
 use half::{bf16, f16};
 use opsmith_lang::{DType, Number};

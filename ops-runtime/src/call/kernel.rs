@@ -1,11 +1,12 @@
 //! What `#[op]` implements for each op.
 
+use crate::Device;
+use crate::call::overflow::ConstantCheck;
 use crate::cpu::loops::{AllLoops, Compiled};
 use crate::error::Outcome;
+use crate::host::float_mode;
 use crate::lanes::callable::Declared;
 use crate::lanes::{Context, Lanes, TypeList};
-use crate::overflow::ConstantCheck;
-use crate::{Device, float_mode};
 use opsmith_lang::back::Spec;
 use opsmith_lang::back::cuda::{self, Traversal};
 use opsmith_lang::ir::Op;
@@ -142,7 +143,7 @@ impl Description {
 /// The op's kernels for tensors of these types, contiguous and strided.
 pub fn cuda_source(op: &Op, types: &[DType]) -> String {
     let strided = Traversal::Strided {
-        axes: crate::layout::MAX_AXES,
+        axes: crate::tensor::layout::MAX_AXES,
         wide: true,
     };
     let traversals = [Traversal::Contiguous, strided];

@@ -1,7 +1,7 @@
 //! Conversions from and to ndarray's arrays. None of them copies an element.
 
 use crate::error::{Cause, During};
-use crate::layout::checked_shape;
+use crate::tensor::layout::checked_shape;
 use crate::{Cpu, Element, Error, Result, Tensor, View, ViewMut};
 use ndarray::{
     Array, ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewMut, Data, DataMut, Dimension,

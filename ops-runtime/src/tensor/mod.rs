@@ -1,0 +1,15 @@
+//! What ops work on: element types, layouts, tensors and views.
+
+#[allow(unsafe_code)]
+pub(crate) mod device;
+mod display;
+pub(crate) mod element;
+pub(crate) mod layout;
+#[cfg(feature = "ndarray")]
+#[allow(unsafe_code)]
+mod ndarray;
+pub(crate) mod operand;
+#[allow(unsafe_code)]
+pub(crate) mod owned;
+#[allow(unsafe_code)]
+pub(crate) mod view;
