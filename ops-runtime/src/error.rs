@@ -36,8 +36,8 @@ pub enum Cause {
     Constant(String),
     #[error("tensors are on different devices, {0} and {1}: move one with `to_device`")]
     Devices(String, String),
-    #[error("a shape has {0} axes, and the most is {max}", max = crate::tensor::layout::MAX_AXES)]
-    TooManyAxes(usize),
+    #[error("a shape has {0} axes, and the most is {1}")]
+    TooManyAxes(usize, usize),
     #[error("the size of shape {0:?} overflows")]
     Overflow(Shape),
     #[error("can't allocate {count} elements of {dtype} on {device}")]

@@ -59,7 +59,7 @@ macro_rules! __register {
 pub mod __private {
     pub use crate::__register as register;
     pub use crate::call::argument::{Argument, Fresh, Target};
-    pub use crate::call::kernel::{Kernel, Requirements, cuda_source, form};
+    pub use crate::call::kernel::{Kernel, Requirements, form};
     pub use crate::call::overflow::insist_on_constants;
     pub use crate::call::run::run;
     pub use crate::lanes::callable::*;
@@ -67,13 +67,11 @@ pub mod __private {
     pub use crate::lanes::{Context, Lanes, Lanewise, OneType, TypeList};
     #[cfg(feature = "registry")]
     pub use crate::registry::table;
-    pub use crate::source::{device_function, refusal};
+    pub use crate::source::{cuda_source, device_function, refusal};
     pub use crate::tensor::element::{
-        Compute, Scalar, class, dtype_of, from_number, is_in, to_number,
+        Compute, Param, Scalar, class, dtype_of, from_number, is_in, to_number,
     };
-    pub use crate::tensor::operand::{
-        Anchor, Exactly, Output, Param, Promotable, Receiver, Writable,
-    };
+    pub use crate::tensor::operand::{Anchor, Exactly, Output, Promotable, Receiver, Writable};
     #[cfg(feature = "wgpu")]
     pub use ::wgpu;
     pub use opsmith_lang::ir::{self, storage, uses::Uses};

@@ -2,6 +2,9 @@
 
 use crate::error::{Cause, Error, Result};
 use crate::host::float_mode;
+use crate::tensor::layout::MAX_AXES;
+use opsmith_lang::back::Spec;
+use opsmith_lang::back::cuda::{self, Traversal};
 use opsmith_lang::back::export::{self, Target};
 use opsmith_lang::ir::Op;
 use opsmith_lang::{DType, Number};
@@ -26,4 +29,14 @@ pub fn device_function(
 /// The error of the public call that is named `call`.
 pub fn refusal(call: &'static str, reason: String) -> Error {
     Cause::Export(reason).during(call)
+}
+
+/// The op's kernels for tensors of these types, contiguous and strided.
+pub fn cuda_source(op: &Op, types: &[DType]) -> String {
+    let strided = Traversal::Strided {
+        axes: MAX_AXES,
+        wide: true,
+    };
+    let traversals = [Traversal::Contiguous, strided];
+    float_mode::with_standard(|| cuda::source(op, &Spec::plain(op, types), &traversals))
 }

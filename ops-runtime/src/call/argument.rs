@@ -1,8 +1,10 @@
 //! A call's arguments and the places for its results, with their types left to run time.
 
 use crate::error::Outcome;
-use crate::tensor::device::Address;
-use crate::tensor::operand::{Erased, Output, Param, Place, Promotable, Receiver, Writable};
+use crate::tensor::element::Param;
+use crate::tensor::memory::Address;
+use crate::tensor::memory::Place;
+use crate::tensor::operand::{Erased, Output, Promotable, Receiver, Writable};
 use crate::{Device, Element, Tensor, ViewMut};
 use opsmith_lang::{DType, Number};
 

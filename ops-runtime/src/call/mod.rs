@@ -3,6 +3,8 @@
 #[doc(hidden)]
 #[allow(unsafe_code)]
 pub(crate) mod argument;
+pub(crate) mod description;
+pub(crate) mod identity;
 #[doc(hidden)]
 pub(crate) mod kernel;
 #[doc(hidden)]
@@ -11,4 +13,4 @@ pub(crate) mod plan;
 #[doc(hidden)]
 #[allow(unsafe_code)]
 pub(crate) mod run;
-pub(crate) mod transfer;
+mod transfer;

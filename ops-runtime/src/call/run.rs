@@ -1,15 +1,17 @@
 //! The one way into every op: checks a call, allocates its results, and hands it to the device.
 
 use crate::call::argument::{Argument, Destination, Given, Target};
-use crate::call::kernel::{Description, Kernel, form};
+use crate::call::description::Description;
+use crate::call::identity::F32_COPY;
+use crate::call::kernel::{Kernel, form};
 use crate::call::plan::{Job, Source};
-use crate::call::transfer::F32_COPY;
 use crate::error::{Cause, During, Outcome};
 use crate::host::float_mode;
 use crate::lanes::TypeList;
 use crate::tensor::element::round_to;
 use crate::tensor::layout::{Axes, broadcast, broadcasts_to, checked_shape};
-use crate::tensor::operand::{Erased, Place};
+use crate::tensor::memory::Place;
+use crate::tensor::operand::Erased;
 use crate::{Device, Result};
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::{Form, PortKind};
@@ -22,7 +24,7 @@ pub fn run<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList, D: D
     args: &[Argument<'_, D>],
     targets: &mut [Target<'_, D>],
 ) -> Result<()> {
-    let description = const { &Description::on::<K, F, Types, D>() };
+    let description = const { &Description::with_loops::<K, F, Types>(D::RUNS_LOOPS) };
     if const { D::RUNS_LOOPS } && crate::cpu::small_call::run(description, args, targets) {
         mark_written(targets);
         return Ok(());

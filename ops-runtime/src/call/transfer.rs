@@ -1,64 +1,61 @@
-//! Copies and casts: the op that changes nothing, with the devices' own loads and stores converting.
+//! The methods that copy and cast, which are calls of the identity op.
 
-use crate::call::argument::{Argument, Fresh};
-use crate::call::kernel::{Described, Description, Kernel, form};
-use crate::call::run::run;
-use crate::lanes::{Context, Lanes, Lanewise, OneType};
-use crate::tensor::element::{Compute, Scalar};
-use crate::{Cpu, Device, Element, Result, Tensor, View};
-use opsmith_lang::ir::{Arg, Block, Class, Function, Op, Role, Signature, Type};
+use super::argument::{Argument, Fresh};
+use super::identity::Identity;
+use super::kernel::form;
+use super::run::run;
+use crate::error::During;
+use crate::lanes::OneType;
+use crate::tensor::element::Compute;
+use crate::{Device, Element, Result, Tensor, View, ViewMut};
 
-pub(crate) struct Identity;
+impl<T: Element, D: Device> View<'_, T, D> {
+    /// Copies out the elements, in row-major order.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        copy::<T, T, D>("to_vec", self)?.into_vec()
+    }
 
-static IDENTITY: Op = Op {
-    name: "copy",
-    signature: Signature {
-        generics: &[Class::Element],
-        args: &[Arg {
-            name: "x",
-            role: Role::Input,
-            ty: Type::Param(0),
-        }],
-        returns: &[Type::Param(0)],
-    },
-    body: Function {
-        params: &[0],
-        block: Block {
-            stmts: &[],
-            results: &[0],
-        },
-        types: &[Some(Type::Param(0))],
-    },
-    rules: &[],
-    no_grad: true,
-    rounds_scalars: false,
-    callees: &[],
-    type_arguments: &[],
-    constants: &[],
-};
+    /// A row-major copy on `device`.
+    pub fn to_device<E: Device>(&self, device: &E) -> Result<Tensor<T, E>> {
+        let elements = copy::<T, T, D>("to_device", self)?.into_vec()?;
+        Tensor::upload(device, elements, self.shape()).during("to_device")
+    }
 
-impl Described for Identity {
-    const OP: &'static Op<'static> = &IDENTITY;
-    const COST: u64 = 0;
-}
-
-impl<T: Scalar> Kernel<form::Value, OneType<T>> for Identity {
-    type Params = ();
-    type Inputs = OneType<T>;
-    type Outputs = OneType<T>;
-
-    #[inline(always)]
-    fn step<L: Lanes>(_: Context<L>, (): (), x: Lanewise<T, L>) -> Lanewise<T, L> {
-        x
+    /// A row-major copy with another element type, or the same one.
+    ///
+    /// It converts as Rust's `as` does: floats are rounded once, a float saturates to an integer
+    /// with NaN as 0, and integers wrap. A `bool` is whether the value isn't zero.
+    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
+        copy("cast", self)
     }
 }
 
-/// Compiled once, here, for the runtime's own use.
-pub(crate) static F32_COPY: Description =
-    Description::on::<Identity, form::Value, OneType<f32>, Cpu>();
+impl<T: Element, D: Device> ViewMut<'_, T, D> {
+    /// See [`View::to_vec`].
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.view().to_vec()
+    }
+
+    /// See [`View::to_device`].
+    pub fn to_device<E: Device>(&self, device: &E) -> Result<Tensor<T, E>> {
+        self.view().to_device(device)
+    }
+
+    /// See [`View::cast`].
+    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
+        self.view().cast()
+    }
+}
+
+impl<T: Element, D: Device> Tensor<T, D> {
+    /// A copy with another element type. See [`View::cast`].
+    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
+        self.view().cast()
+    }
+}
 
 /// A row-major copy of `view`, converted to `U`.
-pub(crate) fn copy<T: Element, U: Element, D: Device>(
+fn copy<T: Element, U: Element, D: Device>(
     call: &'static str,
     view: &View<T, D>,
 ) -> Result<Tensor<U, D>> {

@@ -3,7 +3,7 @@
 use super::pages;
 use crate::Element;
 use crate::error::{Cause, Outcome};
-use crate::tensor::device::Address;
+use crate::tensor::memory::Address;
 use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;

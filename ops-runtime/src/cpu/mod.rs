@@ -23,7 +23,8 @@ mod vector_loop;
 mod workers;
 
 use crate::error::{During, Outcome};
-use crate::tensor::device::{Address, Backend};
+use crate::tensor::device::Backend;
+use crate::tensor::memory::Address;
 
 use crate::call::plan::Job;
 use crate::{Device, Element, Result};

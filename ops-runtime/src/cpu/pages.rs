@@ -1,6 +1,6 @@
 //! Spares large results their page faults, which cost more than most ops do.
 
-use crate::tensor::device::Address;
+use crate::tensor::memory::Address;
 use std::alloc::{self, Layout};
 use std::sync::{Mutex, MutexGuard};
 

@@ -3,7 +3,7 @@
 use super::isa::Supported;
 use super::loops::Loops;
 use super::vector_loop::{GRANULE, Span, VectorLoop};
-use crate::call::kernel::Description;
+use crate::call::description::Description;
 use crate::call::plan::MAX_STREAMS;
 use crate::lanes::{MAX_LANES, Stream};
 use arrayvec::ArrayVec;

@@ -7,14 +7,15 @@ use super::buffer::Buffer;
 use super::isa::Supported;
 use super::task::Task;
 use super::tiling::Tiling;
-use super::{Cpu, threads, workers};
+use super::{threads, workers};
 
-use crate::call::kernel::{Description, form};
+use crate::call::description::Description;
+use crate::call::identity::Identity;
+use crate::call::kernel::form;
 use crate::call::plan::{Job, Planned, Source};
-use crate::call::transfer::Identity;
 use crate::error::Outcome;
 use crate::lanes::OneType;
-use crate::tensor::device::Address;
+use crate::tensor::memory::Address;
 use opsmith_lang::DType;
 
 const MAX_PARTS: usize = 64;
@@ -107,7 +108,7 @@ fn at(sums: Address, position: usize) -> Address {
 /// Copies f64 `totals` to `target`, over the job's axes that the target has.
 unsafe fn round_into(isa: Supported, job: &Job, totals: Planned, target: Planned) {
     let mut copy = Job::new(
-        const { &Description::on::<Identity, form::Value, OneType<f64>, Cpu>() },
+        const { &Description::with_loops::<Identity, form::Value, OneType<f64>>(true) },
         &[],
     );
     copy.sizes.extend(

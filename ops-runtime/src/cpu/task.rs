@@ -7,7 +7,7 @@ use super::tiling::{Tile, Tiling};
 use super::transpose::{Blocks, turn};
 use crate::call::plan::{Job, MAX_STREAMS, Source};
 use crate::lanes::finish_bypassing;
-use crate::tensor::device::Address;
+use crate::tensor::memory::Address;
 use arrayvec::ArrayVec;
 use opsmith_lang::DType;
 use std::ops::Range;

@@ -1,6 +1,6 @@
 //! Decides how many tasks a job is worth.
 
-use crate::call::kernel::Description;
+use crate::call::description::Description;
 use crate::call::plan::Job;
 use opsmith_lang::ir::form::Form;
 use std::ops::Range;

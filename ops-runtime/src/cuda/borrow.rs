@@ -6,8 +6,8 @@
 
 use super::{Cuda, failed};
 use crate::error::{Cause, During, Outcome};
-use crate::tensor::device::Address;
 use crate::tensor::layout::Layout;
+use crate::tensor::memory::Address;
 use crate::{Element, Result, Tensor, View, ViewMut};
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};

@@ -5,7 +5,7 @@ use super::failure::{FREE_MEMORY, failed};
 use crate::Element;
 use crate::cpu::try_vec;
 use crate::error::{Cause, Outcome};
-use crate::tensor::device::Address;
+use crate::tensor::memory::Address;
 use cudarc::driver::sys::{CUdeviceptr, CUresult, CUstream};
 use cudarc::driver::{DriverError, result as driver};
 use opsmith_lang::DType;

@@ -3,7 +3,7 @@
 
 use crate::call::plan::{Job, Planned, Source};
 use crate::error::Outcome;
-use crate::tensor::device::Address;
+use crate::tensor::memory::Address;
 use opsmith_lang::DType;
 
 /// The most terms that one thread adds.

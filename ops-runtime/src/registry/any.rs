@@ -3,7 +3,8 @@
 use crate::call::argument::{Fresh, Target};
 use crate::error::Cause;
 use crate::tensor::element::with_element;
-use crate::tensor::operand::{Erase, Erased, Place};
+use crate::tensor::memory::Place;
+use crate::tensor::operand::{Erase, Erased};
 use crate::{Cpu, Device, Element, Result, Tensor, View, ViewMut};
 use opsmith_lang::DType;
 use std::any::Any;

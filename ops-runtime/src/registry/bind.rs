@@ -2,7 +2,7 @@
 
 use super::{AnyOperand, StandardOp};
 use crate::call::argument::{Argument, Given};
-use crate::call::kernel::Description;
+use crate::call::description::Description;
 use crate::error::{Cause, Outcome};
 use crate::tensor::element::{round_to, with_element};
 use crate::tensor::operand::Erased;

@@ -6,7 +6,7 @@ mod bind;
 pub mod table;
 
 use crate::call::argument::{Destination, Target};
-use crate::call::kernel::Description;
+use crate::call::description::Description;
 use crate::call::run::run_described;
 use crate::error::{Cause, During};
 use crate::{Device, Result};

@@ -1,8 +1,8 @@
 //! Lists an op's kernels for every type in a class, which has rustc compile them all.
 
 use super::StandardOp;
-use crate::Cpu;
-use crate::call::kernel::{Described, Description, Kernel, form};
+use crate::call::description::Description;
+use crate::call::kernel::{Described, Kernel, form};
 use crate::lanes::OneType;
 use crate::tensor::element::Compute;
 use half::{bf16, f16};
@@ -17,7 +17,7 @@ macro_rules! classes {
     ($($class:ident: $($ty:ident)*;)*) => {$(
         pub enum $class {}
         impl<K: Described $(+ Kernel<F, OneType<Compute<$ty>>>)*, F: form::Marker> Covers<K, F> for $class {
-            const KERNELS: &'static [Description] = &[$(Description::on::<K, F, OneType<$ty>, Cpu>()),*];
+            const KERNELS: &'static [Description] = &[$(Description::with_loops::<K, F, OneType<$ty>>(true)),*];
         }
     )*};
 }

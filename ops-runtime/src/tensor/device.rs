@@ -2,6 +2,7 @@
 
 use crate::error::Outcome;
 use crate::tensor::element::Element;
+use crate::tensor::memory::Address;
 
 use crate::call::plan::Job;
 use std::fmt::Debug;
@@ -9,15 +10,6 @@ use std::fmt::Debug;
 /// Where a tensor's memory is, and where ops on it run: [`Cpu`](crate::Cpu), `Cuda` with the
 /// feature `cuda`, or `Wgpu` with the feature `wgpu`. This trait is sealed.
 pub trait Device: Backend + Clone + Debug + PartialEq + Send + Sync + 'static {}
-
-/// The start of a buffer, in a device's own terms. It grants no access by itself.
-#[derive(Clone, Copy, Debug)]
-pub struct Address(pub *mut u8);
-
-// SAFETY: only the views and jobs that hold an address use it, under the borrows that they carry.
-unsafe impl Send for Address {}
-// SAFETY: as above.
-unsafe impl Sync for Address {}
 
 /// The private part of [`Device`], which seals it.
 pub(crate) trait Backend: Sized {

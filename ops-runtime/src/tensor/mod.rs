@@ -5,6 +5,8 @@ pub(crate) mod device;
 mod display;
 pub(crate) mod element;
 pub(crate) mod layout;
+#[allow(unsafe_code)]
+pub(crate) mod memory;
 #[cfg(feature = "ndarray")]
 #[allow(unsafe_code)]
 mod ndarray;

@@ -1,27 +1,10 @@
 //! What can be passed to an op's methods.
 
-use crate::tensor::device::Address;
-use crate::tensor::element::PromotesTo;
-use crate::tensor::layout::Layout;
+use crate::tensor::element::{Param, PromotesTo};
+use crate::tensor::memory::Place;
 use crate::{Cpu, Device, Element, Tensor, View, ViewMut};
 use half::{bf16, f16};
-use opsmith_lang::{DType, Number};
-
-/// A borrowed tensor of any element type.
-pub(crate) struct Place<'a, D> {
-    pub(crate) device: &'a D,
-    pub(crate) address: Address,
-    pub(crate) dtype: DType,
-    pub(crate) layout: &'a Layout,
-}
-
-impl<D> Clone for Place<'_, D> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<D> Copy for Place<'_, D> {}
+use opsmith_lang::Number;
 
 /// An operand, with its types left to run time.
 pub(crate) enum Erased<'a, D> {
@@ -50,13 +33,6 @@ pub trait Operand<T: Element, D: Device = Cpu>: Promotable<T, D> {}
     note = "convert a tensor with `cast`, and move it with `to_device`"
 )]
 pub trait Promotable<T, D>: Erase<D> {}
-
-/// A `#[param]`: a `T`, or an `f32` where `T` is f16 or bf16.
-#[diagnostic::on_unimplemented(
-    message = "expected a scalar `{T}`, found `{Self}`",
-    note = "a `#[param]` is one number for the whole call"
-)]
-pub trait Param<T>: Element {}
 
 /// What an op's trait is implemented for.
 pub trait Receiver: Erase<Self::Device> {

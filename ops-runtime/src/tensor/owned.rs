@@ -2,13 +2,12 @@
 
 use crate::error::{During, Outcome};
 use crate::tensor::layout::Layout;
-use crate::tensor::operand::Place;
-use crate::{Cpu, Device, Element, Result, View, ViewMut};
-use std::ops::RangeBounds;
+use crate::tensor::memory::Place;
+use crate::{Cpu, Device, Element, Result};
 
 /// A row-major array of up to 16 axes that owns its memory on a device.
 ///
-/// Ops are its methods, wherever their traits are in scope. For any other layout, take a [`View`].
+/// Ops are its methods, wherever their traits are in scope. For any other layout, take a [`View`](crate::View).
 pub struct Tensor<T: Element, D: Device = Cpu> {
     memory: D::__Memory<T>,
     layout: Layout,
@@ -121,69 +120,12 @@ impl<T: Element, D: Device> Tensor<T, D> {
             .during("to_device")
     }
 
-    /// A copy with another element type. See [`View::cast`].
-    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
-        self.view().cast()
-    }
-
     /// The same elements in another shape, without a copy.
     pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         Ok(Self {
             layout: self.layout.reshape(shape.as_ref()).during("reshape")?,
             ..self
         })
-    }
-
-    /// Borrows the elements.
-    pub fn view(&self) -> View<'_, T, D> {
-        // SAFETY: the layout is the buffer's, which is borrowed for as long as the view lives.
-        unsafe { View::new(&self.device, D::address(&self.memory), self.layout.clone()) }
-    }
-
-    /// Borrows the elements, to write them.
-    pub fn view_mut(&mut self) -> ViewMut<'_, T, D> {
-        // SAFETY: the buffer is borrowed exclusively, and a row-major layout repeats no element.
-        unsafe { ViewMut::new(self.view()) }
-    }
-
-    /// See [`View::slice_axis`].
-    pub fn slice_axis(
-        &self,
-        axis: usize,
-        range: impl RangeBounds<usize>,
-        step: isize,
-    ) -> Result<View<'_, T, D>> {
-        self.view().slice_axis(axis, range, step)
-    }
-
-    /// See [`View::index_axis`].
-    pub fn index_axis(&self, axis: usize, index: usize) -> Result<View<'_, T, D>> {
-        self.view().index_axis(axis, index)
-    }
-
-    /// See [`View::split_at`].
-    pub fn split_at(&self, axis: usize, index: usize) -> Result<(View<'_, T, D>, View<'_, T, D>)> {
-        self.view().split_at(axis, index)
-    }
-
-    /// See [`View::flip`].
-    pub fn flip(&self, axis: usize) -> Result<View<'_, T, D>> {
-        self.view().flip(axis)
-    }
-
-    /// See [`View::permute`].
-    pub fn permute(&self, axes: impl AsRef<[usize]>) -> Result<View<'_, T, D>> {
-        self.view().permute(axes)
-    }
-
-    /// See [`View::t`].
-    pub fn t(&self) -> View<'_, T, D> {
-        self.view().t()
-    }
-
-    /// See [`View::broadcast_to`].
-    pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Result<View<'_, T, D>> {
-        self.view().broadcast_to(shape)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Wgpu;
 use super::pipeline::{Dispatch, Pipeline};
 use super::wiring::Wired;
-use crate::call::kernel::Description;
+use crate::call::description::Description;
 use crate::call::plan::{Job, Source};
 use crate::error::Outcome;
 use crate::tensor::layout::MAX_AXES;

@@ -4,7 +4,7 @@ use super::{OWNER, Wgpu};
 use crate::Element;
 use crate::cpu::try_vec;
 use crate::error::{Cause, Outcome};
-use crate::tensor::device::Address;
+use crate::tensor::memory::Address;
 use opsmith_lang::DType;
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};

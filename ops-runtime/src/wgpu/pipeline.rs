@@ -3,7 +3,7 @@
 use super::queue::Gpu;
 use crate::error::{Cause, Outcome};
 use opsmith_lang::back::wgsl::WORKGROUP_SIZE;
-use wgpu::BufferBindingType;
+use wgpu::{BufferBindingType, BufferUsages};
 
 /// What every adapter allows on one axis.
 const MOST_WORKGROUPS: u32 = 65_535;
@@ -79,7 +79,7 @@ pub(super) struct Dispatch {
 }
 
 impl Dispatch {
-    pub fn record(
+    fn record(
         &self,
         device: &wgpu::Device,
         pass: &mut wgpu::ComputePass,
@@ -102,5 +102,26 @@ impl Dispatch {
         pass.set_pipeline(&self.pipeline.pipeline);
         pass.set_bind_group(0, &group, &[]);
         pass.dispatch_workgroups(workgroups.div_ceil(rows), rows, 1);
+    }
+}
+
+impl Gpu {
+    /// Queues the dispatches, in order. If one is invalid, none runs.
+    pub fn run<'d>(&self, dispatches: impl IntoIterator<Item = &'d Dispatch>) -> Outcome<()> {
+        const WHAT: &str = "run a shader";
+        let commands = self.attempt(WHAT, || {
+            let mut encoder = self.device.create_command_encoder(&Default::default());
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            for dispatch in dispatches {
+                let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
+                let arguments = self.buffer(dispatch.arguments.len(), usage);
+                self.queue.write_buffer(&arguments, 0, &dispatch.arguments);
+                dispatch.record(&self.device, &mut pass, &arguments);
+            }
+            drop(pass);
+            encoder.finish()
+        })?;
+        self.attempt(WHAT, || self.queue.submit([commands]))?;
+        Ok(())
     }
 }

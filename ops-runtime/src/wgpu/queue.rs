@@ -1,6 +1,5 @@
 //! The calls into wgpu, whose errors would otherwise be panics.
 
-use super::pipeline::Dispatch;
 use crate::error::{Cause, Outcome};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -55,7 +54,7 @@ impl Gpu {
         }
     }
 
-    fn buffer(&self, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
+    pub fn buffer(&self, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
         self.device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
             // Accesses are of whole words, and no binding may be empty.
@@ -135,25 +134,6 @@ impl Gpu {
             Ok(polled) => polled.map(drop).map_err(|error| failed(WHAT, error)),
             Err(_) => Err(failed(WHAT, "the driver failed")),
         }
-    }
-
-    /// Queues the dispatches, in order. If one is invalid, none runs.
-    pub fn run<'d>(&self, dispatches: impl IntoIterator<Item = &'d Dispatch>) -> Outcome<()> {
-        const WHAT: &str = "run a shader";
-        let commands = self.attempt(WHAT, || {
-            let mut encoder = self.device.create_command_encoder(&Default::default());
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            for dispatch in dispatches {
-                let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
-                let arguments = self.buffer(dispatch.arguments.len(), usage);
-                self.queue.write_buffer(&arguments, 0, &dispatch.arguments);
-                dispatch.record(&self.device, &mut pass, &arguments);
-            }
-            drop(pass);
-            encoder.finish()
-        })?;
-        self.attempt(WHAT, || self.queue.submit([commands]))?;
-        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@
 
 use crate::call::plan::{Job, Source};
 use crate::gpu::{KernelOperand, operands};
-use crate::tensor::device::Address;
+use crate::tensor::memory::Address;
 use opsmith_lang::back::wgsl::Wiring;
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::Form;

@@ -2,7 +2,7 @@
 
 mod types;
 
-use crate::lanes::Item;
+use crate::lanes::register::Item;
 use opsmith_lang::ir::{Class, Literal};
 use opsmith_lang::{DType, Number};
 use std::fmt::{Debug, Display};
@@ -92,7 +92,7 @@ pub mod class {
 pub trait Computed: Sized {
     // Under `T: Element`, a plain name would clash with one in a trait of the user's.
     #[doc(hidden)]
-    type __Compute: Scalar + crate::tensor::operand::Param<Self>;
+    type __Compute: Scalar + Param<Self>;
 }
 
 /// The private part of [`Element`], which seals it.
@@ -141,6 +141,13 @@ pub(crate) trait Storage: Sized {
     note = "convert it with `cast`"
 )]
 pub trait PromotesTo<T> {}
+
+/// A `#[param]`: a `T`, or an `f32` where `T` is f16 or bf16.
+#[diagnostic::on_unimplemented(
+    message = "expected a scalar `{T}`, found `{Self}`",
+    note = "a `#[param]` is one number for the whole call"
+)]
+pub trait Param<T>: Element {}
 
 /// A type that bodies compute in.
 #[diagnostic::on_unimplemented(

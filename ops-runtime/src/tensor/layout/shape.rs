@@ -10,7 +10,7 @@ pub(crate) type Axes<T> = ArrayVec<T, MAX_AXES>;
 /// Refuses a shape whose sizes overflow, even if one of them is 0.
 pub(crate) fn checked_shape(shape: &[usize]) -> Outcome<&[usize]> {
     if shape.len() > MAX_AXES {
-        return Err(Cause::TooManyAxes(shape.len()));
+        return Err(Cause::TooManyAxes(shape.len(), MAX_AXES));
     }
     let count = shape
         .iter()

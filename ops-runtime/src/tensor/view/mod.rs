@@ -3,13 +3,13 @@
 //! A view holds an address, never a slice over its span: the gaps may be another thread's.
 
 mod mutable;
+mod of_tensor;
 
-use crate::call::transfer;
 use crate::error::{Cause, During, Outcome};
-use crate::tensor::device::Address;
 use crate::tensor::layout::Layout;
-use crate::tensor::operand::Place;
-use crate::{Cpu, Device, Element, Result, Tensor};
+use crate::tensor::memory::Address;
+use crate::tensor::memory::Place;
+use crate::{Cpu, Device, Element, Result};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
@@ -116,25 +116,6 @@ impl<'a, T: Element, D: Device> View<'a, T, D> {
     /// The same view.
     pub fn view(&self) -> Self {
         self.clone()
-    }
-
-    /// Copies out the elements, in row-major order.
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        transfer::copy::<T, T, D>("to_vec", self)?.into_vec()
-    }
-
-    /// A row-major copy on `device`.
-    pub fn to_device<E: Device>(&self, device: &E) -> Result<Tensor<T, E>> {
-        let elements = transfer::copy::<T, T, D>("to_device", self)?.into_vec()?;
-        Tensor::upload(device, elements, self.shape()).during("to_device")
-    }
-
-    /// A row-major copy with another element type, or the same one.
-    ///
-    /// It converts as Rust's `as` does: floats are rounded once, a float saturates to an integer
-    /// with NaN as 0, and integers wrap. A `bool` is whether the value isn't zero.
-    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
-        transfer::copy("cast", self)
     }
 
     /// Every `step`-th element of `range` along `axis`. A negative step starts from the range's end.

@@ -2,10 +2,10 @@
 
 use super::View;
 use crate::error::{During, Outcome};
-use crate::tensor::device::Address;
 use crate::tensor::layout::Layout;
-use crate::tensor::operand::Place;
-use crate::{Cpu, Device, Element, Result, Tensor};
+use crate::tensor::memory::Address;
+use crate::tensor::memory::Place;
+use crate::{Cpu, Device, Element, Result};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
@@ -112,21 +112,6 @@ impl<'a, T: Element, D: Device> ViewMut<'a, T, D> {
     /// Borrows the elements for a shorter time.
     pub fn view_mut(&mut self) -> ViewMut<'_, T, D> {
         ViewMut::narrowed(self.view.clone())
-    }
-
-    /// See [`View::to_vec`].
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.view.to_vec()
-    }
-
-    /// See [`View::to_device`].
-    pub fn to_device<E: Device>(&self, device: &E) -> Result<Tensor<T, E>> {
-        self.view.to_device(device)
-    }
-
-    /// See [`View::cast`].
-    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
-        self.view.cast()
     }
 
     /// See [`View::slice_axis`].

@@ -1,0 +1,56 @@
+//! The op that changes nothing. With a device's own loads and stores converting, it copies and casts.
+
+use super::description::Description;
+use super::kernel::{Described, Kernel, form};
+use crate::lanes::{Context, Lanes, Lanewise, OneType};
+use crate::tensor::element::Scalar;
+use opsmith_lang::ir::{Arg, Block, Class, Function, Op, Role, Signature, Type};
+
+pub(crate) struct Identity;
+
+static IDENTITY: Op = Op {
+    name: "copy",
+    signature: Signature {
+        generics: &[Class::Element],
+        args: &[Arg {
+            name: "x",
+            role: Role::Input,
+            ty: Type::Param(0),
+        }],
+        returns: &[Type::Param(0)],
+    },
+    body: Function {
+        params: &[0],
+        block: Block {
+            stmts: &[],
+            results: &[0],
+        },
+        types: &[Some(Type::Param(0))],
+    },
+    rules: &[],
+    no_grad: true,
+    rounds_scalars: false,
+    callees: &[],
+    type_arguments: &[],
+    constants: &[],
+};
+
+impl Described for Identity {
+    const OP: &'static Op<'static> = &IDENTITY;
+    const COST: u64 = 0;
+}
+
+impl<T: Scalar> Kernel<form::Value, OneType<T>> for Identity {
+    type Params = ();
+    type Inputs = OneType<T>;
+    type Outputs = OneType<T>;
+
+    #[inline(always)]
+    fn step<L: Lanes>(_: Context<L>, (): (), x: Lanewise<T, L>) -> Lanewise<T, L> {
+        x
+    }
+}
+
+/// Compiled once, here, for the runtime's own use.
+pub(crate) static F32_COPY: Description =
+    Description::with_loops::<Identity, form::Value, OneType<f32>>(true);

@@ -1,0 +1,29 @@
+//! Memory on any device, with its element type left to run time.
+
+use super::layout::Layout;
+use opsmith_lang::DType;
+
+/// The start of a buffer, in a device's own terms. It grants no access by itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Address(pub *mut u8);
+
+// SAFETY: only the views and jobs that hold an address use it, under the borrows that they carry.
+unsafe impl Send for Address {}
+// SAFETY: as above.
+unsafe impl Sync for Address {}
+
+/// A borrowed tensor of any element type.
+pub(crate) struct Place<'a, D> {
+    pub(crate) device: &'a D,
+    pub(crate) address: Address,
+    pub(crate) dtype: DType,
+    pub(crate) layout: &'a Layout,
+}
+
+impl<D> Clone for Place<'_, D> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<D> Copy for Place<'_, D> {}
