@@ -1,7 +1,7 @@
 //! What `#[op]` implements for each op.
 
 use crate::lanes::callable::Declared;
-use crate::lanes::{Context, Lanes, TypeList};
+use crate::lanes::{Context, Lanes, Streamed, TypeList};
 use opsmith_lang::Number;
 use opsmith_lang::ir::{Op, form::Form, storage::Halves, uses::Uses};
 
@@ -47,8 +47,8 @@ pub type Requirements = fn(&[Number], Halves) -> Option<&'static str>;
 pub trait Kernel<F, Types>: Described {
     type Params: TypeList;
     /// The other arguments, and then any `dy`.
-    type Inputs: TypeList;
-    type Outputs: TypeList;
+    type Inputs: Streamed;
+    type Outputs: Streamed;
     const UNMET: Requirements = |_, _| None;
 
     fn step<L: Lanes>(

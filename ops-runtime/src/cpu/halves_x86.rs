@@ -3,7 +3,7 @@
 use super::vector_loop::{Span, VectorLoop};
 use crate::call::kernel::Kernel;
 use crate::lanes::mask::Masks32;
-use crate::lanes::{Context, Native, Stream, TypeList};
+use crate::lanes::{Context, Native, Stream, Streamed, TypeList};
 use fearless_simd::{Avx2, Simd};
 use opsmith_lang::DType;
 use std::arch::x86_64::*;

@@ -5,7 +5,7 @@
 
 use crate::call::kernel::Kernel;
 use crate::lanes::mask::{Masks, Masks32};
-use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, TypeList};
+use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, Streamed, TypeList};
 use fearless_simd::{Simd, SimdBase};
 use opsmith_lang::Number;
 use opsmith_lang::ir::storage::Halves;

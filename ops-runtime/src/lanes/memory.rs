@@ -1,7 +1,7 @@
 //! Registers as bytes: loads, stores and bit casts.
 
-use super::{Lanes, Lanewise, MAX_LANES, RareFlag, Register, RegisterOf};
-use crate::tensor::element::Scalar;
+use super::{Lanes, Lanewise, MAX_LANES, OneType, RareFlag, Register, RegisterOf, TypeList};
+use crate::tensor::element::{Element, Scalar};
 use opsmith_lang::DType;
 use std::mem::MaybeUninit;
 
@@ -23,6 +23,77 @@ impl Stream {
             pointer,
             step: steps.into(),
             bypasses: false,
+        }
+    }
+}
+
+/// A list of types whose values a loop loads and stores.
+pub trait Streamed: TypeList {
+    /// A stream of each, held in locals so that the loop needn't reload them.
+    type Streams: Copy;
+
+    fn streams(streams: &[Stream]) -> Self::Streams;
+
+    /// # Safety
+    /// Each stream holds its type, and `L::COUNT` of them are readable from element `position * step`.
+    unsafe fn load<L: Lanes>(lanes: L, streams: Self::Streams, position: usize) -> Self::Values<L>;
+
+    /// # Safety
+    /// As for `load`, but they are writable.
+    unsafe fn store<L: Lanes>(values: Self::Values<L>, streams: Self::Streams, position: usize);
+}
+
+impl Streamed for () {
+    type Streams = ();
+
+    #[inline(always)]
+    fn streams(_: &[Stream]) {}
+    unsafe fn load<L: Lanes>(_: L, (): (), _: usize) {}
+    unsafe fn store<L: Lanes>((): (), (): (), _: usize) {}
+}
+
+impl<T: Element> Streamed for OneType<T> {
+    type Streams = Stream;
+
+    #[inline(always)]
+    fn streams(streams: &[Stream]) -> Stream {
+        const { assert!(!T::DTYPE.is_half()) };
+        streams[0]
+    }
+
+    #[inline(always)]
+    unsafe fn load<L: Lanes>(lanes: L, stream: Stream, position: usize) -> Self::Values<L> {
+        // SAFETY: the caller's promise.
+        unsafe { Lanewise::load(lanes, stream, position) }
+    }
+
+    #[inline(always)]
+    unsafe fn store<L: Lanes>(value: Self::Values<L>, stream: Stream, position: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { value.store(stream, position) }
+    }
+}
+
+impl<A: Streamed, B: Streamed> Streamed for (A, B) {
+    type Streams = (A::Streams, B::Streams);
+
+    #[inline(always)]
+    fn streams(streams: &[Stream]) -> Self::Streams {
+        (A::streams(streams), B::streams(&streams[A::LENGTH..]))
+    }
+
+    #[inline(always)]
+    unsafe fn load<L: Lanes>(lanes: L, (a, b): Self::Streams, position: usize) -> Self::Values<L> {
+        // SAFETY: the caller's promise.
+        unsafe { (A::load(lanes, a, position), B::load(lanes, b, position)) }
+    }
+
+    #[inline(always)]
+    unsafe fn store<L: Lanes>(values: Self::Values<L>, streams: Self::Streams, position: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            A::store(values.0, streams.0, position);
+            B::store(values.1, streams.1, position);
         }
     }
 }
@@ -49,10 +120,9 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
         })
     }
 
-    /// # Safety
-    /// The stream holds `T`, and `L::COUNT` of them are readable from element `position * step`.
+    /// As [`Streamed::load`].
     #[inline(always)]
-    pub(super) unsafe fn load(lanes: L, stream: Stream, position: usize) -> Self {
+    unsafe fn load(lanes: L, stream: Stream, position: usize) -> Self {
         let first = stream
             .pointer
             .cast::<T>()
@@ -60,15 +130,9 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
         #[cfg(target_arch = "x86_64")]
         if const { Self::IS_WIDENED } {
             let mut value = Self::splat(lanes, T::default());
+            let words = (&raw mut value.register).cast();
             // SAFETY: the register is a word for each element, and `lanes` shows that its instructions exist.
-            unsafe {
-                super::narrow_x86::widen(
-                    T::DTYPE,
-                    first.cast(),
-                    (&raw mut value.register).cast(),
-                    L::COUNT,
-                )
-            };
+            unsafe { avx512::widen(T::DTYPE, first.cast(), words, L::COUNT) };
             return value;
         }
         if const { Self::IS_ARRAY } {
@@ -81,10 +145,9 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
         }
     }
 
-    /// # Safety
-    /// The stream holds `T`, and `L::COUNT` of them are writable from element `position * step`.
+    /// As [`Streamed::store`].
     #[inline(always)]
-    pub(super) unsafe fn store(self, stream: Stream, position: usize) {
+    unsafe fn store(self, stream: Stream, position: usize) {
         let first = stream
             .pointer
             .cast::<T>()
@@ -107,15 +170,9 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
     unsafe fn write(self, first: *mut T) {
         #[cfg(target_arch = "x86_64")]
         if const { Self::IS_WIDENED } {
+            let words = (&raw const self.register).cast();
             // SAFETY: the register is a word for each element.
-            return unsafe {
-                super::narrow_x86::narrow(
-                    T::DTYPE,
-                    (&raw const self.register).cast(),
-                    first.cast(),
-                    L::COUNT,
-                )
-            };
+            return unsafe { avx512::narrow(T::DTYPE, words, first.cast(), L::COUNT) };
         }
         if const { Self::IS_ARRAY } {
             // SAFETY: the register is those elements.
@@ -174,4 +231,55 @@ pub fn finish_bypassing() {
     unsafe {
         std::arch::x86_64::_mm_sfence()
     };
+}
+
+/// Loads and stores of 8-bit and 16-bit integers, which lanes hold as 32 bits, on AVX-512.
+///
+/// LLVM sees these as whole extensions and truncations, and so does simple arithmetic on the narrow type.
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    use opsmith_lang::DType;
+    use std::arch::x86_64::*;
+
+    const LANES: usize = 16;
+
+    /// # Safety
+    /// The machine has AVX-512, and each pointer has `count` items, a multiple of 16.
+    #[inline(always)]
+    pub(super) unsafe fn widen(dtype: DType, from: *const u8, to: *mut u32, count: usize) {
+        let mut first = 0;
+        while first < count {
+            // SAFETY: the caller's promise.
+            unsafe {
+                let from = from.add(first * dtype.size());
+                let words = match dtype {
+                    DType::I8 => _mm512_cvtepi8_epi32(_mm_loadu_si128(from.cast())),
+                    DType::U8 => _mm512_cvtepu8_epi32(_mm_loadu_si128(from.cast())),
+                    DType::I16 => _mm512_cvtepi16_epi32(_mm256_loadu_si256(from.cast())),
+                    _ => _mm512_cvtepu16_epi32(_mm256_loadu_si256(from.cast())),
+                };
+                _mm512_storeu_si512(to.add(first).cast(), words);
+            }
+            first += LANES;
+        }
+    }
+
+    /// # Safety
+    /// As for [`widen`].
+    #[inline(always)]
+    pub(super) unsafe fn narrow(dtype: DType, from: *const u32, to: *mut u8, count: usize) {
+        let mut first = 0;
+        while first < count {
+            // SAFETY: the caller's promise.
+            unsafe {
+                let words = _mm512_loadu_si512(from.add(first).cast());
+                let to = to.add(first * dtype.size());
+                match dtype.size() {
+                    1 => _mm_storeu_si128(to.cast(), _mm512_cvtepi32_epi8(words)),
+                    _ => _mm256_storeu_si256(to.cast(), _mm512_cvtepi32_epi16(words)),
+                }
+            }
+            first += LANES;
+        }
+    }
 }

@@ -10,9 +10,6 @@ pub(crate) mod mask;
 #[allow(unsafe_code)]
 mod memory;
 pub mod names;
-#[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code)]
-mod narrow_x86;
 mod native;
 mod operation;
 mod pair;
@@ -23,7 +20,6 @@ mod rare_flag;
 pub(crate) mod register;
 mod single;
 pub mod table;
-#[allow(unsafe_code)]
 mod type_list;
 
 use crate::tensor::element::Scalar;
@@ -31,7 +27,7 @@ use operation::{Arithmetic, Comparison};
 use opsmith_lang::ir::Class;
 use opsmith_lang::ir::storage::{Halves, TypeArguments};
 
-pub(crate) use memory::{Stream, finish_bypassing};
+pub(crate) use memory::{Stream, Streamed, finish_bypassing};
 pub(crate) use native::Native;
 pub(crate) use pair::Pair;
 pub(crate) use rare_flag::RareFlag;

@@ -1,6 +1,6 @@
 //! Lists of element types, as trees of pairs, for the operands of a kernel.
 
-use super::{Lanes, Lanewise, Stream};
+use super::{Lanes, Lanewise};
 use crate::tensor::element::{Compute, Element, Storage};
 use opsmith_lang::{DType, MAX_OPERANDS, Number};
 use std::marker::PhantomData;
@@ -52,48 +52,25 @@ pub trait TypeList {
     type Computed: TypeList;
     /// A value of each.
     type Values<L: Lanes>: Copy;
-    /// A stream of each, held in locals so that the loop needn't reload them.
-    type Streams: Copy;
 
-    fn streams(streams: &[Stream]) -> Self::Streams;
     fn splat<L: Lanes>(lanes: L, numbers: &[Number]) -> Self::Values<L>;
     fn first_lane<L: Lanes>(values: Self::Values<L>, numbers: &mut Vec<Number>);
-
-    /// # Safety
-    /// Each stream holds its type, and has a vector to read at `position`.
-    unsafe fn load<L: Lanes>(lanes: L, streams: Self::Streams, position: usize) -> Self::Values<L>;
-
-    /// # Safety
-    /// Each stream holds its type, and has a vector to write at `position`.
-    unsafe fn store<L: Lanes>(values: Self::Values<L>, streams: Self::Streams, position: usize);
 }
 
 impl TypeList for () {
     const DTYPES: &'static DTypes = &DTypes::EMPTY;
     type Computed = ();
     type Values<L: Lanes> = ();
-    type Streams = ();
 
-    #[inline(always)]
-    fn streams(_: &[Stream]) {}
     #[inline(always)]
     fn splat<L: Lanes>(_: L, _: &[Number]) {}
     fn first_lane<L: Lanes>((): (), _: &mut Vec<Number>) {}
-    unsafe fn load<L: Lanes>(_: L, (): (), _: usize) {}
-    unsafe fn store<L: Lanes>((): (), (): (), _: usize) {}
 }
 
 impl<T: Element> TypeList for OneType<T> {
     const DTYPES: &'static DTypes = &DTypes::EMPTY.then(&[T::DTYPE]);
     type Computed = OneType<Compute<T>>;
     type Values<L: Lanes> = Lanewise<Compute<T>, L>;
-    type Streams = Stream;
-
-    #[inline(always)]
-    fn streams(streams: &[Stream]) -> Stream {
-        const { assert!(!T::DTYPE.is_half()) };
-        streams[0]
-    }
 
     #[inline(always)]
     fn splat<L: Lanes>(lanes: L, numbers: &[Number]) -> Self::Values<L> {
@@ -109,18 +86,6 @@ impl<T: Element> TypeList for OneType<T> {
     fn first_lane<L: Lanes>(value: Self::Values<L>, numbers: &mut Vec<Number>) {
         numbers.push(value.lane(0).into_number());
     }
-
-    #[inline(always)]
-    unsafe fn load<L: Lanes>(lanes: L, stream: Stream, position: usize) -> Self::Values<L> {
-        // SAFETY: the caller's promise.
-        unsafe { Lanewise::load(lanes, stream, position) }
-    }
-
-    #[inline(always)]
-    unsafe fn store<L: Lanes>(value: Self::Values<L>, stream: Stream, position: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { value.store(stream, position) }
-    }
 }
 
 impl<A: TypeList, B: TypeList> TypeList for (A, B) {
@@ -129,12 +94,6 @@ impl<A: TypeList, B: TypeList> TypeList for (A, B) {
         .then(B::DTYPES.as_slice());
     type Computed = (A::Computed, B::Computed);
     type Values<L: Lanes> = (A::Values<L>, B::Values<L>);
-    type Streams = (A::Streams, B::Streams);
-
-    #[inline(always)]
-    fn streams(streams: &[Stream]) -> Self::Streams {
-        (A::streams(streams), B::streams(&streams[A::LENGTH..]))
-    }
 
     #[inline(always)]
     fn splat<L: Lanes>(lanes: L, numbers: &[Number]) -> Self::Values<L> {
@@ -147,25 +106,5 @@ impl<A: TypeList, B: TypeList> TypeList for (A, B) {
     fn first_lane<L: Lanes>(values: Self::Values<L>, numbers: &mut Vec<Number>) {
         A::first_lane(values.0, numbers);
         B::first_lane(values.1, numbers);
-    }
-
-    #[inline(always)]
-    unsafe fn load<L: Lanes>(lanes: L, streams: Self::Streams, position: usize) -> Self::Values<L> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            (
-                A::load(lanes, streams.0, position),
-                B::load(lanes, streams.1, position),
-            )
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn store<L: Lanes>(values: Self::Values<L>, streams: Self::Streams, position: usize) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            A::store(values.0, streams.0, position);
-            B::store(values.1, streams.1, position);
-        }
     }
 }
