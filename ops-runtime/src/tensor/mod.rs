@@ -8,10 +8,8 @@ pub(crate) mod layout;
 #[allow(unsafe_code)]
 pub(crate) mod memory;
 #[cfg(feature = "ndarray")]
-#[allow(unsafe_code)]
 mod ndarray;
 pub(crate) mod operand;
 #[allow(unsafe_code)]
 pub(crate) mod owned;
-#[allow(unsafe_code)]
 pub(crate) mod view;

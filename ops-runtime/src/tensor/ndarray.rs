@@ -1,22 +1,9 @@
 //! Conversions from and to ndarray's arrays. None of them copies an element.
+//! Those from its views go through a pointer, and so are in `view/raw.rs`.
 
-use crate::error::{Cause, During};
-use crate::tensor::layout::checked_shape;
-use crate::{Cpu, Element, Error, Result, Tensor, View, ViewMut};
-use ndarray::{
-    Array, ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewMut, Data, DataMut, Dimension,
-};
-
-/// Borrows the same elements, in any layout. It fails beyond 16 axes.
-impl<'a, T: Element, Dim: Dimension> TryFrom<ArrayView<'a, T, Dim>> for View<'a, T> {
-    type Error = Error;
-
-    fn try_from(array: ArrayView<'a, T, Dim>) -> Result<Self> {
-        checked_shape(array.shape()).during("View::try_from")?;
-        // SAFETY: these are the array view's elements, which it has borrowed for `'a`.
-        unsafe { Self::from_raw_parts(&Cpu, array.as_ptr(), array.shape(), array.strides()) }
-    }
-}
+use crate::error::Cause;
+use crate::{Element, Error, Result, Tensor, View, ViewMut};
+use ndarray::{Array, ArrayBase, ArrayD, ArrayRef, Data, DataMut, Dimension};
 
 /// Borrows the same elements, in any layout. It fails beyond 16 axes.
 impl<'a, T: Element, Dim: Dimension> TryFrom<&'a ArrayRef<T, Dim>> for View<'a, T> {
@@ -35,18 +22,6 @@ impl<'a, T: Element, S: Data<Elem = T>, Dim: Dimension> TryFrom<&'a ArrayBase<S,
 
     fn try_from(array: &'a ArrayBase<S, Dim, T>) -> Result<Self> {
         array.view().try_into()
-    }
-}
-
-/// Borrows the same elements, in any layout. It fails beyond 16 axes.
-impl<'a, T: Element, Dim: Dimension> TryFrom<ArrayViewMut<'a, T, Dim>> for ViewMut<'a, T> {
-    type Error = Error;
-
-    fn try_from(mut array: ArrayViewMut<'a, T, Dim>) -> Result<Self> {
-        checked_shape(array.shape()).during("ViewMut::try_from")?;
-        let first = array.as_mut_ptr();
-        // SAFETY: these are the array view's elements, which it has borrowed exclusively for `'a`.
-        unsafe { Self::from_raw_parts(&Cpu, first, array.shape(), array.strides()) }
     }
 }
 

@@ -1,11 +1,14 @@
 //! Borrowed elements, in any layout.
 //!
 //! A view holds an address, never a slice over its span: the gaps may be another thread's.
+//! Only this module makes views, and each keeps its layout within the elements that it borrows.
 
 mod mutable;
 mod of_tensor;
+#[allow(unsafe_code)]
+mod raw;
 
-use crate::error::{Cause, During, Outcome};
+use crate::error::{During, Outcome};
 use crate::tensor::layout::Layout;
 use crate::tensor::memory::Address;
 use crate::tensor::memory::Place;
@@ -28,8 +31,12 @@ impl<'a, T: Element> View<'a, T> {
     /// Views all of `elements`, in row-major order.
     pub fn from_slice(elements: &'a [T], shape: impl AsRef<[usize]>) -> Result<Self> {
         let layout = Layout::filling(shape.as_ref(), elements.len()).during("from_slice")?;
-        // SAFETY: the layout is within the borrowed slice.
-        Ok(unsafe { Self::new(&Cpu, Address(elements.as_ptr().cast_mut().cast()), layout) })
+        Ok(Self {
+            device: &Cpu,
+            address: Address(elements.as_ptr().cast_mut().cast()),
+            layout,
+            elements: PhantomData,
+        })
     }
 
     /// Views part of `elements`. The first element is at `offset`, and strides count elements.
@@ -41,50 +48,16 @@ impl<'a, T: Element> View<'a, T> {
     ) -> Result<Self> {
         let layout = Layout::within(shape.as_ref(), strides.as_ref(), offset, elements.len())
             .during("from_strided")?;
-        // SAFETY: the layout is within the borrowed slice.
-        Ok(unsafe { Self::new(&Cpu, Address(elements.as_ptr().cast_mut().cast()), layout) })
+        Ok(Self {
+            device: &Cpu,
+            address: Address(elements.as_ptr().cast_mut().cast()),
+            layout,
+            elements: PhantomData,
+        })
     }
 }
 
 impl<'a, T: Element, D: Device> View<'a, T, D> {
-    /// # Safety
-    /// Every element of `layout` must be readable, and unchanged by others, for `'a`.
-    pub(crate) unsafe fn new(device: &'a D, address: Address, layout: Layout) -> Self {
-        Self {
-            device,
-            address,
-            layout,
-            elements: PhantomData,
-        }
-    }
-
-    /// Views memory on `device`, whose first element is at `pointer`. Strides count elements.
-    /// It fails on `Wgpu`, whose memory has no pointers.
-    ///
-    /// # Safety
-    /// Every element that the shape and strides reach must be an initialised `T` within one
-    /// allocation on `device`, which nothing writes or frees during `'a` or while work queued in
-    /// that time is running. The gaps between elements are never touched.
-    pub unsafe fn from_raw_parts(
-        device: &'a D,
-        pointer: *const T,
-        shape: impl AsRef<[usize]>,
-        strides: impl AsRef<[isize]>,
-    ) -> Result<Self> {
-        #[cfg(feature = "wgpu")]
-        if !D::HAS_POINTERS {
-            let cause = Cause::Wgpu(format!("the memory of {device:?} has no pointers"));
-            return Err(cause.during("from_raw_parts"));
-        }
-        let layout = Layout::around(shape.as_ref(), strides.as_ref(), size_of::<T>())
-            .during("from_raw_parts")?;
-        if layout.count() != 0 && (pointer.is_null() || !pointer.is_aligned()) {
-            return Err(Cause::Pointer(pointer.addr(), T::DTYPE).during("from_raw_parts"));
-        }
-        // SAFETY: the caller vouches for the elements.
-        Ok(unsafe { Self::new(device, Address(pointer.cast_mut().cast()), layout) })
-    }
-
     pub(crate) fn raw(&self) -> Place<'_, D> {
         Place {
             device: self.device,

@@ -40,50 +40,18 @@ impl<'a, T: Element> ViewMut<'a, T> {
     }
 
     fn borrow(layout_within: Outcome<Layout>, elements: &'a mut [T]) -> Outcome<Self> {
-        let layout = layout_within?.exclusive()?;
-        // SAFETY: the layout is within the slice, which is borrowed exclusively, and has no repeats.
-        Ok(unsafe {
-            Self::new(View::new(
-                &Cpu,
-                Address(elements.as_mut_ptr().cast()),
-                layout,
-            ))
-        })
+        Ok(Self::narrowed(View {
+            device: &Cpu,
+            address: Address(elements.as_mut_ptr().cast()),
+            layout: layout_within?.exclusive()?,
+            elements: PhantomData,
+        }))
     }
 }
 
 impl<'a, T: Element, D: Device> ViewMut<'a, T, D> {
-    /// # Safety
-    /// The view's elements must be distinct, writable, and used by nothing else for `'a`.
-    pub(crate) unsafe fn new(view: View<'a, T, D>) -> Self {
-        Self {
-            view,
-            elements: PhantomData,
-        }
-    }
-
-    /// Views memory on `device`, whose first element is at `pointer`. Strides count elements.
-    /// It fails on `Wgpu`, whose memory has no pointers.
-    ///
-    /// # Safety
-    /// Every element that the shape and strides reach must be writable, within one allocation on
-    /// `device`, and used by nothing else during `'a` or while work queued in that time is running.
-    /// They may be uninitialised, provided that the view is an op's output before it is read. The
-    /// gaps between elements are never touched.
-    pub unsafe fn from_raw_parts(
-        device: &'a D,
-        pointer: *mut T,
-        shape: impl AsRef<[usize]>,
-        strides: impl AsRef<[isize]>,
-    ) -> Result<Self> {
-        // SAFETY: the caller vouches for the elements, and making a view doesn't read them.
-        let view = unsafe { View::from_raw_parts(device, pointer, shape, strides) }?;
-        let view = view.derive(view.layout.clone().exclusive(), "from_raw_parts")?;
-        Ok(Self::narrowed(view))
-    }
-
-    /// For a view of some of a consumed or reborrowed `ViewMut`'s elements, each at most once.
-    fn narrowed(view: View<'a, T, D>) -> Self {
+    /// For a view of elements that are borrowed exclusively, each at most once.
+    pub(super) fn narrowed(view: View<'a, T, D>) -> Self {
         Self {
             view,
             elements: PhantomData,

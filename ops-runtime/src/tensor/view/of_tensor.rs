@@ -19,8 +19,8 @@ impl<T: Element, D: Device> Tensor<T, D> {
 
     /// Borrows the elements, to write them.
     pub fn view_mut(&mut self) -> ViewMut<'_, T, D> {
-        // SAFETY: the buffer is borrowed exclusively, and a row-major layout repeats no element.
-        unsafe { ViewMut::new(self.view()) }
+        // A row-major layout repeats no element.
+        ViewMut::narrowed(self.view())
     }
 
     /// See [`View::slice_axis`].
