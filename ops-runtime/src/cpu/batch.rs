@@ -2,23 +2,23 @@
 
 use super::threads::share;
 use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-/// How long a thread stays awake for more to do. Waking one takes about as long.
-pub(super) const PATIENCE: Duration = Duration::from_micros(100);
+/// How long a thread spins for more to do before it sleeps. Waking one takes about as long.
+pub(super) const SPIN_LIMIT: Duration = Duration::from_micros(100);
 
-pub(super) type Run<'r> = dyn Fn(usize) + Sync + 'r;
+pub(super) type TaskFn<'r> = dyn Fn(usize) + Sync + 'r;
 
 /// The next task of one thread's share, in a cache line of its own.
 #[repr(align(64))]
 struct Queue(AtomicUsize);
 
 /// Tasks that any thread may claim. It can outlive the call, but by then all are claimed.
-pub(super) struct Board {
-    run: *const Run<'static>,
+pub(super) struct Batch {
+    run: *const TaskFn<'static>,
     tasks: usize,
     queues: Vec<Queue>,
     done: AtomicUsize,
@@ -27,24 +27,27 @@ pub(super) struct Board {
 }
 
 // SAFETY: `run` points to a closure that is `Sync`.
-unsafe impl Send for Board {}
+unsafe impl Send for Batch {}
 // SAFETY: as above.
-unsafe impl Sync for Board {}
+unsafe impl Sync for Batch {}
 
-impl Board {
-    /// # Safety
-    /// `run` must live until [`wait`](Self::wait) has returned.
-    pub unsafe fn new(run: &Run, tasks: usize, threads: usize) -> Self {
-        Self {
-            // SAFETY: only the lifetime changes, which the caller vouches for.
-            run: unsafe { std::mem::transmute::<*const Run, *const Run<'static>>(run) },
+impl Batch {
+    /// Runs each task once, on this thread and on any that `publish` shows the batch to.
+    pub fn scope(run: &TaskFn, tasks: usize, threads: usize, publish: impl FnOnce(&Arc<Self>)) {
+        let queue = |thread| Queue(share(tasks, thread, threads).start.into());
+        let batch = Arc::new(Self {
+            // SAFETY: only the lifetime changes. This function can't end, even by a panic, before every task has.
+            run: unsafe { std::mem::transmute::<*const TaskFn, *const TaskFn<'static>>(run) },
             tasks,
-            queues: (0..threads)
-                .map(|queue| Queue(share(tasks, queue, threads).start.into()))
-                .collect(),
+            queues: (0..threads).map(queue).collect(),
             done: AtomicUsize::new(0),
             panic: Mutex::new(None),
             all_done: Condvar::new(),
+        });
+        let published = catch_unwind(AssertUnwindSafe(|| publish(&batch)));
+        batch.work(0);
+        if let Some(panic) = batch.wait().or(published.err()) {
+            resume_unwind(panic);
         }
     }
 
@@ -63,7 +66,7 @@ impl Board {
     }
 
     fn run(&self, claimed: usize) {
-        // SAFETY: the caller keeps the closure until every task is done, and this one isn't.
+        // SAFETY: `scope` keeps the closure until every task is done, and this one isn't.
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| unsafe { (*self.run)(claimed) })) {
             *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
         }
@@ -74,10 +77,10 @@ impl Board {
     }
 
     /// Waits for every task, and gives a panic if there was one.
-    pub fn wait(&self) -> Option<Box<dyn Any + Send>> {
+    fn wait(&self) -> Option<Box<dyn Any + Send>> {
         let is_pending = || self.done.load(Ordering::Acquire) < self.tasks;
         let start = Instant::now();
-        while is_pending() && start.elapsed() < PATIENCE {
+        while is_pending() && start.elapsed() < SPIN_LIMIT {
             std::hint::spin_loop();
         }
         let panic = self.panic.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,83 +1,80 @@
-//! Runs a call's tasks on the caller and on helpers from its rayon pool.
+//! Runs a call's tasks on the caller and on workers from its rayon pool.
 //!
-//! A rayon scope would deadlock a caller that holds a lock: it waits for helpers that may never
+//! A rayon scope would deadlock a caller that holds a lock: it waits for workers that may never
 //! start, and meanwhile runs other jobs, which may want that lock.
 
-use super::batch::{Board, PATIENCE, Run};
-use crate::host::float_mode;
+use super::batch::{Batch, SPIN_LIMIT, TaskFn};
+use crate::host::{float_mode, pool};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-/// How long a helper may stay for call after call. Whatever it was doing before waits meanwhile.
+/// How long a worker may stay for call after call. Whatever it was doing before waits meanwhile.
 const LONGEST_STAY: Duration = Duration::from_millis(50);
 
 thread_local! {
-    static OWN_TEAM: Arc<Team> = Arc::new(Team::new());
-    static IS_HELPING: Cell<bool> = const { Cell::new(false) };
+    static OWN_WORKERS: Arc<Workers> = Arc::new(Workers {
+        caller: thread::current().id(),
+        calls: AtomicUsize::new(0),
+        state: Mutex::default(),
+    });
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
 }
 
-/// One calling thread's helpers. They stay for its next call, which usually follows at once.
-struct Team {
+/// One calling thread's workers. They stay for its next call, which usually follows at once.
+struct Workers {
     caller: ThreadId,
-    /// The number of calls so far. It changes only while the roster is locked.
+    /// The number of calls so far. It changes only while the state is locked.
     calls: AtomicUsize,
-    roster: Mutex<Roster>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct Roster {
-    board: Option<Arc<Board>>,
-    /// Whether each seat has a helper, or one on its way.
-    seats: Vec<bool>,
+struct State {
+    batch: Option<Arc<Batch>>,
+    /// Whether each worker is running, or queued to.
+    is_spawned: Vec<bool>,
 }
 
-impl Team {
-    fn new() -> Self {
-        Self {
-            caller: thread::current().id(),
-            calls: AtomicUsize::new(0),
-            roster: Mutex::default(),
-        }
+impl Workers {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn roster(&self) -> MutexGuard<'_, Roster> {
-        self.roster.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Shows a board to the helpers, and sends for those that are missing.
-    fn post(self: &Arc<Self>, board: Arc<Board>, helpers: usize) {
-        let mut roster = self.roster();
-        roster.board = Some(board);
+    /// Shows a batch to so many workers, and spawns those that are missing.
+    fn publish(self: &Arc<Self>, batch: &Arc<Batch>, count: usize) {
+        let mut state = self.state();
+        state.batch = Some(batch.clone());
         self.calls.fetch_add(1, Ordering::Relaxed);
-        let seats = roster.seats.len().max(helpers);
-        roster.seats.resize(seats, false);
-        for seat in 0..helpers {
-            if !std::mem::replace(&mut roster.seats[seat], true) {
-                let team = self.clone();
-                rayon::spawn(move || team.help(seat));
+        let known = state.is_spawned.len().max(count);
+        state.is_spawned.resize(known, false);
+        for worker in 0..count {
+            if !std::mem::replace(&mut state.is_spawned[worker], true) {
+                let workers = self.clone();
+                rayon::spawn(move || workers.work(worker));
             }
         }
     }
 
-    fn help(&self, seat: usize) {
-        // A thread gets here again, or to its own team, only by running the pool's jobs.
-        let was_helping = IS_HELPING.replace(true);
-        let may_stay = !was_helping && thread::current().id() != self.caller;
-        let (arrival, mut seen) = (Instant::now(), 0);
+    fn work(&self, worker: usize) {
+        // A thread gets here again, or works for itself, only by running the pool's jobs.
+        let was_worker = IS_WORKER.replace(true);
+        let may_stay = !was_worker && thread::current().id() != self.caller;
+        let start = Instant::now();
+        let mut seen = 0;
         loop {
-            let mut roster = self.roster();
+            let mut state = self.state();
             let calls = self.calls.load(Ordering::Relaxed);
-            let board = roster.board.clone().filter(|_| calls != seen);
-            let stays = may_stay && board.is_some() && arrival.elapsed() < LONGEST_STAY;
-            roster.seats[seat] = stays;
-            drop(roster);
+            let batch = state.batch.clone().filter(|_| calls != seen);
+            let stays = may_stay && batch.is_some() && start.elapsed() < LONGEST_STAY;
+            state.is_spawned[worker] = stays;
+            drop(state);
             seen = calls;
-            board.inspect(|board| float_mode::with_standard(|| board.work(1 + seat)));
+            batch.inspect(|batch| float_mode::with_standard(|| batch.work(1 + worker)));
             if !stays {
-                return IS_HELPING.set(was_helping);
+                return IS_WORKER.set(was_worker);
             }
             self.await_call(seen);
         }
@@ -86,7 +83,7 @@ impl Team {
     /// Waits a little for another call, and meanwhile runs the pool's jobs, as an idle thread would.
     fn await_call(&self, seen: usize) {
         let start = Instant::now();
-        while self.calls.load(Ordering::Relaxed) == seen && start.elapsed() < PATIENCE {
+        while self.calls.load(Ordering::Relaxed) == seen && start.elapsed() < SPIN_LIMIT {
             rayon::yield_now();
             thread::yield_now();
         }
@@ -94,21 +91,15 @@ impl Team {
 }
 
 /// Runs each task once. The caller works too, and then waits only for tasks that are running.
-pub(super) fn for_each(tasks: usize, run: &Run) {
-    let threads = if tasks > 1 {
-        crate::host::pool::threads().min(tasks)
-    } else {
-        1
-    };
-    if threads == 1 {
+pub(super) fn for_each(tasks: usize, run: &TaskFn) {
+    if tasks <= 1 {
         return (0..tasks).for_each(run);
     }
-    // SAFETY: this function waits for the board, and nothing before that unwinds.
-    let board = Arc::new(unsafe { Board::new(run, tasks, threads) });
-    // A thread that is ending has no team, and works alone.
-    let _ = OWN_TEAM.try_with(|team| team.post(board.clone(), threads - 1));
-    board.work(0);
-    if let Some(panic) = board.wait() {
-        std::panic::resume_unwind(panic);
+    match pool::threads().min(tasks) {
+        1 => (0..tasks).for_each(run),
+        threads => Batch::scope(run, tasks, threads, |batch| {
+            // A thread that is ending has no workers, and works alone.
+            let _ = OWN_WORKERS.try_with(|workers| workers.publish(batch, threads - 1));
+        }),
     }
 }
