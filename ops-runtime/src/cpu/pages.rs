@@ -1,5 +1,6 @@
 //! Spares large results their page faults, which cost more than most ops do.
 
+use crate::host::process::is_memory_counted;
 use crate::tensor::memory::Address;
 use std::alloc::{self, Layout};
 use std::sync::{Mutex, MutexGuard};
@@ -134,30 +135,6 @@ fn keep(buffer: Kept) {
             kept.remove(0);
         }
     }
-}
-
-/// Whether memory counts against a limit even while the system may take it. Keeping any could then
-/// fail an allocation of the user's.
-#[cfg(target_os = "linux")]
-fn is_memory_counted() -> bool {
-    let is_limited = |resource| {
-        let mut limit = libc::rlimit {
-            rlim_cur: 0,
-            rlim_max: 0,
-        };
-        // SAFETY: this only fills in `limit`.
-        unsafe { libc::getrlimit(resource, &mut limit) };
-        limit.rlim_cur != libc::RLIM_INFINITY
-    };
-    let overcommit = || std::fs::read("/proc/sys/vm/overcommit_memory");
-    is_limited(libc::RLIMIT_AS)
-        || is_limited(libc::RLIMIT_DATA)
-        || overcommit().is_ok_and(|setting| setting.starts_with(b"2"))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_memory_counted() -> bool {
-    true
 }
 
 enum Advice {

@@ -4,7 +4,8 @@
 //! `CudaContext` object is tracking them. So a buffer is only ever handed its own stream, and the
 //! ordering between that stream and ours is done here.
 
-use super::{Cuda, failed};
+use super::Cuda;
+use super::failure::failed;
 use crate::error::{Cause, During, Outcome};
 use crate::tensor::layout::Layout;
 use crate::tensor::memory::Address;
@@ -91,20 +92,22 @@ impl<'env> CudaScope<'env> {
         shape: &[usize],
         begin: impl FnOnce(&'env CudaStream) -> (CUdeviceptr, SyncOnDrop<'env>),
     ) -> Outcome<View<'_, T, Cuda>> {
-        let (device, layout) = (self.device, Layout::filling(shape, length)?);
-        if stream.context() != device.stream.context() {
+        let device = self.device;
+        let layout = Layout::filling(shape, length)?;
+        if stream.context() != device.stream().context() {
             return Err(Cause::Cuda(format!(
                 "the buffer is in another context than {device:?}, on GPU {}: use `Cuda::from_stream` on its stream",
                 stream.context().ordinal()
             )));
         }
-        device.bind()?;
+        device.stream.bind()?;
         // SAFETY: the reference is kept only in the loan, beside its `Arc`.
         let (pointer, _ending) = begin(unsafe { &*Arc::as_ptr(&stream) });
-        let ordered = (stream.context().check_err()).and_then(|()| match stream == device.stream {
-            true => Ok(()),
-            false => device.stream.join(&stream),
-        });
+        let ordered =
+            (stream.context().check_err()).and_then(|()| match stream == *device.stream() {
+                true => Ok(()),
+                false => device.stream().join(&stream),
+            });
         self.loans.borrow_mut().push(Loan { _ending, stream });
         ordered.map_err(failed("wait for a buffer"))?;
         let address = Address(std::ptr::without_provenance_mut(pointer as usize));
@@ -114,7 +117,7 @@ impl<'env> CudaScope<'env> {
     }
 
     fn end(&mut self) -> Outcome<()> {
-        let own = &self.device.stream;
+        let own = self.device.stream();
         let mut outcome = Ok(());
         for loan in self.loans.get_mut().drain(..) {
             if loan.stream != *own {
@@ -154,12 +157,13 @@ impl<T: Element> DeviceSlice<T> for Tensor<T, Cuda> {
 /// Lends the elements to cudarc. On a stream that isn't the tensor's, the host waits for the use to end.
 impl<T: Element> DevicePtr<T> for Tensor<T, Cuda> {
     fn device_ptr<'a>(&'a self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>) {
-        let (device, pointer) = (self.device(), self.raw().address.0.addr() as CUdeviceptr);
-        let ordered = if !device.is_on_its_thread() {
-            let ended = device.stream.context().synchronize();
+        let device = self.device();
+        let pointer = self.raw().address.0.addr() as CUdeviceptr;
+        let ordered = if !device.stream.is_on_its_thread() {
+            let ended = device.stream().context().synchronize();
             ended.and_then(|()| stream.context().bind_to_thread())
-        } else if *stream != *device.stream {
-            stream.join(&device.stream)
+        } else if *stream != **device.stream() {
+            stream.join(device.stream())
         } else {
             return (pointer, SyncOnDrop::Record(None));
         };

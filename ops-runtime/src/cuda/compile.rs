@@ -1,13 +1,25 @@
-//! Compiles a kernel with NVRTC, to machine code: a driver refuses PTX from a newer NVRTC.
+//! Compiles a kernel with NVRTC and loads it. It is machine code: a driver refuses PTX from a newer NVRTC.
 
+use super::disk::Entry;
+use super::failure::failed;
 use crate::Result;
 use crate::error::{Cause, During, Outcome};
+use cudarc::driver::{result::module, sys::CUfunction};
 use cudarc::nvrtc::result::{self as nvrtc, NvrtcError};
 use cudarc::nvrtc::sys::{self, nvrtcResult};
 use std::ffi::{CStr, CString};
 
 /// These keep IEEE arithmetic, and so the CPU's bits.
 const OPTIONS: &str = "--std=c++17 --fmad=false --ftz=false --prec-div=true --prec-sqrt=true";
+
+/// A kernel's entry point. It is never unloaded, and so lasts as long as its context.
+#[derive(Clone, Copy)]
+pub(super) struct Function(pub CUfunction);
+
+// SAFETY: the driver's handles may be used on any thread.
+unsafe impl Send for Function {}
+// SAFETY: as above.
+unsafe impl Sync for Function {}
 
 /// All that a cubin depends on.
 pub(super) struct Compilation<'c> {
@@ -29,8 +41,28 @@ impl<'c> Compilation<'c> {
         })
     }
 
+    /// Loads the kernel into the current context, from the cache on disk if it is there.
+    pub fn load(&self, entry_point: &str) -> Outcome<Function> {
+        // SAFETY: the image is whole, as NVRTC made it: an entry on disk has passed its checksum.
+        let load = |cubin: Vec<u8>| unsafe { module::load_data(cubin.as_ptr().cast()) };
+        let entry = Entry::of(&self.identity());
+        let module = match entry.as_ref().and_then(Entry::read).map(load) {
+            Some(Ok(module)) => module,
+            _ => {
+                let cubin = self.run()?;
+                // A cache that can't be written costs only the time to compile again.
+                let _ = entry.map(|entry| entry.write(&cubin));
+                load(cubin).map_err(failed("load a kernel"))?
+            }
+        };
+        let name = CString::new(entry_point).expect("an identifier has no NUL");
+        // SAFETY: the module was just loaded.
+        let function = unsafe { module::get_function(module, name) };
+        function.map(Function).map_err(failed("find a kernel"))
+    }
+
     /// Equal only for compilations that give the same cubin.
-    pub fn identity(&self) -> String {
+    fn identity(&self) -> String {
         format!(
             "NVRTC {:?}\n{}\n{}",
             self.version,
@@ -43,7 +75,7 @@ impl<'c> Compilation<'c> {
         format!("{OPTIONS} -w --gpu-architecture={}", self.architecture)
     }
 
-    pub fn run(&self) -> Outcome<Vec<u8>> {
+    fn run(&self) -> Outcome<Vec<u8>> {
         let source = CString::new(self.source).expect("generated source has no NUL");
         let program = nvrtc::create_program(&source, Some(c"opsmith.cu"));
         let program = Program(program.map_err(refused)?);
@@ -112,7 +144,7 @@ impl Drop for Program {
 
 /// Compiles `source` as a kernel would be for a GPU of this architecture, such as `sm_90`.
 pub fn compile_cubin(source: &str, architecture: &str) -> Result<Vec<u8>> {
-    super::library::probe()
+    super::driver::probe()
         .and_then(|()| Compilation::new(source, architecture)?.run())
         .during("compile_cubin")
 }

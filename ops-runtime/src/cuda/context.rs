@@ -1,11 +1,12 @@
 //! What all the handles on one CUDA context share.
 
+use super::driver;
 use super::failure::failed;
 use super::kernels::{Key, Loaded};
 use crate::error::Outcome;
 use crate::gpu::Cache;
-use cudarc::driver::sys::{self, CUdevice_attribute, CUmemPool_attribute};
-use cudarc::driver::{CudaContext, DriverError};
+use cudarc::driver::CudaContext;
+use cudarc::driver::sys::CUdevice_attribute;
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 
 pub(super) struct Context {
@@ -51,7 +52,7 @@ impl Context {
     }
 
     fn new(context: &Arc<CudaContext>) -> Outcome<Self> {
-        super::library::probe()?;
+        driver::probe()?;
         let unanswered = failed("query the device");
         let (major, minor) = context.compute_capability().map_err(&unanswered)?;
         let multiprocessors = context
@@ -59,7 +60,7 @@ impl Context {
             .map_err(&unanswered)?;
         if context.has_async_alloc() {
             // Without this, allocation is only slower.
-            let _ = keep_freed_memory(context);
+            let _ = driver::keep_freed_memory(context);
         }
         Ok(Self {
             owner: if context.is_primary() {
@@ -84,21 +85,4 @@ impl Context {
     fn is_alive(&self) -> bool {
         !matches!(&self.owner, Owner::User(context) if context.strong_count() == 0)
     }
-}
-
-/// By default the pool gives its free memory back at every synchronisation, and has to map it again.
-/// A threshold that someone else has set is left alone.
-fn keep_freed_memory(context: &CudaContext) -> Result<(), DriverError> {
-    let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-    let (mut pool, mut threshold) = (std::ptr::null_mut(), 0_u64);
-    // SAFETY: the device is open, and this attribute is a u64.
-    unsafe {
-        sys::cuDeviceGetMemPool(&mut pool, context.cu_device()).result()?;
-        sys::cuMemPoolGetAttribute(pool, attribute, (&raw mut threshold).cast()).result()?;
-        if threshold == 0 {
-            threshold = u64::MAX;
-            sys::cuMemPoolSetAttribute(pool, attribute, (&raw mut threshold).cast()).result()?;
-        }
-    }
-    Ok(())
 }

@@ -113,8 +113,7 @@ impl Entry {
 #[cfg(target_os = "linux")]
 fn is_private(file: &fs::Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
-    // SAFETY: this only reads a setting.
-    file.uid() == unsafe { libc::geteuid() } && file.mode() & 0o022 == 0
+    file.uid() == crate::host::process::effective_user() && file.mode() & 0o022 == 0
 }
 
 /// The only other system with CUDA is Windows, where a user's cache folder is private.

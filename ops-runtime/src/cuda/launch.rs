@@ -1,22 +1,23 @@
 //! Packs a job's arguments as `opsmith_lang::back::cuda` lays them out, and queues its kernel.
 
+use super::driver::address;
+use super::failure::failed;
 use super::kernels::{Key, Loaded};
-use super::{Cuda, failed, traversal};
+use super::{Cuda, traversal};
 use crate::call::plan::{Job, MAX_STREAMS, Source};
 use crate::error::Outcome;
 use crate::gpu::{Signature, operands};
 use crate::tensor::layout::{Axes, MAX_AXES};
-use crate::tensor::memory::Address;
 use arrayvec::ArrayVec;
 use cudarc::driver::result as driver;
+use opsmith_lang::MAX_OPERANDS;
 use opsmith_lang::back::cuda::{self, BLOCK_THREADS, Traversal};
-use opsmith_lang::{DType, MAX_OPERANDS};
 
 /// As many blocks as a multiprocessor can hold.
 const RESIDENT_BLOCKS: usize = 2048 / BLOCK_THREADS as usize;
 /// Once the GPU is full, a thread loops this often. That is enough for it to load ahead, and leaves
 /// blocks short enough that the multiprocessors finish together.
-const TURNS: usize = 4;
+const ITERATIONS: usize = 4;
 
 /// Room for any argument: the count, the rank and the extents, the axes, and the operands.
 type Words = ArrayVec<u64, { 4 + 3 * MAX_AXES + MAX_OPERANDS + MAX_STREAMS * (1 + MAX_AXES) }>;
@@ -47,26 +48,22 @@ pub(super) unsafe fn queue(
     count: usize,
 ) -> Outcome<()> {
     assert_eq!(words.len(), kernel.words);
-    let turns = count.div_ceil(kernel.count_per_block);
-    let blocks = blocks(turns, device.context.multiprocessors);
+    let iterations = count.div_ceil(kernel.count_per_block);
+    let blocks = blocks(iterations, device.context.multiprocessors);
     let (grid, block) = ((blocks, 1, 1), (BLOCK_THREADS, 1, 1));
     let mut arguments = [words.as_ptr().cast_mut().cast()];
-    let stream = device.stream.cu_stream();
+    let stream = device.stream().cu_stream();
     // SAFETY: the source asserts that its argument is this many words, which the driver only reads.
-    unsafe { driver::launch_kernel(kernel.function, grid, block, 0, stream, &mut arguments) }
+    unsafe { driver::launch_kernel(kernel.function.0, grid, block, 0, stream, &mut arguments) }
         .map_err(failed("launch a kernel"))
 }
 
-/// The size of the grid for so many turns of a block's loop.
-fn blocks(turns: usize, multiprocessors: usize) -> u32 {
-    let filling = turns.min(multiprocessors * RESIDENT_BLOCKS);
-    filling.max(turns.div_ceil(TURNS)).min(i32::MAX as usize) as u32
-}
-
-/// The device's address of the element at `offset`.
-pub(super) fn address(buffer: Address, dtype: DType, offset: isize) -> u64 {
-    let bytes = offset * dtype.size() as isize;
-    buffer.0.addr().wrapping_add_signed(bytes) as u64
+/// The size of the grid for so many iterations of a block's loop.
+fn blocks(iterations: usize, multiprocessors: usize) -> u32 {
+    let filling = iterations.min(multiprocessors * RESIDENT_BLOCKS);
+    filling
+        .max(iterations.div_ceil(ITERATIONS))
+        .min(i32::MAX as usize) as u32
 }
 
 fn pack(words: &mut Words, job: &Job, traversal: Traversal, piece: usize) {

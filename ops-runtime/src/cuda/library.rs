@@ -1,8 +1,6 @@
-//! Looks for the driver and NVRTC before cudarc does, since it panics when one is missing, or
-//! lacks a function.
+//! What the runtime needs of the driver's library and NVRTC's.
 
 use crate::error::{Cause, Outcome};
-use libloading::Library;
 
 /// All that the runtime calls, itself or through cudarc.
 pub const DRIVER_FUNCTIONS: &str = "cuInit cuGetErrorString cuDeviceGet cuDeviceGetCount \
@@ -15,8 +13,15 @@ pub const DRIVER_FUNCTIONS: &str = "cuInit cuGetErrorString cuDeviceGet cuDevice
 const NVRTC_FUNCTIONS: &str = "nvrtcVersion nvrtcCreateProgram nvrtcCompileProgram \
     nvrtcDestroyProgram nvrtcGetProgramLogSize nvrtcGetProgramLog nvrtcGetCUBINSize nvrtcGetCUBIN";
 
-/// Fails unless both libraries load under one of the names that cudarc tries, in its order.
-pub(super) fn probe() -> Outcome<()> {
+pub(super) struct Needed {
+    what: &'static str,
+    /// Those that cudarc tries, in its order.
+    pub names: Vec<String>,
+    functions: &'static str,
+    cure: &'static str,
+}
+
+pub(super) fn needed() -> [Needed; 2] {
     let major = cudarc::driver::sys::CUDA_VERSION / 1000;
     let (driver, nvrtc): (Vec<String>, _) = if cfg!(windows) {
         (
@@ -37,39 +42,36 @@ pub(super) fn probe() -> Outcome<()> {
         names.dedup();
         (vec!["libcuda.so".into(), "libcuda.so.1".into()], names)
     };
-    load(
-        "the CUDA driver",
-        &driver,
-        DRIVER_FUNCTIONS,
-        "install NVIDIA's driver",
-    )?;
-    load(
-        "NVRTC",
-        &nvrtc,
-        NVRTC_FUNCTIONS,
-        "install the CUDA toolkit or NVIDIA's wheel `nvidia-cuda-nvrtc`, and put its folder on the library path",
-    )
+    [
+        Needed {
+            what: "the CUDA driver",
+            names: driver,
+            functions: DRIVER_FUNCTIONS,
+            cure: "install NVIDIA's driver",
+        },
+        Needed {
+            what: "NVRTC",
+            names: nvrtc,
+            functions: NVRTC_FUNCTIONS,
+            cure: "install the CUDA toolkit or NVIDIA's wheel `nvidia-cuda-nvrtc`, and put its folder on the library path",
+        },
+    ]
 }
 
-fn load(what: &str, names: &[String], functions: &str, cure: &str) -> Outcome<()> {
-    // SAFETY: loading runs only the initialisers of NVIDIA's library, which cudarc is about to run.
-    let library = names
-        .iter()
-        .find_map(|name| unsafe { Library::new(name) }.ok());
-    let library = library.ok_or_else(|| {
-        Cause::Cuda(format!(
-            "{what} was not found (tried {}): {cure}",
-            names.join(", ")
-        ))
-    })?;
-    // SAFETY: the address is only looked up.
-    let lacks = |name: &&str| unsafe { library.get::<*const ()>(*name) }.is_err();
-    if let Some(function) = functions.split_whitespace().find(lacks) {
-        return Err(Cause::Cuda(format!(
-            "{what} is too old, as it has no `{function}`: install one for CUDA 11.4 or later"
-        )));
+impl Needed {
+    pub fn not_found(&self) -> Cause {
+        let Self { what, cure, .. } = self;
+        let names = self.names.join(", ");
+        Cause::Cuda(format!("{what} was not found (tried {names}): {cure}"))
     }
-    // Unloading it would only make cudarc load it again.
-    std::mem::forget(library);
-    Ok(())
+
+    pub fn check_functions(&self, has: impl Fn(&str) -> bool) -> Outcome<()> {
+        match self.functions.split_whitespace().find(|name| !has(name)) {
+            None => Ok(()),
+            Some(function) => Err(Cause::Cuda(format!(
+                "{} is too old, as it has no `{function}`: install one for CUDA 11.4 or later",
+                self.what
+            ))),
+        }
+    }
 }

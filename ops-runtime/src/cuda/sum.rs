@@ -1,9 +1,9 @@
 //! The launches that add up a backward pass's terms.
 
 use super::Cuda;
+use super::driver::{Memory, address};
 use super::kernels::{Key, Loaded};
-use super::launch::{address, queue};
-use super::memory::Memory;
+use super::launch::queue;
 use crate::call::plan::Job;
 use crate::error::Outcome;
 use crate::gpu::sum::{self, Axis, Level};
@@ -28,7 +28,7 @@ impl Sums {
     pub fn prepare(device: &Cuda, job: &mut Job) -> Outcome<Self> {
         let mut memory = Vec::new();
         let levels = sum::plan(job, DType::F64, |dtype, count| {
-            let buffer = Memory::allocate(device, dtype, count, false)?;
+            let buffer = Memory::allocate(&device.stream, dtype, count, false)?;
             let address = buffer.address();
             memory.push(buffer);
             Ok(address)

@@ -2,6 +2,6 @@
 
 #[allow(unsafe_code)]
 pub(crate) mod float_mode;
-#[allow(unsafe_code)]
 pub(crate) mod pool;
+#[allow(unsafe_code)]
 pub(crate) mod process;

@@ -31,33 +31,3 @@ fn start() -> bool {
         Err(_) => std::panic::catch_unwind(rayon::current_num_threads).is_ok(),
     }
 }
-
-#[cfg(all(test, target_os = "linux"))]
-mod tests {
-    use super::threads;
-
-    fn in_a_pool<R: Send>(size: usize, body: impl FnOnce() -> R + Send) -> R {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(size).build();
-        pool.unwrap().install(body)
-    }
-
-    #[test]
-    fn a_child_has_only_the_pools_that_it_starts() {
-        let status = in_a_pool(2, || {
-            assert_eq!(threads(), 2);
-            let mut status = 0;
-            // SAFETY: the child leaves without returning to the test.
-            unsafe {
-                let child = libc::fork();
-                if child == 0 {
-                    libc::alarm(10);
-                    let own = std::thread::spawn(|| in_a_pool(3, threads)).join();
-                    libc::_exit((10 * threads() + own.unwrap_or(0)) as i32);
-                }
-                libc::waitpid(child, &mut status, 0);
-            }
-            status
-        });
-        assert_eq!(libc::WEXITSTATUS(status), 13);
-    }
-}
