@@ -5,10 +5,8 @@
 #![deny(unsafe_code)]
 
 mod call;
-#[allow(unsafe_code)]
 mod cpu;
 #[cfg(feature = "cuda")]
-#[allow(unsafe_code)]
 mod cuda;
 mod error;
 #[cfg(feature = "export")]
@@ -26,7 +24,6 @@ mod tensor;
 #[doc(hidden)]
 mod testing;
 #[cfg(feature = "wgpu")]
-#[allow(unsafe_code)]
 mod wgpu;
 
 pub use cpu::Cpu;

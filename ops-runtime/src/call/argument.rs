@@ -137,9 +137,9 @@ pub(crate) trait Slot<D> {
 
 impl<T: Element, D: Device> Slot<D> for Fresh<T, D> {
     fn allocate(&mut self, device: &D, shape: &[usize]) -> Outcome<()> {
+        self.is_written = false;
         // SAFETY: `finish` gives the tensor out only once a call has written it.
-        let tensor = unsafe { Tensor::allocate(device, shape, false) }?;
-        (self.tensor, self.is_written) = (Some(tensor), false);
+        self.tensor = Some(unsafe { Tensor::uninit(device, shape)?.into_inner() });
         Ok(())
     }
 
@@ -150,12 +150,8 @@ impl<T: Element, D: Device> Slot<D> for Fresh<T, D> {
         }
         self.is_written = false;
         // SAFETY: as above.
-        Some(
-            self.tensor
-                .insert(unsafe { Tensor::allocate_like(other) }?)
-                .raw()
-                .address,
-        )
+        let tensor = unsafe { Tensor::uninit_like(other)?.into_inner() };
+        Some(self.tensor.insert(tensor).raw().address)
     }
 
     fn place(&self) -> Option<Place<'_, D>> {

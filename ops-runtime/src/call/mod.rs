@@ -11,6 +11,5 @@ pub(crate) mod kernel;
 pub(crate) mod overflow;
 pub(crate) mod plan;
 #[doc(hidden)]
-#[allow(unsafe_code)]
 pub(crate) mod run;
 mod transfer;

@@ -30,6 +30,22 @@ pub struct Planned {
     pub strides: [isize; MAX_AXES],
 }
 
+/// A job that is safe to run. Only `call/` can make one, which it does from borrowed operands that
+/// it has checked.
+///
+/// Every element of the inputs is valid for reads on the device, and every element of the outputs
+/// for writes. An output's element is no other operand's, except an input's at the same position.
+pub(crate) struct Plan<'p, D> {
+    pub(super) device: &'p D,
+    pub(super) job: &'p mut Job,
+}
+
+impl<'p, D> Plan<'p, D> {
+    pub fn into_parts(self) -> (&'p D, &'p mut Job) {
+        (self.device, self.job)
+    }
+}
+
 /// A call, as a device runs it.
 pub struct Job {
     pub description: &'static Description,
@@ -89,7 +105,8 @@ impl Job {
 
     /// The strides and the length of a buffer that has only the `kept` axes, in the job's order.
     pub fn dense_strides(&self, kept: impl Fn(usize) -> bool) -> ([isize; MAX_AXES], usize) {
-        let (mut strides, mut length) = ([0; MAX_AXES], 1);
+        let mut strides = [0; MAX_AXES];
+        let mut length = 1;
         for axis in (0..self.sizes.len()).filter(|&axis| kept(axis)) {
             strides[axis] = length as isize;
             length *= self.sizes[axis];

@@ -4,7 +4,7 @@ use crate::call::argument::{Argument, Destination, Given, Target};
 use crate::call::description::Description;
 use crate::call::identity::F32_COPY;
 use crate::call::kernel::{Kernel, form};
-use crate::call::plan::{Job, Source};
+use crate::call::plan::{Job, Plan, Source};
 use crate::error::{Cause, During, Outcome};
 use crate::host::float_mode;
 use crate::lanes::TypeList;
@@ -59,9 +59,9 @@ struct Call<'c, D: Device> {
 impl<D: Device> Call<'_, D> {
     fn run(&self, targets: &mut [Target<'_, D>]) -> Outcome<()> {
         self.description.check_constants()?;
-        let device = self.device(targets)?;
+        let device = &self.device(targets)?;
         let shape = self.shape(targets)?;
-        let mut job = Job::new(self.description, &shape);
+        let job = &mut Job::new(self.description, &shape);
         job.params.extend(self.args.iter().filter_map(|arg| {
             if let Given::Param(value) = arg.0 {
                 Some(value)
@@ -85,7 +85,7 @@ impl<D: Device> Call<'_, D> {
         }
         for (position, target) in targets.iter_mut().enumerate() {
             if let Destination::New(slot) = &mut target.0 {
-                slot.allocate(&device, self.result_shape(position, &shape))?;
+                slot.allocate(device, self.result_shape(position, &shape))?;
             }
         }
 
@@ -116,12 +116,12 @@ impl<D: Device> Call<'_, D> {
             targets
                 .iter()
                 .filter_map(Target::place)
-                .try_for_each(|place| self.fill_with_zeros(&device, place))?;
+                .try_for_each(|place| self.fill_with_zeros(device, place))?;
         } else if targets.iter().any(|target| target.place().is_some()) {
             job.simplify();
-            // SAFETY: each operand is a borrowed tensor on this device, broadcast to the job's shape.
+            // Each operand is a borrowed tensor on this device, broadcast to the job's shape.
             // Targets are borrowed exclusively, and one that is an input too has the same layout there.
-            unsafe { device.execute(&mut job) }?;
+            D::execute(Plan { device, job })?;
         }
         mark_written(targets);
         Ok(())
@@ -199,11 +199,11 @@ impl<D: Device> Call<'_, D> {
         if place.layout.count() == 0 {
             return Ok(());
         }
-        let mut job = Job::new(&F32_COPY, place.layout.shape());
+        let job = &mut Job::new(&F32_COPY, place.layout.shape());
         job.push(Source::Scalar(Number::from_int(DType::F32, 0)));
         job.push_tensor(place);
         job.simplify();
-        // SAFETY: the only tensor is a target, in its own shape.
-        unsafe { device.execute(&mut job) }
+        // The only tensor is a target, in its own shape.
+        D::execute(Plan { device, job })
     }
 }

@@ -1,9 +1,8 @@
 //! The movers that AVX2 makes quicker.
 
-use super::LINE_BYTES;
 use super::copy::{self, Mover, Rectangle, with_word};
 use super::halves_x86::Half;
-use super::isa::{Isa, Supported};
+use super::isa::{Isa, LINE_BYTES, Supported};
 use crate::Element;
 use half::{bf16, f16};
 use opsmith_lang::DType;

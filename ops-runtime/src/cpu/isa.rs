@@ -1,10 +1,18 @@
-//! Chooses the instruction set, at run time.
+//! The processor: its cache lines, and its instruction set, which is chosen at run time.
 
 use crate::error::{Cause, Outcome};
 #[cfg(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64"))]
 use fearless_simd::Level;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub(super) const LINE_BYTES: usize = 64;
+
+/// A cache line.
+#[repr(align(64))]
+pub(super) struct Line {
+    _bytes: [u8; LINE_BYTES],
+}
 
 /// An instruction set, from the narrowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,47 +1,45 @@
 //! The CPU: SIMD loops over runs of elements, with everything else staged through small buffers.
 
+#[allow(unsafe_code)]
 mod batch;
-mod buffer;
+#[allow(unsafe_code)]
+pub(crate) mod buffer;
+#[allow(unsafe_code)]
 mod copy;
 #[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
 mod copy_x86;
+mod free_list;
 #[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
 mod halves_x86;
 #[doc(hidden)]
 pub mod isa;
 pub(crate) mod loops;
-mod pages;
+#[allow(unsafe_code)]
 mod runner;
+#[allow(unsafe_code)]
 pub(crate) mod small_call;
+#[allow(unsafe_code)]
 mod stage;
 mod sum;
+#[allow(unsafe_code)]
 mod task;
 mod threads;
 mod tiling;
+#[allow(unsafe_code)]
 mod transpose;
+#[allow(unsafe_code)]
 mod vector_loop;
 mod workers;
 
+use crate::call::plan::Plan;
 use crate::error::{During, Outcome};
 use crate::tensor::device::Backend;
-use crate::tensor::memory::Address;
-
-use crate::call::plan::Job;
+use crate::tensor::memory::{Address, Uninit};
 use crate::{Device, Element, Result};
-use buffer::Buffer;
+use buffer::{Buffer, try_vec};
 use isa::Isa;
-use task::Task;
-use tiling::Tiling;
-
-pub(crate) use buffer::try_vec;
-
-const LINE_BYTES: usize = 64;
-
-/// A cache line.
-#[repr(align(64))]
-struct Line {
-    _bytes: [u8; LINE_BYTES],
-}
 
 /// The host's memory and processor. Large calls use the threads of the caller's rayon pool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,9 +62,13 @@ impl Backend for Cpu {
     type __Memory<T: Element> = Buffer<T>;
     const RUNS_LOOPS: bool = true;
 
+    fn zeros<T: Element>(&self, count: usize) -> Outcome<Buffer<T>> {
+        Buffer::zeros(count)
+    }
+
     #[inline(always)]
-    unsafe fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Buffer<T>> {
-        Buffer::allocate(count, zeroed)
+    fn uninit<T: Element>(&self, count: usize) -> Outcome<Uninit<Buffer<T>>> {
+        Buffer::allocate(count, false)
     }
 
     fn address<T: Element>(memory: &Buffer<T>) -> Address {
@@ -87,24 +89,7 @@ impl Backend for Cpu {
         Ok(copy)
     }
 
-    unsafe fn execute(&self, job: &mut Job) -> Outcome<()> {
-        let isa = Isa::current()?;
-        let tiling = Tiling::choose(job);
-        if job.has_sums() {
-            // SAFETY: the caller's promise.
-            return unsafe { sum::execute(isa, job, &tiling) };
-        }
-        let (job, tasks) = (&*job, threads::tasks(job, tiling.count()));
-        let work = Task {
-            isa,
-            job,
-            tiling: &tiling,
-            sums: &[],
-        };
-        // SAFETY: the caller's promise. Tasks have different tiles, and so different output elements.
-        workers::for_each(tasks, &|task| unsafe {
-            work.run(threads::share(tiling.count(), task, tasks))
-        });
-        Ok(())
+    fn execute(plan: Plan<'_, Self>) -> Outcome<()> {
+        task::execute(plan)
     }
 }

@@ -2,10 +2,9 @@
 //! the kernel's type goes through a buffer.
 
 use super::copy::{Mover, Rectangle, accumulator, mover};
-use super::isa::Supported;
+use super::isa::{LINE_BYTES, Line, Supported};
 use super::runner::Runner;
 use super::vector_loop::VectorLoop;
-use super::{LINE_BYTES, Line};
 use crate::call::plan::{Job, MAX_STREAMS, Source};
 use crate::lanes::{MAX_LANES, Stream};
 use crate::tensor::element::{from_number, with_element};

@@ -1,14 +1,10 @@
-//! Runs a backward pass in which some gradients are sums.
+//! The sums of a backward pass.
 //!
 //! The tiles are cut into parts by the shape alone. Each part adds into f64 sums of its own, and
 //! the parts are then added in order, so the result doesn't depend on the threads.
 
 use super::buffer::Buffer;
-use super::isa::Supported;
-use super::task::Task;
-use super::tiling::Tiling;
-use super::{threads, workers};
-
+use super::threads;
 use crate::call::description::Description;
 use crate::call::identity::Identity;
 use crate::call::kernel::form;
@@ -32,102 +28,76 @@ struct Summed {
     start: usize,
 }
 
-/// # Safety
-/// As for `Backend::execute`.
-pub(super) unsafe fn execute(isa: Supported, job: &mut Job, tiling: &Tiling) -> Outcome<()> {
-    let (mut summed, mut length) = (Vec::new(), 0);
-    for operand in job.outputs() {
-        if job.is_summed(operand) {
-            assert!(job.compute_dtype(operand).is_float());
-            let target = job.operands[operand];
-            let (strides, count) = job.dense_strides(|axis| target.strides[axis] != 0);
-            job.operands[operand] = Planned {
-                offset: 0,
-                strides,
-                ..target
-            };
-            summed.push(Summed {
-                operand,
-                target,
-                start: length,
-            });
-            length += count;
-        }
-    }
-    let parts = threads::worthwhile_tasks(job, tiling.count())
-        .min(job.count() / TERMS_PER_SUM / length)
-        .clamp(1, MAX_PARTS);
-    let spacing = length + LINE;
-    let sums = Buffer::<f64>::allocate(parts * spacing, true)?;
-    let (job, address) = (&*job, sums.address());
-    workers::for_each(parts, &|part| {
-        let own = |sum: &Summed| (sum.operand, at(address, part * spacing + sum.start));
-        let own: Vec<_> = summed.iter().map(own).collect();
-        // SAFETY: the caller's promise. Each part has its own tiles and its own sums.
-        unsafe {
-            Task {
-                isa,
-                job,
-                tiling,
-                sums: &own,
+pub(super) struct Sums {
+    summed: Vec<Summed>,
+    pub parts: usize,
+    /// From one part's sums to the next's.
+    spacing: usize,
+    buffer: Buffer<f64>,
+}
+
+impl Sums {
+    /// Gives each summed output of a job of so many tiles the dense strides of its sums.
+    pub fn prepare(job: &mut Job, tiles: usize) -> Outcome<Self> {
+        let mut summed = Vec::new();
+        let mut length = 0;
+        for operand in job.outputs() {
+            if job.is_summed(operand) {
+                assert!(job.compute_dtype(operand).is_float());
+                let target = job.operands[operand];
+                let (strides, count) = job.dense_strides(|axis| target.strides[axis] != 0);
+                job.operands[operand].offset = 0;
+                job.operands[operand].strides = strides;
+                summed.push(Summed {
+                    operand,
+                    target,
+                    start: length,
+                });
+                length += count;
             }
-            .run(threads::share(tiling.count(), part, parts))
         }
-    });
-
-    let mut sums = sums.into_vec();
-    let (totals, others) = sums.split_at_mut(spacing);
-    for part in others.chunks(spacing) {
-        totals
-            .iter_mut()
-            .zip(part)
-            .for_each(|(total, sum)| *total += sum);
+        let parts = threads::worthwhile_tasks(job, tiles)
+            .min(job.count() / TERMS_PER_SUM / length)
+            .clamp(1, MAX_PARTS);
+        let spacing = length + LINE;
+        Ok(Self {
+            summed,
+            parts,
+            spacing,
+            buffer: Buffer::zeros(parts * spacing)?,
+        })
     }
-    for sum in &summed {
-        let source = Source::Memory(Address(totals[sum.start..].as_mut_ptr().cast()), DType::F64);
-        // SAFETY: the totals are laid out as the operand now is, and the target is the caller's.
-        unsafe {
-            round_into(
-                isa,
-                job,
-                Planned {
-                    source,
-                    ..job.operands[sum.operand]
-                },
-                sum.target,
-            )
-        };
+
+    /// Each summed operand, and where this part adds up its terms.
+    pub fn of_part(&self, part: usize) -> Vec<(usize, Address)> {
+        let first = self.buffer.address().0.cast::<f64>();
+        let at = |start| Address(first.wrapping_add(part * self.spacing + start).cast());
+        let own = |sum: &Summed| (sum.operand, at(sum.start));
+        self.summed.iter().map(own).collect()
     }
-    Ok(())
-}
 
-fn at(sums: Address, position: usize) -> Address {
-    Address(sums.0.wrapping_add(position * size_of::<f64>()))
-}
-
-/// Copies f64 `totals` to `target`, over the job's axes that the target has.
-unsafe fn round_into(isa: Supported, job: &Job, totals: Planned, target: Planned) {
-    let mut copy = Job::new(
-        const { &Description::with_loops::<Identity, form::Value, OneType<f64>>(true) },
-        &[],
-    );
-    copy.sizes.extend(
-        job.sizes
-            .iter()
-            .zip(target.strides)
-            .map(|(&size, stride)| if stride == 0 { 1 } else { size }),
-    );
-    copy.operands.extend([totals, target]);
-    copy.simplify();
-    let tiling = Tiling::choose(&mut copy);
-    // SAFETY: the caller's promise.
-    unsafe {
-        Task {
-            isa,
-            job: &copy,
-            tiling: &tiling,
-            sums: &[],
+    /// Adds up the parts, and gives `run` a job for each output, which rounds its totals into it.
+    pub fn finish(self, job: &Job, run: impl Fn(&mut Job)) {
+        let mut sums = self.buffer.into_vec();
+        let (totals, others) = sums.split_at_mut(self.spacing);
+        for part in others.chunks(self.spacing) {
+            for (total, sum) in totals.iter_mut().zip(part) {
+                *total += sum;
+            }
         }
-        .run(0..tiling.count())
+        let identity =
+            const { &Description::with_loops::<Identity, form::Value, OneType<f64>>(true) };
+        for sum in self.summed {
+            let mut copy = Job::new(identity, &[]);
+            for (&size, stride) in job.sizes.iter().zip(sum.target.strides) {
+                copy.sizes.push(if stride == 0 { 1 } else { size });
+            }
+            copy.operands
+                .extend([job.operands[sum.operand], sum.target]);
+            let first = Address(totals[sum.start..].as_mut_ptr().cast());
+            copy.operands[0].source = Source::Memory(first, DType::F64);
+            copy.simplify();
+            run(&mut copy);
+        }
     }
 }

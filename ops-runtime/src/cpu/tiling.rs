@@ -1,7 +1,6 @@
 //! Cuts a job into tiles: rectangles of its two innermost axes.
 
-use super::LINE_BYTES;
-
+use super::isa::LINE_BYTES;
 use super::threads::{TASK_WORK, work};
 use super::transpose::{LARGEST_SQUARE, block_shape};
 use crate::call::plan::{Job, Planned, Source};

@@ -2,9 +2,8 @@
 //! Both they and the other operands are then read and written in long runs.
 
 use super::copy::{Rectangle, mover};
-use super::isa::{Isa, Supported};
+use super::isa::{Isa, LINE_BYTES, Line, Supported};
 use super::stage::SHORT_ROW;
-use super::{LINE_BYTES, Line};
 use crate::call::plan::{Job, Source};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16, u16x8};

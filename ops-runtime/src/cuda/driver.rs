@@ -3,7 +3,7 @@
 use super::failure::{FREE_MEMORY, failed};
 use super::library;
 use crate::Element;
-use crate::cpu::try_vec;
+use crate::cpu::buffer::try_vec;
 use crate::error::{Cause, Outcome};
 use crate::host::process::Owner;
 use crate::tensor::memory::Address;

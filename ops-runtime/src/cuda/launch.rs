@@ -3,8 +3,9 @@
 use super::driver::address;
 use super::failure::failed;
 use super::kernels::{Key, Loaded};
+use super::sum::Sums;
 use super::{Cuda, traversal};
-use crate::call::plan::{Job, MAX_STREAMS, Source};
+use crate::call::plan::{Job, MAX_STREAMS, Plan, Source};
 use crate::error::Outcome;
 use crate::gpu::{Signature, operands};
 use crate::tensor::layout::{Axes, MAX_AXES};
@@ -22,31 +23,31 @@ const ITERATIONS: usize = 4;
 /// Room for any argument: the count, the rank and the extents, the axes, and the operands.
 type Words = ArrayVec<u64, { 4 + 3 * MAX_AXES + MAX_OPERANDS + MAX_STREAMS * (1 + MAX_AXES) }>;
 
-/// Queues the job's own kernel. Once that is loaded, this allocates nothing.
-///
-/// # Safety
-/// The device is current, and the job's operands are valid on it.
-pub(super) unsafe fn launch(device: &Cuda, job: &mut Job) -> Outcome<()> {
+/// Queues the job's own kernel, and then any sums. Once a kernel is loaded, its launch allocates nothing.
+pub(super) fn execute(plan: Plan<'_, Cuda>) -> Outcome<()> {
+    let (device, job) = plan.into_parts();
+    device.stream.bind()?;
+    // All that can fail short of a launch comes first, so that a refused call writes nothing.
+    let sums = Sums::prepare(device, job)?;
     let traversal = traversal::choose(job);
     let kernel = device.kernel(&Key::Op(Signature::of(job), traversal), || {
         cuda::kernel(job.description.op, &Signature::spec(job), traversal)
     })?;
     let mut words = Words::new();
     pack(&mut words, job, traversal, kernel.piece);
-    // SAFETY: the words describe the job's operands.
-    unsafe { queue(device, &kernel, &words, words[0] as usize) }
+    // SAFETY: the words describe the plan's operands, and buffers that `sums` frees in the stream's order.
+    unsafe { queue(device, &kernel, &words, words[0] as usize) }?;
+    sums.launches.iter().try_for_each(|launch| {
+        // SAFETY: each level reads what the one before wrote, and the last writes the plan's output.
+        unsafe { queue(device, &launch.kernel, &launch.words, launch.threads) }
+    })
 }
 
 /// Queues `kernel` on a grid that suits `count`.
 ///
 /// # Safety
 /// The device is current, and the memory that the words describe is valid for the kernel.
-pub(super) unsafe fn queue(
-    device: &Cuda,
-    kernel: &Loaded,
-    words: &[u64],
-    count: usize,
-) -> Outcome<()> {
+unsafe fn queue(device: &Cuda, kernel: &Loaded, words: &[u64], count: usize) -> Outcome<()> {
     assert_eq!(words.len(), kernel.words);
     let iterations = count.div_ceil(kernel.count_per_block);
     let blocks = blocks(iterations, device.context.multiprocessors);

@@ -17,10 +17,10 @@ mod library;
 mod sum;
 mod traversal;
 
-use crate::call::plan::Job;
+use crate::call::plan::Plan;
 use crate::error::Outcome;
 use crate::tensor::device::Backend;
-use crate::tensor::memory::Address;
+use crate::tensor::memory::{Address, Uninit};
 use crate::{Device, Element};
 use driver::Memory;
 
@@ -40,8 +40,12 @@ impl Device for Cuda {}
 impl Backend for Cuda {
     type __Memory<T: Element> = Memory;
 
-    unsafe fn allocate<T: Element>(&self, count: usize, zeroed: bool) -> Outcome<Memory> {
-        Memory::allocate(&self.stream, T::DTYPE, count, zeroed)
+    fn zeros<T: Element>(&self, count: usize) -> Outcome<Memory> {
+        Memory::allocate(&self.stream, T::DTYPE, count, true)
+    }
+
+    fn uninit<T: Element>(&self, count: usize) -> Outcome<Uninit<Memory>> {
+        Memory::allocate(&self.stream, T::DTYPE, count, false).map(Uninit::new)
     }
 
     fn address<T: Element>(memory: &Memory) -> Address {
@@ -52,23 +56,11 @@ impl Backend for Cuda {
         Memory::upload(&self.stream, &elements)
     }
 
-    fn download<T: Element>(&self, memory: Memory) -> Outcome<Vec<T>> {
-        memory.read()
-    }
-
     fn read<T: Element>(&self, memory: &Memory) -> Outcome<Vec<T>> {
         memory.read()
     }
 
-    unsafe fn execute(&self, job: &mut Job) -> Outcome<()> {
-        self.stream.bind()?;
-        // All that can fail short of a launch comes first, so that a refused call writes nothing.
-        let sums = sum::Sums::prepare(self, job)?;
-        // SAFETY: the caller vouches for the job's operands, and `sums` owns the rest until the
-        // stream has passed these launches.
-        unsafe {
-            launch::launch(self, job)?;
-            sums.queue(self)
-        }
+    fn execute(plan: Plan<'_, Self>) -> Outcome<()> {
+        launch::execute(plan)
     }
 }

@@ -3,7 +3,6 @@
 use super::Cuda;
 use super::driver::{Memory, address};
 use super::kernels::{Key, Loaded};
-use super::launch::queue;
 use crate::call::plan::Job;
 use crate::error::Outcome;
 use crate::gpu::sum::{self, Axis, Level};
@@ -13,14 +12,14 @@ use opsmith_lang::back::cuda::sum_kernel;
 
 /// The launches that follow a job's own, and the memory between them.
 pub(super) struct Sums {
-    launches: Vec<Launch>,
+    pub launches: Vec<Launch>,
     _memory: Vec<Memory>,
 }
 
-struct Launch {
-    kernel: Loaded,
-    words: Vec<u64>,
-    threads: usize,
+pub(super) struct Launch {
+    pub kernel: Loaded,
+    pub words: Vec<u64>,
+    pub threads: usize,
 }
 
 impl Sums {
@@ -37,15 +36,6 @@ impl Sums {
         Ok(Self {
             launches: launches.collect::<Outcome<_>>()?,
             _memory: memory,
-        })
-    }
-
-    /// # Safety
-    /// The device is current, and the job's kernel has been queued on it.
-    pub unsafe fn queue(&self, device: &Cuda) -> Outcome<()> {
-        self.launches.iter().try_for_each(|launch| {
-            // SAFETY: each level reads what the one before wrote, and the last writes the job's output.
-            unsafe { queue(device, &launch.kernel, &launch.words, launch.threads) }
         })
     }
 }

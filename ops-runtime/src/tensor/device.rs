@@ -2,9 +2,9 @@
 
 use crate::error::Outcome;
 use crate::tensor::element::Element;
-use crate::tensor::memory::Address;
+use crate::tensor::memory::{Address, Uninit};
 
-use crate::call::plan::Job;
+use crate::call::plan::Plan;
 use std::fmt::Debug;
 
 /// Where a tensor's memory is, and where ops on it run: [`Cpu`](crate::Cpu), `Cuda` with the
@@ -26,23 +26,22 @@ pub(crate) trait Backend: Sized {
     #[cfg(feature = "wgpu")]
     const HAS_POINTERS: bool = true;
 
-    /// # Safety
-    /// Unless it is `zeroed`, the buffer must be written before it is read.
-    unsafe fn allocate<T: Element>(&self, count: usize, zeroed: bool)
-    -> Outcome<Self::__Memory<T>>;
+    fn zeros<T: Element>(&self, count: usize) -> Outcome<Self::__Memory<T>>;
+
+    fn uninit<T: Element>(&self, count: usize) -> Outcome<Uninit<Self::__Memory<T>>> {
+        self.zeros::<T>(count).map(Uninit::new)
+    }
 
     fn address<T: Element>(memory: &Self::__Memory<T>) -> Address;
 
     fn upload<T: Element>(&self, elements: Vec<T>) -> Outcome<Self::__Memory<T>>;
 
-    fn download<T: Element>(&self, memory: Self::__Memory<T>) -> Outcome<Vec<T>>;
+    fn download<T: Element>(&self, memory: Self::__Memory<T>) -> Outcome<Vec<T>> {
+        self.read::<T>(&memory)
+    }
 
     /// Copies out a whole buffer.
     fn read<T: Element>(&self, memory: &Self::__Memory<T>) -> Outcome<Vec<T>>;
 
-    /// # Safety
-    /// Every element of the job's inputs is valid for reads on this
-    /// device, and every element of its outputs for writes. An output's element is no other
-    /// operand's, except an input's at the same position.
-    unsafe fn execute(&self, job: &mut Job) -> Outcome<()>;
+    fn execute(plan: Plan<'_, Self>) -> Outcome<()>;
 }

@@ -27,3 +27,20 @@ impl<D> Clone for Place<'_, D> {
 }
 
 impl<D> Copy for Place<'_, D> {}
+
+/// A buffer or a tensor whose elements may not have been written.
+pub(crate) struct Uninit<M>(pub(super) M);
+
+impl<M> Uninit<M> {
+    #[inline(always)]
+    pub fn new(memory: M) -> Self {
+        Self(memory)
+    }
+
+    /// # Safety
+    /// Each element must be written before it is read.
+    #[inline(always)]
+    pub unsafe fn into_inner(self) -> M {
+        self.0
+    }
+}

@@ -1,6 +1,5 @@
 //! What ops work on: element types, layouts, tensors and views.
 
-#[allow(unsafe_code)]
 pub(crate) mod device;
 mod display;
 pub(crate) mod element;
@@ -10,6 +9,5 @@ pub(crate) mod memory;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 pub(crate) mod operand;
-#[allow(unsafe_code)]
 pub(crate) mod owned;
 pub(crate) mod view;

@@ -1,8 +1,9 @@
 //! Tensors that own their memory.
 
 use crate::error::{During, Outcome};
+use crate::tensor::device::Backend;
 use crate::tensor::layout::Layout;
-use crate::tensor::memory::Place;
+use crate::tensor::memory::{Place, Uninit};
 use crate::{Cpu, Device, Element, Result};
 
 /// A row-major array of up to 16 axes that owns its memory on a device.
@@ -22,7 +23,7 @@ impl<T: Element> Tensor<T> {
 
     /// A tensor of zeros, or of `false`.
     pub fn zeros(shape: impl AsRef<[usize]>) -> Result<Self> {
-        Self::zeroed(&Cpu, shape.as_ref()).during("zeros")
+        Self::row_major(&Cpu, shape.as_ref(), |count| Cpu.zeros(count)).during("zeros")
     }
 
     /// A tensor of no axes and one element.
@@ -38,40 +39,36 @@ impl<T: Element> Tensor<T> {
 impl<T: Element, D: Device> Tensor<T, D> {
     /// A tensor of zeros, or of `false`, on `device`.
     pub fn zeros_on(device: &D, shape: impl AsRef<[usize]>) -> Result<Self> {
-        Self::zeroed(device, shape.as_ref()).during("zeros_on")
+        Self::row_major(device, shape.as_ref(), |count| device.zeros::<T>(count)).during("zeros_on")
     }
 
-    fn zeroed(device: &D, shape: &[usize]) -> Outcome<Self> {
-        // SAFETY: it is zeroed.
-        unsafe { Self::allocate(device, shape, true) }
-    }
-
-    /// # Safety
-    /// Unless it is `zeroed`, the tensor must be written before it is read.
-    pub(crate) unsafe fn allocate(device: &D, shape: &[usize], zeroed: bool) -> Outcome<Self> {
+    /// `allocate` gives a buffer of so many elements.
+    fn row_major(
+        device: &D,
+        shape: &[usize],
+        allocate: impl FnOnce(usize) -> Outcome<D::__Memory<T>>,
+    ) -> Outcome<Self> {
         let layout = Layout::row_major(shape)?;
-        // SAFETY: the caller's promise.
-        let memory = unsafe { device.allocate(layout.count(), zeroed) }?;
         Ok(Self {
-            memory,
+            memory: allocate(layout.count())?,
             layout,
             device: device.clone(),
         })
     }
 
+    pub(crate) fn uninit(device: &D, shape: &[usize]) -> Outcome<Uninit<Self>> {
+        Self::row_major(device, shape, |count| Ok(device.uninit::<T>(count)?.0)).map(Uninit)
+    }
+
     /// A tensor laid out as `other` is, if that is a small run and there is room.
-    ///
-    /// # Safety
-    /// It must be written before it is read.
     #[inline(always)]
-    pub(crate) unsafe fn allocate_like(other: Place<'_, D>) -> Option<Self> {
+    pub(crate) fn uninit_like(other: Place<'_, D>) -> Option<Uninit<Self>> {
         let count = other.layout.small_run()?.count();
-        Some(Self {
-            // SAFETY: the caller's promise.
-            memory: unsafe { other.device.allocate(count, false) }.ok()?,
+        Some(Uninit(Self {
+            memory: other.device.uninit::<T>(count).ok()?.0,
             layout: other.layout.rewound(),
             device: other.device.clone(),
-        })
+        }))
     }
 
     pub(crate) fn upload(device: &D, elements: Vec<T>, shape: &[usize]) -> Outcome<Self> {

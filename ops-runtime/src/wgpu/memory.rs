@@ -2,7 +2,7 @@
 
 use super::{OWNER, Wgpu};
 use crate::Element;
-use crate::cpu::try_vec;
+use crate::cpu::buffer::{as_bytes, from_bytes};
 use crate::error::{Cause, Outcome};
 use crate::tensor::memory::Address;
 use opsmith_lang::DType;
@@ -77,30 +77,14 @@ impl Memory {
 
     pub(super) fn upload<T: Element>(device: &Wgpu, elements: &[T]) -> Outcome<Self> {
         let memory = Self::zeroed(device, T::DTYPE, elements.len())?;
-        // SAFETY: no element type has padding.
-        let bytes =
-            unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements)) };
-        device.0.gpu.write(&memory.buffer(), bytes)?;
+        device.0.gpu.write(&memory.buffer(), as_bytes(elements))?;
         Ok(memory)
     }
 
     pub(super) fn read<T: Element>(&self) -> Outcome<Vec<T>> {
         OWNER.refuse_child()?;
-        let mut elements = try_vec::<T>(self.count)?;
-        self.device.0.gpu.read(&self.buffer(), |bytes| {
-            let bytes = &bytes[..self.count * size_of::<T>()];
-            if T::DTYPE == DType::Bool {
-                let truth = |&byte: &u8| crate::tensor::element::convert::<bool, T>(byte != 0);
-                return elements.extend(bytes.iter().map(truth));
-            }
-            // SAFETY: the vector has room for these bytes, and any bits are a number.
-            unsafe {
-                let start = elements.as_mut_ptr().cast::<u8>();
-                start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-                elements.set_len(self.count);
-            }
-        })?;
-        Ok(elements)
+        let convert = |bytes: &[u8]| from_bytes(&bytes[..self.count * size_of::<T>()]);
+        self.device.0.gpu.read(&self.buffer(), convert)?
     }
 
     pub(super) fn address(&self) -> Address {

@@ -8,7 +8,7 @@ mod queue;
 mod sum;
 mod wiring;
 
-use crate::call::plan::Job;
+use crate::call::plan::Plan;
 use crate::error::{Cause, During, Outcome};
 use crate::gpu::Cache;
 use crate::host::process::Owner;
@@ -125,7 +125,7 @@ impl Backend for Wgpu {
     const KEEPS_BITS: bool = false;
     const HAS_POINTERS: bool = false;
 
-    unsafe fn allocate<T: Element>(&self, count: usize, _zeroed: bool) -> Outcome<Memory> {
+    fn zeros<T: Element>(&self, count: usize) -> Outcome<Memory> {
         Memory::zeroed(self, T::DTYPE, count)
     }
 
@@ -137,19 +137,16 @@ impl Backend for Wgpu {
         Memory::upload(self, &elements)
     }
 
-    fn download<T: Element>(&self, memory: Memory) -> Outcome<Vec<T>> {
-        memory.read()
-    }
-
     fn read<T: Element>(&self, memory: &Memory) -> Outcome<Vec<T>> {
         memory.read()
     }
 
-    unsafe fn execute(&self, job: &mut Job) -> Outcome<()> {
+    fn execute(plan: Plan<'_, Self>) -> Outcome<()> {
+        let (device, job) = plan.into_parts();
         OWNER.refuse_child()?;
         // All that can be refused comes first, so that a refused call writes nothing.
-        let (sums, _temporaries) = sum::prepare(self, job)?;
-        let main = launch::prepare(self, job)?;
-        self.0.gpu.run(std::iter::once(&main).chain(&sums))
+        let (sums, _temporaries) = sum::prepare(device, job)?;
+        let main = launch::prepare(device, job)?;
+        device.0.gpu.run(std::iter::once(&main).chain(&sums))
     }
 }
