@@ -1,9 +1,9 @@
 //! Loops that convert f16 and bf16 in registers. For a cheap op, staging them costs more than the op.
 
 use super::vector_loop::{Span, VectorLoop};
-use crate::kernel::Kernel;
+use crate::call::kernel::Kernel;
 use crate::lanes::mask::Masks32;
-use crate::lanes::{Context, Native, Stream, TypeList};
+use crate::lanes::{Context, Native, Stream, Streamed, TypeList};
 use fearless_simd::{Avx2, Simd};
 use opsmith_lang::DType;
 use std::arch::x86_64::*;

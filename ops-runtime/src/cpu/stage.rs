@@ -2,13 +2,12 @@
 //! the kernel's type goes through a buffer.
 
 use super::copy::{Mover, Rectangle, accumulator, mover};
-use super::isa::Supported;
+use super::isa::{LINE_BYTES, Line, Supported};
 use super::runner::Runner;
 use super::vector_loop::VectorLoop;
-use super::{LINE_BYTES, Line};
-use crate::element::{from_number, with_element};
+use crate::call::plan::{Job, MAX_STREAMS, Source};
 use crate::lanes::{MAX_LANES, Stream};
-use crate::plan::{Job, MAX_STREAMS, Source};
+use crate::tensor::element::{from_number, with_element};
 use arrayvec::ArrayVec;
 use opsmith_lang::DType;
 use std::mem::MaybeUninit;

@@ -3,9 +3,9 @@
 //! A fast loop interleaves several vectors, to hide their latency, and stops short of any that
 //! needs a rare branch. A full loop takes one vector at a time, and runs those branches.
 
-use crate::kernel::Kernel;
+use crate::call::kernel::Kernel;
 use crate::lanes::mask::{Masks, Masks32};
-use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, TypeList};
+use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, Streamed, TypeList};
 use fearless_simd::{Simd, SimdBase};
 use opsmith_lang::Number;
 use opsmith_lang::ir::storage::Halves;

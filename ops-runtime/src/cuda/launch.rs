@@ -1,11 +1,13 @@
 //! Packs a job's arguments as `opsmith_lang::back::cuda` lays them out, and queues its kernel.
 
+use super::failure::failed;
 use super::kernels::{Key, Loaded};
-use super::{Cuda, failed, traversal};
+use super::sum::Sums;
+use super::{Cuda, traversal};
+use crate::call::plan::{Job, MAX_STREAMS, Plan};
 use crate::error::Outcome;
 use crate::gpu::{KernelOperand, Signature, argument_item, slots};
-use crate::layout::{Axes, MAX_AXES};
-use crate::plan::{Job, MAX_STREAMS};
+use crate::tensor::layout::{Axes, MAX_AXES};
 use arrayvec::ArrayVec;
 use cudarc::driver::result as driver;
 use opsmith_lang::MAX_OPERANDS;
@@ -16,51 +18,53 @@ use opsmith_lang::back::cuda::{self, BLOCK_THREADS, Traversal};
 const RESIDENT_BLOCKS: usize = 2048 / BLOCK_THREADS as usize;
 /// Once the GPU is full, a thread loops this often. That is enough for it to load ahead, and leaves
 /// blocks short enough that the multiprocessors finish together.
-const TURNS: usize = 4;
+const ITERATIONS: usize = 4;
 
 /// Room for any argument: the count, the rank and the extents, the axes, and the operands.
 type Words = ArrayVec<u64, { 4 + 3 * MAX_AXES + MAX_OPERANDS + MAX_STREAMS * (1 + MAX_AXES) }>;
 
-/// Queues the job's own kernel. Once that is loaded, this allocates nothing.
-///
-/// # Safety
-/// The device is current, and the job's operands are valid on it.
-pub(super) unsafe fn launch(device: &Cuda, job: &mut Job) -> Outcome<()> {
+/// Queues the job's own kernel, and then any sums. Once a kernel is loaded, its launch allocates nothing.
+pub(super) fn execute(plan: Plan<'_, Cuda>) -> Outcome<()> {
+    let (device, job) = plan.into_parts();
+    device.stream.bind()?;
+    // All that can fail short of a launch comes first, so that a refused call writes nothing.
+    let sums = Sums::prepare(device, job)?;
     let traversal = traversal::choose(job);
     let kernel = device.kernel(&Key::Op(Signature::of(job), traversal), || {
         cuda::kernel(job.description.op, &Signature::spec(job), traversal)
     })?;
     let mut words = Words::new();
     pack(&mut words, job, traversal, &kernel);
-    // SAFETY: the words describe the job's operands.
-    unsafe { queue(device, &kernel, &words, words[0] as usize) }
+    // SAFETY: the words describe the plan's operands, and buffers that `sums` frees in the stream's order.
+    unsafe { queue(device, &kernel, &words, words[0] as usize) }?;
+    sums.launches.iter().try_for_each(|launch| {
+        // SAFETY: each level reads what the one before wrote, and the last writes the plan's output.
+        unsafe { queue(device, &launch.kernel, &launch.words, launch.threads) }
+    })
 }
 
 /// Queues `kernel` on a grid that suits `count`.
 ///
 /// # Safety
 /// The device is current, and the memory that the words describe is valid for the kernel.
-pub(super) unsafe fn queue(
-    device: &Cuda,
-    kernel: &Loaded,
-    words: &[u64],
-    count: usize,
-) -> Outcome<()> {
+unsafe fn queue(device: &Cuda, kernel: &Loaded, words: &[u64], count: usize) -> Outcome<()> {
     assert_eq!(size_of_val(words), kernel.arguments.bytes);
-    let turns = count.div_ceil(kernel.count_per_block);
-    let blocks = blocks(turns, device.context.multiprocessors);
+    let iterations = count.div_ceil(kernel.count_per_block);
+    let blocks = blocks(iterations, device.context.multiprocessors);
     let (grid, block) = ((blocks, 1, 1), (BLOCK_THREADS, 1, 1));
     let mut arguments = [words.as_ptr().cast_mut().cast()];
-    let stream = device.stream.cu_stream();
+    let stream = device.stream().cu_stream();
     // SAFETY: the source asserts that its argument is this many words, which the driver only reads.
-    unsafe { driver::launch_kernel(kernel.function, grid, block, 0, stream, &mut arguments) }
+    unsafe { driver::launch_kernel(kernel.function.0, grid, block, 0, stream, &mut arguments) }
         .map_err(failed("launch a kernel"))
 }
 
-/// The size of the grid for so many turns of a block's loop.
-fn blocks(turns: usize, multiprocessors: usize) -> u32 {
-    let filling = turns.min(multiprocessors * RESIDENT_BLOCKS);
-    filling.max(turns.div_ceil(TURNS)).min(i32::MAX as usize) as u32
+/// The size of the grid for so many iterations of a block's loop.
+fn blocks(iterations: usize, multiprocessors: usize) -> u32 {
+    let filling = iterations.min(multiprocessors * RESIDENT_BLOCKS);
+    filling
+        .max(iterations.div_ceil(ITERATIONS))
+        .min(i32::MAX as usize) as u32
 }
 
 fn pack(words: &mut Words, job: &Job, traversal: Traversal, kernel: &Loaded) {

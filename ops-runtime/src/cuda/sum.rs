@@ -1,25 +1,24 @@
 //! The launches that add up a backward pass's terms.
 
 use super::Cuda;
+use super::driver::Memory;
 use super::kernels::{Key, Loaded};
-use super::launch::queue;
-use super::memory::Memory;
+use crate::call::plan::Job;
 use crate::error::Outcome;
 use crate::gpu::sum::{self, Level};
-use crate::plan::Job;
 use opsmith_lang::DType;
 use opsmith_lang::back::cuda::sum_kernel;
 
 /// The launches that follow a job's own, and the memory between them.
 pub(super) struct Sums {
-    launches: Vec<Launch>,
+    pub launches: Vec<Launch>,
     _memory: Vec<Memory>,
 }
 
-struct Launch {
-    kernel: Loaded,
-    words: Vec<u64>,
-    threads: usize,
+pub(super) struct Launch {
+    pub kernel: Loaded,
+    pub words: Vec<u64>,
+    pub threads: usize,
 }
 
 impl Sums {
@@ -27,7 +26,7 @@ impl Sums {
     pub fn prepare(device: &Cuda, job: &mut Job) -> Outcome<Self> {
         let mut memory = Vec::new();
         let levels = sum::plan(job, DType::F64, |dtype, count| {
-            let buffer = Memory::allocate(device, dtype, count, false)?;
+            let buffer = Memory::allocate(&device.stream, dtype, count, false)?;
             let address = buffer.address();
             memory.push(buffer);
             Ok(address)
@@ -36,15 +35,6 @@ impl Sums {
         Ok(Self {
             launches: launches.collect::<Outcome<_>>()?,
             _memory: memory,
-        })
-    }
-
-    /// # Safety
-    /// The device is current, and the job's kernel has been queued on it.
-    pub unsafe fn queue(&self, device: &Cuda) -> Outcome<()> {
-        self.launches.iter().try_for_each(|launch| {
-            // SAFETY: each level reads what the one before wrote, and the last writes the job's output.
-            unsafe { queue(device, &launch.kernel, &launch.words, launch.threads) }
         })
     }
 }

@@ -2,9 +2,9 @@
 //! an order that depends only on the layout.
 
 use super::operands::address;
-use crate::device::Address;
+use crate::call::plan::{Job, Planned, Source};
 use crate::error::Outcome;
-use crate::plan::{Job, Planned, Source};
+use crate::tensor::memory::Address;
 use opsmith_lang::DType;
 use opsmith_lang::back::{ArgumentField, Meaning};
 

@@ -3,10 +3,10 @@
 use super::Wgpu;
 use super::pipeline::{Dispatch, Pipeline};
 use super::wiring::Wired;
+use crate::call::description::Description;
+use crate::call::plan::{Job, Source};
 use crate::error::Outcome;
 use crate::gpu::argument_item;
-use crate::kernel::Description;
-use crate::plan::{Job, Source};
 use opsmith_lang::DType;
 use opsmith_lang::back::wgsl::{self, Wiring};
 use opsmith_lang::back::{Arguments, Meaning};

@@ -21,7 +21,7 @@ pub struct Kernel {
     pub arguments: Arguments,
     /// The length of its vectors, or the side of its tiles.
     pub piece: usize,
-    /// How much of its argument's `count` a block takes in one turn of its loop.
+    /// How much of its argument's `count` a block takes in one iteration of its loop.
     pub count_per_block: usize,
 }
 

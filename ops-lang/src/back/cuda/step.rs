@@ -75,7 +75,7 @@ impl<'s> Step<'s> {
         }
     }
 
-    /// How much of its argument's `count` a block takes in one turn of its loop.
+    /// How much of its argument's `count` a block takes in one iteration of its loop.
     pub fn count_per_block(&self) -> usize {
         match self.traversal {
             Traversal::Contiguous => BLOCK_THREADS as usize * self.piece(),

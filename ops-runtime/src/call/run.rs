@@ -1,0 +1,209 @@
+//! The one way into every op: checks a call, allocates its results, and hands it to the device.
+
+use crate::call::argument::{Argument, Destination, Given, Target};
+use crate::call::description::Description;
+use crate::call::identity::F32_COPY;
+use crate::call::kernel::{Kernel, form};
+use crate::call::plan::{Job, Plan, Source};
+use crate::error::{Cause, During, Outcome};
+use crate::host::float_mode;
+use crate::lanes::TypeList;
+use crate::tensor::element::round_to;
+use crate::tensor::layout::{Axes, broadcast, broadcasts_to, checked_shape};
+use crate::tensor::memory::Place;
+use crate::tensor::operand::Erased;
+use crate::{Device, Result};
+use opsmith_lang::ir::Role;
+use opsmith_lang::ir::form::{Form, PortKind};
+use opsmith_lang::{DType, Number};
+
+/// Runs the method that is named `call`. The arguments are the op's, in order, and then any `dy`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn run<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList, D: Device>(
+    call: &'static str,
+    args: &[Argument<'_, D>],
+    targets: &mut [Target<'_, D>],
+) -> Result<()> {
+    let description = const { &Description::with_loops::<K, F, Types>(D::RUNS_LOOPS) };
+    if const { D::RUNS_LOOPS } && crate::cpu::small_call::run(description, args, targets) {
+        mark_written(targets);
+        return Ok(());
+    }
+    run_described(call, description, args, targets)
+}
+
+#[inline(always)]
+fn mark_written<D>(targets: &mut [Target<'_, D>]) {
+    for target in targets {
+        if let Destination::New(slot) = &mut target.0 {
+            slot.mark_written();
+        }
+    }
+}
+
+#[inline(never)]
+pub(crate) fn run_described<D: Device>(
+    call: &'static str,
+    description: &'static Description,
+    args: &[Argument<'_, D>],
+    targets: &mut [Target<'_, D>],
+) -> Result<()> {
+    float_mode::with_standard(|| Call { description, args }.run(targets)).during(call)
+}
+
+struct Call<'c, D: Device> {
+    description: &'static Description,
+    args: &'c [Argument<'c, D>],
+}
+
+impl<D: Device> Call<'_, D> {
+    fn run(&self, targets: &mut [Target<'_, D>]) -> Outcome<()> {
+        self.description.check_constants()?;
+        let device = &self.device(targets)?;
+        let shape = self.shape(targets)?;
+        let job = &mut Job::new(self.description, &shape);
+        job.params.extend(self.args.iter().filter_map(|arg| {
+            if let Given::Param(value) = arg.0 {
+                Some(value)
+            } else {
+                None
+            }
+        }));
+        self.check_requirements(&job.params)?;
+        for (position, target) in targets.iter().enumerate() {
+            let expected = self.result_shape(position, &shape);
+            if let Some(found) = target
+                .existing()
+                .map(|place| place.layout.shape())
+                .filter(|&found| found != expected)
+            {
+                return Err(Cause::OutputShape {
+                    found: found.to_vec(),
+                    expected: expected.to_vec(),
+                });
+            }
+        }
+        for (position, target) in targets.iter_mut().enumerate() {
+            if let Destination::New(slot) = &mut target.0 {
+                slot.allocate(device, self.result_shape(position, &shape))?;
+            }
+        }
+
+        for (position, arg) in self.args.iter().enumerate() {
+            match (&arg.0, arg.place(targets)) {
+                (_, Some(place)) => job.push_tensor(place),
+                (Given::Operand(Erased::Scalar(value)), _) => {
+                    job.push(Source::Scalar(self.scalar(position, *value)))
+                }
+                (Given::Index, _) => job.push_index(),
+                _ => {}
+            }
+        }
+        assert_eq!(
+            (job.operands.len(), targets.len()),
+            (
+                self.description.inputs.len(),
+                self.description.outputs.len()
+            )
+        );
+        for target in &*targets {
+            match target.place() {
+                Some(place) => job.push_tensor(place),
+                None => job.push(Source::Discard),
+            }
+        }
+        if shape.contains(&0) {
+            targets
+                .iter()
+                .filter_map(Target::place)
+                .try_for_each(|place| self.fill_with_zeros(device, place))?;
+        } else if targets.iter().any(|target| target.place().is_some()) {
+            job.simplify();
+            // Each operand is a borrowed tensor on this device, broadcast to the job's shape.
+            // Targets are borrowed exclusively, and one that is an input too has the same layout there.
+            D::execute(Plan { device, job })?;
+        }
+        mark_written(targets);
+        Ok(())
+    }
+
+    /// A scalar input, which only an op marked `#[round_scalars]` narrows to a half.
+    fn scalar(&self, position: usize, value: Number) -> Number {
+        let Description { op, stored, .. } = self.description;
+        match op.signature.args.get(position) {
+            Some(arg) if op.rounds_scalars => round_to(arg.ty.at(stored), value),
+            _ => value,
+        }
+    }
+
+    fn device(&self, targets: &[Target<'_, D>]) -> Outcome<D> {
+        let inputs = self.args.iter().filter_map(|arg| arg.place(targets));
+        let mut devices = inputs
+            .chain(targets.iter().filter_map(Target::existing))
+            .map(|place| place.device);
+        let first = devices.next().expect("the receiver is a tensor");
+        match devices.find(|&other| other != first) {
+            Some(other) => Err(Cause::Devices(format!("{first:?}"), format!("{other:?}"))),
+            None => Ok(first.clone()),
+        }
+    }
+
+    /// The shape that the op's arguments broadcast to, which any `dy` must fit.
+    fn shape(&self, targets: &[Target<'_, D>]) -> Outcome<Axes<usize>> {
+        let (args, dys) = self.args.split_at(self.description.op.signature.args.len());
+        let mut shape = Axes::new();
+        args.iter()
+            .try_for_each(|arg| broadcast(&mut shape, arg.shape(targets)))?;
+        match dys
+            .iter()
+            .map(|dy| dy.shape(targets))
+            .find(|dy| !broadcasts_to(dy, &shape))
+        {
+            Some(dy) => Err(Cause::BroadcastTo(dy.to_vec(), shape.to_vec())),
+            None => {
+                checked_shape(&shape)?;
+                Ok(shape)
+            }
+        }
+    }
+
+    /// A backward pass gives each input's shape; anything else gives the broadcast `shape`.
+    fn result_shape<'s>(&'s self, position: usize, shape: &'s [usize]) -> &'s [usize] {
+        let Description { op, form, .. } = *self.description;
+        if form == Form::Backward
+            && let Some(port) = form.of(&op.signature).results().nth(position)
+            && let PortKind::Gradient(arg) = port.kind
+        {
+            return self.args[arg].shape(&[]);
+        }
+        shape
+    }
+
+    fn check_requirements(&self, params: &[Number]) -> Outcome<()> {
+        let Some(condition) = (self.description.unmet)(params, self.description.halves) else {
+            return Ok(());
+        };
+        let signature = &self.description.op.signature;
+        let given = signature
+            .with_role(Role::Param)
+            .zip(params)
+            .map(|(arg, value)| format!("{} = {value}", signature.args[arg].name));
+        Err(Cause::Requirement {
+            condition,
+            given: given.collect::<Vec<_>>().join(", "),
+        })
+    }
+
+    /// Writes the sums of no terms.
+    fn fill_with_zeros(&self, device: &D, place: Place<'_, D>) -> Outcome<()> {
+        if place.layout.count() == 0 {
+            return Ok(());
+        }
+        let job = &mut Job::new(&F32_COPY, place.layout.shape());
+        job.push(Source::Scalar(Number::from_int(DType::F32, 0)));
+        job.push_tensor(place);
+        job.simplify();
+        // The only tensor is a target, in its own shape.
+        D::execute(Plan { device, job })
+    }
+}

@@ -1,0 +1,69 @@
+//! The methods that copy and cast, which are calls of the identity op.
+
+use super::argument::{Argument, Fresh};
+use super::identity::Identity;
+use super::kernel::form;
+use super::run::run;
+use crate::error::During;
+use crate::lanes::OneType;
+use crate::tensor::element::Compute;
+use crate::{Device, Element, Result, Tensor, View, ViewMut};
+
+impl<T: Element, D: Device> View<'_, T, D> {
+    /// Copies out the elements, in row-major order.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        copy::<T, T, D>("to_vec", self)?.into_vec()
+    }
+
+    /// A row-major copy on `device`.
+    pub fn to_device<E: Device>(&self, device: &E) -> Result<Tensor<T, E>> {
+        let elements = copy::<T, T, D>("to_device", self)?.into_vec()?;
+        Tensor::upload(device, elements, self.shape()).during("to_device")
+    }
+
+    /// A row-major copy with another element type, or the same one.
+    ///
+    /// It converts as Rust's `as` does: floats are rounded once, a float saturates to an integer
+    /// with NaN as 0, and integers wrap. A `bool` is whether the value isn't zero.
+    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
+        copy("cast", self)
+    }
+}
+
+impl<T: Element, D: Device> ViewMut<'_, T, D> {
+    /// See [`View::to_vec`].
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.view().to_vec()
+    }
+
+    /// See [`View::to_device`].
+    pub fn to_device<E: Device>(&self, device: &E) -> Result<Tensor<T, E>> {
+        self.view().to_device(device)
+    }
+
+    /// See [`View::cast`].
+    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
+        self.view().cast()
+    }
+}
+
+impl<T: Element, D: Device> Tensor<T, D> {
+    /// A copy with another element type. See [`View::cast`].
+    pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
+        self.view().cast()
+    }
+}
+
+/// A row-major copy of `view`, converted to `U`.
+fn copy<T: Element, U: Element, D: Device>(
+    call: &'static str,
+    view: &View<T, D>,
+) -> Result<Tensor<U, D>> {
+    let mut copy = Fresh::EMPTY;
+    run::<Identity, form::Value, OneType<Compute<T>>, D>(
+        call,
+        &[Argument::receiver(view)],
+        &mut [copy.target()],
+    )?;
+    Ok(copy.finish())
+}

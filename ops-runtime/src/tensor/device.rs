@@ -1,0 +1,47 @@
+//! What the runtime asks of a place where tensors live.
+
+use crate::error::Outcome;
+use crate::tensor::element::Element;
+use crate::tensor::memory::{Address, Uninit};
+
+use crate::call::plan::Plan;
+use std::fmt::Debug;
+
+/// Where a tensor's memory is, and where ops on it run: [`Cpu`](crate::Cpu), `Cuda` with the
+/// feature `cuda`, or `Wgpu` with the feature `wgpu`. This trait is sealed.
+pub trait Device: Backend + Clone + Debug + PartialEq + Send + Sync + 'static {}
+
+/// The private part of [`Device`], which seals it.
+pub(crate) trait Backend: Sized {
+    /// An owned buffer. Under `D: Device`, a plain name would clash with one in a trait of the user's.
+    type __Memory<T: Element>: Send + Sync;
+
+    /// Whether it runs the loops that rustc compiles. They aren't compiled for a device that doesn't.
+    const RUNS_LOOPS: bool = false;
+
+    /// Whether its results have the scalar function's bits, and not only keep a tolerance.
+    const KEEPS_BITS: bool = true;
+
+    /// Whether an address is a pointer, which a user may have too.
+    #[cfg(feature = "wgpu")]
+    const HAS_POINTERS: bool = true;
+
+    fn zeros<T: Element>(&self, count: usize) -> Outcome<Self::__Memory<T>>;
+
+    fn uninit<T: Element>(&self, count: usize) -> Outcome<Uninit<Self::__Memory<T>>> {
+        self.zeros::<T>(count).map(Uninit::new)
+    }
+
+    fn address<T: Element>(memory: &Self::__Memory<T>) -> Address;
+
+    fn upload<T: Element>(&self, elements: Vec<T>) -> Outcome<Self::__Memory<T>>;
+
+    fn download<T: Element>(&self, memory: Self::__Memory<T>) -> Outcome<Vec<T>> {
+        self.read::<T>(&memory)
+    }
+
+    /// Copies out a whole buffer.
+    fn read<T: Element>(&self, memory: &Self::__Memory<T>) -> Outcome<Vec<T>>;
+
+    fn execute(plan: Plan<'_, Self>) -> Outcome<()>;
+}

@@ -1,0 +1,73 @@
+//! Conversions from and to ndarray's arrays. None of them copies an element.
+//! Those from its views go through a pointer, and so are in `view/raw.rs`.
+
+use crate::error::Cause;
+use crate::{Element, Error, Result, Tensor, View, ViewMut};
+use ndarray::{Array, ArrayBase, ArrayD, ArrayRef, Data, DataMut, Dimension};
+
+/// Borrows the same elements, in any layout. It fails beyond 16 axes.
+impl<'a, T: Element, Dim: Dimension> TryFrom<&'a ArrayRef<T, Dim>> for View<'a, T> {
+    type Error = Error;
+
+    fn try_from(array: &'a ArrayRef<T, Dim>) -> Result<Self> {
+        array.view().try_into()
+    }
+}
+
+/// Borrows the same elements, in any layout. It fails beyond 16 axes.
+impl<'a, T: Element, S: Data<Elem = T>, Dim: Dimension> TryFrom<&'a ArrayBase<S, Dim, T>>
+    for View<'a, T>
+{
+    type Error = Error;
+
+    fn try_from(array: &'a ArrayBase<S, Dim, T>) -> Result<Self> {
+        array.view().try_into()
+    }
+}
+
+/// Borrows the same elements, in any layout. It fails beyond 16 axes.
+impl<'a, T: Element, Dim: Dimension> TryFrom<&'a mut ArrayRef<T, Dim>> for ViewMut<'a, T> {
+    type Error = Error;
+
+    fn try_from(array: &'a mut ArrayRef<T, Dim>) -> Result<Self> {
+        array.view_mut().try_into()
+    }
+}
+
+/// Borrows the same elements, in any layout. It fails beyond 16 axes.
+///
+/// An `ArcArray` or a `CowArray` that shares its elements takes a copy first, as for any write.
+impl<'a, T: Element, S: DataMut<Elem = T>, Dim: Dimension> TryFrom<&'a mut ArrayBase<S, Dim, T>>
+    for ViewMut<'a, T>
+{
+    type Error = Error;
+
+    fn try_from(array: &'a mut ArrayBase<S, Dim, T>) -> Result<Self> {
+        array.view_mut().try_into()
+    }
+}
+
+/// Takes over the tensor's memory.
+impl<T: Element> From<Tensor<T>> for ArrayD<T> {
+    fn from(tensor: Tensor<T>) -> Self {
+        let shape = ndarray::IxDyn(tensor.shape());
+        let elements = tensor.into_vec().expect("the CPU gives up its own buffer");
+        Self::from_shape_vec(shape, elements).expect("a tensor's shape is within ndarray's limits")
+    }
+}
+
+/// Takes over the tensor's memory. It fails unless the tensor has `N` axes.
+impl<T: Element, const N: usize> TryFrom<Tensor<T>> for Array<T, ndarray::Dim<[usize; N]>>
+where
+    ndarray::Dim<[usize; N]>: Dimension,
+{
+    type Error = Error;
+
+    fn try_from(tensor: Tensor<T>) -> Result<Self> {
+        if tensor.shape().len() != N {
+            return Err(Cause::AxisCount(tensor.shape().to_vec(), N).during("Array::try_from"));
+        }
+        let array = ArrayD::from(tensor).into_dimensionality();
+        Ok(array.expect("it has this many axes"))
+    }
+}
