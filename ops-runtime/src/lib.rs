@@ -8,6 +8,7 @@ mod call;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
+mod element;
 mod error;
 #[cfg(feature = "export")]
 #[doc(hidden)]
@@ -16,7 +17,10 @@ mod export;
 mod gpu;
 mod host;
 #[doc(hidden)]
+mod kernel;
+#[doc(hidden)]
 mod lanes;
+mod layout;
 #[cfg(feature = "registry")]
 pub mod registry;
 mod source;
@@ -26,12 +30,12 @@ mod testing;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
+pub use call::device::Device;
 pub use cpu::Cpu;
+pub use element::{Element, Float, Int, Num};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use opsmith_lang::back::export::Target;
-pub use tensor::device::Device;
-pub use tensor::element::{Element, Float, Int, Num};
 pub use tensor::operand::Operand;
 pub use tensor::owned::Tensor;
 pub use tensor::view::{View, ViewMut};
@@ -55,20 +59,21 @@ macro_rules! __register {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::__register as register;
-    pub use crate::call::argument::{Argument, Fresh, Target};
-    pub use crate::call::kernel::{Kernel, Requirements, form};
-    pub use crate::call::overflow::insist_on_constants;
+    pub use crate::call::argument::{Argument, Target};
     pub use crate::call::run::run;
+    pub use crate::element::{
+        Compute, Param, Scalar, class, dtype_of, from_number, is_in, to_number,
+    };
+    pub use crate::kernel::overflow::insist_on_constants;
+    pub use crate::kernel::{Kernel, Requirements, form};
     pub use crate::lanes::callable::*;
     pub use crate::lanes::names::*;
     pub use crate::lanes::{Context, Lanes, Lanewise, OneType, TypeList};
     #[cfg(feature = "registry")]
     pub use crate::registry::table;
     pub use crate::source::{cuda_source, device_function, refusal};
-    pub use crate::tensor::element::{
-        Compute, Param, Scalar, class, dtype_of, from_number, is_in, to_number,
-    };
     pub use crate::tensor::operand::{Anchor, Exactly, Output, Promotable, Receiver, Writable};
+    pub use crate::tensor::owned::Fresh;
     #[cfg(feature = "wgpu")]
     pub use ::wgpu;
     pub use opsmith_lang::ir::{self, storage, uses::Uses};
@@ -86,6 +91,7 @@ pub mod __private {
         pub use crate::lanes::cast::*;
         pub use crate::lanes::control::{Steps, has_type, rarely, select};
         pub use crate::lanes::primitives::*;
+        pub use crate::lanes::round::{round_bf16, round_f16};
         pub use crate::lanes::table::{Combined, Whole, adapt, constant, table};
     }
 

@@ -2,7 +2,7 @@
 
 use crate::error::{Cause, Error, Result};
 use crate::host::float_mode;
-use crate::tensor::layout::MAX_AXES;
+use crate::layout::MAX_AXES;
 use opsmith_lang::back::Spec;
 use opsmith_lang::back::cuda::{self, Traversal};
 use opsmith_lang::back::export::{self, Target};

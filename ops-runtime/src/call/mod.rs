@@ -1,15 +1,10 @@
-//! From a method call to a checked plan.
+//! From a call's arguments, with their types erased, to a checked plan for a device.
 
 #[doc(hidden)]
-#[allow(unsafe_code)]
 pub(crate) mod argument;
-pub(crate) mod description;
-pub(crate) mod identity;
-#[doc(hidden)]
-pub(crate) mod kernel;
-#[doc(hidden)]
-pub(crate) mod overflow;
+pub(crate) mod device;
+#[allow(unsafe_code)]
+pub(crate) mod memory;
 pub(crate) mod plan;
 #[doc(hidden)]
 pub(crate) mod run;
-mod transfer;

@@ -1,9 +1,9 @@
 //! The one planner: broadcasts a call's operands, and reduces them to as few axes as it can.
 
-use crate::call::description::Description;
-use crate::tensor::layout::{Axes, MAX_AXES};
-use crate::tensor::memory::Address;
-use crate::tensor::memory::Place;
+use crate::call::memory::Address;
+use crate::call::memory::Place;
+use crate::kernel::description::Description;
+use crate::layout::{Axes, MAX_AXES};
 use arrayvec::ArrayVec;
 use opsmith_lang::{DType, MAX_OPERANDS, Number};
 

@@ -1,17 +1,16 @@
 //! The one way into every op: checks a call, allocates its results, and hands it to the device.
 
-use crate::call::argument::{Argument, Destination, Given, Target};
-use crate::call::description::Description;
-use crate::call::identity::F32_COPY;
-use crate::call::kernel::{Kernel, form};
+use crate::call::argument::{Argument, Destination, Erased, Given, Target};
+use crate::call::memory::Place;
 use crate::call::plan::{Job, Plan, Source};
+use crate::element::round_to;
 use crate::error::{Cause, During, Outcome};
 use crate::host::float_mode;
+use crate::kernel::description::Description;
+use crate::kernel::identity::F32_COPY;
+use crate::kernel::{Kernel, form};
 use crate::lanes::TypeList;
-use crate::tensor::element::round_to;
-use crate::tensor::layout::{Axes, broadcast, broadcasts_to, checked_shape};
-use crate::tensor::memory::Place;
-use crate::tensor::operand::Erased;
+use crate::layout::{Axes, broadcast, broadcasts_to, checked_shape};
 use crate::{Device, Result};
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::{Form, PortKind};
@@ -25,7 +24,7 @@ pub fn run<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList, D: D
     targets: &mut [Target<'_, D>],
 ) -> Result<()> {
     let description = const { &Description::with_loops::<K, F, Types>(D::RUNS_LOOPS) };
-    if const { D::RUNS_LOOPS } && crate::cpu::small_call::run(description, args, targets) {
+    if const { D::RUNS_LOOPS } && D::run_unplanned(description, args, targets) {
         mark_written(targets);
         return Ok(());
     }

@@ -1,10 +1,10 @@
 //! Host memory that can become a `Vec`, and be written through shared views of its parts.
 
 use super::free_list::{FreeList, MOST_KEPT_BYTES};
+use crate::call::memory::{Address, Uninit};
+use crate::element::Element;
 use crate::error::{Cause, Outcome};
 use crate::host::process::is_memory_counted;
-use crate::tensor::element::Element;
-use crate::tensor::memory::{Address, Uninit};
 use std::alloc::{self, Layout};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -59,7 +59,7 @@ pub(crate) fn from_bytes<T: Element>(bytes: &[u8]) -> Outcome<Vec<T>> {
     let count = bytes.len() / size_of::<T>();
     let mut elements = try_vec::<T>(count)?;
     if T::DTYPE == opsmith_lang::DType::Bool {
-        let truth = |&byte: &u8| crate::tensor::element::convert::<bool, T>(byte != 0);
+        let truth = |&byte: &u8| crate::element::convert::<bool, T>(byte != 0);
         elements.extend(bytes.iter().map(truth));
         return Ok(elements);
     }

@@ -1,8 +1,7 @@
 //! Moves rectangles of elements, converting them: all the strided access that the CPU does.
 
-use super::isa::Supported;
 use crate::Element;
-use crate::tensor::element::{convert, with_element};
+use crate::element::convert;
 use half::bf16;
 use opsmith_lang::DType;
 
@@ -72,21 +71,6 @@ impl Rectangle {
 /// the second. The two mustn't overlap, and have the dtypes and column steps that it was chosen for.
 pub(super) type Mover = unsafe fn(&Rectangle, &Rectangle, usize, usize);
 
-/// The quickest way to copy between two dtypes, each with its step from column to column.
-pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) -> Mover {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(mover) = super::copy_x86::mover(isa, from, to) {
-        return mover;
-    }
-    let _ = isa;
-    match (from, to) {
-        ((DType::BF16, 1), (DType::F32, 1)) => widen_bf16,
-        ((DType::F32, 1), (DType::BF16, 1)) => narrow_bf16,
-        _ if from.0 == to.0 => with_word!(from.0.size(), T => words::<T>),
-        _ => with_element!(from.0, A => with_element!(to.0, B => elements::<A, B>)),
-    }
-}
-
 /// Copies rows that have no gaps, with the steps known to the vectoriser.
 #[inline(always)]
 unsafe fn runs<A, B, const STEP: isize>(
@@ -109,12 +93,12 @@ unsafe fn runs<A, B, const STEP: isize>(
     }
 }
 
-unsafe fn widen_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+pub(super) unsafe fn widen_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     // SAFETY: the caller's promise.
     unsafe { runs::<bf16, f32, 1>(from, to, rows, columns, bf16::to_f32) }
 }
 
-unsafe fn narrow_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+pub(super) unsafe fn narrow_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     // SAFETY: the caller's promise.
     unsafe { runs::<f32, bf16, 1>(from, to, rows, columns, bf16::from_f32) }
 }
@@ -139,7 +123,7 @@ pub(super) unsafe fn words<T: Element>(
     }
 }
 
-unsafe fn elements<A: Element, B: Element>(
+pub(super) unsafe fn elements<A: Element, B: Element>(
     from: &Rectangle,
     to: &Rectangle,
     rows: usize,
@@ -175,21 +159,6 @@ unsafe fn strided<A, B>(
                     .write(convert(source.offset(column * from.steps[0]).read()))
             }
         }
-    }
-}
-
-/// A [`Mover`] that adds f32 or f64 terms, with a column step of 1, to f64 sums that nothing else
-/// is using. The order depends only on the sizes.
-pub(super) fn accumulator(isa: Supported, terms: DType) -> Mover {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(mover) = super::copy_x86::accumulator(isa, terms) {
-        return mover;
-    }
-    let _ = isa;
-    if terms == DType::F32 {
-        accumulate::<f32>
-    } else {
-        accumulate::<f64>
     }
 }
 

@@ -1,9 +1,9 @@
 //! The movers that AVX2 makes quicker.
 
 use super::copy::{self, Mover, Rectangle, with_word};
-use super::halves_x86::Half;
 use super::isa::{Isa, LINE_BYTES, Supported};
 use crate::Element;
+use crate::kernel::halves_x86::Half;
 use half::{bf16, f16};
 use opsmith_lang::DType;
 use std::arch::x86_64::*;

@@ -9,17 +9,15 @@ mod copy;
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 mod copy_x86;
+mod device;
 mod free_list;
-#[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code)]
-mod halves_x86;
 #[doc(hidden)]
 pub mod isa;
-pub(crate) mod loops;
+mod mover;
 #[allow(unsafe_code)]
 mod runner;
 #[allow(unsafe_code)]
-pub(crate) mod small_call;
+mod small_call;
 #[allow(unsafe_code)]
 mod stage;
 mod sum;
@@ -29,32 +27,18 @@ mod threads;
 mod tiling;
 #[allow(unsafe_code)]
 mod transpose;
-#[allow(unsafe_code)]
-mod vector_loop;
 mod workers;
 
+use crate::call::argument::{Argument, Target};
+use crate::call::device::Backend;
+use crate::call::memory::{Address, Uninit};
 use crate::call::plan::Plan;
-use crate::error::{During, Outcome};
-use crate::tensor::device::Backend;
-use crate::tensor::memory::{Address, Uninit};
-use crate::{Device, Element, Result};
+use crate::error::Outcome;
+use crate::kernel::description::Description;
+use crate::{Device, Element};
 use buffer::{Buffer, try_vec};
-use isa::Isa;
 
-/// The host's memory and processor. Large calls use the threads of the caller's rayon pool.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cpu;
-
-impl Cpu {
-    /// The instruction set that ops use: `"avx512"`, `"avx2"`, `"neon"` or `"baseline"`.
-    ///
-    /// It is the best that the machine has, unless the variable `OPSMITH_ISA` names a lower one.
-    pub fn instruction_set() -> Result<&'static str> {
-        Isa::current()
-            .map(|isa| isa.get().name())
-            .during("instruction_set")
-    }
-}
+pub use device::Cpu;
 
 impl Device for Cpu {}
 
@@ -87,6 +71,15 @@ impl Backend for Cpu {
         let mut copy = try_vec(memory.as_slice().len())?;
         copy.extend_from_slice(memory.as_slice());
         Ok(copy)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn run_unplanned(
+        description: &'static Description,
+        args: &[Argument<Self>],
+        targets: &mut [Target<Self>],
+    ) -> bool {
+        small_call::run(description, args, targets)
     }
 
     fn execute(plan: Plan<'_, Self>) -> Outcome<()> {

@@ -1,10 +1,10 @@
 //! Runs a kernel's loops over a run of any length.
 
 use super::isa::Supported;
-use super::loops::Loops;
-use super::vector_loop::{GRANULE, Span, VectorLoop};
-use crate::call::description::Description;
 use crate::call::plan::MAX_STREAMS;
+use crate::kernel::description::Description;
+use crate::kernel::loops::Loops;
+use crate::kernel::vector_loop::{GRANULE, Span, VectorLoop};
 use crate::lanes::{MAX_LANES, Stream};
 use arrayvec::ArrayVec;
 use opsmith_lang::{DType, Number};

@@ -1,16 +1,15 @@
 //! Runs a small call on plain runs of elements, for which planning would cost more than the work.
 
+use super::Cpu;
 use super::isa::Isa;
 use super::runner::Runner;
-use crate::Device;
-use crate::call::argument::{Argument, Destination, Given, Target};
-use crate::call::description::Description;
+use crate::call::argument::{Argument, Destination, Erased, Given, Target};
+use crate::call::memory::Place;
+use crate::element::{from_number, with_element};
 use crate::host::float_mode;
+use crate::kernel::description::Description;
 use crate::lanes::{MAX_LANES, Stream};
-use crate::tensor::element::{from_number, with_element};
-use crate::tensor::layout::SmallRun;
-use crate::tensor::memory::Place;
-use crate::tensor::operand::Erased;
+use crate::layout::SmallRun;
 use opsmith_lang::ir::form::Form;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
@@ -25,10 +24,10 @@ type Vector = MaybeUninit<[u64; MAX_LANES]>;
 ///
 /// It has no loops, so that once it is inlined little is left but a comparison for each tensor.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn run<D: Device>(
+pub(super) fn run(
     description: &'static Description,
-    args: &[Argument<'_, D>],
-    targets: &mut [Target<'_, D>],
+    args: &[Argument<'_, Cpu>],
+    targets: &mut [Target<'_, Cpu>],
 ) -> bool {
     let first = match (&args[0].0, targets.last().map(|target| &target.0)) {
         (Given::Operand(Erased::Tensor(place)), _) | (_, Some(Destination::Existing(place))) => {
@@ -107,7 +106,7 @@ fn may_round(description: &Description, position: usize) -> bool {
 
 /// A tensor's elements, if they are such a run, of this dtype.
 #[inline(always)]
-fn open<D>(place: Place<'_, D>, run: SmallRun, dtype: DType) -> Option<Stream> {
+fn open(place: Place<'_, Cpu>, run: SmallRun, dtype: DType) -> Option<Stream> {
     let first = place
         .address
         .0

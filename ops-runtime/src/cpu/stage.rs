@@ -1,13 +1,14 @@
 //! Runs a kernel over a rectangle of each operand, a piece at a time. An operand that isn't a run of
 //! the kernel's type goes through a buffer.
 
-use super::copy::{Mover, Rectangle, accumulator, mover};
+use super::copy::{Mover, Rectangle};
 use super::isa::{LINE_BYTES, Line, Supported};
+use super::mover::{accumulator, mover};
 use super::runner::Runner;
-use super::vector_loop::VectorLoop;
 use crate::call::plan::{Job, MAX_STREAMS, Source};
+use crate::element::{from_number, with_element};
+use crate::kernel::vector_loop::VectorLoop;
 use crate::lanes::{MAX_LANES, Stream};
-use crate::tensor::element::{from_number, with_element};
 use arrayvec::ArrayVec;
 use opsmith_lang::DType;
 use std::mem::MaybeUninit;

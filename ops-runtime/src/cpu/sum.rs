@@ -5,13 +5,13 @@
 
 use super::buffer::Buffer;
 use super::threads;
-use crate::call::description::Description;
-use crate::call::identity::Identity;
-use crate::call::kernel::form;
+use crate::call::memory::Address;
 use crate::call::plan::{Job, Planned, Source};
 use crate::error::Outcome;
+use crate::kernel::description::Description;
+use crate::kernel::form;
+use crate::kernel::identity::Identity;
 use crate::lanes::OneType;
-use crate::tensor::memory::Address;
 use opsmith_lang::DType;
 
 const MAX_PARTS: usize = 64;

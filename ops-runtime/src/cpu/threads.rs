@@ -1,7 +1,7 @@
 //! Decides how many tasks a job is worth.
 
-use crate::call::description::Description;
 use crate::call::plan::Job;
+use crate::kernel::description::Description;
 use opsmith_lang::ir::form::Form;
 use std::ops::Range;
 

@@ -5,7 +5,7 @@ use super::threads::{TASK_WORK, work};
 use super::transpose::{LARGEST_SQUARE, block_shape};
 use crate::call::plan::{Job, Planned, Source};
 use crate::lanes::MAX_LANES;
-use crate::tensor::layout::Axes;
+use crate::layout::Axes;
 
 /// The least and the most elements in a tile, which is otherwise about a task's work.
 const TILE: (usize, usize) = (1 << 10, 1 << 16);

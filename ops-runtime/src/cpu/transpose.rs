@@ -1,8 +1,9 @@
 //! Turns the operands that run down a tile's rows, through a block that stays in the second cache.
 //! Both they and the other operands are then read and written in long runs.
 
-use super::copy::{Rectangle, mover};
+use super::copy::Rectangle;
 use super::isa::{Isa, LINE_BYTES, Line, Supported};
+use super::mover::mover;
 use super::stage::SHORT_ROW;
 use crate::call::plan::{Job, Source};
 use fearless_simd::prelude::*;

@@ -6,9 +6,9 @@
 
 use super::Cuda;
 use super::failure::failed;
+use crate::call::memory::Address;
 use crate::error::{Cause, During, Outcome};
-use crate::tensor::layout::Layout;
-use crate::tensor::memory::Address;
+use crate::layout::Layout;
 use crate::{Element, Result, Tensor, View, ViewMut};
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};

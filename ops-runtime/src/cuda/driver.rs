@@ -3,10 +3,10 @@
 use super::failure::{FREE_MEMORY, failed};
 use super::library;
 use crate::Element;
+use crate::call::memory::Address;
 use crate::cpu::buffer::try_vec;
 use crate::error::{Cause, Outcome};
 use crate::host::process::Owner;
-use crate::tensor::memory::Address;
 use cudarc::driver::sys::{
     self, CUdeviceptr, CUmemPool_attribute, CUresult, CUstream, CUstreamCaptureStatus,
 };

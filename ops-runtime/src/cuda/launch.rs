@@ -8,7 +8,7 @@ use super::{Cuda, traversal};
 use crate::call::plan::{Job, MAX_STREAMS, Plan, Source};
 use crate::error::Outcome;
 use crate::gpu::{Signature, operands};
-use crate::tensor::layout::{Axes, MAX_AXES};
+use crate::layout::{Axes, MAX_AXES};
 use arrayvec::ArrayVec;
 use cudarc::driver::result as driver;
 use opsmith_lang::MAX_OPERANDS;

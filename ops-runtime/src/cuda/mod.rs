@@ -17,10 +17,10 @@ mod library;
 mod sum;
 mod traversal;
 
+use crate::call::device::Backend;
+use crate::call::memory::{Address, Uninit};
 use crate::call::plan::Plan;
 use crate::error::Outcome;
-use crate::tensor::device::Backend;
-use crate::tensor::memory::{Address, Uninit};
 use crate::{Device, Element};
 use driver::Memory;
 

@@ -6,7 +6,7 @@ use super::kernels::{Key, Loaded};
 use crate::call::plan::Job;
 use crate::error::Outcome;
 use crate::gpu::sum::{self, Axis, Level};
-use crate::tensor::layout::MAX_AXES;
+use crate::layout::MAX_AXES;
 use opsmith_lang::DType;
 use opsmith_lang::back::cuda::sum_kernel;
 

@@ -2,7 +2,7 @@
 
 use crate::call::plan::{Job, Planned, Source};
 use crate::gpu::operands;
-use crate::tensor::layout::MAX_AXES;
+use crate::layout::MAX_AXES;
 use opsmith_lang::back::cuda::{MAX_TILED_BYTES, Traversal, VECTOR_BYTES};
 use std::cell::Cell;
 

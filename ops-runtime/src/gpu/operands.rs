@@ -1,7 +1,7 @@
 //! A job as its kernel sees it. Only [`Signature::spec`] allocates.
 
 use crate::call::plan::{Job, MAX_STREAMS, Source};
-use crate::tensor::layout::MAX_AXES;
+use crate::layout::MAX_AXES;
 use arrayvec::ArrayVec;
 use opsmith_lang::DType;
 use opsmith_lang::back::{Operand, Spec};

@@ -1,9 +1,9 @@
 //! The sums of a backward pass: its kernel writes every term, and a tree of launches adds them, in
 //! an order that depends only on the layout.
 
+use crate::call::memory::Address;
 use crate::call::plan::{Job, Planned, Source};
 use crate::error::Outcome;
-use crate::tensor::memory::Address;
 use opsmith_lang::DType;
 
 /// The most terms that one thread adds.

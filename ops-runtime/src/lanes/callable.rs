@@ -2,7 +2,7 @@
 
 use super::cast::cast_tangent;
 use super::{Context, Lanes, Lanewise};
-use crate::tensor::element::Scalar;
+use crate::element::Scalar;
 use opsmith_lang::ir::uses::Uses;
 use opsmith_lang::ir::{Op, Signature};
 use opsmith_lang::middle::lost_gradient::Summary;

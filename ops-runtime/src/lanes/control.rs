@@ -1,8 +1,8 @@
 //! Branches and loops, for lanes that may disagree.
 
 use super::{Context, Lanes, Lanewise, RareFlag, Register};
-use crate::tensor::element::Scalar;
-use crate::tensor::element::class::Int;
+use crate::element::Scalar;
+use crate::element::class::Int;
 use opsmith_lang::ir::Class;
 use std::hint::black_box;
 

@@ -1,7 +1,7 @@
 //! Registers as bytes: loads, stores and bit casts.
 
 use super::{Lanes, Lanewise, MAX_LANES, OneType, RareFlag, Register, RegisterOf, TypeList};
-use crate::tensor::element::{Element, Scalar};
+use crate::element::{Element, Scalar};
 use opsmith_lang::DType;
 use std::mem::MaybeUninit;
 

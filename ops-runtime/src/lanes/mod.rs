@@ -18,11 +18,12 @@ mod permute;
 pub mod primitives;
 mod rare_flag;
 pub(crate) mod register;
+pub mod round;
 mod single;
 pub mod table;
 mod type_list;
 
-use crate::tensor::element::Scalar;
+use crate::element::Scalar;
 use operation::{Arithmetic, Comparison};
 use opsmith_lang::ir::Class;
 use opsmith_lang::ir::storage::{Halves, TypeArguments};

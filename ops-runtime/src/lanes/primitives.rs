@@ -2,8 +2,8 @@
 
 use super::cast::cast;
 use super::{Context, Lanes, Lanewise, operation as op};
-use crate::tensor::element::class::{Bitwise, Float, Int, Num};
-use crate::tensor::element::{Scalar, convert};
+use crate::element::class::{Bitwise, Float, Int, Num};
+use crate::element::{Scalar, convert};
 use opsmith_lang::ir::Literal;
 
 macro_rules! literals {

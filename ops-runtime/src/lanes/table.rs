@@ -3,8 +3,8 @@
 use super::cast::cast;
 use super::primitives::{bit_or, less, shift_left};
 use super::{Context, Item, Lanes, Lanewise, permute};
-use crate::tensor::element::class::{Float, Int};
-use crate::tensor::element::{Compute, Scalar, convert, dtype_of, to_number};
+use crate::element::class::{Float, Int};
+use crate::element::{Compute, Scalar, convert, dtype_of, to_number};
 use half::{bf16, f16};
 use opsmith_lang::{DType, Number};
 use std::marker::PhantomData;

@@ -1,7 +1,7 @@
 //! Lists of element types, as trees of pairs, for the operands of a kernel.
 
 use super::{Lanes, Lanewise};
-use crate::tensor::element::{Compute, Element, Storage};
+use crate::element::{Compute, Element, Storage};
 use opsmith_lang::{DType, MAX_OPERANDS, Number};
 use std::marker::PhantomData;
 

@@ -1,10 +1,11 @@
 //! Tensors, operands and outputs of any element type.
 
-use crate::call::argument::{Fresh, Target};
+use crate::call::argument::{Erased, Target};
+use crate::call::memory::Place;
+use crate::element::with_element;
 use crate::error::Cause;
-use crate::tensor::element::with_element;
-use crate::tensor::memory::Place;
-use crate::tensor::operand::{Erase, Erased};
+use crate::tensor::operand::Erase;
+use crate::tensor::owned::Fresh;
 use crate::{Cpu, Device, Element, Result, Tensor, View, ViewMut};
 use opsmith_lang::DType;
 use std::any::Any;

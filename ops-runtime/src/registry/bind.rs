@@ -1,11 +1,10 @@
 //! Checks the arguments of a call by name, and finds its kernel.
 
 use super::{AnyOperand, StandardOp};
-use crate::call::argument::{Argument, Given};
-use crate::call::description::Description;
+use crate::call::argument::{Argument, Erased, Given};
+use crate::element::{round_to, with_element};
 use crate::error::{Cause, Outcome};
-use crate::tensor::element::{round_to, with_element};
-use crate::tensor::operand::Erased;
+use crate::kernel::description::Description;
 use crate::{Device, Element};
 use opsmith_lang::ir::form::Form;
 use opsmith_lang::ir::{Class, Role, Type};
@@ -55,7 +54,7 @@ impl StandardOp {
         let promotes = signature.generics == [Class::Float];
         let promote = |dtype: DType| {
             if promotes {
-                with_element!(dtype, T => crate::tensor::element::dtype_of::<<T as Element>::Promoted>())
+                with_element!(dtype, T => crate::element::dtype_of::<<T as Element>::Promoted>())
             } else {
                 dtype
             }

@@ -6,9 +6,9 @@ mod bind;
 pub mod table;
 
 use crate::call::argument::{Destination, Target};
-use crate::call::description::Description;
 use crate::call::run::run_described;
 use crate::error::{Cause, During};
+use crate::kernel::description::Description;
 use crate::{Device, Result};
 use opsmith_lang::DType;
 use opsmith_lang::ir::form::Form;

@@ -1,10 +1,10 @@
 //! Lists an op's kernels for every type in a class, which has rustc compile them all.
 
 use super::StandardOp;
-use crate::call::description::Description;
-use crate::call::kernel::{Described, Kernel, form};
+use crate::element::Compute;
+use crate::kernel::description::Description;
+use crate::kernel::{Described, Kernel, form};
 use crate::lanes::OneType;
-use crate::tensor::element::Compute;
 use half::{bf16, f16};
 use opsmith_lang::ir::Op;
 

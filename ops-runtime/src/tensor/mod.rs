@@ -1,13 +1,10 @@
-//! What ops work on: element types, layouts, tensors and views.
+//! Tensors and views, and what else an op's methods take.
 
-pub(crate) mod device;
 mod display;
-pub(crate) mod element;
-pub(crate) mod layout;
-#[allow(unsafe_code)]
-pub(crate) mod memory;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 pub(crate) mod operand;
+#[allow(unsafe_code)]
 pub(crate) mod owned;
+mod transfer;
 pub(crate) mod view;

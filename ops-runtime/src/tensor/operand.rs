@@ -1,16 +1,10 @@
 //! What can be passed to an op's methods.
 
-use crate::tensor::element::{Param, PromotesTo};
-use crate::tensor::memory::Place;
+use crate::call::argument::{Argument, Destination, Erased, Given, Target};
+use crate::call::memory::Place;
+use crate::element::{Param, PromotesTo};
 use crate::{Cpu, Device, Element, Tensor, View, ViewMut};
 use half::{bf16, f16};
-use opsmith_lang::Number;
-
-/// An operand, with its types left to run time.
-pub(crate) enum Erased<'a, D> {
-    Tensor(Place<'a, D>),
-    Scalar(Number),
-}
 
 /// Seals the traits below.
 pub(crate) trait Erase<D> {
@@ -161,3 +155,33 @@ impl<T: Element, D: Device> Output<T, D> for &mut Tensor<T, D> {}
 impl<T: Element, D: Device> Output<T, D> for ViewMut<'_, T, D> {}
 #[diagnostic::do_not_recommend]
 impl<T: Element, D: Device> Output<T, D> for &mut ViewMut<'_, T, D> {}
+
+#[doc(hidden)]
+impl<'a, D: Device> Argument<'a, D> {
+    #[inline]
+    pub fn receiver(receiver: &'a (impl Receiver<Device = D> + ?Sized)) -> Self {
+        Self(Given::Operand(receiver.erase()))
+    }
+
+    #[inline]
+    pub fn of<T>(operand: &'a impl Promotable<T, D>) -> Self {
+        Self(Given::Operand(operand.erase()))
+    }
+}
+
+#[doc(hidden)]
+impl<'a, D: Device> Target<'a, D> {
+    #[inline]
+    pub fn receiver(receiver: &'a mut (impl Writable<Device = D> + ?Sized)) -> Self {
+        Self(Destination::Existing(receiver.exclusive()))
+    }
+
+    #[inline]
+    pub fn of<T>(output: &'a mut impl Output<T, D>) -> Self {
+        Self(Destination::Existing(output.exclusive()))
+    }
+
+    pub fn optional<T: Element>(output: &'a mut Option<ViewMut<'_, T, D>>) -> Self {
+        output.as_mut().map_or(Self(Destination::Skipped), Self::of)
+    }
+}

@@ -1,10 +1,12 @@
 //! Tensors that own their memory.
 
+use crate::call::argument::{Destination, Slot, Target};
+use crate::call::device::Backend;
+use crate::call::memory::{Address, Place};
 use crate::error::{During, Outcome};
-use crate::tensor::device::Backend;
-use crate::tensor::layout::Layout;
-use crate::tensor::memory::{Place, Uninit};
+use crate::layout::Layout;
 use crate::{Cpu, Device, Element, Result};
+use opsmith_lang::DType;
 
 /// A row-major array of up to 16 axes that owns its memory on a device.
 ///
@@ -54,21 +56,6 @@ impl<T: Element, D: Device> Tensor<T, D> {
             layout,
             device: device.clone(),
         })
-    }
-
-    pub(crate) fn uninit(device: &D, shape: &[usize]) -> Outcome<Uninit<Self>> {
-        Self::row_major(device, shape, |count| Ok(device.uninit::<T>(count)?.0)).map(Uninit)
-    }
-
-    /// A tensor laid out as `other` is, if that is a small run and there is room.
-    #[inline(always)]
-    pub(crate) fn uninit_like(other: Place<'_, D>) -> Option<Uninit<Self>> {
-        let count = other.layout.small_run()?.count();
-        Some(Uninit(Self {
-            memory: other.device.uninit::<T>(count).ok()?.0,
-            layout: other.layout.rewound(),
-            device: other.device.clone(),
-        }))
     }
 
     pub(crate) fn upload(device: &D, elements: Vec<T>, shape: &[usize]) -> Outcome<Self> {
@@ -134,5 +121,70 @@ impl<T: Element> Clone for Tensor<T> {
             layout: self.layout.clone(),
             device: Cpu,
         }
+    }
+}
+
+/// A result that the call allocates.
+#[doc(hidden)]
+pub struct Fresh<T: Element, D: Device> {
+    tensor: Option<Tensor<T, D>>,
+    is_written: bool,
+}
+
+impl<T: Element, D: Device> Fresh<T, D> {
+    pub const EMPTY: Self = Self {
+        tensor: None,
+        is_written: false,
+    };
+
+    #[inline(always)]
+    pub fn target(&mut self) -> Target<'_, D> {
+        Target(Destination::New(self))
+    }
+
+    #[inline(always)]
+    pub fn finish(self) -> Tensor<T, D> {
+        match self {
+            Self {
+                tensor: Some(tensor),
+                is_written: true,
+            } => tensor,
+            _ => panic!("a result is taken only after a call that succeeded"),
+        }
+    }
+}
+
+impl<T: Element, D: Device> Slot<D> for Fresh<T, D> {
+    fn allocate(&mut self, device: &D, shape: &[usize]) -> Outcome<()> {
+        self.is_written = false;
+        // SAFETY: `finish` gives the tensor out only once a call has written it.
+        let memory = |count| Ok(unsafe { device.uninit::<T>(count)?.into_inner() });
+        self.tensor = Some(Tensor::row_major(device, shape, memory)?);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn allocate_like(&mut self, other: Place<'_, D>, dtype: DType) -> Option<Address> {
+        if dtype != T::DTYPE {
+            return None;
+        }
+        self.is_written = false;
+        let count = other.layout.small_run()?.count();
+        let tensor = Tensor {
+            // SAFETY: as above.
+            memory: unsafe { other.device.uninit::<T>(count).ok()?.into_inner() },
+            layout: other.layout.rewound(),
+            device: other.device.clone(),
+        };
+        Some(self.tensor.insert(tensor).raw().address)
+    }
+
+    fn place(&self) -> Option<Place<'_, D>> {
+        self.tensor.as_ref().map(Tensor::raw)
+    }
+
+    #[inline]
+    fn mark_written(&mut self) {
+        self.is_written = true;
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Evaluator;
 use super::perturbed::Perturbed;
-use crate::tensor::element::{round_to, to_number};
+use crate::element::{round_to, to_number};
 use opsmith_lang::{DType, Number};
 
 /// The evaluations that measure an op's conditioning at a point. Half of them flush subnormals.

@@ -4,8 +4,8 @@ use super::case::Case;
 use super::sample::Sampler;
 use super::trial::Trial;
 use super::{Destination, Domain, Evaluator};
-use crate::call::kernel::form;
 use crate::cpu::isa::{Isa, with_isa};
+use crate::kernel::form;
 use crate::lanes::TypeList;
 use crate::{Cpu, Device, Result};
 #[cfg(any(feature = "cuda", feature = "wgpu"))]

@@ -1,11 +1,12 @@
 //! One call's operands, in buffers that the harness lays out and reads back by index arithmetic.
 
 use super::Destination;
+use crate::call::argument::Erased;
+use crate::call::memory::Place;
+use crate::element::{Compute, Storage, with_element};
 use crate::error::During;
-use crate::tensor::element::{Compute, Storage, with_element};
-use crate::tensor::layout::Layout;
-use crate::tensor::memory::Place;
-use crate::tensor::operand::{Erase, Erased, Operand, Promotable};
+use crate::layout::Layout;
+use crate::tensor::operand::{Erase, Operand, Promotable};
 use crate::{Device, Element, Result, Tensor, View, ViewMut};
 use opsmith_lang::{DType, Number};
 use std::any::Any;

@@ -1,7 +1,7 @@
 //! One form of an op on plain numbers, as its scalar function runs it, but with the limits of a half if it has one.
 
-use crate::call::description::Description;
-use crate::call::kernel::{Kernel, form};
+use crate::kernel::description::Description;
+use crate::kernel::{Kernel, form};
 use crate::lanes::{Context, TypeList, Watched};
 use opsmith_lang::ir::form::{Form, Port};
 use opsmith_lang::ir::{Role, Signature, Stmt};

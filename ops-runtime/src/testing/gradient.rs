@@ -7,7 +7,7 @@
 use super::sample::Sampler;
 use super::values::ulp;
 use super::{Domain, Evaluator};
-use crate::tensor::element::{round_to, to_number};
+use crate::element::{round_to, to_number};
 use opsmith_lang::ir::{Expr, Primitive};
 use opsmith_lang::{DType, Number};
 

@@ -1,7 +1,7 @@
 //! Interprets an op as a worse device might run it: each result that isn't exact may be an ULP off,
 //! and subnormals may be flushed.
 
-use crate::tensor::element::{from_number, round_to, to_number};
+use crate::element::{from_number, round_to, to_number};
 use fastrand::Rng;
 use opsmith_lang::ir::{Block, Expr, Loop, Primitive, Stmt, Value};
 use opsmith_lang::middle::link::Instance;

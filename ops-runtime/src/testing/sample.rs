@@ -1,7 +1,7 @@
 //! Seeded arguments for the tests.
 
 use super::Evaluator;
-use crate::tensor::element::{round_to, to_number};
+use crate::element::{round_to, to_number};
 use fastrand::Rng;
 use num_traits::AsPrimitive;
 use opsmith_lang::ir::{Expr, Literal, Role};

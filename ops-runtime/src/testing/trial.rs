@@ -6,7 +6,7 @@ use super::calls::Scene;
 use super::case::{Case, HostTensor, Item};
 use super::sample::{EXTREMES, Sampler};
 use super::values::{identical, ulp};
-use crate::tensor::element::{round_to, to_number};
+use crate::element::{round_to, to_number};
 use crate::{Device, Result};
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::{Destination, Form, PortKind};

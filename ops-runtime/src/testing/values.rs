@@ -2,7 +2,7 @@
 
 use super::sample::Sampler;
 use super::{Domain, Evaluator};
-use crate::tensor::element::{Scalar, round_to};
+use crate::element::{Scalar, round_to};
 use opsmith_lang::{DType, Number};
 
 /// What an example allows, where its digits allow less.

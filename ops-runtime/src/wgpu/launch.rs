@@ -1,28 +1,17 @@
 //! Chooses a job's shader and packs its arguments, as the shader's own description lays them out.
 
-use super::Wgpu;
+use super::device::{Compiled, Wgpu};
 use super::pipeline::{Dispatch, Pipeline};
 use super::wiring::Wired;
-use crate::call::description::Description;
 use crate::call::plan::{Job, Source};
 use crate::error::Outcome;
-use crate::tensor::layout::MAX_AXES;
-use opsmith_lang::DType;
+use crate::kernel::description::Description;
+use crate::layout::MAX_AXES;
 use opsmith_lang::back::cuda::Slot;
 use opsmith_lang::back::wgsl::{self, Arguments, Meaning, Wiring};
-use opsmith_lang::ir::form::Form;
 use std::sync::Arc;
 
 const _: () = assert!(MAX_AXES <= wgsl::AXES);
-
-/// The address of an op's `static`, and the rest of what decides its shader.
-pub(super) type Key = (usize, Form, &'static [DType], Wiring);
-
-pub(super) struct Compiled {
-    pipeline: Pipeline,
-    arguments: Arguments,
-    reports_cut_loops: bool,
-}
 
 pub(super) fn prepare(device: &Wgpu, job: &Job) -> Outcome<Dispatch> {
     let shared = &device.0;

@@ -1,44 +1,11 @@
-//! Buffers. A tensor's address is only a key to its device's table of them.
+//! A tensor's buffer.
 
-use super::{OWNER, Wgpu};
+use super::device::{OWNER, Wgpu};
 use crate::Element;
+use crate::call::memory::Address;
 use crate::cpu::buffer::{as_bytes, from_bytes};
 use crate::error::{Cause, Outcome};
-use crate::tensor::memory::Address;
 use opsmith_lang::DType;
-use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-#[derive(Default)]
-pub(super) struct Table(Mutex<Entries>);
-
-#[derive(Default)]
-struct Entries {
-    buffers: HashMap<usize, wgpu::Buffer>,
-    last_key: usize,
-}
-
-impl Table {
-    fn lock(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn insert(&self, buffer: wgpu::Buffer) -> usize {
-        let mut entries = self.lock();
-        let mut key = entries.last_key.wrapping_add(1);
-        while entries.buffers.contains_key(&key) {
-            key = key.wrapping_add(1);
-        }
-        entries.last_key = key;
-        entries.buffers.insert(key, buffer);
-        key
-    }
-
-    pub fn get(&self, address: Address) -> wgpu::Buffer {
-        let buffer = self.lock().buffers.get(&address.0.addr()).cloned();
-        buffer.expect("a view borrows the memory that gave it its address")
-    }
-}
 
 /// `count` elements. Every buffer is bound whole, so none is larger than a binding.
 pub struct Memory {
@@ -102,7 +69,6 @@ impl Drop for Memory {
             return;
         }
         // wgpu keeps a buffer until the work that was queued on it is done. It is freed unlocked.
-        let buffer = self.device.0.buffers.lock().buffers.remove(&self.key);
-        drop(buffer);
+        drop(self.device.0.buffers.remove(self.key));
     }
 }

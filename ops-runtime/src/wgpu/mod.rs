@@ -1,121 +1,35 @@
 //! Any GPU that Metal, Vulkan or DirectX 12 drives, through wgpu.
 
+mod device;
 mod launch;
 mod memory;
 mod open;
 mod pipeline;
 mod queue;
 mod sum;
+mod table;
 mod wiring;
 
+use crate::call::device::Backend;
+use crate::call::memory::Address;
 use crate::call::plan::Plan;
-use crate::error::{Cause, During, Outcome};
-use crate::gpu::Cache;
-use crate::host::process::Owner;
-use crate::tensor::device::Backend;
-use crate::tensor::memory::Address;
-use crate::{Device, Element, Result};
+use crate::error::Outcome;
+use crate::{Device, Element};
+use device::OWNER;
 use memory::Memory;
-use open::Options;
-use opsmith_lang::back::wgsl::Adapter;
-use queue::Gpu;
-use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+
+pub(crate) use device::BEYOND;
+pub use device::Wgpu;
 
 /// For tests.
 pub mod testing {
-    pub use super::open::Options as WgpuOptions;
+    pub use super::device::Options as WgpuOptions;
 
     /// What a test launches shaders of its own with.
     pub fn wgpu_handles(device: &super::Wgpu) -> (&wgpu::Device, &wgpu::Queue) {
         (&device.0.gpu.device, &device.0.gpu.queue)
     }
 }
-
-/// A GPU that Metal, Vulkan or DirectX 12 drives.
-///
-/// Its floats keep a tolerance, and not the CPU's bits. Work is queued, and a copy to the host waits
-/// for it. Every handle is the same device, whose `Debug` form names the adapter.
-#[derive(Clone)]
-pub struct Wgpu(Arc<Shared>);
-
-struct Shared {
-    gpu: Gpu,
-    /// The adapter's.
-    name: String,
-    adapter: Adapter,
-    has_f64: bool,
-    /// The most bytes in a tensor.
-    largest: usize,
-    /// The most storage buffers in a shader.
-    bindings: usize,
-    buffers: memory::Table,
-    /// What is bound for an input that is a scalar.
-    unread: wgpu::Buffer,
-    ops: Cache<launch::Key, Arc<launch::Compiled>>,
-    sums: Cache<sum::Key, pipeline::Pipeline>,
-    options: Options,
-}
-
-/// The device stays open, so that each shader is compiled once.
-static OPEN: Mutex<Option<Wgpu>> = Mutex::new(None);
-static OWNER: Owner = Owner::new();
-
-impl Wgpu {
-    /// Opens the system's most powerful adapter, which may be a software one if there is no other.
-    ///
-    /// The variable `WGPU_ADAPTER_NAME` chooses by part of a name instead, and wgpu's `WGPU_BACKEND`
-    /// and `WGPU_POWER_PREF` apply. It fails, saying what to install, if there is no adapter.
-    pub fn new() -> Result<Self> {
-        OWNER.refuse_child().during("Wgpu::new")?;
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
-        match open.as_ref().filter(|device| !device.0.gpu.is_lost()) {
-            Some(device) => Ok(device.clone()),
-            None => Ok(open.insert(Options::default().open()?).clone()),
-        }
-    }
-
-    pub(crate) fn fuses(&self) -> bool {
-        self.0.adapter.fuses
-    }
-
-    /// Refuses what another adapter might do.
-    fn refuse(&self, what: fmt::Arguments) -> Cause {
-        Cause::Wgpu(format!("{what}, {BEYOND} {self:?}"))
-    }
-
-    fn require_f64(&self) -> Outcome<()> {
-        match self.0.has_f64 {
-            true => Ok(()),
-            false => Err(self.refuse(format_args!("this needs f64"))),
-        }
-    }
-}
-
-/// Is in the message of each refusal that is due to the adapter's features or limits.
-pub(crate) const BEYOND: &str = "which is beyond";
-
-impl Options {
-    /// Opens a device of its own.
-    pub fn open(self) -> Result<Wgpu> {
-        let shared = open::open(self).during("Wgpu::new")?;
-        Ok(Wgpu(Arc::new(shared)))
-    }
-}
-
-impl fmt::Debug for Wgpu {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Wgpu({})", self.0.name)
-    }
-}
-
-impl PartialEq for Wgpu {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Eq for Wgpu {}
 
 impl Device for Wgpu {}
 

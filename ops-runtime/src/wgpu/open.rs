@@ -1,26 +1,45 @@
 //! Chooses an adapter, and finds out what it can do.
 
-use super::Shared;
+use super::device::{OWNER, Options, Shared, Wgpu};
 use super::pipeline::{Dispatch, Pipeline};
 use super::queue::Gpu;
-use crate::error::{Cause, Outcome};
+use crate::Result;
+use crate::error::{Cause, During, Outcome};
 use opsmith_lang::back::wgsl::{Adapter, probe_shader};
 use pollster::block_on;
+use std::sync::{Arc, Mutex, PoisonError};
 use wgpu::{Backend, Features, Instance, PowerPreference};
 
 /// Keeps every offset within an i32.
 const LARGEST: u64 = 1 << 31;
 
-/// How tests open a device.
-#[derive(Clone, Copy, Default)]
-pub struct Options {
-    /// Whether it has only what WebGPU promises: no optional feature, and the default limits.
-    pub is_minimal: bool,
-    /// Changes the source of each op's shader, to plant a fault or to imitate another adapter.
-    pub edit: Option<fn(String) -> String>,
+/// The device stays open, so that each shader is compiled once.
+static OPEN: Mutex<Option<Wgpu>> = Mutex::new(None);
+
+impl Wgpu {
+    /// Opens the system's most powerful adapter, which may be a software one if there is no other.
+    ///
+    /// The variable `WGPU_ADAPTER_NAME` chooses by part of a name instead, and wgpu's `WGPU_BACKEND`
+    /// and `WGPU_POWER_PREF` apply. It fails, saying what to install, if there is no adapter.
+    pub fn new() -> Result<Self> {
+        OWNER.refuse_child().during("Wgpu::new")?;
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        match open.as_ref().filter(|device| !device.0.gpu.is_lost()) {
+            Some(device) => Ok(device.clone()),
+            None => Ok(open.insert(Options::default().open()?).clone()),
+        }
+    }
 }
 
-pub(super) fn open(options: Options) -> Outcome<Shared> {
+impl Options {
+    /// Opens a device of its own.
+    pub fn open(self) -> Result<Wgpu> {
+        let shared = open(self).during("Wgpu::new")?;
+        Ok(Wgpu(Arc::new(shared)))
+    }
+}
+
+fn open(options: Options) -> Outcome<Shared> {
     let adapter = choose()?;
     let info = adapter.get_info();
     // The bits of an f64 are a u64.

@@ -9,9 +9,6 @@ use crate::gpu::sum::{self, Level};
 use opsmith_lang::DType;
 use opsmith_lang::back::wgsl::{SUM_AXES, sum_shader};
 
-/// The dtypes of the terms and of the sums.
-pub(super) type Key = (DType, DType);
-
 /// Redirects the summed outputs of `job`, and gives the dispatches that follow its own, and the
 /// memory between them.
 pub(super) fn prepare(device: &Wgpu, job: &mut Job) -> Outcome<(Vec<Dispatch>, Vec<Memory>)> {

@@ -3,9 +3,9 @@
 //! A buffer that is written can have only one binding, so an input that shares one with an output
 //! is read through the output's.
 
+use crate::call::memory::Address;
 use crate::call::plan::{Job, Source};
 use crate::gpu::{KernelOperand, operands};
-use crate::tensor::memory::Address;
 use opsmith_lang::back::wgsl::Wiring;
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::Form;

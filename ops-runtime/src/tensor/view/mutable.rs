@@ -1,10 +1,10 @@
 //! Borrowed elements that can be written.
 
 use super::View;
+use crate::call::memory::Address;
+use crate::call::memory::Place;
 use crate::error::{During, Outcome};
-use crate::tensor::layout::Layout;
-use crate::tensor::memory::Address;
-use crate::tensor::memory::Place;
+use crate::layout::Layout;
 use crate::{Cpu, Device, Element, Result};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;

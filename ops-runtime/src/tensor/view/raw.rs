@@ -1,9 +1,9 @@
 //! Views of memory that is known only by a pointer and strides.
 
 use super::{View, ViewMut};
+use crate::call::memory::Address;
 use crate::error::{Cause, During};
-use crate::tensor::layout::Layout;
-use crate::tensor::memory::Address;
+use crate::layout::Layout;
 use crate::{Device, Element, Result};
 use std::marker::PhantomData;
 
@@ -78,7 +78,7 @@ impl<'a, T: Element, D: Device> ViewMut<'a, T, D> {
 #[cfg(feature = "ndarray")]
 mod from_ndarray {
     use crate::error::During;
-    use crate::tensor::layout::checked_shape;
+    use crate::layout::checked_shape;
     use crate::{Cpu, Element, Error, Result, View, ViewMut};
     use ndarray::{ArrayView, ArrayViewMut, Dimension};
 

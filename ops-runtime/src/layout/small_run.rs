@@ -52,11 +52,7 @@ fn different_shapes_never_match() {
         &[3, 2],
         &[6],
     ];
-    let run = |shape| {
-        crate::tensor::layout::Layout::row_major(shape)
-            .unwrap()
-            .small_run()
-    };
+    let run = |shape| crate::layout::Layout::row_major(shape).unwrap().small_run();
     for shape in shapes {
         assert_eq!(run(shape).unwrap().count(), shape.iter().product());
         assert!(

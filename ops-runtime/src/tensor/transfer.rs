@@ -1,12 +1,13 @@
 //! The methods that copy and cast, which are calls of the identity op.
 
-use super::argument::{Argument, Fresh};
-use super::identity::Identity;
-use super::kernel::form;
-use super::run::run;
+use super::owned::Fresh;
+use crate::call::argument::Argument;
+use crate::call::run::run;
+use crate::element::Compute;
 use crate::error::During;
+use crate::kernel::form;
+use crate::kernel::identity::Identity;
 use crate::lanes::OneType;
-use crate::tensor::element::Compute;
 use crate::{Device, Element, Result, Tensor, View, ViewMut};
 
 impl<T: Element, D: Device> View<'_, T, D> {

@@ -1,9 +1,9 @@
 //! The op that changes nothing. With a device's own loads and stores converting, it copies and casts.
 
 use super::description::Description;
-use super::kernel::{Described, Kernel, form};
+use super::{Described, Kernel, form};
+use crate::element::Scalar;
 use crate::lanes::{Context, Lanes, Lanewise, OneType};
-use crate::tensor::element::Scalar;
 use opsmith_lang::ir::{Arg, Block, Class, Function, Op, Role, Signature, Type};
 
 pub(crate) struct Identity;

@@ -1,7 +1,7 @@
 //! Loops that convert f16 and bf16 in registers. For a cheap op, staging them costs more than the op.
 
 use super::vector_loop::{Span, VectorLoop};
-use crate::call::kernel::Kernel;
+use crate::kernel::Kernel;
 use crate::lanes::mask::Masks32;
 use crate::lanes::{Context, Native, Stream, Streamed, TypeList};
 use fearless_simd::{Avx2, Simd};
@@ -15,7 +15,7 @@ const MOST_STREAMS: usize = 4;
 const CHEAP: u64 = 16;
 
 /// A half, eight at a time. The machine must have AVX2 and F16C.
-pub(super) trait Half {
+pub(crate) trait Half {
     unsafe fn widen(halves: __m128i) -> __m256;
     unsafe fn narrow(singles: __m256) -> __m128i;
 }

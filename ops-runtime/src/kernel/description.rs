@@ -1,8 +1,8 @@
 //! A kernel as a value, so that the planner and the devices are compiled once for all ops.
 
-use super::kernel::{Kernel, Requirements, form};
+use super::loops::{AllLoops, Compiled};
 use super::overflow::ConstantCheck;
-use crate::cpu::loops::{AllLoops, Compiled};
+use super::{Kernel, Requirements, form};
 use crate::error::Outcome;
 use crate::lanes::TypeList;
 use opsmith_lang::DType;

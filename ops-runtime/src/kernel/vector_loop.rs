@@ -3,7 +3,7 @@
 //! A fast loop interleaves several vectors, to hide their latency, and stops short of any that
 //! needs a rare branch. A full loop takes one vector at a time, and runs those branches.
 
-use crate::call::kernel::Kernel;
+use crate::kernel::Kernel;
 use crate::lanes::mask::{Masks, Masks32};
 use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, Streamed, TypeList};
 use fearless_simd::{Simd, SimdBase};
@@ -13,7 +13,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 
 /// A multiple of the lanes of every full loop.
-pub(super) const GRANULE: usize = 8;
+pub(crate) const GRANULE: usize = 8;
 
 /// What a loop works on.
 pub struct Span<'s> {

@@ -1,10 +1,11 @@
 //! What the runtime asks of a place where tensors live.
 
+use super::argument::{Argument, Target};
+use super::memory::{Address, Uninit};
+use super::plan::Plan;
+use crate::element::Element;
 use crate::error::Outcome;
-use crate::tensor::element::Element;
-use crate::tensor::memory::{Address, Uninit};
-
-use crate::call::plan::Plan;
+use crate::kernel::description::Description;
 use std::fmt::Debug;
 
 /// Where a tensor's memory is, and where ops on it run: [`Cpu`](crate::Cpu), `Cuda` with the
@@ -42,6 +43,15 @@ pub(crate) trait Backend: Sized {
 
     /// Copies out a whole buffer.
     fn read<T: Element>(&self, memory: &Self::__Memory<T>) -> Outcome<Vec<T>>;
+
+    /// Runs a call that needs no plan and returns true, or else writes nothing.
+    fn run_unplanned(
+        _: &'static Description,
+        _: &[Argument<Self>],
+        _: &mut [Target<Self>],
+    ) -> bool {
+        false
+    }
 
     fn execute(plan: Plan<'_, Self>) -> Outcome<()>;
 }

@@ -1,6 +1,6 @@
 //! Memory on any device, with its element type left to run time.
 
-use super::layout::Layout;
+use crate::layout::Layout;
 use opsmith_lang::DType;
 
 /// The start of a buffer, in a device's own terms. It grants no access by itself.
@@ -28,8 +28,8 @@ impl<D> Clone for Place<'_, D> {
 
 impl<D> Copy for Place<'_, D> {}
 
-/// A buffer or a tensor whose elements may not have been written.
-pub(crate) struct Uninit<M>(pub(super) M);
+/// A buffer whose elements may not have been written.
+pub(crate) struct Uninit<M>(M);
 
 impl<M> Uninit<M> {
     #[inline(always)]

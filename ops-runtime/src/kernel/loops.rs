@@ -3,7 +3,7 @@
 //! The choice is made in constants. In a function, rustc would also analyse each loop that isn't chosen.
 
 use super::vector_loop::{self, Once, Trusted, Twice, VectorLoop};
-use crate::call::kernel::Kernel;
+use crate::kernel::Kernel;
 use crate::lanes::TypeList;
 use crate::lanes::mask::{Masks32, Masks64};
 use opsmith_lang::DType;

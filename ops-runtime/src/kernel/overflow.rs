@@ -1,7 +1,7 @@
 //! Refuses an op at a type that can't hold one of its constants, where that would change the answer.
 
-use crate::call::kernel::Described;
 use crate::error::{Cause, Outcome};
+use crate::kernel::Described;
 use crate::lanes::TypeList;
 use opsmith_lang::ir::Op;
 use opsmith_lang::ir::form::Form;

@@ -203,7 +203,7 @@ pub(crate) fn convert<From: Element, To: Element>(value: From) -> To {
 /// Evaluates `$body` with `$T` as the element type of a dtype.
 macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::tensor::element::with_element!($dtype, $T => $body; F16 half::f16, BF16 half::bf16, F32 f32, F64 f64,
+        $crate::element::with_element!($dtype, $T => $body; F16 half::f16, BF16 half::bf16, F32 f32, F64 f64,
             I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Bool bool)
     };
     ($dtype:expr, $T:ident => $body:expr; $($variant:ident $ty:ty),*) => {

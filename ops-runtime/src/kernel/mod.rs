@@ -1,0 +1,14 @@
+//! One form of an op as compiled code: its trait, its loops for the CPU, and its description.
+
+mod declaration;
+pub(crate) mod description;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+pub(crate) mod halves_x86;
+pub(crate) mod identity;
+pub(crate) mod loops;
+pub(crate) mod overflow;
+#[allow(unsafe_code)]
+pub(crate) mod vector_loop;
+
+pub use declaration::{Described, Kernel, Requirements, form};

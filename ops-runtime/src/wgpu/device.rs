@@ -1,0 +1,94 @@
+//! A handle on a GPU, and what its clones share.
+
+use super::pipeline::Pipeline;
+use super::queue::Gpu;
+use super::table::Table;
+use crate::error::{Cause, Outcome};
+use crate::gpu::Cache;
+use crate::host::process::Owner;
+use opsmith_lang::DType;
+use opsmith_lang::back::wgsl::{Adapter, Arguments, Wiring};
+use opsmith_lang::ir::form::Form;
+use std::fmt;
+use std::sync::Arc;
+
+/// A GPU that Metal, Vulkan or DirectX 12 drives.
+///
+/// Its floats keep a tolerance, and not the CPU's bits. Work is queued, and a copy to the host waits
+/// for it. Every handle is the same device, whose `Debug` form names the adapter.
+#[derive(Clone)]
+pub struct Wgpu(pub(super) Arc<Shared>);
+
+pub(super) struct Shared {
+    pub gpu: Gpu,
+    /// The adapter's.
+    pub name: String,
+    pub adapter: Adapter,
+    pub has_f64: bool,
+    /// The most bytes in a tensor.
+    pub largest: usize,
+    /// The most storage buffers in a shader.
+    pub bindings: usize,
+    pub buffers: Table,
+    /// What is bound for an input that is a scalar.
+    pub unread: wgpu::Buffer,
+    pub ops: Cache<Key, Arc<Compiled>>,
+    /// By the dtypes of the terms and of the sums.
+    pub sums: Cache<(DType, DType), Pipeline>,
+    pub options: Options,
+}
+
+/// The address of an op's `static`, and the rest of what decides its shader.
+pub(super) type Key = (usize, Form, &'static [DType], Wiring);
+
+pub(super) struct Compiled {
+    pub pipeline: Pipeline,
+    pub arguments: Arguments,
+    pub reports_cut_loops: bool,
+}
+
+/// How tests open a device.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Whether it has only what WebGPU promises: no optional feature, and the default limits.
+    pub is_minimal: bool,
+    /// Changes the source of each op's shader, to plant a fault or to imitate another adapter.
+    pub edit: Option<fn(String) -> String>,
+}
+
+pub(super) static OWNER: Owner = Owner::new();
+
+impl Wgpu {
+    pub(crate) fn fuses(&self) -> bool {
+        self.0.adapter.fuses
+    }
+
+    /// Refuses what another adapter might do.
+    pub(super) fn refuse(&self, what: fmt::Arguments) -> Cause {
+        Cause::Wgpu(format!("{what}, {BEYOND} {self:?}"))
+    }
+
+    pub(super) fn require_f64(&self) -> Outcome<()> {
+        match self.0.has_f64 {
+            true => Ok(()),
+            false => Err(self.refuse(format_args!("this needs f64"))),
+        }
+    }
+}
+
+/// Is in the message of each refusal that is due to the adapter's features or limits.
+pub(crate) const BEYOND: &str = "which is beyond";
+
+impl fmt::Debug for Wgpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Wgpu({})", self.0.name)
+    }
+}
+
+impl PartialEq for Wgpu {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Wgpu {}
