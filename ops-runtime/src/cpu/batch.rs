@@ -53,9 +53,9 @@ impl Batch {
 
     /// Runs one share, and then what is left of the others. Starting from the same one in each call,
     /// a thread finds its elements in its own caches.
-    pub fn work(&self, home: usize) {
+    pub fn work(&self, own: usize) {
         let count = self.queues.len();
-        for queue in (home..home + count).map(|queue| queue % count) {
+        for queue in (own..own + count).map(|queue| queue % count) {
             let end = share(self.tasks, queue, count).end;
             let claims =
                 std::iter::repeat_with(|| self.queues[queue].0.fetch_add(1, Ordering::Relaxed));

@@ -169,7 +169,7 @@ pub(super) unsafe fn accumulate<T: Copy + Into<f64>>(
     rows: usize,
     columns: usize,
 ) {
-    /// Independent partial sums, so that the additions can overlap.
+    /// Independent partial sums, so that the additions can overlap: four of AVX2's vectors.
     const PARTIALS: usize = 16;
     for row in 0..rows {
         // SAFETY: the row has no gaps, and the kernel has written it.

@@ -1,4 +1,4 @@
-//! The movers that AVX2 makes quicker.
+//! The movers that AVX2 makes faster.
 
 use super::copy::{self, Mover, Rectangle, with_word};
 use super::isa::{Isa, LINE_BYTES, Supported};
@@ -43,7 +43,7 @@ macro_rules! recompiled {
 
 recompiled!( words<T: Element>, accumulate<T: Into<f64>>);
 
-/// How many elements ahead a mover prefetches.
+/// How many elements ahead a mover prefetches: at least a copied piece, to reach the next one.
 const AHEAD: usize = 1024;
 
 /// Moves eight elements at a time with `eight`, and those that are left with `one`.
@@ -57,9 +57,8 @@ unsafe fn by_eights<A, B, const STEP: usize>(
         let (source, target) = (from.row::<A>(row), to.row::<B>(row));
         // SAFETY: each column is in the caller's rectangles.
         unsafe {
-            let (line, eights) = (LINE_BYTES / (size_of::<A>() * STEP), |column| {
-                eight(source.add(column * STEP), target.add(column))
-            });
+            let line = LINE_BYTES / (size_of::<A>() * STEP);
+            let eights = |column| eight(source.add(column * STEP), target.add(column));
             for column in (0..columns / line).map(|lines| lines * line) {
                 // While the kernel works on this piece, memory can fetch the next.
                 _mm_prefetch::<_MM_HINT_T0>(source.wrapping_add((column + AHEAD) * STEP).cast());

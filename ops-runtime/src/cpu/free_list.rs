@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 use std::sync::{Mutex, MutexGuard};
 
-/// The most blocks that are kept.
+/// The most blocks that are kept: the temporaries of a short chain of ops.
 const MOST_KEPT: usize = 4;
 /// The most that they hold in all.
 pub(super) const MOST_KEPT_BYTES: usize = 1 << 30;

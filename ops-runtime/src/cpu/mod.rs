@@ -1,5 +1,6 @@
 //! The CPU: SIMD loops over runs of elements, with everything else staged through small buffers.
 
+mod access;
 #[allow(unsafe_code)]
 mod batch;
 #[allow(unsafe_code)]

@@ -11,6 +11,7 @@ use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
 
 /// Where rare values are dense, the full loop takes ever more elements at a time, up to this.
+/// That wastes fewer tries of the fast loop, and still returns to it soon after they end.
 const LONGEST_STRETCH: usize = 16 * MAX_LANES;
 
 pub(super) struct Runner<'r> {
@@ -42,7 +43,7 @@ impl<'r> Runner<'r> {
     }
 
     /// A fast loop that converts this dtype itself, if there is one.
-    pub fn converting(&self, dtype: DType) -> Option<VectorLoop> {
+    pub fn half_loop(&self, dtype: DType) -> Option<VectorLoop> {
         let half = [DType::F16, DType::BF16]
             .into_iter()
             .position(|half| half == dtype)?;
@@ -59,16 +60,16 @@ impl<'r> Runner<'r> {
             let reached = if count < MAX_LANES {
                 (self.loops.full)(&span, 0, count)
             } else {
-                self.alternate(&span, count)
+                self.run_vectors(&span, count)
             };
             if reached < count {
-                self.finish(streams, reached, count - reached);
+                self.run_tail(streams, reached, count - reached);
             }
         }
     }
 
     /// Runs the whole vectors, on the fast path where it can, and gives the position after them.
-    unsafe fn alternate(&self, span: &Span, count: usize) -> usize {
+    unsafe fn run_vectors(&self, span: &Span, count: usize) -> usize {
         let Loops { fast, full, .. } = *self.loops;
         // SAFETY: the caller's promise. Each stretch but the last is a multiple of any lanes.
         unsafe {
@@ -98,7 +99,7 @@ impl<'r> Runner<'r> {
     /// Runs the last few elements in a vector of their own. Spare lanes repeat the last element, so
     /// they only do what a real one does.
     #[inline(never)]
-    unsafe fn finish(&self, streams: &[Stream], position: usize, count: usize) {
+    unsafe fn run_tail(&self, streams: &[Stream], position: usize, count: usize) {
         assert!(count < GRANULE);
         let Description {
             inputs, outputs, ..

@@ -14,6 +14,7 @@ use opsmith_lang::ir::form::Form;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
 
+/// The checks are unrolled into every method, so these stop where most ops do.
 const MOST_ARGUMENTS: usize = 6;
 const MOST_TARGETS: usize = 3;
 
@@ -45,7 +46,9 @@ pub(super) fn run(
     let mut params = [MaybeUninit::uninit(); MOST_ARGUMENTS];
     let mut vector = Vector::uninit();
     // The one vector can hold a scalar, unless that has a gradient, which is a sum.
-    let (mut inputs, mut param_count, mut has_room) = (0, 0, description.form != Form::Backward);
+    let mut has_room = description.form != Form::Backward;
+    let mut inputs = 0;
+    let mut param_count = 0;
 
     macro_rules! each {
         ($position:ident in [$($number:literal)*] of $most:ident, below $count:expr => $body:block) => {
@@ -60,7 +63,7 @@ pub(super) fn run(
         } else {
             let dtype = description.inputs[inputs];
             let stream = match (&args[position].0, args[position].place(targets)) {
-                (_, Some(place)) => open(place, run, dtype),
+                (_, Some(place)) => stream_of(place, run, dtype),
                 (Given::Operand(Erased::Scalar(_)), _) if may_round(description, position) => None,
                 (Given::Operand(Erased::Scalar(value)), _) if std::mem::take(&mut has_room) => Some(splat(&mut vector, dtype, *value)),
                 _ => None,
@@ -81,7 +84,7 @@ pub(super) fn run(
     each!(position in [0 1 2] of MOST_TARGETS, below targets.len() => {
         let dtype = description.outputs[position];
         let stream = match &mut targets[position].0 {
-            Destination::Existing(place) => open(*place, run, dtype),
+            Destination::Existing(place) => stream_of(*place, run, dtype),
             Destination::New(slot) => slot.allocate_like(first, dtype).map(|address| Stream::new(address.0, true)),
             Destination::Skipped => None,
         };
@@ -106,7 +109,7 @@ fn may_round(description: &Description, position: usize) -> bool {
 
 /// A tensor's elements, if they are such a run, of this dtype.
 #[inline(always)]
-fn open(place: Place<'_, Cpu>, run: SmallRun, dtype: DType) -> Option<Stream> {
+fn stream_of(place: Place<'_, Cpu>, run: SmallRun, dtype: DType) -> Option<Stream> {
     let first = place
         .address
         .0

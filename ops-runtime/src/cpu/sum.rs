@@ -14,6 +14,7 @@ use crate::kernel::identity::Identity;
 use crate::lanes::OneType;
 use opsmith_lang::DType;
 
+/// Enough for the threads of a large machine. Each more is another set of sums to clear and add up.
 const MAX_PARTS: usize = 64;
 /// A part has at least this many terms for each of its sums, which bounds their memory.
 const TERMS_PER_SUM: usize = 4;

@@ -1,11 +1,12 @@
 //! Runs a plan as tasks, each of which has some of its tiles.
 
+use super::access::SHORT_ROW;
 use super::copy::Rectangle;
 use super::isa::{Isa, Supported};
-use super::stage::{Arena, SHORT_ROW, Stage};
+use super::stage::{Arena, Stage};
 use super::sum::Sums;
 use super::tiling::{Tile, Tiling};
-use super::transpose::{Blocks, turn};
+use super::transpose::{Blocks, transpose};
 use super::{Cpu, threads, workers};
 use crate::call::memory::Address;
 use crate::call::plan::{Job, MAX_STREAMS, Plan, Source};
@@ -58,39 +59,34 @@ unsafe fn run(isa: Supported, job: &Job, tiling: &Tiling, tiles: Range<usize>, s
     let blocks = memory.as_ref().map_or(&[][..], |memory| &memory.blocks);
     let (read, written) =
         blocks.split_at(blocks.partition_point(|block| block.0 < job.outputs().start));
-    let turned = |operands: &Rectangles| {
-        let mut turned = operands.clone();
-        blocks
-            .iter()
-            .for_each(|&(operand, block)| turned[operand] = block);
-        turned
+    let with_blocks = |operands: &Rectangles| {
+        let mut operands = operands.clone();
+        for &(operand, block) in blocks {
+            operands[operand] = block;
+        }
+        operands
     };
     // Short rows are never cut, so all of their tiles have the job's columns.
     assert!(job.sizes[0] >= SHORT_ROW || tiling.columns >= job.sizes[0]);
     let mut arena = Arena::uninit();
-    let mut stage = Stage::new(
-        isa,
-        job,
-        &turned(&first),
-        job.sizes[0],
-        tiling.bypasses,
-        &mut arena,
-    );
+    let mut stage = Stage::new(isa, job, &with_blocks(&first), tiling.bypasses, &mut arena);
     for tile in tiles.map(|number| tiling.tile(job, number)) {
-        let (operands, rows, columns) = (rectangles(job, sums, &tile), tile.rows, tile.columns);
+        let operands = rectangles(job, sums, &tile);
+        let Tile { rows, columns, .. } = tile;
         // SAFETY: the tile is within the job, whose operands the caller vouches for, and fits the blocks.
         unsafe {
             if blocks.is_empty() {
                 stage.run(&operands, rows, columns);
                 continue;
             }
-            read.iter()
-                .for_each(|&(operand, block)| turn(isa, operands[operand], block, rows, columns));
-            stage.forget();
-            stage.run(&turned(&operands), rows, columns);
-            written
-                .iter()
-                .for_each(|&(operand, block)| turn(isa, block, operands[operand], rows, columns));
+            for &(operand, block) in read {
+                transpose(isa, operands[operand], block, rows, columns);
+            }
+            stage.invalidate();
+            stage.run(&with_blocks(&operands), rows, columns);
+            for &(operand, block) in written {
+                transpose(isa, block, operands[operand], rows, columns);
+            }
         }
     }
     if tiling.bypasses {

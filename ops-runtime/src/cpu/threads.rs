@@ -15,6 +15,7 @@ const TASKS_PER_THREAD: usize = 32;
 /// Roughly the nanoseconds that so many elements take.
 #[inline]
 pub(super) fn work(description: &Description, count: usize) -> u64 {
+    // A gradient costs about as much again as its value.
     let passes = if description.form == Form::Value {
         1
     } else {

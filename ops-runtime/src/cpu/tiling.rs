@@ -7,8 +7,10 @@ use crate::call::plan::{Job, Planned, Source};
 use crate::lanes::MAX_LANES;
 use crate::layout::Axes;
 
-/// The least and the most elements in a tile, which is otherwise about a task's work.
-const TILE: (usize, usize) = (1 << 10, 1 << 16);
+/// A tile is about a task's work, but with fewer elements than this, finding it would cost too much of that.
+const SMALLEST_TILE: usize = 1 << 10;
+/// With more than this, a cheap op would have too few tiles to share evenly.
+const LARGEST_TILE: usize = 1 << 16;
 /// A job that touches this many bytes doesn't fit in the caches, so its stores bypass them.
 const UNCACHED_BYTES: usize = 40 << 20;
 /// From this many columns on, it pays to take a few apart so that the rest start on a cache line.
@@ -21,7 +23,7 @@ pub(super) struct Tiling {
     pub columns: usize,
     /// How many columns the first tile of each row lacks.
     skew: usize,
-    /// Whether operands that run down the rows are turned, a tile at a time.
+    /// Whether operands that run down the rows are transposed, a tile at a time.
     pub transposes: bool,
     /// Whether outputs are written past the caches.
     pub bypasses: bool,
@@ -39,26 +41,27 @@ pub(super) struct Tile {
 impl Tiling {
     /// May reorder the job's outer axes.
     pub fn choose(job: &mut Job) -> Self {
-        let turned = transposed_axis(job).filter(|_| job.count() >= SMALL_JOB);
-        if let Some(axis) = turned.or_else(|| longer_axis(job)) {
+        let transposed = transposed_axis(job).filter(|_| job.count() >= SMALL_JOB);
+        if let Some(axis) = transposed.or_else(|| longer_axis(job)) {
             job.swap_axes(1, axis);
         }
         let row = job.sizes[0];
-        let transposes = turned.is_some() && row >= LARGEST_SQUARE;
+        let transposes = transposed.is_some() && row >= LARGEST_SQUARE;
         let (rows, columns) = if transposes {
             block_shape(job)
         } else {
-            let affordable =
-                (TILE.1 as u64 * TASK_WORK / work(job.description, TILE.1).max(1)) as usize;
-            let elements = 1 << affordable.clamp(TILE.0, TILE.1).ilog2();
+            let affordable = (LARGEST_TILE as u64 * TASK_WORK
+                / work(job.description, LARGEST_TILE).max(1)) as usize;
+            let elements = 1 << affordable.clamp(SMALLEST_TILE, LARGEST_TILE).ilog2();
             ((elements / row).max(1).next_power_of_two(), elements)
         };
+        // No element has over 8 bytes, so the count alone rules out most jobs.
         let bypasses = job.count() >= UNCACHED_BYTES / (8 * job.operands.len())
             && touched_bytes(job) >= UNCACHED_BYTES;
         let aligns = row >= ALIGNED_ROW && (bypasses || job.sizes.len() == 1);
-        let skew = lead(job)
-            .filter(|&lead| aligns && lead > 0)
-            .map_or(0, |lead| columns - lead);
+        let skew = columns_to_line(job)
+            .filter(|&first| aligns && first > 0)
+            .map_or(0, |first| columns - first);
         let steps = [columns, rows].into_iter().chain(std::iter::repeat(1));
         let mut counts: Axes<_> = job
             .sizes
@@ -146,7 +149,7 @@ fn touched_bytes(job: &Job) -> usize {
 
 /// How far the first output's rows are from a cache line, if that is the same for all of them.
 /// A job with sums has none, since their order mustn't depend on an address.
-fn lead(job: &Job) -> Option<usize> {
+fn columns_to_line(job: &Job) -> Option<usize> {
     let output = &job.operands[job.outputs().start];
     let Source::Memory(address, dtype) = output.source else {
         return None;

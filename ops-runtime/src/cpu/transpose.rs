@@ -1,28 +1,29 @@
-//! Turns the operands that run down a tile's rows, through a block that stays in the second cache.
+//! Transposes the operands that run down a tile's rows, through a block that stays in the second cache.
 //! Both they and the other operands are then read and written in long runs.
 
+use super::access::SHORT_ROW;
 use super::copy::Rectangle;
 use super::isa::{Isa, LINE_BYTES, Line, Supported};
 use super::mover::mover;
-use super::stage::SHORT_ROW;
 use crate::call::plan::{Job, Source};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16, u16x8};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 
-/// The size of all of a tile's blocks together, but for their padding.
+/// The size of all of a tile's blocks together, but for their padding. A second cache holds it.
 const BLOCK_BYTES: usize = 256 << 10;
+/// Long enough for the prefetcher to follow a row, and leaves a block the rows to fill lines down a column.
 const BLOCK_COLUMNS: usize = 512;
-/// The side of the largest square that is turned in registers.
+/// The side of the largest square that is transposed in registers: a vector has at most so many elements here.
 pub(super) const LARGEST_SQUARE: usize = 16;
 
 thread_local! {
-    static SPARE: Cell<Vec<MaybeUninit<Line>>> = const { Cell::new(Vec::new()) };
+    static KEPT_MEMORY: Cell<Vec<MaybeUninit<Line>>> = const { Cell::new(Vec::new()) };
 }
 
-/// The element size of an operand that is turned.
-fn turned_size(job: &Job, operand: usize) -> Option<usize> {
+/// The element size of an operand that is transposed.
+fn transposed_size(job: &Job, operand: usize) -> Option<usize> {
     let planned = &job.operands[operand];
     let Source::Memory(_, dtype) = planned.source else {
         return None;
@@ -34,13 +35,13 @@ fn turned_size(job: &Job, operand: usize) -> Option<usize> {
 /// The rows and columns of a tile.
 pub(super) fn block_shape(job: &Job) -> (usize, usize) {
     let bytes: usize = (0..job.operands.len())
-        .filter_map(|operand| turned_size(job, operand))
+        .filter_map(|operand| transposed_size(job, operand))
         .sum();
     let columns = BLOCK_COLUMNS.min(job.sizes[0]);
     (1 << (BLOCK_BYTES / columns / bytes.max(1)).ilog2(), columns)
 }
 
-/// A block for each operand that is turned. The thread keeps their memory for its next call.
+/// A block for each operand that is transposed. The thread keeps their memory for its next call.
 pub(super) struct Blocks {
     memory: Vec<MaybeUninit<Line>>,
     pub blocks: arrayvec::ArrayVec<(usize, Rectangle), { crate::call::plan::MAX_STREAMS }>,
@@ -49,9 +50,10 @@ pub(super) struct Blocks {
 impl Blocks {
     /// With no blocks, if there is no memory for them: the stage can take any layout, if slowly.
     pub fn new(job: &Job, operands: &[Rectangle], rows: usize, columns: usize) -> Self {
-        let mut memory = SPARE.try_with(Cell::take).unwrap_or_default();
-        let turned = || {
-            (0..operands.len()).filter_map(|operand| Some((operand, turned_size(job, operand)?)))
+        let mut memory = KEPT_MEMORY.try_with(Cell::take).unwrap_or_default();
+        let transposed = || {
+            (0..operands.len())
+                .filter_map(|operand| Some((operand, transposed_size(job, operand)?)))
         };
         // A spare line keeps long rows out of each other's cache sets. Short ones make a single run.
         let pitch = |size: usize| {
@@ -64,11 +66,11 @@ impl Blocks {
         let lines = |size: usize| (rows * pitch(size) * size).div_ceil(LINE_BYTES);
         let mut blocks = arrayvec::ArrayVec::new();
         if memory
-            .try_reserve_exact(turned().map(|(_, size)| lines(size)).sum())
+            .try_reserve_exact(transposed().map(|(_, size)| lines(size)).sum())
             .is_ok()
         {
             let mut next = memory.as_mut_ptr();
-            for (operand, size) in turned() {
+            for (operand, size) in transposed() {
                 let steps = [1, pitch(size) as isize];
                 blocks.push((
                     operand,
@@ -87,7 +89,7 @@ impl Blocks {
 
 impl Drop for Blocks {
     fn drop(&mut self) {
-        let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.memory)));
+        let _ = KEPT_MEMORY.try_with(|kept| kept.set(std::mem::take(&mut self.memory)));
     }
 }
 
@@ -95,7 +97,7 @@ impl Drop for Blocks {
 ///
 /// # Safety
 /// As for a `Mover`. The two have the same dtype.
-pub(super) unsafe fn turn(
+pub(super) unsafe fn transpose(
     isa: Supported,
     from: Rectangle,
     to: Rectangle,
@@ -164,7 +166,7 @@ unsafe fn any_squares<S: Simd>(
     }
 }
 
-/// Turns the whole squares of a vector's size, in registers, and gives the rows and columns done.
+/// Transposes the whole squares of a vector's size, in registers, and gives the rows and columns done.
 #[inline(always)]
 unsafe fn squares<S: Simd, V: SimdBase<S, Element: Default>>(
     simd: S,

@@ -10,8 +10,11 @@ use std::arch::x86_64::*;
 use std::cell::Cell;
 use std::marker::PhantomData;
 
+/// The f32s in one of AVX2's vectors.
 const LANES: usize = 8;
+/// Enough for three inputs and a result. The loop keeps a pointer and a vector of each in registers.
 const MOST_STREAMS: usize = 4;
+/// Above this cost staging is a small part of the time, and not worth compiling two more loops.
 const CHEAP: u64 = 16;
 
 /// A half, eight at a time. The machine must have AVX2 and F16C.
@@ -84,15 +87,14 @@ unsafe fn run<K: Kernel<F, Types>, F, Types, H: Half>(
     simd.vectorize(
         #[inline(always)]
         move || {
-            let (flag, lanes) = (
-                &Cell::new(false),
-                Native::<_, Masks32<_>, &Cell<bool>>(simd, PhantomData),
-            );
+            let flag = &Cell::new(false);
+            let lanes = Native::<_, Masks32<_>, &Cell<bool>>(simd, PhantomData);
             let step = K::prepared(
                 Context::with_flag(lanes, flag).with_halves(span.halves),
                 K::Params::splat(lanes, span.params),
             );
-            let (inputs, count) = (K::Inputs::LENGTH, K::Inputs::LENGTH + K::Outputs::LENGTH);
+            let inputs = K::Inputs::LENGTH;
+            let count = inputs + K::Outputs::LENGTH;
             let streams: [_; MOST_STREAMS] =
                 std::array::from_fn(|stream| span.streams[stream.min(count - 1)]);
             let mut position = start;

@@ -2,7 +2,7 @@
 //!
 //! The choice is made in constants. In a function, rustc would also analyse each loop that isn't chosen.
 
-use super::vector_loop::{self, Once, Trusted, Twice, VectorLoop};
+use super::vector_loop::{self, InstructionSet, Once, Twice, VectorLoop};
 use crate::kernel::Kernel;
 use crate::lanes::TypeList;
 use crate::lanes::mask::{Masks32, Masks64};
@@ -71,8 +71,11 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
     /// How many machine vectors a fast loop should give each value. A long body has enough to
     /// overlap already, and would only spill registers.
     const fn vectors(registers: usize) -> u32 {
+        /// Wide values fill the registers sooner, so from this cost they get two vectors, and not four.
         const SHORT_WIDE_BODY: u64 = 300;
+        /// Below this cost a body mostly waits for its own results, and four vectors fill the gaps.
         const SHORT_BODY: u64 = 400;
+        /// From this cost even a second vector spills more than it overlaps.
         const LONG_BODY: u64 = 1200;
         match (registers, K::COST) {
             (_, LONG_BODY..) => 1,
@@ -83,7 +86,7 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
         }
     }
 
-    const fn fast<S: Trusted>() -> VectorLoop {
+    const fn fast<S: InstructionSet>() -> VectorLoop {
         match (Self::IS_WIDE, Self::vectors(S::REGISTERS)) {
             // Interleaving would gain a debug build only stack.
             _ if cfg!(debug_assertions) => S::fast::<K, F, Types, Masks32<S>, Once>,

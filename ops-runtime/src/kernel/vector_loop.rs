@@ -55,12 +55,12 @@ impl<I: Interleaving> Interleaving for Twice<I> {
     }
 }
 
-/// An instruction set, which is taken on trust as [`VectorLoop`] demands.
+/// An instruction set, which the machine is assumed to have, as [`VectorLoop`] demands.
 ///
 /// rustc puts a method in the codegen unit of its `Self`, so the sets compile in parallel.
-pub(super) trait Trusted: Simd {
+pub(super) trait InstructionSet: Simd {
     const REGISTERS: usize;
-    unsafe fn trust() -> Self;
+    unsafe fn assume() -> Self;
 
     unsafe fn fast<K: Kernel<F, Types>, F, Types, M: Masks<Self>, I: Interleaving>(
         span: &Span,
@@ -69,7 +69,7 @@ pub(super) trait Trusted: Simd {
     ) -> usize {
         // SAFETY: the caller's promise.
         unsafe {
-            let simd = Self::trust();
+            let simd = Self::assume();
             simd.vectorize(
                 #[inline(always)]
                 move || {
@@ -81,13 +81,13 @@ pub(super) trait Trusted: Simd {
     }
 }
 
-macro_rules! trusted {
+macro_rules! instruction_sets {
     ($($arch:literal $token:ident $registers:literal,)*) => {$(
         #[cfg(target_arch = $arch)]
-        impl Trusted for fearless_simd::$token {
+        impl InstructionSet for fearless_simd::$token {
             const REGISTERS: usize = $registers;
             #[inline(always)]
-            unsafe fn trust() -> Self {
+            unsafe fn assume() -> Self {
                 // SAFETY: the caller's promise.
                 unsafe { Self::assume_supported() }
             }
@@ -95,14 +95,14 @@ macro_rules! trusted {
     )*};
 }
 
-trusted! {
+instruction_sets! {
     "x86_64" Sse2 16,
     "x86_64" Avx2 16,
     "x86_64" Avx512 32,
     "aarch64" Neon 32,
 }
 
-pub(super) unsafe fn full<K: Kernel<F, Types>, F, Types, S: Trusted>(
+pub(super) unsafe fn full<K: Kernel<F, Types>, F, Types, S: InstructionSet>(
     span: &Span,
     start: usize,
     end: usize,
@@ -110,7 +110,7 @@ pub(super) unsafe fn full<K: Kernel<F, Types>, F, Types, S: Trusted>(
     const { assert!(GRANULE.is_multiple_of(S::f32s::LEN)) };
     // SAFETY: the caller's promise.
     unsafe {
-        let simd = S::trust();
+        let simd = S::assume();
         simd.vectorize(
             #[inline(always)]
             move || {

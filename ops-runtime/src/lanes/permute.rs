@@ -1,4 +1,4 @@
-//! Reads a small table by permuting vectors of it, which is far quicker than a load for each lane.
+//! Reads a small table by permuting vectors of it, which is far faster than a load for each lane.
 
 use fearless_simd::prelude::*;
 
