@@ -86,7 +86,8 @@ unsafe fn widen<H: Half>(from: &Rectangle, to: &Rectangle, rows: usize, columns:
     }
 }
 
-#[target_feature(enable = "avx2,f16c")]
+// The lanes that round a bf16 are inlined only where all of their instruction set is enabled.
+#[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
 unsafe fn narrow<H: Half>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     // SAFETY: the caller's promise, and each pointer has eight elements.
     unsafe {

@@ -3,7 +3,8 @@
 use super::vector_loop::{Span, VectorLoop};
 use crate::kernel::Kernel;
 use crate::lanes::mask::Masks32;
-use crate::lanes::{Context, Native, Stream, Streamed, TypeList};
+use crate::lanes::round::bf16_in_high_half;
+use crate::lanes::{Context, Native, OneType, Stream, Streamed, TypeList};
 use fearless_simd::{Avx2, Simd};
 use opsmith_lang::DType;
 use std::arch::x86_64::*;
@@ -17,7 +18,7 @@ const MOST_STREAMS: usize = 4;
 /// Above this cost staging is a small part of the time, and not worth compiling two more loops.
 const CHEAP: u64 = 16;
 
-/// A half, eight at a time. The machine must have AVX2 and F16C.
+/// A half, eight at a time. The machine must have all that [`Avx2`] stands for, which includes F16C.
 pub(crate) trait Half {
     unsafe fn widen(halves: __m128i) -> __m256;
     unsafe fn narrow(singles: __m256) -> __m128i;
@@ -46,12 +47,13 @@ impl Half for half::bf16 {
 
     #[inline(always)]
     unsafe fn narrow(singles: __m256) -> __m128i {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller's promise, and the stream is a vector of u32.
         unsafe {
-            let bits = _mm256_castps_si256(singles);
-            let is_odd = _mm256_and_si256(_mm256_srli_epi32::<16>(bits), _mm256_set1_epi32(1));
-            let rounded =
-                _mm256_add_epi32(_mm256_add_epi32(bits, _mm256_set1_epi32(0x7fff)), is_odd);
+            let lanes = Native::<_, Masks32<_>, ()>(Avx2::assume_supported(), PhantomData);
+            let mut rounded = _mm256_castps_si256(singles);
+            let stream = Stream::new((&raw mut rounded).cast(), false);
+            let bits = OneType::<u32>::load(lanes, stream, 0);
+            OneType::<u32>::store(bf16_in_high_half(bits), stream, 0);
             let is_nan = _mm256_castps_si256(_mm256_cmp_ps::<_CMP_UNORD_Q>(singles, singles));
             let high = _mm256_srli_epi32::<16>(_mm256_or_si256(rounded, is_nan));
             _mm_packus_epi32(

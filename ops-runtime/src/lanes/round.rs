@@ -12,6 +12,13 @@ const fn fits_f32(dtype: DType) -> bool {
     dtype.is(DType::F32) || dtype.size() < 4
 }
 
+/// Makes the high half of an f32's bits the nearest bf16, with ties to even. A NaN may be lost.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn bf16_in_high_half<L: Lanes>(bits: Lanewise<u32, L>) -> Lanewise<u32, L> {
+    let is_odd = bit_and(shift_right(bits, bits.whole::<u32>(16)), bits.whole(1));
+    add(add(bits, bits.whole(0x7fff)), is_odd)
+}
+
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn round_bf16<From: Scalar, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<f32, L> {
     if const { !fits_f32(From::DTYPE) } {
@@ -20,12 +27,8 @@ pub fn round_bf16<From: Scalar, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<
         });
     }
     let value = cast::<f32, From, L>(value);
-    let bits = value.reinterpret::<u32>();
-    let is_odd = bit_and(shift_right(bits, bits.whole::<u32>(16)), bits.whole(1));
-    let rounded = bit_and(
-        add(add(bits, bits.whole(0x7fff)), is_odd),
-        bits.whole(0xffff_0000),
-    );
+    let bits = bf16_in_high_half(value.reinterpret());
+    let rounded = bit_and(bits, bits.whole(0xffff_0000));
     not_equal(value, value).choose(value, rounded.reinterpret())
 }
 
