@@ -1,7 +1,6 @@
 //! The one planner: broadcasts a call's operands, and reduces them to as few axes as it can.
 
-use crate::call::memory::Address;
-use crate::call::memory::Place;
+use crate::call::memory::{Address, Place};
 use crate::kernel::description::Description;
 use crate::layout::{Axes, MAX_AXES};
 use arrayvec::ArrayVec;

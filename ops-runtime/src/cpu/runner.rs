@@ -76,7 +76,8 @@ impl<'r> Runner<'r> {
             let Some(fast) = fast else {
                 return full(span, 0, count);
             };
-            let (mut position, mut stretch) = (0, MAX_LANES);
+            let mut position = 0;
+            let mut stretch = MAX_LANES;
             loop {
                 let reached = fast(span, position, count);
                 stretch = if reached > position {
@@ -101,43 +102,31 @@ impl<'r> Runner<'r> {
     #[inline(never)]
     unsafe fn run_tail(&self, streams: &[Stream], position: usize, count: usize) {
         assert!(count < GRANULE);
-        let Description {
-            inputs, outputs, ..
-        } = *self.description;
+        let inputs = self.description.inputs;
+        let outputs = self.description.outputs;
         let mut vectors = [MaybeUninit::<[u64; GRANULE]>::uninit(); MAX_STREAMS];
         let mut padded = ArrayVec::<_, MAX_STREAMS>::new();
-        let rest = |stream: &Stream, size: usize| stream.pointer.wrapping_add(position * size);
+        let tail =
+            |operand: usize, size: usize| streams[operand].pointer.wrapping_add(position * size);
         // SAFETY: `count` elements remain in each stream that steps, and a vector holds a granule.
         unsafe {
-            for (operand, (stream, vector)) in streams.iter().zip(&mut vectors).enumerate() {
+            for (operand, (&stream, vector)) in streams.iter().zip(&mut vectors).enumerate() {
                 let vector = vector.as_mut_ptr().cast();
                 if let (Some(dtype), 1) = (inputs.get(operand), stream.step) {
-                    copy_lanes(
-                        dtype.size(),
-                        rest(stream, dtype.size()),
-                        vector,
-                        GRANULE,
-                        count - 1,
-                    );
+                    let size = dtype.size();
+                    copy_lanes(size, tail(operand, size), vector, GRANULE, count - 1);
                 }
-                padded.push(if stream.step == 1 {
-                    Stream::new(vector, true)
-                } else {
-                    *stream
+                padded.push(match stream.step {
+                    1 => Stream::new(vector, true),
+                    _ => stream,
                 });
             }
             (self.loops.full)(&self.span(&padded), 0, GRANULE);
-            for ((stream, vector), dtype) in
-                streams.iter().zip(&padded).skip(inputs.len()).zip(outputs)
-            {
-                if stream.step == 1 {
-                    copy_lanes(
-                        dtype.size(),
-                        vector.pointer,
-                        rest(stream, dtype.size()),
-                        count,
-                        count - 1,
-                    );
+            for (operand, dtype) in (inputs.len()..).zip(outputs) {
+                let Stream { pointer, step, .. } = padded[operand];
+                if step == 1 {
+                    let size = dtype.size();
+                    copy_lanes(size, pointer, tail(operand, size), count, count - 1);
                 }
             }
         }

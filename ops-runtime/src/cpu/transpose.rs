@@ -5,7 +5,8 @@ use super::access::SHORT_ROW;
 use super::copy::Rectangle;
 use super::isa::{Isa, LINE_BYTES, Line, Supported};
 use super::mover::mover;
-use crate::call::plan::{Job, Source};
+use crate::call::plan::{Job, MAX_STREAMS, Source};
+use arrayvec::ArrayVec;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16, u16x8};
 use std::cell::Cell;
@@ -44,7 +45,7 @@ pub(super) fn block_shape(job: &Job) -> (usize, usize) {
 /// A block for each operand that is transposed. The thread keeps their memory for its next call.
 pub(super) struct Blocks {
     memory: Vec<MaybeUninit<Line>>,
-    pub blocks: arrayvec::ArrayVec<(usize, Rectangle), { crate::call::plan::MAX_STREAMS }>,
+    pub blocks: ArrayVec<(usize, Rectangle), MAX_STREAMS>,
 }
 
 impl Blocks {
@@ -64,22 +65,19 @@ impl Blocks {
             }
         };
         let lines = |size: usize| (rows * pitch(size) * size).div_ceil(LINE_BYTES);
-        let mut blocks = arrayvec::ArrayVec::new();
+        let mut blocks = ArrayVec::new();
         if memory
             .try_reserve_exact(transposed().map(|(_, size)| lines(size)).sum())
             .is_ok()
         {
             let mut next = memory.as_mut_ptr();
             for (operand, size) in transposed() {
-                let steps = [1, pitch(size) as isize];
-                blocks.push((
-                    operand,
-                    Rectangle {
-                        pointer: next.cast(),
-                        dtype: operands[operand].dtype,
-                        steps,
-                    },
-                ));
+                let block = Rectangle {
+                    pointer: next.cast(),
+                    dtype: operands[operand].dtype,
+                    steps: [1, pitch(size) as isize],
+                };
+                blocks.push((operand, block));
                 next = next.wrapping_add(lines(size));
             }
         }
@@ -114,27 +112,20 @@ pub(super) unsafe fn transpose(
     // SAFETY: the squares and the two strips beside them make up the caller's rectangles.
     unsafe {
         let (done_rows, done_columns) = if from.steps[0] == 1 && to.steps[1] == 1 {
-            let level = if isa.get() == Isa::Baseline {
-                Level::baseline()
-            } else {
-                level(isa)
-            };
-            dispatch!(level, simd => any_squares(simd, from, to, rows, columns))
+            dispatch!(level(isa), simd => any_squares(simd, from, to, rows, columns))
         } else {
             (0, 0)
         };
-        rest(
-            &from.from(0, done_columns),
-            &to.from(0, done_columns),
-            done_rows,
-            columns - done_columns,
-        );
-        rest(
-            &from.from(done_rows, 0),
-            &to.from(done_rows, 0),
-            rows - done_rows,
-            columns,
-        );
+        let copy = |row, column, rows, columns| {
+            rest(
+                &from.from(row, column),
+                &to.from(row, column),
+                rows,
+                columns,
+            )
+        };
+        copy(0, done_columns, done_rows, columns - done_columns);
+        copy(done_rows, 0, rows - done_rows, columns);
     }
 }
 
@@ -143,8 +134,10 @@ fn level(isa: Supported) -> Level {
     if let (Isa::Avx2, Some(avx2)) = (isa.get(), Level::new().as_avx2()) {
         return avx2.level();
     }
-    let _ = isa;
-    Level::new()
+    match isa.get() {
+        Isa::Baseline => Level::baseline(),
+        _ => Level::new(),
+    }
 }
 
 #[inline(always)]
@@ -175,24 +168,17 @@ unsafe fn squares<S: Simd, V: SimdBase<S, Element: Default>>(
     rows: usize,
     columns: usize,
 ) -> (usize, usize) {
-    let (side, to) = (V::LEN, to.transposed());
+    let side = V::LEN;
+    let to = to.transposed();
     for row in (0..rows / side).map(|square| square * side) {
         for column in (0..columns / side).map(|square| square * side) {
             let mut vectors = [V::splat(simd, Default::default()); LARGEST_SQUARE];
             for (line, vector) in vectors[..side].iter_mut().enumerate() {
+                let first = |row| from.row::<V::Element>(row + line).wrapping_add(column);
                 // SAFETY: this is a row of a square in the caller's rectangle, so it has no gaps.
-                *vector = V::load_array(simd, unsafe {
-                    from.row::<V::Element>(row + line)
-                        .add(column)
-                        .cast::<V::Array>()
-                        .read()
-                });
+                *vector = V::load_array(simd, unsafe { first(row).cast::<V::Array>().read() });
                 // The rows are too short, and too far apart, for the processor to foresee.
-                prefetch(
-                    from.row::<V::Element>(row + side + line)
-                        .wrapping_add(column)
-                        .cast(),
-                );
+                prefetch(first(row + side).cast());
             }
             // Each perfect shuffle rotates the bits of an element's row and column by one.
             for _ in 0..side.ilog2() {
@@ -203,13 +189,9 @@ unsafe fn squares<S: Simd, V: SimdBase<S, Element: Default>>(
                 }
             }
             for (line, vector) in vectors[..side].iter().enumerate() {
+                let first = to.row::<V::Element>(column + line).wrapping_add(row);
                 // SAFETY: likewise.
-                unsafe {
-                    to.row::<V::Element>(column + line)
-                        .add(row)
-                        .cast::<V::Array>()
-                        .write(vector.to_array())
-                };
+                unsafe { first.cast::<V::Array>().write(vector.to_array()) };
             }
         }
     }

@@ -8,8 +8,7 @@ mod of_tensor;
 #[allow(unsafe_code)]
 mod raw;
 
-use crate::call::memory::Address;
-use crate::call::memory::Place;
+use crate::call::memory::{Address, Place};
 use crate::error::{During, Outcome};
 use crate::layout::Layout;
 use crate::{Cpu, Device, Element, Result};
@@ -30,13 +29,7 @@ pub struct View<'a, T: Element, D: Device = Cpu> {
 impl<'a, T: Element> View<'a, T> {
     /// Views all of `elements`, in row-major order.
     pub fn from_slice(elements: &'a [T], shape: impl AsRef<[usize]>) -> Result<Self> {
-        let layout = Layout::filling(shape.as_ref(), elements.len()).during("from_slice")?;
-        Ok(Self {
-            device: &Cpu,
-            address: Address(elements.as_ptr().cast_mut().cast()),
-            layout,
-            elements: PhantomData,
-        })
+        Self::borrow(Layout::filling(shape.as_ref(), elements.len()), elements).during("from_slice")
     }
 
     /// Views part of `elements`. The first element is at `offset`, and strides count elements.
@@ -46,12 +39,15 @@ impl<'a, T: Element> View<'a, T> {
         strides: impl AsRef<[isize]>,
         offset: usize,
     ) -> Result<Self> {
-        let layout = Layout::within(shape.as_ref(), strides.as_ref(), offset, elements.len())
-            .during("from_strided")?;
+        let layout = Layout::within(shape.as_ref(), strides.as_ref(), offset, elements.len());
+        Self::borrow(layout, elements).during("from_strided")
+    }
+
+    fn borrow(layout_within: Outcome<Layout>, elements: &'a [T]) -> Outcome<Self> {
         Ok(Self {
             device: &Cpu,
             address: Address(elements.as_ptr().cast_mut().cast()),
-            layout,
+            layout: layout_within?,
             elements: PhantomData,
         })
     }

@@ -1,8 +1,7 @@
 //! Borrowed elements that can be written.
 
 use super::View;
-use crate::call::memory::Address;
-use crate::call::memory::Place;
+use crate::call::memory::{Address, Place};
 use crate::error::{During, Outcome};
 use crate::layout::Layout;
 use crate::{Cpu, Device, Element, Result};
@@ -32,11 +31,8 @@ impl<'a, T: Element> ViewMut<'a, T> {
         strides: impl AsRef<[isize]>,
         offset: usize,
     ) -> Result<Self> {
-        Self::borrow(
-            Layout::within(shape.as_ref(), strides.as_ref(), offset, elements.len()),
-            elements,
-        )
-        .during("from_strided")
+        let layout = Layout::within(shape.as_ref(), strides.as_ref(), offset, elements.len());
+        Self::borrow(layout, elements).during("from_strided")
     }
 
     fn borrow(layout_within: Outcome<Layout>, elements: &'a mut [T]) -> Outcome<Self> {
