@@ -1,9 +1,9 @@
-//! The movers that AVX2 makes quicker.
+//! The movers that AVX2 makes faster.
 
 use super::copy::{self, Mover, Rectangle, with_word};
-use super::halves_x86::Half;
 use super::isa::{Isa, LINE_BYTES, Supported};
 use crate::Element;
+use crate::kernel::halves_x86::Half;
 use half::{bf16, f16};
 use opsmith_lang::DType;
 use std::arch::x86_64::*;
@@ -43,7 +43,7 @@ macro_rules! recompiled {
 
 recompiled!( words<T: Element>, accumulate<T: Into<f64>>);
 
-/// How many elements ahead a mover prefetches.
+/// How many elements ahead a mover prefetches: at least a copied piece, to reach the next one.
 const AHEAD: usize = 1024;
 
 /// Moves eight elements at a time with `eight`, and those that are left with `one`.
@@ -57,9 +57,8 @@ unsafe fn by_eights<A, B, const STEP: usize>(
         let (source, target) = (from.row::<A>(row), to.row::<B>(row));
         // SAFETY: each column is in the caller's rectangles.
         unsafe {
-            let (line, eights) = (LINE_BYTES / (size_of::<A>() * STEP), |column| {
-                eight(source.add(column * STEP), target.add(column))
-            });
+            let line = LINE_BYTES / (size_of::<A>() * STEP);
+            let eights = |column| eight(source.add(column * STEP), target.add(column));
             for column in (0..columns / line).map(|lines| lines * line) {
                 // While the kernel works on this piece, memory can fetch the next.
                 _mm_prefetch::<_MM_HINT_T0>(source.wrapping_add((column + AHEAD) * STEP).cast());
@@ -87,7 +86,8 @@ unsafe fn widen<H: Half>(from: &Rectangle, to: &Rectangle, rows: usize, columns:
     }
 }
 
-#[target_feature(enable = "avx2,f16c")]
+// The lanes that round a bf16 are inlined only where all of their instruction set is enabled.
+#[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
 unsafe fn narrow<H: Half>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     // SAFETY: the caller's promise, and each pointer has eight elements.
     unsafe {

@@ -1,16 +1,17 @@
 //! Runs a kernel's loops over a run of any length.
 
 use super::isa::Supported;
-use super::loops::Loops;
-use super::vector_loop::{GRANULE, Span, VectorLoop};
-use crate::call::description::Description;
 use crate::call::plan::MAX_STREAMS;
+use crate::kernel::description::Description;
+use crate::kernel::loops::Loops;
+use crate::kernel::vector_loop::{GRANULE, Span, VectorLoop};
 use crate::lanes::{MAX_LANES, Stream};
 use arrayvec::ArrayVec;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
 
 /// Where rare values are dense, the full loop takes ever more elements at a time, up to this.
+/// That wastes fewer tries of the fast loop, and still returns to it soon after they end.
 const LONGEST_STRETCH: usize = 16 * MAX_LANES;
 
 pub(super) struct Runner<'r> {
@@ -42,7 +43,7 @@ impl<'r> Runner<'r> {
     }
 
     /// A fast loop that converts this dtype itself, if there is one.
-    pub fn converting(&self, dtype: DType) -> Option<VectorLoop> {
+    pub fn half_loop(&self, dtype: DType) -> Option<VectorLoop> {
         let half = [DType::F16, DType::BF16]
             .into_iter()
             .position(|half| half == dtype)?;
@@ -59,23 +60,24 @@ impl<'r> Runner<'r> {
             let reached = if count < MAX_LANES {
                 (self.loops.full)(&span, 0, count)
             } else {
-                self.alternate(&span, count)
+                self.run_vectors(&span, count)
             };
             if reached < count {
-                self.finish(streams, reached, count - reached);
+                self.run_tail(streams, reached, count - reached);
             }
         }
     }
 
     /// Runs the whole vectors, on the fast path where it can, and gives the position after them.
-    unsafe fn alternate(&self, span: &Span, count: usize) -> usize {
+    unsafe fn run_vectors(&self, span: &Span, count: usize) -> usize {
         let Loops { fast, full, .. } = *self.loops;
         // SAFETY: the caller's promise. Each stretch but the last is a multiple of any lanes.
         unsafe {
             let Some(fast) = fast else {
                 return full(span, 0, count);
             };
-            let (mut position, mut stretch) = (0, MAX_LANES);
+            let mut position = 0;
+            let mut stretch = MAX_LANES;
             loop {
                 let reached = fast(span, position, count);
                 stretch = if reached > position {
@@ -98,45 +100,33 @@ impl<'r> Runner<'r> {
     /// Runs the last few elements in a vector of their own. Spare lanes repeat the last element, so
     /// they only do what a real one does.
     #[inline(never)]
-    unsafe fn finish(&self, streams: &[Stream], position: usize, count: usize) {
+    unsafe fn run_tail(&self, streams: &[Stream], position: usize, count: usize) {
         assert!(count < GRANULE);
-        let Description {
-            inputs, outputs, ..
-        } = *self.description;
+        let inputs = self.description.inputs;
+        let outputs = self.description.outputs;
         let mut vectors = [MaybeUninit::<[u64; GRANULE]>::uninit(); MAX_STREAMS];
         let mut padded = ArrayVec::<_, MAX_STREAMS>::new();
-        let rest = |stream: &Stream, size: usize| stream.pointer.wrapping_add(position * size);
+        let tail =
+            |operand: usize, size: usize| streams[operand].pointer.wrapping_add(position * size);
         // SAFETY: `count` elements remain in each stream that steps, and a vector holds a granule.
         unsafe {
-            for (operand, (stream, vector)) in streams.iter().zip(&mut vectors).enumerate() {
+            for (operand, (&stream, vector)) in streams.iter().zip(&mut vectors).enumerate() {
                 let vector = vector.as_mut_ptr().cast();
                 if let (Some(dtype), 1) = (inputs.get(operand), stream.step) {
-                    copy_lanes(
-                        dtype.size(),
-                        rest(stream, dtype.size()),
-                        vector,
-                        GRANULE,
-                        count - 1,
-                    );
+                    let size = dtype.size();
+                    copy_lanes(size, tail(operand, size), vector, GRANULE, count - 1);
                 }
-                padded.push(if stream.step == 1 {
-                    Stream::new(vector, true)
-                } else {
-                    *stream
+                padded.push(match stream.step {
+                    1 => Stream::new(vector, true),
+                    _ => stream,
                 });
             }
             (self.loops.full)(&self.span(&padded), 0, GRANULE);
-            for ((stream, vector), dtype) in
-                streams.iter().zip(&padded).skip(inputs.len()).zip(outputs)
-            {
-                if stream.step == 1 {
-                    copy_lanes(
-                        dtype.size(),
-                        vector.pointer,
-                        rest(stream, dtype.size()),
-                        count,
-                        count - 1,
-                    );
+            for (operand, dtype) in (inputs.len()..).zip(outputs) {
+                let Stream { pointer, step, .. } = padded[operand];
+                if step == 1 {
+                    let size = dtype.size();
+                    copy_lanes(size, pointer, tail(operand, size), count, count - 1);
                 }
             }
         }

@@ -1,20 +1,20 @@
 //! Runs a small call on plain runs of elements, for which planning would cost more than the work.
 
+use super::Cpu;
 use super::isa::Isa;
 use super::runner::Runner;
-use crate::Device;
-use crate::call::argument::{Argument, Destination, Given, Target};
-use crate::call::description::Description;
+use crate::call::argument::{Argument, Destination, Erased, Given, Target};
+use crate::call::memory::Place;
+use crate::element::{from_number, with_element};
 use crate::host::float_mode;
+use crate::kernel::description::Description;
 use crate::lanes::{MAX_LANES, Stream};
-use crate::tensor::element::{from_number, with_element};
-use crate::tensor::layout::SmallRun;
-use crate::tensor::memory::Place;
-use crate::tensor::operand::Erased;
+use crate::layout::SmallRun;
 use opsmith_lang::ir::form::Form;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
 
+/// The checks are unrolled into every method, so these stop where most ops do.
 const MOST_ARGUMENTS: usize = 6;
 const MOST_TARGETS: usize = 3;
 
@@ -25,10 +25,10 @@ type Vector = MaybeUninit<[u64; MAX_LANES]>;
 ///
 /// It has no loops, so that once it is inlined little is left but a comparison for each tensor.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn run<D: Device>(
+pub(super) fn run(
     description: &'static Description,
-    args: &[Argument<'_, D>],
-    targets: &mut [Target<'_, D>],
+    args: &[Argument<'_, Cpu>],
+    targets: &mut [Target<'_, Cpu>],
 ) -> bool {
     let first = match (&args[0].0, targets.last().map(|target| &target.0)) {
         (Given::Operand(Erased::Tensor(place)), _) | (_, Some(Destination::Existing(place))) => {
@@ -46,7 +46,9 @@ pub(crate) fn run<D: Device>(
     let mut params = [MaybeUninit::uninit(); MOST_ARGUMENTS];
     let mut vector = Vector::uninit();
     // The one vector can hold a scalar, unless that has a gradient, which is a sum.
-    let (mut inputs, mut param_count, mut has_room) = (0, 0, description.form != Form::Backward);
+    let mut has_room = description.form != Form::Backward;
+    let mut inputs = 0;
+    let mut param_count = 0;
 
     macro_rules! each {
         ($position:ident in [$($number:literal)*] of $most:ident, below $count:expr => $body:block) => {
@@ -61,7 +63,7 @@ pub(crate) fn run<D: Device>(
         } else {
             let dtype = description.inputs[inputs];
             let stream = match (&args[position].0, args[position].place(targets)) {
-                (_, Some(place)) => open(place, run, dtype),
+                (_, Some(place)) => stream_of(place, run, dtype),
                 (Given::Operand(Erased::Scalar(_)), _) if may_round(description, position) => None,
                 (Given::Operand(Erased::Scalar(value)), _) if std::mem::take(&mut has_room) => Some(splat(&mut vector, dtype, *value)),
                 _ => None,
@@ -82,7 +84,7 @@ pub(crate) fn run<D: Device>(
     each!(position in [0 1 2] of MOST_TARGETS, below targets.len() => {
         let dtype = description.outputs[position];
         let stream = match &mut targets[position].0 {
-            Destination::Existing(place) => open(*place, run, dtype),
+            Destination::Existing(place) => stream_of(*place, run, dtype),
             Destination::New(slot) => slot.allocate_like(first, dtype).map(|address| Stream::new(address.0, true)),
             Destination::Skipped => None,
         };
@@ -107,7 +109,7 @@ fn may_round(description: &Description, position: usize) -> bool {
 
 /// A tensor's elements, if they are such a run, of this dtype.
 #[inline(always)]
-fn open<D>(place: Place<'_, D>, run: SmallRun, dtype: DType) -> Option<Stream> {
+fn stream_of(place: Place<'_, Cpu>, run: SmallRun, dtype: DType) -> Option<Stream> {
     let first = place
         .address
         .0

@@ -5,15 +5,16 @@
 
 use super::buffer::Buffer;
 use super::threads;
-use crate::call::description::Description;
-use crate::call::identity::Identity;
-use crate::call::kernel::form;
+use crate::call::memory::Address;
 use crate::call::plan::{Job, Planned, Source};
 use crate::error::Outcome;
+use crate::kernel::description::Description;
+use crate::kernel::form;
+use crate::kernel::identity::Identity;
 use crate::lanes::OneType;
-use crate::tensor::memory::Address;
 use opsmith_lang::DType;
 
+/// Enough for the threads of a large machine. Each more is another set of sums to clear and add up.
 const MAX_PARTS: usize = 64;
 /// A part has at least this many terms for each of its sums, which bounds their memory.
 const TERMS_PER_SUM: usize = 4;

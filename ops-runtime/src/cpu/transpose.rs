@@ -1,27 +1,30 @@
-//! Turns the operands that run down a tile's rows, through a block that stays in the second cache.
+//! Transposes the operands that run down a tile's rows, through a block that stays in the second cache.
 //! Both they and the other operands are then read and written in long runs.
 
-use super::copy::{Rectangle, mover};
+use super::access::SHORT_ROW;
+use super::copy::Rectangle;
 use super::isa::{Isa, LINE_BYTES, Line, Supported};
-use super::stage::SHORT_ROW;
-use crate::call::plan::{Job, Source};
+use super::mover::mover;
+use crate::call::plan::{Job, MAX_STREAMS, Source};
+use arrayvec::ArrayVec;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16, u16x8};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 
-/// The size of all of a tile's blocks together, but for their padding.
+/// The size of all of a tile's blocks together, but for their padding. A second cache holds it.
 const BLOCK_BYTES: usize = 256 << 10;
+/// Long enough for the prefetcher to follow a row, and leaves a block the rows to fill lines down a column.
 const BLOCK_COLUMNS: usize = 512;
-/// The side of the largest square that is turned in registers.
+/// The side of the largest square that is transposed in registers: a vector has at most so many elements here.
 pub(super) const LARGEST_SQUARE: usize = 16;
 
 thread_local! {
-    static SPARE: Cell<Vec<MaybeUninit<Line>>> = const { Cell::new(Vec::new()) };
+    static KEPT_MEMORY: Cell<Vec<MaybeUninit<Line>>> = const { Cell::new(Vec::new()) };
 }
 
-/// The element size of an operand that is turned.
-fn turned_size(job: &Job, operand: usize) -> Option<usize> {
+/// The element size of an operand that is transposed.
+fn transposed_size(job: &Job, operand: usize) -> Option<usize> {
     let planned = &job.operands[operand];
     let Source::Memory(_, dtype) = planned.source else {
         return None;
@@ -33,24 +36,25 @@ fn turned_size(job: &Job, operand: usize) -> Option<usize> {
 /// The rows and columns of a tile.
 pub(super) fn block_shape(job: &Job) -> (usize, usize) {
     let bytes: usize = (0..job.operands.len())
-        .filter_map(|operand| turned_size(job, operand))
+        .filter_map(|operand| transposed_size(job, operand))
         .sum();
     let columns = BLOCK_COLUMNS.min(job.sizes[0]);
     (1 << (BLOCK_BYTES / columns / bytes.max(1)).ilog2(), columns)
 }
 
-/// A block for each operand that is turned. The thread keeps their memory for its next call.
+/// A block for each operand that is transposed. The thread keeps their memory for its next call.
 pub(super) struct Blocks {
     memory: Vec<MaybeUninit<Line>>,
-    pub blocks: arrayvec::ArrayVec<(usize, Rectangle), { crate::call::plan::MAX_STREAMS }>,
+    pub blocks: ArrayVec<(usize, Rectangle), MAX_STREAMS>,
 }
 
 impl Blocks {
     /// With no blocks, if there is no memory for them: the stage can take any layout, if slowly.
     pub fn new(job: &Job, operands: &[Rectangle], rows: usize, columns: usize) -> Self {
-        let mut memory = SPARE.try_with(Cell::take).unwrap_or_default();
-        let turned = || {
-            (0..operands.len()).filter_map(|operand| Some((operand, turned_size(job, operand)?)))
+        let mut memory = KEPT_MEMORY.try_with(Cell::take).unwrap_or_default();
+        let transposed = || {
+            (0..operands.len())
+                .filter_map(|operand| Some((operand, transposed_size(job, operand)?)))
         };
         // A spare line keeps long rows out of each other's cache sets. Short ones make a single run.
         let pitch = |size: usize| {
@@ -61,22 +65,19 @@ impl Blocks {
             }
         };
         let lines = |size: usize| (rows * pitch(size) * size).div_ceil(LINE_BYTES);
-        let mut blocks = arrayvec::ArrayVec::new();
+        let mut blocks = ArrayVec::new();
         if memory
-            .try_reserve_exact(turned().map(|(_, size)| lines(size)).sum())
+            .try_reserve_exact(transposed().map(|(_, size)| lines(size)).sum())
             .is_ok()
         {
             let mut next = memory.as_mut_ptr();
-            for (operand, size) in turned() {
-                let steps = [1, pitch(size) as isize];
-                blocks.push((
-                    operand,
-                    Rectangle {
-                        pointer: next.cast(),
-                        dtype: operands[operand].dtype,
-                        steps,
-                    },
-                ));
+            for (operand, size) in transposed() {
+                let block = Rectangle {
+                    pointer: next.cast(),
+                    dtype: operands[operand].dtype,
+                    steps: [1, pitch(size) as isize],
+                };
+                blocks.push((operand, block));
                 next = next.wrapping_add(lines(size));
             }
         }
@@ -86,7 +87,7 @@ impl Blocks {
 
 impl Drop for Blocks {
     fn drop(&mut self) {
-        let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.memory)));
+        let _ = KEPT_MEMORY.try_with(|kept| kept.set(std::mem::take(&mut self.memory)));
     }
 }
 
@@ -94,7 +95,7 @@ impl Drop for Blocks {
 ///
 /// # Safety
 /// As for a `Mover`. The two have the same dtype.
-pub(super) unsafe fn turn(
+pub(super) unsafe fn transpose(
     isa: Supported,
     from: Rectangle,
     to: Rectangle,
@@ -111,27 +112,20 @@ pub(super) unsafe fn turn(
     // SAFETY: the squares and the two strips beside them make up the caller's rectangles.
     unsafe {
         let (done_rows, done_columns) = if from.steps[0] == 1 && to.steps[1] == 1 {
-            let level = if isa.get() == Isa::Baseline {
-                Level::baseline()
-            } else {
-                level(isa)
-            };
-            dispatch!(level, simd => any_squares(simd, from, to, rows, columns))
+            dispatch!(level(isa), simd => any_squares(simd, from, to, rows, columns))
         } else {
             (0, 0)
         };
-        rest(
-            &from.from(0, done_columns),
-            &to.from(0, done_columns),
-            done_rows,
-            columns - done_columns,
-        );
-        rest(
-            &from.from(done_rows, 0),
-            &to.from(done_rows, 0),
-            rows - done_rows,
-            columns,
-        );
+        let copy = |row, column, rows, columns| {
+            rest(
+                &from.from(row, column),
+                &to.from(row, column),
+                rows,
+                columns,
+            )
+        };
+        copy(0, done_columns, done_rows, columns - done_columns);
+        copy(done_rows, 0, rows - done_rows, columns);
     }
 }
 
@@ -140,8 +134,10 @@ fn level(isa: Supported) -> Level {
     if let (Isa::Avx2, Some(avx2)) = (isa.get(), Level::new().as_avx2()) {
         return avx2.level();
     }
-    let _ = isa;
-    Level::new()
+    match isa.get() {
+        Isa::Baseline => Level::baseline(),
+        _ => Level::new(),
+    }
 }
 
 #[inline(always)]
@@ -163,7 +159,7 @@ unsafe fn any_squares<S: Simd>(
     }
 }
 
-/// Turns the whole squares of a vector's size, in registers, and gives the rows and columns done.
+/// Transposes the whole squares of a vector's size, in registers, and gives the rows and columns done.
 #[inline(always)]
 unsafe fn squares<S: Simd, V: SimdBase<S, Element: Default>>(
     simd: S,
@@ -172,24 +168,17 @@ unsafe fn squares<S: Simd, V: SimdBase<S, Element: Default>>(
     rows: usize,
     columns: usize,
 ) -> (usize, usize) {
-    let (side, to) = (V::LEN, to.transposed());
+    let side = V::LEN;
+    let to = to.transposed();
     for row in (0..rows / side).map(|square| square * side) {
         for column in (0..columns / side).map(|square| square * side) {
             let mut vectors = [V::splat(simd, Default::default()); LARGEST_SQUARE];
             for (line, vector) in vectors[..side].iter_mut().enumerate() {
+                let first = |row| from.row::<V::Element>(row + line).wrapping_add(column);
                 // SAFETY: this is a row of a square in the caller's rectangle, so it has no gaps.
-                *vector = V::load_array(simd, unsafe {
-                    from.row::<V::Element>(row + line)
-                        .add(column)
-                        .cast::<V::Array>()
-                        .read()
-                });
+                *vector = V::load_array(simd, unsafe { first(row).cast::<V::Array>().read() });
                 // The rows are too short, and too far apart, for the processor to foresee.
-                prefetch(
-                    from.row::<V::Element>(row + side + line)
-                        .wrapping_add(column)
-                        .cast(),
-                );
+                prefetch(first(row + side).cast());
             }
             // Each perfect shuffle rotates the bits of an element's row and column by one.
             for _ in 0..side.ilog2() {
@@ -200,13 +189,9 @@ unsafe fn squares<S: Simd, V: SimdBase<S, Element: Default>>(
                 }
             }
             for (line, vector) in vectors[..side].iter().enumerate() {
+                let first = to.row::<V::Element>(column + line).wrapping_add(row);
                 // SAFETY: likewise.
-                unsafe {
-                    to.row::<V::Element>(column + line)
-                        .add(row)
-                        .cast::<V::Array>()
-                        .write(vector.to_array())
-                };
+                unsafe { first.cast::<V::Array>().write(vector.to_array()) };
             }
         }
     }

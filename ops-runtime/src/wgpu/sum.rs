@@ -7,14 +7,8 @@ use crate::call::plan::Job;
 use crate::error::Outcome;
 use crate::gpu::sum::{self, Level};
 use opsmith_lang::DType;
-use opsmith_lang::back::Arguments;
 use opsmith_lang::back::wgsl::sum_shader;
 use std::sync::Arc;
-
-/// The dtypes of the terms and of the sums.
-pub(super) type Key = (DType, DType);
-
-pub(super) type Compiled = (Pipeline, Arc<Arguments>);
 
 /// Redirects the summed outputs of `job`, and gives the dispatches that follow its own, and the
 /// memory between them.

@@ -1,21 +1,25 @@
 //! Loops that convert f16 and bf16 in registers. For a cheap op, staging them costs more than the op.
 
 use super::vector_loop::{Span, VectorLoop};
-use crate::call::kernel::Kernel;
+use crate::kernel::Kernel;
 use crate::lanes::mask::Masks32;
-use crate::lanes::{Context, Native, Stream, Streamed, TypeList};
+use crate::lanes::round::bf16_in_high_half;
+use crate::lanes::{Context, Native, OneType, Stream, Streamed, TypeList};
 use fearless_simd::{Avx2, Simd};
 use opsmith_lang::DType;
 use std::arch::x86_64::*;
 use std::cell::Cell;
 use std::marker::PhantomData;
 
+/// The f32s in one of AVX2's vectors.
 const LANES: usize = 8;
+/// Enough for three inputs and a result. The loop keeps a pointer and a vector of each in registers.
 const MOST_STREAMS: usize = 4;
+/// Above this cost staging is a small part of the time, and not worth compiling two more loops.
 const CHEAP: u64 = 16;
 
-/// A half, eight at a time. The machine must have AVX2 and F16C.
-pub(super) trait Half {
+/// A half, eight at a time. The machine must have all that [`Avx2`] stands for, which includes F16C.
+pub(crate) trait Half {
     unsafe fn widen(halves: __m128i) -> __m256;
     unsafe fn narrow(singles: __m256) -> __m128i;
 }
@@ -43,12 +47,13 @@ impl Half for half::bf16 {
 
     #[inline(always)]
     unsafe fn narrow(singles: __m256) -> __m128i {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller's promise, and the stream is a vector of u32.
         unsafe {
-            let bits = _mm256_castps_si256(singles);
-            let is_odd = _mm256_and_si256(_mm256_srli_epi32::<16>(bits), _mm256_set1_epi32(1));
-            let rounded =
-                _mm256_add_epi32(_mm256_add_epi32(bits, _mm256_set1_epi32(0x7fff)), is_odd);
+            let lanes = Native::<_, Masks32<_>, ()>(Avx2::assume_supported(), PhantomData);
+            let mut rounded = _mm256_castps_si256(singles);
+            let stream = Stream::new((&raw mut rounded).cast(), false);
+            let bits = OneType::<u32>::load(lanes, stream, 0);
+            OneType::<u32>::store(bf16_in_high_half(bits), stream, 0);
             let is_nan = _mm256_castps_si256(_mm256_cmp_ps::<_CMP_UNORD_Q>(singles, singles));
             let high = _mm256_srli_epi32::<16>(_mm256_or_si256(rounded, is_nan));
             _mm_packus_epi32(
@@ -84,15 +89,14 @@ unsafe fn run<K: Kernel<F, Types>, F, Types, H: Half>(
     simd.vectorize(
         #[inline(always)]
         move || {
-            let (flag, lanes) = (
-                &Cell::new(false),
-                Native::<_, Masks32<_>, &Cell<bool>>(simd, PhantomData),
-            );
+            let flag = &Cell::new(false);
+            let lanes = Native::<_, Masks32<_>, &Cell<bool>>(simd, PhantomData);
             let step = K::prepared(
                 Context::with_flag(lanes, flag).with_halves(span.halves),
                 K::Params::splat(lanes, span.params),
             );
-            let (inputs, count) = (K::Inputs::LENGTH, K::Inputs::LENGTH + K::Outputs::LENGTH);
+            let inputs = K::Inputs::LENGTH;
+            let count = inputs + K::Outputs::LENGTH;
             let streams: [_; MOST_STREAMS] =
                 std::array::from_fn(|stream| span.streams[stream.min(count - 1)]);
             let mut position = start;
