@@ -111,9 +111,7 @@ mod with_registry {
             {
                 instance.walk(&mut |stmt| {
                     assert!(
-                        stmt.outs
-                            .iter()
-                            .all(|&out| instance.dtypes[out].size() <= 4),
+                        stmt.outs.iter().all(|&out| instance.dtype(out).size() <= 4),
                         "`{}` in {op}",
                         instance.op.name
                     );

@@ -32,6 +32,12 @@ pub enum Cause {
         condition: &'static str,
         given: String,
     },
+    #[error("its call of `{callee}` requires `{condition}`, but would give it {given}")]
+    CalleeRequirement {
+        callee: String,
+        condition: String,
+        given: String,
+    },
     #[error("{0}")]
     Constant(String),
     #[error("tensors are on different devices, {0} and {1}: move one with `to_device`")]

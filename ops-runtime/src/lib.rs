@@ -64,11 +64,13 @@ pub mod __private {
     pub use crate::element::{
         Compute, Param, Scalar, class, dtype_of, from_number, is_in, to_number,
     };
-    pub use crate::kernel::overflow::insist_on_constants;
+    pub use crate::kernel::link_check::insist_on_constants;
     pub use crate::kernel::{Kernel, Requirements, form};
     pub use crate::lanes::callable::*;
+    pub use crate::lanes::directions::{Directions, Off, On, Or};
     pub use crate::lanes::names::*;
-    pub use crate::lanes::{Context, Lanes, Lanewise, OneType, TypeList};
+    pub use crate::lanes::tangents::{self, Tangents};
+    pub use crate::lanes::{CodeSize, Context, Lanes, Lanewise, OneType, TypeList};
     #[cfg(feature = "registry")]
     pub use crate::registry::table;
     pub use crate::source::{cuda_source, device_function, refusal};
@@ -77,6 +79,7 @@ pub mod __private {
     #[cfg(feature = "wgpu")]
     pub use ::wgpu;
     pub use opsmith_lang::ir::{self, storage, uses::Uses};
+    pub use opsmith_lang::middle::dependence::{Edge, EdgeKind};
     pub use opsmith_lang::middle::{bounds, lost_gradient};
     pub use opsmith_lang::{DType, Number};
 
@@ -89,7 +92,7 @@ pub mod __private {
     /// What bodies are made of.
     pub mod lanes {
         pub use crate::lanes::cast::*;
-        pub use crate::lanes::control::{Steps, has_type, rarely, select};
+        pub use crate::lanes::control::{Steps, has_type, outlined, rarely, select, skipped};
         pub use crate::lanes::primitives::*;
         pub use crate::lanes::round::{round_bf16, round_f16};
         pub use crate::lanes::table::{Combined, Whole, adapt, constant, table};

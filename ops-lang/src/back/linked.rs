@@ -39,7 +39,7 @@ impl<'a> Linked<'a> {
     /// Whether any of the functions has an f64.
     pub fn uses_f64(&self) -> bool {
         self.instances.iter().any(|instance| {
-            let is_f64 = |&value: &usize| instance.dtypes[value] == DType::F64;
+            let is_f64 = |&value: &usize| instance.dtype(value) == DType::F64;
             let mut found = instance.function.params.iter().any(is_f64);
             instance.walk(&mut |stmt| found |= stmt.outs.iter().any(is_f64));
             found

@@ -7,20 +7,18 @@ use crate::middle::link::Instance;
 use crate::{DType, Number};
 use std::collections::BTreeMap;
 
-/// The most operations in a function that a rare branch inlines.
-const LARGEST_INLINED: usize = 8;
+/// The most operations in a function that is inlined wherever it is called.
+const ALWAYS_INLINED: usize = 8;
+
+/// The most operations, callees counted, in a function that inlines the others too. Beyond that the compiler's time
+/// would grow with every call, for little gain.
+const LARGEST_INLINING: usize = 2000;
 
 /// The name of an instance's function, which its number keeps apart from any other.
 pub(super) fn function_name(prefix: &str, instances: &[Instance], index: usize) -> String {
-    let instance = &instances[index];
-    let along = instance
-        .along
-        .map(|arg| format!("_by_{}", identifier(instance.op.signature.args[arg].name)));
-    format!(
-        "{prefix}op{index}_{}{}",
-        identifier(instance.op.name),
-        along.unwrap_or_default()
-    )
+    let Instance { op, moving, .. } = instances[index];
+    let suffix = if moving == 0 { "" } else { "_tangents" };
+    format!("{prefix}op{index}_{}{suffix}", identifier(op.name))
 }
 
 /// The tables and the functions, callees first. The name of each starts with `prefix`.
@@ -58,7 +56,7 @@ pub(super) fn functions(dialect: &dyn Dialect, prefix: &str, instances: &[Instan
 /// A function's inputs and its outputs.
 pub(super) fn signature(instance: &Instance) -> (Vec<Typed>, Vec<Typed>) {
     let results = instance.function.block.results.iter().enumerate();
-    let outputs = results.map(|(at, &result)| (format!("out{at}"), instance.dtypes[result]));
+    let outputs = results.map(|(at, &result)| (format!("out{at}"), instance.dtype(result)));
     (typed(instance, instance.function.params), outputs.collect())
 }
 
@@ -72,7 +70,7 @@ fn stored(dtype: DType) -> DType {
 }
 
 fn typed(instance: &Instance, values: &[Value]) -> Vec<Typed> {
-    let typed = |&value: &Value| (format!("v{value}"), instance.dtypes[value]);
+    let typed = |&value: &Value| (format!("v{value}"), instance.dtype(value));
     values.iter().map(typed).collect()
 }
 
@@ -90,7 +88,7 @@ struct Printer<'p> {
     depth: usize,
     /// Whether a rare branch is being printed.
     is_rare: bool,
-    /// Wrappers of the functions that rare branches call. Inlining those would only slow the compiler.
+    /// Wrappers of the functions that rare branches and large functions call. Inlining those would only slow the compiler.
     outlined: BTreeMap<usize, String>,
 }
 
@@ -100,7 +98,7 @@ impl<'p> Printer<'p> {
     }
 
     fn dtype(&self, value: Value) -> DType {
-        self.instance().dtypes[value]
+        self.instance().dtype(value)
     }
 
     fn typed(&self, values: &[Value]) -> Vec<Typed> {
@@ -145,10 +143,7 @@ impl<'p> Printer<'p> {
     }
 
     fn stmt(&mut self, stmt: &Stmt<'p>) {
-        // Nothing has an effect but to define values.
-        let Some(&out) = stmt.outs.first() else {
-            return;
-        };
+        let out = stmt.outs[0];
         let (dialect, dtype, targets) = (self.dialect, self.dtype(out), list(stmt.outs));
         match stmt.expr {
             Expr::Literal(written) => self.define(out, &dialect.literal(written.at(dtype))),
@@ -179,13 +174,7 @@ impl<'p> Printer<'p> {
                 self.block(&otherwise, &targets);
                 self.line("}");
             }
-            Expr::Match { .. } => {
-                self.declare(stmt.outs);
-                self.instance()
-                    .live_blocks(stmt)
-                    .iter()
-                    .for_each(|arm| self.block(arm, &targets));
-            }
+            Expr::Match { .. } => unreachable!("linking chooses an arm"),
             Expr::For {
                 range,
                 counter,
@@ -234,27 +223,15 @@ impl<'p> Printer<'p> {
     }
 
     fn call(&mut self, outs: &[Value], call: &Call) {
-        let index = self.instance().callees[&outs[0]];
+        let (index, mut args) = (call.instance(), list(call.args));
         let callee = &self.instances[index];
         let (inputs, outputs) = signature(callee);
-        let mut args = list(&Expr::Call(*call).operands());
         self.declare(outs);
-        for (position, &(_, dtype)) in outputs.iter().enumerate() {
-            let mut fields = call.fields.iter();
-            let variable = match fields.position(|f| f.position(&callee.op.signature) == position) {
-                Some(wanted) => format!("v{}", outs[wanted]),
-                None => {
-                    let unused = format!("unused{}_{position}", outs[0]);
-                    self.line(&(self.dialect.variable(&unused, dtype) + ";"));
-                    unused
-                }
-            };
-            args.push(self.dialect.reference(&variable));
-        }
+        args.extend(list(outs).iter().map(|out| self.dialect.reference(out)));
         let mut name = function_name(self.prefix, self.instances, index);
-        let outlined = format!("{name}_rare");
-        if self.is_rare
-            && callee.size > LARGEST_INLINED
+        let outlined = format!("{name}_outlined");
+        if (self.is_rare || self.instance().size > LARGEST_INLINING)
+            && callee.size > ALWAYS_INLINED
             && let Some(header) = self.dialect.outlined_header(&outlined, &inputs, &outputs)
         {
             let passed = names(&[inputs, outputs].concat());

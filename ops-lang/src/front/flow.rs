@@ -3,13 +3,13 @@
 use super::declaration::Declaration;
 use super::lower::Lowered;
 use super::mistake;
-use crate::ir::{Block, Expr, Op, Primitive, Value};
-use crate::middle::lost_gradient::{self, Passage};
+use crate::ir::{Expr, Primitive, Value};
+use crate::middle::dependence::{Edge, EdgeKind, Flow};
 use std::collections::BTreeMap;
 
-pub(super) struct Flow {
+pub(super) struct GradientFlow {
     pub nodes: usize,
-    pub edges: Vec<(Value, Value, Passage)>,
+    pub edges: Vec<Edge>,
     /// The node of each output, and whether it may be a float.
     pub outputs: Vec<(Value, bool)>,
     /// The arguments that have a `#[grad]`, as a set of bits.
@@ -20,11 +20,16 @@ pub(super) struct Flow {
     pub hazards: Vec<(usize, BTreeMap<usize, syn::Error>)>,
 }
 
-impl Flow {
+impl GradientFlow {
     pub fn of(declaration: &Declaration, lowered: &Lowered) -> Self {
         let (op, signature) = (&lowered.op, &lowered.op.signature);
-        let mut edges = Vec::new();
-        collect_edges(op, &op.body.block, &mut edges);
+        let mut edges = Flow::of(&op.body).edges;
+        edges.retain(|edge| edge.kind != EdgeKind::Flat);
+        for edge in &mut edges {
+            if edge.kind == EdgeKind::Smooth && !signature.may_be_float(op.body.types[edge.to]) {
+                edge.kind = EdgeKind::Integer;
+            }
+        }
         let outputs = op.body.block.results.iter().zip(signature.outputs());
         let mask = |wanted: &dyn Fn(usize) -> bool| {
             (0..signature.args.len())
@@ -49,28 +54,6 @@ impl Flow {
                 .filter(|hazard| !hazard.1.is_empty())
                 .collect(),
         }
-    }
-}
-
-/// The edges in the order that values are computed, which lets one pass do most of the work.
-fn collect_edges(op: &Op, block: &Block, edges: &mut Vec<(Value, Value, Passage)>) {
-    for stmt in block.stmts {
-        let mut own = Vec::new();
-        lost_gradient::edges(stmt, &mut |from, to, passage| {
-            let to_integer = op.body.types[to].is_some_and(|ty| !op.signature.may_be_float(ty));
-            let passage = match passage {
-                Passage::Open if to_integer => Passage::Integer,
-                other => other,
-            };
-            own.push((from, to, passage));
-        });
-        if matches!(stmt.expr, Expr::For { .. } | Expr::While { .. }) {
-            edges.extend(&own);
-        }
-        for block in stmt.expr.blocks() {
-            collect_edges(op, &block, edges);
-        }
-        edges.extend(own);
     }
 }
 

@@ -89,6 +89,7 @@ mistakes! {
     // The body.
     too_deep(limit) "expressions nest at most {limit} deep: name parts of this one with `let`"
     too_long(limit) "a body has at most {limit} operations, with `for` loops unrolled: use `while`, or split the op"
+    too_many_calls(limit) "an op has at most {limit} operations, with those of every call counted: repeat a call with a loop"
     unsupported_expression(what, instead) "an op can't have {what}: {instead}"
     unsupported_item() "only `const` and `use` items go in an op: move this outside, and mark a function `#[op(helper)]`"
     unsupported_pattern() "expected a name, `_`, or a tuple of those"

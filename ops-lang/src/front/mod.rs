@@ -24,6 +24,9 @@ const MAX_DEPTH: usize = 128;
 /// The most operations that a body may have, with its `for` loops unrolled.
 const MAX_OPERATIONS: u64 = 10_000;
 
+/// The most that it may have with each call replaced by its callee, as some shader compilers do.
+const MAX_OPERATIONS_WITH_CALLS: u64 = 1_000_000;
+
 /// Expands `#[op(options)] function`.
 ///
 /// A mistake gives one error, beside as much of the op as could be understood, so that the code

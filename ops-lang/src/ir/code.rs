@@ -1,6 +1,8 @@
 //! Functions: single-assignment statements in nested blocks.
 
 use super::{Class, Literal, Primitive, Role, Signature, Type};
+use bumpalo::Bump;
+use std::collections::BTreeSet;
 
 /// A value of a function: an index into [`Function::types`].
 pub type Value = usize;
@@ -12,8 +14,8 @@ pub struct Function<'a> {
     pub params: &'a [Value],
     /// What it computes.
     pub block: Block<'a>,
-    /// The type of each value, where it is known.
-    pub types: &'a [Option<Type>],
+    /// The type of each value.
+    pub types: &'a [Type],
 }
 
 /// Statements, and the values that they hand on.
@@ -33,6 +35,35 @@ impl<'a> Block<'a> {
                 block.walk(visit);
             }
         }
+    }
+}
+
+impl<'a> Block<'a> {
+    /// The same, with every statement replaced, those nested in a parent before it.
+    pub(crate) fn map_stmts(
+        self,
+        arena: &'a Bump,
+        map: &mut impl FnMut(Stmt<'a>) -> Stmt<'a>,
+    ) -> Self {
+        let stmts = arena.alloc_slice_fill_iter(self.stmts.iter().map(|stmt| {
+            let expr = stmt
+                .expr
+                .map_blocks(arena, |block| block.map_stmts(arena, map));
+            map(Stmt { expr, ..*stmt })
+        }));
+        Self { stmts, ..self }
+    }
+
+    /// The values that it reads and doesn't define, in order.
+    pub fn free_values(&self) -> Vec<Value> {
+        let mut read = BTreeSet::from_iter(self.results.iter().copied());
+        let mut defined = BTreeSet::new();
+        self.walk(&mut |stmt| {
+            read.extend(stmt.expr.reads());
+            defined.extend(stmt.outs);
+            defined.extend(stmt.expr.bound());
+        });
+        read.difference(&defined).copied().collect()
     }
 }
 
@@ -96,6 +127,95 @@ impl<'a> Expr<'a> {
         }
     }
 
+    /// The same, with each of its blocks replaced in the order of [`blocks`](Self::blocks).
+    pub(crate) fn map_blocks(
+        mut self,
+        arena: &'a Bump,
+        mut map: impl FnMut(Block<'a>) -> Block<'a>,
+    ) -> Self {
+        match &mut self {
+            Self::If {
+                then, otherwise, ..
+            } => {
+                *then = map(*then);
+                *otherwise = map(*otherwise);
+            }
+            Self::Match { arms, .. } => {
+                let mapped: Vec<_> = arms.iter().map(|arm| (arm.0, map(arm.1))).collect();
+                *arms = arena.alloc_slice_copy(&mapped);
+            }
+            Self::For { carried, .. } => carried.body = map(carried.body),
+            Self::While { condition, carried } => {
+                *condition = map(*condition);
+                carried.body = map(carried.body);
+            }
+            Self::Literal(_) | Self::Constant { .. } | Self::Primitive(..) | Self::Call(_) => {}
+        }
+        self
+    }
+
+    /// The same, with each value that it [reads](Self::reads) or [binds](Self::bound) replaced.
+    pub(crate) fn map_values(mut self, arena: &'a Bump, map: &impl Fn(Value) -> Value) -> Self {
+        let all = |values: &[Value]| &*arena.alloc_slice_fill_iter(values.iter().copied().map(map));
+        match &mut self {
+            Self::Match {
+                subject: Subject::TypeOf(value),
+                ..
+            }
+            | Self::If {
+                condition: value, ..
+            } => *value = map(*value),
+            Self::Constant { index, .. } => *index = index.map(map),
+            Self::Primitive(_, operands) => *operands = all(operands),
+            Self::Call(call) => {
+                let direction = |seeds: &&[Option<Value>]| {
+                    &*arena.alloc_slice_fill_iter(seeds.iter().map(|seed| seed.map(map)))
+                };
+                call.args = all(call.args);
+                call.directions =
+                    arena.alloc_slice_fill_iter(call.directions.iter().map(direction));
+            }
+            Self::For { range, counter, .. } => {
+                (range.start, range.end, *counter) =
+                    (map(range.start), map(range.end), map(*counter))
+            }
+            Self::Literal(_) | Self::Match { .. } | Self::While { .. } => {}
+        }
+        if let Self::For { carried, .. } | Self::While { carried, .. } = &mut self {
+            (carried.init, carried.state) = (all(carried.init), all(carried.state));
+        }
+        self.map_blocks(arena, |block| Block {
+            results: all(block.results),
+            ..block
+        })
+    }
+
+    /// What a loop carries.
+    pub fn carried(&self) -> Option<Loop<'a>> {
+        match *self {
+            Self::For { carried, .. } | Self::While { carried, .. } => Some(carried),
+            _ => None,
+        }
+    }
+
+    /// The values that a loop defines for its blocks: its state, and any counter.
+    pub fn bound(&self) -> Vec<Value> {
+        match *self {
+            Self::For {
+                counter, carried, ..
+            } => [carried.state, &[counter]].concat(),
+            Self::While { carried, .. } => carried.state.to_vec(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Its [operands](Self::operands), and the values that its blocks hand on.
+    pub fn reads(&self) -> Vec<Value> {
+        let mut reads = self.operands();
+        reads.extend(self.blocks().iter().flat_map(|block| block.results));
+        reads
+    }
+
     /// The values that it reads, apart from those that its blocks read.
     pub fn operands(&self) -> Vec<Value> {
         match *self {
@@ -107,8 +227,11 @@ impl<'a> Expr<'a> {
             Self::Constant { index, .. } => index.into_iter().collect(),
             Self::Primitive(_, operands) => operands.to_vec(),
             Self::Call(call) => {
-                let seed = call.along.map(|(_, seed)| seed);
-                call.args.iter().copied().chain(seed).collect()
+                let seeds = call
+                    .directions
+                    .iter()
+                    .flat_map(|seeds| seeds.iter().flatten());
+                call.args.iter().chain(seeds).copied().collect()
             }
             Self::If { condition, .. } => vec![condition],
             Self::For { range, carried, .. } => [&[range.start, range.end], carried.init].concat(),
@@ -149,10 +272,25 @@ pub struct Loop<'a> {
     pub body: Block<'a>,
 }
 
-/// A call of an op, or of its derivative.
-#[derive(Clone, Copy, Debug)]
+impl Loop<'_> {
+    /// How values move into it, around it, and out to its statement's `outs`: from a value, to a value.
+    pub fn moves(&self, outs: &[Value]) -> Vec<(Value, Value)> {
+        let steps = [
+            (self.init, self.state),
+            (self.body.results, self.state),
+            (self.state, outs),
+        ];
+        let pairs = steps
+            .iter()
+            .flat_map(|(from, to)| from.iter().copied().zip(to.iter().copied()));
+        pairs.collect()
+    }
+}
+
+/// A call of an op. Its statement defines a value for each field, and then for each direction a tangent of each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Call<'a> {
-    /// One of [`Op::callees`](super::Op::callees), or else the op itself.
+    /// One of [`Op::callees`](super::Op::callees), or else the op itself. Once linked, one of the instances.
     pub callee: Option<usize>,
     /// Its place among the calls that were written as calls. The others never depend on a half.
     pub number: Option<usize>,
@@ -160,14 +298,23 @@ pub struct Call<'a> {
     pub types: &'a [Option<Type>],
     /// The arguments.
     pub args: &'a [Value],
-    /// An argument's position and its tangent, when the call is for the tangents of the outputs.
-    pub along: Option<(usize, Value)>,
-    /// Which output each value of the statement is.
+    /// For each direction, the tangent of each argument that has one.
+    pub directions: &'a [&'a [Option<Value>]],
+    /// Whether the callee's [`ChainMul`](Primitive::ChainMul) and `ChainDiv` are plain arithmetic.
+    pub is_plain: bool,
+    /// The outputs that are wanted.
     pub fields: &'a [Field],
 }
 
+impl Call<'_> {
+    /// The instance that a linked call names.
+    pub fn instance(&self) -> usize {
+        self.callee.expect("linking names every callee")
+    }
+}
+
 /// An output of a callee.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Field {
     /// Its one returned value.
     Whole,

@@ -14,5 +14,5 @@ pub mod uses;
 
 pub use code::{Block, Call, Expr, Field, Function, Loop, Range, Stmt, Subject, Value};
 pub use op::{Constant, Op, Rule};
-pub use primitive::{Literal, Primitive, Typing};
+pub use primitive::{Derivative, Divisor, Literal, Primitive, Slope, Typing};
 pub use signature::{Arg, Class, Role, Signature, Type};

@@ -16,6 +16,10 @@ pub struct Op<'a> {
     pub body: Function<'a>,
     /// The partial derivatives that were written by hand.
     pub rules: &'a [Rule<'a>],
+    /// The text of each `#[require]`.
+    pub requirements: &'a [&'a str],
+    /// From the parameters to whether each of those holds.
+    pub requirements_hold: Function<'a>,
     /// Whether it is marked `#[no_grad]`.
     pub no_grad: bool,
     /// Whether it is marked `#[round_scalars]`.
@@ -87,6 +91,6 @@ pub struct Rule<'a> {
     pub arg: usize,
     /// Whether it is exempt from finite differences.
     pub surrogate: bool,
-    /// From the arguments and a tangent of this one, to the tangents of the outputs.
-    pub tangent: Function<'a>,
+    /// From the arguments and the returned values, to the slope of each returned float.
+    pub slopes: Function<'a>,
 }

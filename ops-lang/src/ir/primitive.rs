@@ -20,10 +20,47 @@ pub enum Typing {
     Conversion,
 }
 
+/// How a primitive's result moves with its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Derivative {
+    /// It is constant between its steps, whatever its operands hold.
+    Flat,
+    /// It works on bits, so it has no derivative, and hands on any that was lost.
+    Bitwise,
+    /// It loses the derivative.
+    Lost,
+    /// The tangent is converted as the value is.
+    Converted,
+    /// The sum of each operand's tangent times its slope.
+    Sum(&'static [Slope]),
+    /// Such a sum, over a divisor.
+    Quotient(&'static [Slope], Divisor),
+    /// It only ever works on tangents.
+    Linear,
+}
+
+/// What an operand's tangent is multiplied by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Slope {
+    One,
+    MinusOne,
+    Operand(usize),
+    MinusResult,
+}
+
+/// What a sum of tangents is divided by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Divisor {
+    SecondOperand,
+    TwiceResult,
+}
+
 macro_rules! primitives {
-    ($($(#[$doc:meta])* $variant:ident $name:literal $typing:ident $class:ident,)*) => {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $typing:ident $class:ident $derivative:expr,)*) => {
         /// An operation on values, which never fails.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[allow(missing_docs)]
         pub enum Primitive { $($(#[$doc])* $variant,)* }
 
@@ -42,44 +79,56 @@ macro_rules! primitives {
             pub const fn class(self) -> Class {
                 match self { $(Self::$variant => Class::$class,)* }
             }
+
+            /// How its result moves.
+            pub const fn derivative(self) -> Derivative {
+                use {Derivative::*, Divisor::*, Slope::*};
+                match self { $(Self::$variant => $derivative,)* }
+            }
         }
     };
 }
 
 primitives! {
-    Add "add" Uniform Num,
-    Sub "sub" Uniform Num,
-    Mul "mul" Uniform Num,
-    Div "div" Uniform Num,
-    Neg "neg" Uniform Num,
-    MulAdd "mul_add" Uniform Float,
-    Sqrt "sqrt" Uniform Float,
-    Floor "floor" Uniform Float,
-    Ceil "ceil" Uniform Float,
-    Trunc "trunc" Uniform Float,
-    RoundTiesEven "round_ties_even" Uniform Float,
-    And "bit_and" Uniform Bitwise,
-    Or "bit_or" Uniform Bitwise,
-    Xor "bit_xor" Uniform Bitwise,
-    Not "bit_not" Uniform Bitwise,
-    Shl "shift_left" Shift Int,
-    Shr "shift_right" Shift Int,
-    Eq "equal" Comparison Element,
-    Ne "not_equal" Comparison Element,
-    Lt "less" Comparison Element,
-    Le "less_equal" Comparison Element,
-    ToBits "to_bits" ToBits Float,
-    FromBits "from_bits" FromBits Int,
+    Add "add" Uniform Num Sum(&[One, One]),
+    Sub "sub" Uniform Num Sum(&[One, MinusOne]),
+    Mul "mul" Uniform Num Sum(&[Operand(1), Operand(0)]),
+    Div "div" Uniform Num Quotient(&[One, MinusResult], SecondOperand),
+    Neg "neg" Uniform Num Sum(&[MinusOne]),
+    MulAdd "mul_add" Uniform Float Sum(&[Operand(1), Operand(0), One]),
+    Sqrt "sqrt" Uniform Float Quotient(&[One], TwiceResult),
+    Floor "floor" Uniform Float Flat,
+    Ceil "ceil" Uniform Float Flat,
+    Trunc "trunc" Uniform Float Flat,
+    RoundTiesEven "round_ties_even" Uniform Float Flat,
+    And "bit_and" Uniform Bitwise Bitwise,
+    Or "bit_or" Uniform Bitwise Bitwise,
+    Xor "bit_xor" Uniform Bitwise Bitwise,
+    Not "bit_not" Uniform Bitwise Bitwise,
+    Shl "shift_left" Shift Int Bitwise,
+    Shr "shift_right" Shift Int Bitwise,
+    Eq "equal" Comparison Element Flat,
+    Ne "not_equal" Comparison Element Flat,
+    Lt "less" Comparison Element Flat,
+    Le "less_equal" Comparison Element Flat,
+    ToBits "to_bits" ToBits Float Lost,
+    FromBits "from_bits" FromBits Int Bitwise,
     /// Rust's `as`.
-    Cast "cast" Conversion Element,
+    Cast "cast" Conversion Element Converted,
     /// Rounds once to f16, and gives that value as an f32.
-    RoundF16 "round_f16" Conversion Element,
+    RoundF16 "round_f16" Conversion Element Converted,
     /// Rounds once to bf16, and gives that value as an f32.
-    RoundBF16 "round_bf16" Conversion Element,
-    /// The sum of two tangents. Those of integers and bools are zero.
-    AddTangents "add_tangents" Uniform Element,
+    RoundBF16 "round_bf16" Conversion Element Converted,
+    /// A tangent times a slope. Where that would be a NaN and either is zero, it is zero.
+    ///
+    /// Linking writes this and the three that follow in terms of the others, so no GPU has them.
+    ChainMul "chain_mul" Uniform Element Linear,
+    /// A tangent over a divisor, likewise: an infinite divisor is a slope of zero.
+    ChainDiv "chain_div" Uniform Element Linear,
+    /// The sum of two tangents, which are zero unless they are floats.
+    AddTangents "add_tangents" Uniform Element Linear,
     /// A cast between floats, and zero for any other pair of types.
-    CastTangent "cast_tangent" Conversion Element,
+    CastTangent "cast_tangent" Conversion Element Linear,
 }
 
 /// A value that is written in the body, and takes the type that it needs.

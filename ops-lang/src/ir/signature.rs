@@ -1,5 +1,6 @@
 //! What an op takes and gives, and the types of those.
 
+use super::Field;
 use crate::DType;
 
 /// A set of types.
@@ -52,7 +53,7 @@ impl Class {
 }
 
 /// A type, in terms of the op's type parameters, which are numbered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     /// A dtype. Only a signature has f16 and bf16.
     Concrete(DType),
@@ -64,9 +65,23 @@ pub enum Type {
     AsFloat(usize),
     /// A parameter, in code that runs only when it is an integer.
     AsInt(usize),
+    /// One of the op's type variables. It depends on a callee or a constant, which a macro can't see, so
+    /// rustc and [linking](crate::middle::link) settle it.
+    Variable(usize),
 }
 
 impl Type {
+    /// That of a condition.
+    pub const BOOL: Self = Self::Concrete(DType::Bool);
+
+    /// Itself, unless it is a variable.
+    pub const fn known(self) -> Option<Self> {
+        match self {
+            Self::Variable(_) => None,
+            known => Some(known),
+        }
+    }
+
     /// The type that a body computes in.
     pub const fn compute(self) -> Self {
         match self {
@@ -82,10 +97,11 @@ impl Type {
             Self::Param(index) => generics[index],
             Self::AsFloat(_) => Class::Float,
             Self::Bits(_) | Self::AsInt(_) => Class::Int,
+            Self::Variable(_) => Class::Element,
         }
     }
 
-    /// The dtype that it stands for, given those of the type parameters.
+    /// The dtype that a known type stands for, given those of the type parameters.
     pub fn at(self, types: &[DType]) -> DType {
         match self {
             Self::Concrete(dtype) => dtype,
@@ -95,6 +111,7 @@ impl Type {
             Self::AsFloat(index) if !types[index].is_float() => DType::F32,
             Self::AsInt(index) if !types[index].is_int() => DType::I32,
             Self::AsFloat(index) | Self::AsInt(index) => types[index],
+            Self::Variable(_) => panic!("a type variable has a dtype only once it is linked"),
         }
     }
 }
@@ -148,6 +165,19 @@ impl Signature<'_> {
     /// Whether `ty` is a float for some choice of the type parameters.
     pub fn may_be_float(&self, ty: Type) -> bool {
         ty.class(self.generics).members().any(DType::is_float)
+    }
+
+    /// The field of each of the [outputs](Self::outputs).
+    pub fn fields(&self) -> Vec<Field> {
+        let returned = |item| match self.returns.len() {
+            1 => Field::Whole,
+            _ => Field::Item(item),
+        };
+        let updated = self.with_role(Role::Updated).map(Field::Updated);
+        (0..self.returns.len())
+            .map(returned)
+            .chain(updated)
+            .collect()
     }
 
     /// Whether an argument is an input that gets a gradient.

@@ -7,7 +7,7 @@ use crate::ir::{Field, Signature, Type};
 use crate::{DType, MAX_OPERANDS};
 
 /// What a value would be stored as.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Storage {
     /// The type that it is computed in.
@@ -25,7 +25,7 @@ impl Storage {
             Type::Concrete(DType::F16) => Self::F16,
             Type::Concrete(DType::BF16) => Self::BF16,
             Type::Param(param) | Type::AsFloat(param) | Type::AsInt(param) => Self::Param(param),
-            Type::Concrete(_) | Type::Bits(_) => Self::Computed,
+            Type::Concrete(_) | Type::Bits(_) | Type::Variable(_) => Self::Computed,
         }
     }
 
@@ -114,7 +114,7 @@ pub struct TypeArguments {
 }
 
 /// What the macro knows of the storage of one of a call's values.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
     /// All of it.
     Known(Storage),

@@ -12,6 +12,19 @@ impl Uses {
     /// Handing on a whole number that some type can't hold. See [`crate::middle::overflow`].
     pub const WIDE_CONSTANTS: Self = Self(2);
 
+    /// A `#[require]` of its own.
+    pub const REQUIREMENTS: Self = Self(4);
+    /// Calling an op that has one, or that calls such an op.
+    pub const CALLEE_REQUIREMENTS: Self = Self(8);
+
+    /// What an op does by calling one that does these.
+    pub const fn through_call(self) -> Self {
+        match self.has(Self::REQUIREMENTS) {
+            true => self.and(Self::CALLEE_REQUIREMENTS),
+            false => self,
+        }
+    }
+
     /// The union.
     pub const fn and(self, other: Self) -> Self {
         Self(self.0 | other.0)

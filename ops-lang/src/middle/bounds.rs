@@ -91,7 +91,7 @@ impl Fact {
 }
 
 struct Search<'s, const VALUES: usize> {
-    types: &'s [Option<Type>],
+    types: &'s [Type],
     constants: &'s [Option<Number>],
     indices: &'s [Index],
     facts: [Fact; VALUES],
@@ -279,7 +279,7 @@ impl<const VALUES: usize> Search<'_, VALUES> {
         while position < values.len() {
             let value = values[position];
             fact = fact.and(match self.types[value] {
-                Some(Type::Concrete(DType::Bool)) => self.condition(value),
+                Type::Concrete(DType::Bool) => self.condition(value),
                 _ => self.facts[value],
             });
             position += 1;
@@ -289,14 +289,14 @@ impl<const VALUES: usize> Search<'_, VALUES> {
 
     /// Wraps a whole number to its type. If that isn't known, it keeps only what any type holds.
     const fn define(&mut self, value: Value, mut fact: Fact) {
-        if let Some(Type::Concrete(dtype)) = self.types[value] {
+        if let Type::Concrete(dtype) = self.types[value] {
             fact.dtype = Some(dtype);
         }
         fact.whole = match (fact.whole, fact.dtype) {
             (Some(whole), Some(dtype)) if !dtype.is_float() => {
                 Some(Number::from_int(dtype, whole).to_int())
             }
-            (Some(whole @ 0..=127), None) if self.types[value].is_none() => Some(whole),
+            (Some(whole @ 0..=127), None) if self.types[value].known().is_none() => Some(whole),
             _ => None,
         };
         self.facts[value] = fact;

@@ -1,279 +1,276 @@
-//! Forward derivatives, along one argument at a time.
+//! Forward derivatives: the value once, and beside it a tangent along each of several directions.
 //!
-//! A value that doesn't depend on the argument has no tangent at all, rather than a zero one, so
-//! it costs nothing and can't turn an infinity into a NaN. What has no derivative gets no tangent
-//! either; [`reach`](crate::middle::lost_gradient) refuses the ops where that would matter.
+//! A value has a tangent along a direction only if it moves with it and has a say in an output. What has no
+//! derivative has no tangent either; [`lost_gradient`](super::lost_gradient) refuses the ops where that would matter.
 
+use super::dependence::{Edge, EdgeKind, Flow};
 use crate::ir::builder::Builder;
-use crate::ir::{Block, Call, Expr, Function, Loop, Op, Primitive, Signature, Stmt, Value};
+use crate::ir::{
+    Call, Derivative, Divisor, Expr, Function, Op, Primitive, Slope, Stmt, Type, Value,
+};
+use Primitive::{Add, AddTangents, CastTangent, ChainDiv, ChainMul, Neg};
 use bumpalo::Bump;
 
-/// The function from an op's arguments and a tangent of argument `arg` to its outputs' tangents.
-pub fn tangent<'a>(arena: &'a Bump, op: &Op<'a>, arg: usize) -> Function<'a> {
-    if let Some(rule) = op.rule(arg) {
-        return rule.tangent;
-    }
-    let (body, ty) = (op.body, op.signature.args[arg].ty);
-    let mut builder = Builder::new(arena, body.types);
-    let seed = builder.value(Some(ty));
-    let tangents = vec![None; body.types.len()];
-    let mut forward = Forward {
-        builder,
-        signature: op.signature,
-        tangents,
-    };
-    if !op.no_grad && op.signature.may_be_float(ty) {
-        forward.tangents[body.params[arg]] = Some(seed);
-        forward.stmts(body.block.stmts);
-    }
-    let results: Vec<_> = body
-        .block
-        .results
-        .iter()
-        .map(|&out| forward.or_zero(out))
-        .collect();
-    forward
-        .builder
-        .finish(&[body.params, &[seed]].concat(), &results)
+/// The arguments that move along a direction, as a set of bits.
+pub type Direction = u32;
+
+/// The positions of those arguments.
+pub fn moving(direction: Direction) -> impl Iterator<Item = usize> {
+    (0..Direction::BITS as usize).filter(move |arg| direction >> arg & 1 == 1)
 }
 
-/// `tangent` if `seed` is not zero, else zero: where nothing moves, a steep slope doesn't matter.
-pub(crate) fn unless_still(builder: &mut Builder, seed: Value, tangent: Value) -> Value {
-    let zero = builder.zero(builder.types[seed]);
-    let still = builder.compare(Primitive::Eq, seed, zero);
-    builder.select(still, zero, tangent)
+/// The function from an op's arguments, and for each direction the tangents of those that move, to its outputs,
+/// and for each direction the tangent of each.
+pub fn derivative<'a>(arena: &'a Bump, op: &Op<'a>, directions: &[Direction]) -> Function<'a> {
+    let body = op.body;
+    let mut forward = Forward {
+        builder: Builder::new(arena, body.types),
+        active: activity(op, directions),
+        tangents: vec![vec![None; body.types.len()]; directions.len()],
+    };
+    let (mut params, mut ruled) = (body.params.to_vec(), Vec::new());
+    for (direction, &args) in directions.iter().enumerate() {
+        for arg in moving(args) {
+            let seed = forward.builder.value(op.signature.args[arg].ty);
+            params.push(seed);
+            if op.rule(arg).is_some() {
+                ruled.push((direction, arg, seed));
+            } else if !op.no_grad {
+                forward.tangents[direction][body.params[arg]] = Some(seed);
+            }
+        }
+    }
+    forward.stmts(body.block.stmts);
+
+    let Forward {
+        mut builder,
+        tangents,
+        ..
+    } = forward;
+    let outputs = body.block.results;
+    let of_outputs = |tangents: &Vec<_>| outputs.iter().map(|&out| tangents[out]).collect();
+    let mut tangents: Vec<Vec<Option<Value>>> = tangents.iter().map(of_outputs).collect();
+    for rule in op
+        .rules
+        .iter()
+        .filter(|rule| ruled.iter().any(|seed| seed.1 == rule.arg))
+    {
+        let slopes = builder.splice(&rule.slopes, &[body.params, outputs].concat());
+        builder.site = 0;
+        for &(direction, _, seed) in ruled.iter().filter(|seed| seed.1 == rule.arg) {
+            for (out, &slope) in op.signature.float_returns().into_iter().zip(&slopes) {
+                let (slope_type, out_type) = (builder.types[slope], builder.types[outputs[out]]);
+                let seed = convert(&mut builder, seed, slope_type);
+                let term = builder.uniform(ChainMul, &[seed, slope]);
+                let term = convert(&mut builder, term, out_type);
+                let total = &mut tangents[direction][out];
+                *total = sum(&mut builder, total.iter().copied().chain([term]));
+            }
+        }
+    }
+    let mut results = outputs.to_vec();
+    for (tangent, &out) in tangents.into_iter().flatten().zip(outputs.iter().cycle()) {
+        results.push(tangent.unwrap_or_else(|| builder.zero(builder.types[out])));
+    }
+    builder.finish(&params, &results)
 }
+
+/// The same function, in which a zero doesn't win over an infinity or a NaN.
+pub(super) fn in_plain_arithmetic<'a>(arena: &'a Bump, function: Function<'a>) -> Function<'a> {
+    let block = function.block.map_stmts(arena, &mut |mut stmt| {
+        match &mut stmt.expr {
+            Expr::Primitive(primitive @ ChainMul, _) => *primitive = Primitive::Mul,
+            Expr::Primitive(primitive @ ChainDiv, _) => *primitive = Primitive::Div,
+            Expr::Call(call) => call.is_plain = !call.directions.is_empty(),
+            _ => {}
+        }
+        stmt
+    });
+    Function { block, ..function }
+}
+
+/// For each value of the body, the directions along which it has a tangent, as a set of bits.
+fn activity(op: &Op, directions: &[Direction]) -> Vec<u64> {
+    let (body, flow) = (op.body, Flow::of(&op.body));
+    let passes = |edge: &Edge| {
+        matches!(edge.kind, EdgeKind::Smooth | EdgeKind::Call { .. })
+            && op.signature.may_be_float(body.types[edge.to])
+    };
+    let seeds = directions
+        .iter()
+        .enumerate()
+        .flat_map(|(direction, &args)| {
+            let derived = moving(args).filter(|&arg| !op.no_grad && op.rule(arg).is_none());
+            derived.map(move |arg| (body.params[arg], 1 << direction))
+        });
+    let varied = flow.forward(seeds, passes);
+    let useful = flow.backward(
+        body.block.results.iter().map(|&out| (out, u64::MAX)),
+        passes,
+    );
+    varied
+        .iter()
+        .zip(useful)
+        .map(|(varied, useful)| varied & useful)
+        .collect()
+}
+
+/// A direction, and a position among a statement's values.
+type Slot = (usize, usize);
 
 struct Forward<'a> {
     builder: Builder<'a>,
-    signature: Signature<'a>,
-    /// The tangent of each value of the body.
-    tangents: Vec<Option<Value>>,
+    active: Vec<u64>,
+    /// By direction, and then by the body's value.
+    tangents: Vec<Vec<Option<Value>>>,
 }
 
 impl<'a> Forward<'a> {
-    fn may_be_float(&self, value: Value) -> bool {
-        self.builder.types[value].is_none_or(|ty| self.signature.may_be_float(ty))
-    }
-
-    fn or_zero(&mut self, value: Value) -> Value {
-        self.tangents[value].unwrap_or_else(|| self.builder.zero(self.builder.types[value]))
-    }
-
-    fn new_tangent(&mut self, value: Value) -> Value {
-        let tangent = self.builder.value(self.builder.types[value]);
-        self.tangents[value] = Some(tangent);
-        tangent
-    }
-
     fn stmts(&mut self, stmts: &[Stmt<'a>]) {
         for stmt in stmts {
             self.builder.site = stmt.site;
+            let slots = self.active_slots(
+                stmt.expr
+                    .carried()
+                    .map_or(stmt.outs, |carried| carried.state),
+            );
             match stmt.expr {
-                Expr::If {
-                    condition,
-                    rare,
-                    then,
-                    otherwise,
-                } => {
-                    let (outs, blocks) = self.alternatives(stmt, &[then, otherwise]);
-                    let (then, otherwise) = (blocks[0], blocks[1]);
-                    self.builder.push(
-                        &outs,
-                        Expr::If {
-                            condition,
-                            rare,
-                            then,
-                            otherwise,
-                        },
-                    );
-                }
-                Expr::Match { subject, arms } => {
-                    let (outs, blocks) = self.alternatives(stmt, &stmt.expr.blocks());
-                    let arms: Vec<_> = arms.iter().map(|arm| arm.0).zip(blocks).collect();
-                    let arms = self.builder.list(&arms);
-                    self.builder.push(&outs, Expr::Match { subject, arms });
-                }
-                Expr::For {
-                    range,
-                    counter,
-                    carried,
-                } => {
-                    let (outs, carried) = self.counted_loop(stmt, carried);
-                    self.builder.push(
-                        &outs,
-                        Expr::For {
-                            range,
-                            counter,
-                            carried,
-                        },
-                    );
-                }
-                Expr::Call(call) => {
-                    self.builder.push(stmt.outs, stmt.expr);
-                    self.call(stmt.outs, call);
-                }
+                _ if slots.is_empty() => self.builder.copy(*stmt),
                 Expr::Primitive(primitive, operands) => {
-                    self.builder.push(stmt.outs, stmt.expr);
-                    let out = stmt.outs[0];
-                    if self.may_be_float(out) {
-                        self.tangents[out] = self.primitive(primitive, operands, out);
+                    self.builder.copy(*stmt);
+                    for (direction, _) in slots {
+                        let tangent = self.primitive(direction, primitive, operands, stmt.outs[0]);
+                        self.tangents[direction][stmt.outs[0]] = tangent;
                     }
                 }
-                Expr::Literal(_) | Expr::Constant { .. } | Expr::While { .. } => {
-                    self.builder.push(stmt.outs, stmt.expr);
-                }
+                Expr::Call(call) => self.call(stmt.outs, call, &slots),
+                _ => self.with_blocks(stmt, &slots),
             }
         }
     }
 
-    /// The table of derivatives.
-    fn primitive(&mut self, primitive: Primitive, x: &[Value], out: Value) -> Option<Value> {
-        use Primitive::*;
-        let t: Vec<_> = x.iter().map(|&operand| self.tangents[operand]).collect();
-        let b = &mut self.builder;
-        let times = |b: &mut Builder, tangent: Option<Value>, factor| {
-            tangent.map(|tangent| b.uniform(Mul, &[tangent, factor]))
-        };
-        match primitive {
-            Add => sum(b, Add, &t),
-            Sub => difference(b, t[0], t[1]),
-            Neg => difference(b, None, t[0]),
-            Mul | MulAdd => {
-                let terms = [
-                    times(b, t[0], x[1]),
-                    times(b, t[1], x[0]),
-                    t.get(2).and_then(|&t| t),
-                ];
-                sum(b, Add, &terms)
-            }
-            Div => {
-                let shrinkage = times(b, t[1], out);
-                difference(b, t[0], shrinkage).map(|top| b.uniform(Div, &[top, x[1]]))
-            }
-            Sqrt => t[0].map(|seed| {
-                let twice = b.uniform(Add, &[out, out]);
-                let slope = b.uniform(Div, &[seed, twice]);
-                unless_still(b, seed, slope)
-            }),
-            Cast | RoundF16 | RoundBF16 => {
-                t[0].map(|t| b.primitive(b.types[out], CastTangent, &[t]))
-            }
-            Floor | Ceil | Trunc | RoundTiesEven | And | Or | Xor | Not | Shl | Shr | Eq | Ne
-            | Lt | Le | ToBits | FromBits | AddTangents | CastTangent => None,
-        }
-    }
-
-    /// Adds up what the callee's own derivative gives for each moving argument.
-    fn call(&mut self, outs: &[Value], call: Call<'a>) {
-        if !outs.iter().any(|&out| self.may_be_float(out)) {
-            return;
-        }
-        for (position, &arg) in call.args.iter().enumerate() {
-            let Some(seed) = self.tangents[arg] else {
-                continue;
-            };
-            let b = &mut self.builder;
-            let parts: Vec<_> = outs.iter().map(|&out| b.value(b.types[out])).collect();
-            b.push(
-                &parts,
-                Expr::Call(Call {
-                    along: Some((position, seed)),
-                    ..call
-                }),
-            );
-            for (&out, part) in outs.iter().zip(parts) {
-                self.tangents[out] =
-                    sum(b, Primitive::AddTangents, &[self.tangents[out], Some(part)]);
-            }
-        }
-    }
-
-    /// Differentiates blocks of which one is taken, so that its tangents are taken with it.
-    fn alternatives(&mut self, stmt: &Stmt, blocks: &[Block<'a>]) -> (Vec<Value>, Vec<Block<'a>>) {
-        let mut bodies = Vec::new();
-        for block in blocks {
-            self.builder.begin();
-            self.stmts(block.stmts);
-            bodies.push(self.builder.end());
-        }
-        self.builder.site = stmt.site;
-        let moves = |&slot: &usize| {
-            blocks
-                .iter()
-                .any(|b| self.tangents[b.results[slot]].is_some())
-        };
-        let moving: Vec<_> = (0..stmt.outs.len()).filter(moves).collect();
-        let mut extended = Vec::new();
-        for (block, body) in blocks.iter().zip(bodies) {
-            self.builder.open.push(body);
-            let results = self.extend(block.results, &moving, Self::or_zero);
-            extended.push(self.builder.end_block(&results));
-        }
-        (self.extend(stmt.outs, &moving, Self::new_tangent), extended)
-    }
-
-    fn counted_loop(&mut self, stmt: &Stmt, carried: Loop<'a>) -> (Vec<Value>, Loop<'a>) {
-        let moving = self.moving_state(carried);
-        let init = self.extend(carried.init, &moving, Self::or_zero);
-        let state = self.extend(carried.state, &moving, Self::new_tangent);
-        self.builder.begin();
-        self.stmts(carried.body.stmts);
-        self.builder.site = stmt.site;
-        let next = self.extend(carried.body.results, &moving, Self::or_zero);
-        let body = self.builder.end_block(&next);
-        let (init, state) = (self.builder.list(&init), self.builder.list(&state));
-        (
-            self.extend(stmt.outs, &moving, Self::new_tangent),
-            Loop { init, state, body },
-        )
-    }
-
-    /// The slots of a loop's state that may have a tangent at some step.
-    fn moving_state(&self, carried: Loop<'a>) -> Vec<usize> {
-        let mut moves: Vec<_> = self.tangents.iter().map(Option::is_some).collect();
-        let mut edges = Vec::new();
-        crate::middle::lost_gradient::carry(carried, &[], &mut |from, to| edges.push((from, to)));
-        carried.body.walk(&mut |stmt| {
-            crate::middle::lost_gradient::edges(stmt, &mut |from, to, _| edges.push((from, to)))
-        });
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &(from, to) in &edges {
-                if moves[from] && !moves[to] && self.may_be_float(to) {
-                    (moves[to], changed) = (true, true);
-                }
-            }
-        }
-        (0..carried.state.len())
-            .filter(|&slot| moves[carried.state[slot]])
+    fn active_slots(&self, values: &[Value]) -> Vec<Slot> {
+        let slots = (0..self.tangents.len())
+            .flat_map(|direction| (0..values.len()).map(move |slot| (direction, slot)));
+        slots
+            .filter(|&(direction, slot)| self.active[values[slot]] >> direction & 1 == 1)
             .collect()
     }
 
-    /// `values`, followed by a tangent for each that is in one of the `slots`.
+    fn primitive(
+        &mut self,
+        direction: usize,
+        primitive: Primitive,
+        operands: &[Value],
+        out: Value,
+    ) -> Option<Value> {
+        let (builder, tangents) = (&mut self.builder, &self.tangents[direction]);
+        let (slopes, divisor) = match primitive.derivative() {
+            Derivative::Sum(slopes) => (slopes, None),
+            Derivative::Quotient(slopes, divisor) => (slopes, Some(divisor)),
+            Derivative::Converted => {
+                let ty = builder.types[out];
+                return tangents[operands[0]].map(|tangent| convert(builder, tangent, ty));
+            }
+            Derivative::Flat | Derivative::Bitwise | Derivative::Lost | Derivative::Linear => {
+                return None;
+            }
+        };
+        let term = |(&operand, slope): (&Value, &Slope)| {
+            let tangent = tangents[operand]?;
+            Some(match *slope {
+                Slope::One => tangent,
+                Slope::MinusOne => builder.uniform(Neg, &[tangent]),
+                Slope::Operand(other) => builder.uniform(ChainMul, &[tangent, operands[other]]),
+                Slope::MinusResult => {
+                    let product = builder.uniform(ChainMul, &[tangent, out]);
+                    builder.uniform(Neg, &[product])
+                }
+            })
+        };
+        let terms: Vec<_> = operands.iter().zip(slopes).filter_map(term).collect();
+        let total = sum(builder, terms)?;
+        let divisor = match divisor {
+            None => return Some(total),
+            Some(Divisor::SecondOperand) => operands[1],
+            Some(Divisor::TwiceResult) => builder.uniform(Add, &[out, out]),
+        };
+        Some(builder.uniform(ChainDiv, &[total, divisor]))
+    }
+
+    /// Asks the callee for its values and its tangents together.
+    fn call(&mut self, values: &[Value], call: Call<'a>, slots: &[Slot]) {
+        let (mut outs, mut directions) = (values.to_vec(), Vec::new());
+        for slots in slots.chunk_by(|a, b| a.0 == b.0) {
+            let tangents = &mut self.tangents[slots[0].0];
+            let seeds: Vec<_> = call.args.iter().map(|&arg| tangents[arg]).collect();
+            let results = self.builder.values_like(values);
+            for &(_, slot) in slots {
+                tangents[values[slot]] = Some(results[slot]);
+            }
+            directions.push(self.builder.list(&seeds));
+            outs.extend(results);
+        }
+        let directions = self.builder.list(&directions);
+        self.builder
+            .push(&outs, Expr::Call(Call { directions, ..call }));
+    }
+
+    /// A branch or a loop hands its tangents on with its values.
+    fn with_blocks(&mut self, stmt: &Stmt<'a>, slots: &[Slot]) {
+        let mut expr = stmt.expr;
+        if let Expr::For { carried, .. } = &mut expr {
+            carried.init = self.extend(carried.init, slots, Self::tangent_or_zero);
+            carried.state = self.extend(carried.state, slots, Self::new_tangent);
+        }
+        let expr = expr.map_blocks(self.builder.arena, |block| {
+            self.builder.begin();
+            self.stmts(block.stmts);
+            self.builder.site = stmt.site;
+            let results = self.extend(block.results, slots, Self::tangent_or_zero);
+            self.builder.end_block(results)
+        });
+        let outs = self.extend(stmt.outs, slots, Self::new_tangent);
+        self.builder.push(outs, expr);
+    }
+
+    /// `values`, followed by a tangent for each of the `slots`.
     fn extend(
         &mut self,
         values: &[Value],
-        slots: &[usize],
-        tangent: fn(&mut Self, Value) -> Value,
-    ) -> Vec<Value> {
-        let tangents = slots.iter().map(|&slot| tangent(self, values[slot]));
-        values.iter().copied().chain(tangents).collect()
+        slots: &[Slot],
+        tangent: fn(&mut Self, usize, Value) -> Value,
+    ) -> &'a [Value] {
+        let tangents = slots
+            .iter()
+            .map(|&(direction, slot)| tangent(self, direction, values[slot]));
+        let all: Vec<_> = values.iter().copied().chain(tangents).collect();
+        self.builder.list(&all)
+    }
+
+    fn tangent_or_zero(&mut self, direction: usize, value: Value) -> Value {
+        self.tangents[direction][value]
+            .unwrap_or_else(|| self.builder.zero(self.builder.types[value]))
+    }
+
+    fn new_tangent(&mut self, direction: usize, value: Value) -> Value {
+        let tangent = self.builder.value(self.builder.types[value]);
+        self.tangents[direction][value] = Some(tangent);
+        tangent
     }
 }
 
-fn sum(builder: &mut Builder, add: Primitive, terms: &[Option<Value>]) -> Option<Value> {
-    terms
-        .iter()
-        .flatten()
-        .copied()
-        .reduce(|total, term| builder.uniform(add, &[total, term]))
+pub(super) fn sum(
+    builder: &mut Builder,
+    tangents: impl IntoIterator<Item = Value>,
+) -> Option<Value> {
+    let add = |total, term| builder.uniform(AddTangents, &[total, term]);
+    tangents.into_iter().reduce(add)
 }
 
-fn difference(builder: &mut Builder, left: Option<Value>, right: Option<Value>) -> Option<Value> {
-    match (left, right) {
-        (Some(left), Some(right)) => Some(builder.uniform(Primitive::Sub, &[left, right])),
-        (None, Some(right)) => Some(builder.uniform(Primitive::Neg, &[right])),
-        (left, None) => left,
+pub(super) fn convert(builder: &mut Builder, tangent: Value, ty: Type) -> Value {
+    match builder.types[tangent] == ty.compute() {
+        true => tangent,
+        false => builder.primitive(ty, CastTangent, &[tangent]),
     }
 }

@@ -1,323 +1,372 @@
-//! Gives every value a dtype, and gathers each function that a kernel needs, once.
+//! Gathers each function that a form needs, once, with a dtype for every value and nothing that isn't needed.
 
+use super::differentiate::{Direction, derivative, in_plain_arithmetic, moving};
+use super::forms::{self, Style};
+use super::specialise::specialise;
+use super::type_variables::Bindings;
+use super::{dead_code, hoist, share_subexpressions};
 use crate::DType;
-use crate::ir::form::Form;
+use crate::ir::form::{Form, FormSignature};
 use crate::ir::storage::Halves;
-use crate::ir::{Block, Call, Expr, Function, Loop, Op, Stmt, Subject, Type, Typing, Value};
-use crate::middle::differentiate::tangent;
-use crate::middle::unify::Unifier;
+use crate::ir::{Block, Call, Expr, Function, Op, Stmt, Type, Value};
 use bumpalo::Bump;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// One function of an op, at one choice of its type parameters.
+///
+/// It has no `Match` and no primitive of tangents. A call names an earlier instance, gives it `args`, and defines all
+/// of its results.
+#[derive(Clone, Copy)]
 pub struct Instance<'a> {
     /// The op.
     pub op: &'a Op<'a>,
-    /// The dtype of each type parameter. It may be f32 for a half that the op doesn't tell from f32.
-    pub params: Vec<DType>,
-    /// The argument that it gives tangents along, if it doesn't give values.
-    pub along: Option<usize>,
+    /// The arguments that it takes tangents of.
+    pub moving: Direction,
     /// Its code.
     pub function: Function<'a>,
-    /// The dtype of each value. Those in arms that don't apply have arbitrary ones.
-    pub dtypes: Vec<DType>,
-    /// The instance that each call goes to, by the first value that the call defines.
-    pub callees: HashMap<Value, usize>,
     /// Its operations outside rare branches, with those of its callees.
     pub size: usize,
+    /// The instance that tells whether each `#[require]` of the op holds, if those were asked for.
+    pub requirements: Option<usize>,
+    /// The types of its first values, in the op's own terms.
+    pub(super) declared_types: &'a [Type],
 }
 
-/// Types the `form` of an op and all that it calls. Callees come before callers, and the form last.
+impl<'a> Instance<'a> {
+    /// That of one of its values.
+    pub fn dtype(&self, value: Value) -> DType {
+        self.function.types[value].at(&[])
+    }
+
+    /// Visits every statement.
+    pub fn walk(&self, visit: &mut impl FnMut(&'a Stmt<'a>)) {
+        self.function.block.walk(visit);
+    }
+}
+
+/// The `form` of an op and all that it calls. Callees come before callers, and the form last.
 ///
 /// # Panics
-/// If the op is ill typed, which rustc has ruled out for any op that came from `#[op]`.
+/// If a type can't be settled, which rustc has ruled out for any op that came from `#[op]`.
 pub fn link<'a>(
     arena: &'a Bump,
     op: &'a Op<'a>,
     form: Form,
     params: &[DType],
 ) -> Vec<Instance<'a>> {
-    let mut linker = Linker {
+    let mut linker = Linker::new(arena);
+    let function = forms::function(
         arena,
-        instances: Vec::new(),
-    };
-    linker.add(
         op,
-        params.to_vec(),
-        None,
-        super::forms::function(arena, &op.signature, form),
+        form,
+        Style {
+            is_spliced: true,
+            is_plain: true,
+        },
     );
+    linker.add(linker.typed(op, params, function));
     linker.instances
 }
 
-impl<'a> Instance<'a> {
-    /// The blocks of a statement that can run.
-    pub fn live_blocks(&self, stmt: &Stmt<'a>) -> Vec<Block<'a>> {
-        blocks_at(stmt, &self.params, Some(&self.dtypes))
-    }
-
-    /// Visits every statement that can run.
-    pub fn walk(&self, visit: &mut impl FnMut(&Stmt<'a>)) {
-        walk(
-            &self.function.block,
-            &self.params,
-            Some(&self.dtypes),
-            visit,
-        );
-    }
-}
-
-/// The blocks that can run at these type parameters, and at these types of the values if they are known.
-fn blocks_at<'a>(stmt: &Stmt<'a>, params: &[DType], dtypes: Option<&[DType]>) -> Vec<Block<'a>> {
-    let Expr::Match { subject, arms } = stmt.expr else {
-        return stmt.expr.blocks();
-    };
-    let dtype = match (subject, dtypes) {
-        (Subject::Computed(param), _) => params[param].compute(),
-        (Subject::Stored(param), _) => params[param],
-        (Subject::TypeOf(value), Some(dtypes)) => dtypes[value],
-        (Subject::TypeOf(_), None) => return stmt.expr.blocks(),
-    };
-    let arm = arms.iter().find(|arm| arm.0.contains(dtype));
-    arm.map(|arm| arm.1).into_iter().collect()
-}
-
-fn walk<'a>(
-    block: &Block<'a>,
+/// The op's value, in which each callee has its [`requirements`](Instance::requirements).
+pub fn link_requirements<'a>(
+    arena: &'a Bump,
+    op: &'a Op<'a>,
     params: &[DType],
-    dtypes: Option<&[DType]>,
-    visit: &mut impl FnMut(&Stmt<'a>),
-) {
-    for stmt in block.stmts {
-        visit(stmt);
-        for block in blocks_at(stmt, params, dtypes) {
-            walk(&block, params, dtypes, visit);
+) -> Vec<Instance<'a>> {
+    let mut linker = Linker {
+        has_requirements: true,
+        ..Linker::new(arena)
+    };
+    let whole = Request {
+        wanted: (0..op.signature.outputs().len()).collect(),
+        ..Request::new(params)
+    };
+    linker.instance(op, whole);
+    linker.instances
+}
+
+/// Splits a linked form in two, if it has work that is the same for every element, and gives the position of that setup.
+///
+/// The setup takes the op's parameters. The last instance then takes the setup's results, and after them the form's
+/// other inputs.
+pub fn hoist_setup<'a>(
+    arena: &'a Bump,
+    instances: &mut Vec<Instance<'a>>,
+    signature: FormSignature,
+) -> Option<usize> {
+    let (mut always_ends, whole) = (Vec::<bool>::new(), *instances.last()?);
+    for instance in &*instances {
+        always_ends.push(hoist::always_ends(instance.function.block, &|call| {
+            always_ends[call.instance()]
+        }));
+    }
+    let hoisted = hoist::split(arena, &whole.function, signature, &|call| {
+        always_ends[call.instance()]
+    });
+    let is_free = |stmt: &&Stmt| {
+        matches!(
+            stmt.expr,
+            Expr::Literal(_) | Expr::Constant { index: None, .. }
+        )
+    };
+    if hoisted.setup.iter().all(|stmt| is_free(&stmt)) {
+        return None;
+    }
+    let (params, inputs) = hoist::params_and_inputs(&whole.function, signature);
+    let stmts: Vec<_> = hoisted
+        .setup
+        .iter()
+        .filter(is_free)
+        .chain(hoisted.element.stmts)
+        .copied()
+        .collect();
+    let element = Block {
+        stmts: arena.alloc_slice_copy(&stmts),
+        ..hoisted.element
+    };
+    let mut prepared = element.free_values();
+    prepared.retain(|value| !inputs.contains(value));
+    let setup = Block {
+        stmts: hoisted.setup,
+        results: arena.alloc_slice_copy(&prepared),
+    };
+    instances.pop();
+    for (params, block) in [(params, setup), ([prepared, inputs].concat(), element)] {
+        let part = Function {
+            params: arena.alloc_slice_copy(&params),
+            block,
+            ..whole.function
+        };
+        let function = dead_code::eliminate(arena, &part);
+        instances.push(Instance {
+            function,
+            size: size(instances, &function.block),
+            ..whole
+        });
+    }
+    Some(instances.len() - 2)
+}
+
+/// Whether the gradient by an argument goes through a surrogate, the op's own or a callee's.
+pub fn has_surrogate(op: &Op, arg: usize, params: &[DType]) -> bool {
+    let (arena, outputs) = (Bump::new(), op.signature.outputs().len());
+    let mut linker = Linker::new(&arena);
+    let tangents = Request {
+        directions: vec![1 << arg],
+        wanted: (outputs..2 * outputs).collect(),
+        ..Request::new(params)
+    };
+    linker.instance(op, tangents);
+    linker.instances.iter().any(|instance| {
+        moving(instance.moving).any(|arg| instance.op.rule(arg).is_some_and(|rule| rule.surrogate))
+    })
+}
+
+/// What a call asks of an op.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Request {
+    /// It may have f32 for a half that the op doesn't tell from f32.
+    params: Vec<DType>,
+    directions: Vec<Direction>,
+    /// Positions among the results of the op's [`derivative`].
+    wanted: Vec<usize>,
+    is_plain: bool,
+}
+
+impl Request {
+    fn new(params: &[DType]) -> Self {
+        Self {
+            params: params.to_vec(),
+            ..Self::default()
         }
     }
+}
+
+/// A function that awaits only its callees.
+#[derive(Clone, Copy)]
+struct Typed<'a> {
+    op: &'a Op<'a>,
+    params: &'a [DType],
+    function: Function<'a>,
+    declared_types: &'a [Type],
 }
 
 struct Linker<'a> {
     arena: &'a Bump,
     instances: Vec<Instance<'a>>,
+    positions: HashMap<(*const Op<'a>, Request), usize>,
+    has_requirements: bool,
 }
 
 impl<'a> Linker<'a> {
-    fn add(
-        &mut self,
-        op: &'a Op<'a>,
-        params: Vec<DType>,
-        along: Option<usize>,
-        function: Function<'a>,
-    ) -> usize {
-        let mut typer = Typer {
-            op,
-            params: &params,
-            unifier: Unifier::new(),
-            bits: Vec::new(),
-            calls: HashMap::new(),
-        };
-        for ty in function.types {
-            typer.unifier.add(ty.map(|ty| ty.at(&params).compute()));
+    fn new(arena: &'a Bump) -> Self {
+        Self {
+            arena,
+            instances: Vec::new(),
+            positions: HashMap::new(),
+            has_requirements: false,
         }
-        walk(&function.block, &params, None, &mut |stmt| typer.stmt(stmt));
-        typer.settle_bits();
-        let dtypes: Vec<_> = (0..function.types.len())
-            .map(|value| typer.dtype(value))
-            .collect();
-        let mut callees = HashMap::new();
-        walk(&function.block, &params, Some(&dtypes), &mut |stmt| {
-            if let (Expr::Call(call), Some(&first_out)) = (stmt.expr, stmt.outs.first()) {
-                let (callee, params) = typer.callee(first_out, &call);
-                let along = call.along.map(|along| along.0);
-                callees.insert(first_out, self.instance(callee, params, along));
-            }
+    }
+
+    fn instance(&mut self, op: &'a Op<'a>, request: Request) -> usize {
+        let key = (std::ptr::from_ref(op), request);
+        if let Some(&known) = self.positions.get(&key) {
+            return known;
+        }
+        let (arena, request) = (self.arena, &key.1);
+        let requirements = (self.has_requirements && !op.requirements.is_empty())
+            .then(|| self.add(self.typed(op, &request.params, op.requirements_hold)));
+        let mut function = derivative(arena, op, &request.directions);
+        let all = function.block.results;
+        function.block.results =
+            arena.alloc_slice_fill_iter(request.wanted.iter().map(|&result| all[result]));
+        if request.is_plain {
+            function = in_plain_arithmetic(arena, function);
+        }
+        let position = self.add(self.typed(op, &request.params, function));
+        self.instances[position].requirements = requirements;
+        self.instances[position].moving = request.directions.iter().fold(0, |all, each| all | each);
+        self.positions.insert(key, position);
+        position
+    }
+
+    fn typed(&self, op: &'a Op<'a>, params: &[DType], generic: Function<'a>) -> Typed<'a> {
+        // Before a product by 1 is spelt out, and again once more types are known to be the same.
+        let function = share_subexpressions(self.arena, &generic);
+        let function = specialise(self.arena, &function, params, &Bindings::of(op, params));
+        let function =
+            dead_code::eliminate(self.arena, &share_subexpressions(self.arena, &function));
+        function.block.walk(&mut |stmt| {
+            let is_settled = stmt
+                .outs
+                .iter()
+                .all(|&out| function.types[out].known().is_some());
+            assert!(
+                is_settled,
+                "`{}` has a value whose type can't be settled",
+                op.name
+            );
         });
-        let mut instance = Instance {
+        Typed {
             op,
-            params,
-            along,
+            params: self.arena.alloc_slice_copy(params),
             function,
-            dtypes,
-            callees,
-            size: 0,
-        };
-        instance.size = self.size(&function.block, &instance);
-        self.instances.push(instance);
+            declared_types: generic.types,
+        }
+    }
+
+    fn add(&mut self, typed: Typed<'a>) -> usize {
+        let mut read = HashSet::<Value>::from_iter(typed.function.block.results.iter().copied());
+        typed
+            .function
+            .block
+            .walk(&mut |stmt| read.extend(stmt.expr.reads()));
+        let block = typed
+            .function
+            .block
+            .map_stmts(self.arena, &mut |stmt| match stmt.expr {
+                Expr::Call(call) => self.call(&typed, stmt, &call, &read),
+                _ => stmt,
+            });
+        self.instances.push(Instance {
+            op: typed.op,
+            moving: 0,
+            function: Function {
+                block,
+                ..typed.function
+            },
+            size: size(&self.instances, &block),
+            requirements: None,
+            declared_types: typed.declared_types,
+        });
         self.instances.len() - 1
     }
 
-    fn size(&self, block: &Block<'a>, instance: &Instance<'a>) -> usize {
-        let size = |stmt: &Stmt<'a>| match stmt.expr {
-            Expr::Literal(_) | Expr::Constant { .. } => 0,
-            Expr::Call(_) => stmt
-                .outs
-                .first()
-                .map_or(0, |out| self.instances[instance.callees[out]].size),
-            Expr::If {
-                rare: true,
-                otherwise,
-                ..
-            } => self.size(&otherwise, instance),
-            _ => (instance.live_blocks(stmt).iter())
-                .map(|block| self.size(block, instance))
-                .fold(1, usize::saturating_add),
-        };
-        block.stmts.iter().map(size).fold(0, usize::saturating_add)
-    }
-
-    fn instance(&mut self, op: &'a Op<'a>, params: Vec<DType>, along: Option<usize>) -> usize {
-        let same = |known: &Instance| {
-            std::ptr::eq(known.op, op) && known.params == params && known.along == along
-        };
-        self.instances.iter().position(same).unwrap_or_else(|| {
-            let function = along.map_or(op.body, |arg| tangent(self.arena, op, arg));
-            self.add(op, params, along, function)
-        })
-    }
-}
-
-/// Repeats rustc's inference for one function, whose values are the first variables.
-struct Typer<'a, 'p> {
-    op: &'a Op<'a>,
-    params: &'p [DType],
-    unifier: Unifier<DType>,
-    /// Pairs of a float and its bits.
-    bits: Vec<(usize, usize)>,
-    /// By a call's first value: its callee, and the variables of the callee's types.
-    calls: HashMap<Value, (&'a Op<'a>, Vec<usize>)>,
-}
-
-impl<'a> Typer<'a, '_> {
-    fn dtype(&mut self, variable: usize) -> DType {
-        self.unifier.get(variable).unwrap_or(DType::F32)
-    }
-
-    fn is(&mut self, variable: usize, dtype: DType) {
-        if let Err(other) = self.unifier.set(variable, dtype) {
-            panic!(
-                "`{}` has a value that is both {other} and {dtype}",
-                self.op.name
-            );
-        }
-    }
-
-    fn same(&mut self, left: &[usize], right: &[usize]) {
-        for (&left, &right) in left.iter().zip(right) {
-            if let Err((left, right)) = self.unifier.join(left, right) {
-                panic!(
-                    "`{}` has a value that is both {left} and {right}",
-                    self.op.name
-                );
-            }
-        }
-    }
-
-    fn stmt(&mut self, stmt: &Stmt<'a>) {
-        let outs = stmt.outs;
-        match stmt.expr {
-            Expr::Literal(_) => {}
-            Expr::Constant { constant, .. } => {
-                let constant = self.op.constants[constant];
-                let dtype = constant.read().0;
-                if !(constant.adapts && dtype == DType::F64) {
-                    self.is(outs[0], dtype);
-                }
-            }
-            Expr::Primitive(primitive, operands) => match primitive.typing() {
-                Typing::Uniform => operands
-                    .iter()
-                    .for_each(|&operand| self.same(outs, &[operand])),
-                Typing::Shift => self.same(outs, operands),
-                Typing::Comparison => self.same(operands, &operands[1..]),
-                Typing::ToBits => self.bits.push((operands[0], outs[0])),
-                Typing::FromBits => self.bits.push((outs[0], operands[0])),
-                Typing::Conversion => {}
-            },
-            Expr::Call(call) => self.call(outs, call),
-            Expr::If { .. } | Expr::Match { .. } => {
-                blocks_at(stmt, self.params, None)
-                    .iter()
-                    .for_each(|block| self.same(outs, block.results));
-            }
-            Expr::For {
-                range,
-                counter,
-                carried,
-            } => {
-                self.same(&[counter, counter], &[range.start, range.end]);
-                self.carried(outs, carried);
-            }
-            Expr::While { carried, .. } => self.carried(outs, carried),
-        }
-    }
-
-    fn carried(&mut self, outs: &[Value], carried: Loop) {
-        for values in [carried.init, carried.state, carried.body.results] {
-            self.same(outs, values);
-        }
-    }
-
-    fn call(&mut self, outs: &[Value], call: Call<'a>) {
-        let callee = call.callee.map_or(self.op, |callee| self.op.callee(callee));
-        let signature = &callee.signature;
-        let explicit = |param: usize| {
-            call.types
-                .get(param)
-                .copied()
-                .flatten()
-                .map(|ty| ty.at(self.params).compute())
-        };
-        let explicit: Vec<_> = (0..signature.generics.len()).map(explicit).collect();
-        let variables: Vec<_> = explicit
-            .into_iter()
-            .map(|dtype| self.unifier.add(dtype))
-            .collect();
-        let outputs = signature.outputs();
-        let args = call
-            .args
-            .iter()
-            .zip(signature.args)
-            .map(|(&value, arg)| (value, arg.ty));
-        let results = outs
-            .iter()
-            .zip(call.fields)
-            .map(|(&value, field)| (value, outputs[field.position(signature)]));
-        for (value, ty) in args.chain(results) {
-            match ty {
-                Type::Concrete(dtype) => self.is(value, dtype.compute()),
-                Type::Bits(param) => self.bits.push((variables[param], value)),
-                Type::Param(param) | Type::AsFloat(param) | Type::AsInt(param) => {
-                    self.same(&[value], &[variables[param]])
-                }
-            }
-        }
-        if let Some(&first_out) = outs.first() {
-            self.calls.insert(first_out, (callee, variables));
-        }
-    }
-
-    /// A call's callee and the dtypes of its type parameters, once all is typed.
-    fn callee(&mut self, first_out: Value, call: &Call) -> (&'a Op<'a>, Vec<DType>) {
-        let (callee, variables) = self.calls[&first_out].clone();
+    /// The call of an instance that gives just the results that are `read`.
+    fn call(
+        &mut self,
+        caller: &Typed<'a>,
+        stmt: Stmt<'a>,
+        call: &Call<'a>,
+        read: &HashSet<Value>,
+    ) -> Stmt<'a> {
+        let op = call
+            .callee
+            .map_or(caller.op, |callee| caller.op.callee(callee));
         let halves = match (call.callee, call.number) {
-            (None, _) => Halves::of(self.params),
-            (_, Some(number)) => Halves::of(self.params).passed(&self.op.type_arguments[number]),
+            (None, _) => Halves::of(caller.params),
+            (_, Some(number)) => {
+                Halves::of(caller.params).passed(&caller.op.type_arguments[number])
+            }
             (_, None) => Halves::NONE,
         };
-        let computed: Vec<_> = variables.into_iter().map(|each| self.dtype(each)).collect();
-        (callee, halves.all_stored(&computed))
-    }
+        let computed = Bindings::of_params(caller.params).type_arguments(
+            caller.function.types,
+            stmt.outs,
+            call,
+            &op.signature,
+        );
+        let computed: Option<Vec<_>> = computed.into_iter().collect();
+        let computed = computed.unwrap_or_else(|| {
+            panic!(
+                "the types of `{}` in `{}` can't be settled",
+                op.name, caller.op.name
+            )
+        });
 
-    /// Types bits after their floats, whose own types may wait on other bits.
-    fn settle_bits(&mut self) {
-        while let Some(ready) = self
-            .bits
+        let (fields, outputs) = (call.fields.len(), op.signature.outputs().len());
+        let position =
+            |out: usize| out / fields * outputs + call.fields[out % fields].position(&op.signature);
+        let used = stmt
+            .outs
             .iter()
-            .position(|&(float, _)| self.unifier.get(float).is_some())
-        {
-            let (float, bits) = self.bits.swap_remove(ready);
-            let dtype = self.dtype(float).float_bits();
-            self.is(bits, dtype);
+            .enumerate()
+            .filter(|out| read.contains(out.1));
+        let (wanted, outs): (Vec<_>, Vec<_>) = used.map(|(at, &out)| (position(at), out)).unzip();
+        let direction = |seeds: &&[Option<Value>]| {
+            seeds
+                .iter()
+                .rev()
+                .fold(0, |bits, seed| bits << 1 | Direction::from(seed.is_some()))
+        };
+        let request = Request {
+            params: halves.all_stored(&computed),
+            directions: call.directions.iter().map(direction).collect(),
+            wanted,
+            is_plain: call.is_plain && !call.directions.is_empty(),
+        };
+        let linked = Call {
+            callee: Some(self.instance(op, request)),
+            args: self.arena.alloc_slice_copy(&stmt.expr.operands()),
+            ..Call::default()
+        };
+        Stmt {
+            outs: self.arena.alloc_slice_copy(&outs),
+            expr: Expr::Call(linked),
+            ..stmt
         }
     }
+}
+
+fn size(instances: &[Instance], block: &Block) -> usize {
+    let of_stmt = |stmt: &Stmt| match stmt.expr {
+        Expr::Literal(_) | Expr::Constant { .. } => 0,
+        Expr::Call(call) => instances[call.instance()].size,
+        Expr::If {
+            rare: true,
+            otherwise,
+            ..
+        } => size(instances, &otherwise),
+        expr => expr
+            .blocks()
+            .iter()
+            .map(|block| size(instances, block))
+            .fold(1, usize::saturating_add),
+    };
+    block
+        .stmts
+        .iter()
+        .map(of_stmt)
+        .fold(0, usize::saturating_add)
 }

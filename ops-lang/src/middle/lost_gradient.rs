@@ -4,31 +4,13 @@
 //! macro can't see. So the macro writes the body's data flow as a [`Graph`], and rustc evaluates
 //! the `const fn`s here against the callees' own [`Summary`].
 
+use super::dependence::{Edge, EdgeKind};
 use crate::MAX_OPERANDS;
-use crate::ir::{Expr, Field, Loop, Primitive, Signature, Stmt, Value};
-
-/// What an edge does to a derivative.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Passage {
-    /// Passes it on.
-    Open,
-    /// Leads to an integer, whose derivative is truly zero unless it holds a float's bits.
-    Integer,
-    /// Loses it, at this site.
-    Blocked(usize),
-    /// Does what a callee does between an argument and an output.
-    #[allow(missing_docs)]
-    Call {
-        site: usize,
-        callee: usize,
-        arg: usize,
-        field: Field,
-    },
-}
+use crate::ir::Signature;
 
 /// The arguments that a value depends on, as sets of bits.
 #[derive(Clone, Copy, Debug)]
-struct Reach {
+struct Activity {
     /// Those whose derivative arrives.
     live: u32,
     /// Those whose derivative is lost on the way.
@@ -39,7 +21,7 @@ struct Reach {
     site: usize,
 }
 
-impl Reach {
+impl Activity {
     const NOTHING: Self = Self {
         live: 0,
         lost: 0,
@@ -52,7 +34,7 @@ impl Reach {
 #[derive(Clone, Copy, Debug)]
 pub struct Summary<'a> {
     signature: &'a Signature<'a>,
-    outputs: [Reach; MAX_OPERANDS],
+    outputs: [Activity; MAX_OPERANDS],
 }
 
 /// The data flow of a body, in which argument `n` is node `n`.
@@ -60,8 +42,8 @@ pub struct Summary<'a> {
 pub struct Graph<'a> {
     /// The op's signature.
     pub signature: &'a Signature<'a>,
-    /// From a node, to a node.
-    pub edges: &'a [(usize, usize, Passage)],
+    /// Those of its [`Flow`](super::dependence::Flow), but for the flat ones.
+    pub edges: &'a [Edge],
     /// The node of each output, and whether it may be a float.
     pub outputs: &'a [(usize, bool)],
     /// The summaries of the op's callees.
@@ -72,21 +54,21 @@ impl<'a> Graph<'a> {
     /// Summarises an op. The arguments in `ruled` have a `#[grad]`; those in `opaque` have no
     /// gradient by declaration.
     pub const fn summary<const NODES: usize>(&self, ruled: u32, opaque: u32) -> Summary<'a> {
-        let nodes = &mut [Reach::NOTHING; NODES];
+        let nodes = &mut [Activity::NOTHING; NODES];
         self.flow(nodes, u32::MAX);
-        let mut outputs = [Reach::NOTHING; MAX_OPERANDS];
+        let mut outputs = [Activity::NOTHING; MAX_OPERANDS];
         let mut position = 0;
         while position < self.outputs.len() {
             let (node, float) = self.outputs[position];
-            let mut reach = nodes[node];
+            let mut activity = nodes[node];
             if float {
-                reach.live = (reach.live | ruled) & !opaque;
-                reach.lost = reach.lost & !ruled | opaque;
-                reach.carried |= ruled | opaque;
+                activity.live = (activity.live | ruled) & !opaque;
+                activity.lost = activity.lost & !ruled | opaque;
+                activity.carried |= ruled | opaque;
             } else {
-                reach.live = 0;
+                activity.live = 0;
             }
-            outputs[position] = reach;
+            outputs[position] = activity;
             position += 1;
         }
         Summary {
@@ -97,7 +79,7 @@ impl<'a> Graph<'a> {
 
     /// The site at which the derivative by argument `arg` is lost before a float output.
     pub const fn loss<const NODES: usize>(&self, arg: usize) -> Option<usize> {
-        let nodes = &mut [Reach::NOTHING; NODES];
+        let nodes = &mut [Activity::NOTHING; NODES];
         self.flow(nodes, 1 << arg);
         let mut position = 0;
         while position < self.outputs.len() {
@@ -110,7 +92,7 @@ impl<'a> Graph<'a> {
         None
     }
 
-    const fn flow(&self, nodes: &mut [Reach], sources: u32) {
+    const fn flow(&self, nodes: &mut [Activity], sources: u32) {
         let mut arg = 0;
         while arg < self.signature.args.len() {
             nodes[arg].live = sources & (1 << arg);
@@ -122,12 +104,12 @@ impl<'a> Graph<'a> {
             again = false;
             let mut edge = 0;
             while edge < self.edges.len() {
-                let (from, to, passage) = self.edges[edge];
-                let (new, old) = (self.cross(nodes[from], passage), nodes[to]);
+                let Edge { from, to, kind } = self.edges[edge];
+                let (new, old) = (self.cross(nodes[from], kind), nodes[to]);
                 if (new.live & !old.live) | (new.lost & !old.lost) | (new.carried & !old.carried)
                     != 0
                 {
-                    nodes[to] = Reach {
+                    nodes[to] = Activity {
                         live: old.live | new.live,
                         lost: old.lost | new.lost,
                         carried: old.carried | new.carried,
@@ -140,12 +122,13 @@ impl<'a> Graph<'a> {
         }
     }
 
-    const fn cross(&self, from: Reach, passage: Passage) -> Reach {
-        let (keeps, loses, carries, site) = match passage {
-            Passage::Open => return from,
-            Passage::Integer => (false, false, true, 0),
-            Passage::Blocked(site) => (false, true, true, site),
-            Passage::Call {
+    const fn cross(&self, from: Activity, kind: EdgeKind) -> Activity {
+        let (keeps, loses, carries, site) = match kind {
+            EdgeKind::Smooth => return from,
+            EdgeKind::Flat => return Activity::NOTHING,
+            EdgeKind::Integer => (false, false, true, 0),
+            EdgeKind::Lost(site) => (false, true, true, site),
+            EdgeKind::Call {
                 site,
                 callee,
                 arg,
@@ -164,78 +147,11 @@ impl<'a> Graph<'a> {
             }
         };
         let lost_before = if carries { from.lost } else { 0 };
-        Reach {
+        Activity {
             live: if keeps { from.live } else { 0 },
             lost: lost_before | if loses { from.live } else { 0 },
             carried: if carries { from.carried } else { 0 },
             site: if lost_before != 0 { from.site } else { site },
         }
-    }
-}
-
-/// Reports the edges of one statement, leaving out those within its blocks.
-pub(crate) fn edges(stmt: &Stmt, edge: &mut impl FnMut(Value, Value, Passage)) {
-    use Primitive::*;
-    let outs = stmt.outs;
-    match stmt.expr {
-        // These are constant between their steps, whatever their operands hold.
-        Expr::Literal(_)
-        | Expr::Primitive(Eq | Ne | Lt | Le | Floor | Ceil | Trunc | RoundTiesEven, _) => {}
-        Expr::Constant { index, .. } => index
-            .into_iter()
-            .for_each(|index| edge(index, outs[0], Passage::Integer)),
-        Expr::Primitive(ToBits, operands) => {
-            edge(operands[0], outs[0], Passage::Blocked(stmt.site))
-        }
-        Expr::Primitive(_, operands) => operands
-            .iter()
-            .for_each(|&from| edge(from, outs[0], Passage::Open)),
-        Expr::Call(call) => {
-            let Some(callee) = call.callee else { return };
-            for (&out, &field) in outs.iter().zip(call.fields) {
-                for (arg, &from) in call.args.iter().enumerate() {
-                    edge(
-                        from,
-                        out,
-                        Passage::Call {
-                            site: stmt.site,
-                            callee,
-                            arg,
-                            field,
-                        },
-                    );
-                }
-            }
-        }
-        Expr::If { .. } | Expr::Match { .. } => {
-            for block in stmt.expr.blocks() {
-                block
-                    .results
-                    .iter()
-                    .zip(outs)
-                    .for_each(|(&from, &to)| edge(from, to, Passage::Open));
-            }
-        }
-        Expr::For { carried, .. } => {
-            carry(carried, outs, &mut |from, to| edge(from, to, Passage::Open))
-        }
-        Expr::While { carried, .. } => carry(carried, outs, &mut |from, to| {
-            edge(from, to, Passage::Blocked(stmt.site))
-        }),
-    }
-}
-
-/// Reports how values move into, around and out of a loop.
-pub(crate) fn carry(carried: Loop, outs: &[Value], edge: &mut impl FnMut(Value, Value)) {
-    let moves = [
-        (carried.init, carried.state),
-        (carried.body.results, carried.state),
-        (carried.state, outs),
-    ];
-    for (sources, targets) in moves {
-        sources
-            .iter()
-            .zip(targets)
-            .for_each(|(&from, &to)| edge(from, to));
     }
 }

@@ -3,10 +3,9 @@
 //! Where such a constant is an operand itself, the front half gives the right answer. This follows one that is
 //! first handed on, through a call, a branch or a loop, as only a linked op shows.
 
-use crate::DType;
 use crate::ir::{Block, Expr, Literal, Primitive, Stmt, Type, Value};
 use crate::middle::link::Instance;
-use crate::middle::lost_gradient::carry;
+use crate::{DType, MAX_OPERANDS};
 use Primitive::*;
 
 /// Why the linked op can't run at its types, if it can't.
@@ -16,8 +15,8 @@ pub fn check(instances: &[Instance]) -> Result<(), String> {
         let mut flow = Flow {
             instance,
             summaries: &summaries,
-            known: vec![None; instance.dtypes.len()],
-            origins: vec![Origins::default(); instance.dtypes.len()],
+            known: vec![None; instance.function.types.len()],
+            origins: vec![Origins::default(); instance.function.types.len()],
             edges: Vec::new(),
             weighed: Vec::new(),
         };
@@ -55,14 +54,13 @@ struct Flow<'f, 'a> {
 
 impl<'a> Flow<'_, 'a> {
     fn block(&mut self, block: &Block<'a>) {
-        let stmts = block.stmts.iter().filter(|stmt| !stmt.outs.is_empty());
-        stmts.for_each(|stmt| self.stmt(stmt));
+        block.stmts.iter().for_each(|stmt| self.stmt(stmt));
     }
 
     fn stmt(&mut self, stmt: &Stmt<'a>) {
         let (instance, outs) = (self.instance, stmt.outs);
-        let dtype = instance.dtypes[outs[0]];
-        let mut blocks = instance.live_blocks(stmt);
+        let dtype = instance.dtype(outs[0]);
+        let mut blocks = stmt.expr.blocks();
         match stmt.expr {
             Expr::Literal(Literal::Int(whole)) if !dtype.holds(whole) => {
                 self.origins[outs[0]].constant = Some((whole, instance.op.name));
@@ -79,19 +77,14 @@ impl<'a> Flow<'_, 'a> {
             Expr::Constant { .. } => {}
             Expr::Primitive(primitive, operands) => self.primitive(primitive, operands, outs[0]),
             Expr::Call(call) => {
-                let callee = instance.callees[&outs[0]];
-                let summary = &self.summaries[callee];
+                let summary = &self.summaries[call.instance()];
                 let args = |params: u64| {
-                    let args = call.args.iter().enumerate();
+                    let args = call.args.iter().take(MAX_OPERANDS).enumerate();
                     args.filter(move |arg| (params >> arg.0) & 1 == 1)
                         .map(|arg| *arg.1)
                 };
                 self.weighed.extend(args(summary.weighed));
-                let callee = call
-                    .callee
-                    .map_or(instance.op, |callee| instance.op.callee(callee));
-                for (&out, field) in outs.iter().zip(call.fields) {
-                    let result = summary.results[field.position(&callee.signature)];
+                for (&out, result) in outs.iter().zip(&summary.results) {
                     self.origins[out].constant = result.constant;
                     self.edges.extend(args(result.params).map(|arg| (arg, out)));
                 }
@@ -101,17 +94,14 @@ impl<'a> Flow<'_, 'a> {
                     blocks.remove(usize::from(truth != 0));
                 }
             }
-            Expr::Match { .. } => {}
-            Expr::For { range, carried, .. } => {
-                self.weighed.extend([range.start, range.end]);
-                carry(carried, outs, &mut |from, to| self.edges.push((from, to)));
-            }
-            Expr::While { carried, .. } => {
-                carry(carried, outs, &mut |from, to| self.edges.push((from, to)))
-            }
+            Expr::For { range, .. } => self.weighed.extend([range.start, range.end]),
+            Expr::Match { .. } | Expr::While { .. } => {}
+        }
+        if let Some(carried) = stmt.expr.carried() {
+            self.edges.extend(carried.moves(outs));
         }
         blocks.iter().for_each(|block| self.block(block));
-        if let Expr::If { .. } | Expr::Match { .. } = stmt.expr {
+        if let Expr::If { .. } = stmt.expr {
             for (slot, &out) in outs.iter().enumerate() {
                 let results = blocks.iter().map(|block| block.results[slot]);
                 self.edges
@@ -123,11 +113,10 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn primitive(&mut self, primitive: Primitive, operands: &[Value], out: Value) {
-        let (from, to) = (self.instance.dtypes[operands[0]], self.instance.dtypes[out]);
+        let (from, to) = (self.instance.dtype(operands[0]), self.instance.dtype(out));
         match primitive {
-            Cast if from == to => self.edges.push((operands[0], out)),
             Cast if to.is_int() && to.size() < from.size() => {}
-            Add | Sub | Mul | Neg | And | Or | Xor | Not | AddTangents | CastTangent => {}
+            Add | Sub | Mul | Neg | And | Or | Xor | Not => {}
             Shl => self.shift_left(operands[0], operands[1], out),
             _ => self.weighed.extend(operands),
         }
@@ -151,19 +140,17 @@ impl<'a> Flow<'_, 'a> {
     fn shift_left(&mut self, base: Value, count: Value, out: Value) {
         self.weighed.push(count);
         let Instance {
-            op,
-            function,
-            dtypes,
-            ..
+            op, declared_types, ..
         } = self.instance;
+        let dtype = self.instance.dtype(out);
         if let (Some(base), Some(count @ 0..64)) = (self.known[base], self.known[count])
-            && !dtypes[out].holds(base << count)
-            && !matches!(function.types[out], Some(Type::Concrete(_)))
+            && !dtype.holds(base << count)
+            && !matches!(declared_types[out], Type::Concrete(_))
             && op
                 .signature
                 .generics
                 .iter()
-                .any(|class| class.contains(dtypes[out]))
+                .any(|class| class.contains(dtype))
         {
             self.origins[out].constant = Some((base << count, op.name));
         }
@@ -171,7 +158,8 @@ impl<'a> Flow<'_, 'a> {
 
     fn summary(mut self) -> Result<Summary<'a>, String> {
         let function = self.instance.function;
-        for (position, &param) in function.params.iter().enumerate() {
+        // Any others are tangents.
+        for (position, &param) in function.params.iter().take(MAX_OPERANDS).enumerate() {
             self.origins[param].params = 1 << position;
         }
         let mut has_changed = true;
@@ -188,7 +176,7 @@ impl<'a> Flow<'_, 'a> {
         let mut weighed = 0;
         for &value in &self.weighed {
             if let Some((whole, op)) = self.origins[value].constant {
-                let dtype = self.instance.dtypes[value];
+                let dtype = self.instance.dtype(value);
                 return Err(format!(
                     "the constant {whole} in `{op}` doesn't fit in {dtype}, and is handed on to where wrapping \
                      would change the answer: give it straight to an operator, `min`, `max` or `clamp`, \

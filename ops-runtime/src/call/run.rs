@@ -12,7 +12,6 @@ use crate::kernel::{Kernel, form};
 use crate::lanes::TypeList;
 use crate::layout::{Axes, broadcast, broadcasts_to, checked_shape};
 use crate::{Device, Result};
-use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::{Form, PortKind};
 use opsmith_lang::{DType, Number};
 
@@ -68,7 +67,7 @@ impl<D: Device> Call<'_, D> {
                 None
             }
         }));
-        self.check_requirements(&job.params)?;
+        self.description.check_requirements(&job.params)?;
         for (position, target) in targets.iter().enumerate() {
             let expected = self.result_shape(position, &shape);
             if let Some(found) = target
@@ -176,21 +175,6 @@ impl<D: Device> Call<'_, D> {
             return self.args[arg].shape(&[]);
         }
         shape
-    }
-
-    fn check_requirements(&self, params: &[Number]) -> Outcome<()> {
-        let Some(condition) = (self.description.unmet)(params, self.description.halves) else {
-            return Ok(());
-        };
-        let signature = &self.description.op.signature;
-        let given = signature
-            .with_role(Role::Param)
-            .zip(params)
-            .map(|(arg, value)| format!("{} = {value}", signature.args[arg].name));
-        Err(Cause::Requirement {
-            condition,
-            given: given.collect::<Vec<_>>().join(", "),
-        })
     }
 
     /// Writes the sums of no terms.

@@ -76,7 +76,7 @@ pub(super) fn run(
     // SAFETY: so many were written.
     let params = unsafe { std::slice::from_raw_parts(params.as_ptr().cast(), param_count) };
     if (inputs, targets.len()) != (description.inputs.len(), description.outputs.len())
-        || (description.unmet)(params, description.halves).is_some()
+        || description.check_requirements(params).is_err()
         || description.check_constants().is_err()
     {
         return false;

@@ -1,12 +1,12 @@
 //! A kernel as a value, so that the planner and the devices are compiled once for all ops.
 
+use super::link_check::{LinkCheck, describe_params};
 use super::loops::{AllLoops, Compiled};
-use super::overflow::ConstantCheck;
-use super::{Kernel, Requirements, form};
-use crate::error::Outcome;
+use super::{Described, Kernel, Requirements, form};
+use crate::error::{Cause, Outcome};
 use crate::lanes::TypeList;
-use opsmith_lang::DType;
 use opsmith_lang::ir::{Op, form::Form, storage::Halves, uses::Uses};
+use opsmith_lang::{DType, Number};
 
 /// A [`Kernel`], with its types left to run time.
 #[derive(Clone, Copy)]
@@ -14,8 +14,8 @@ pub struct Description {
     pub op: &'static Op<'static>,
     pub form: Form,
     pub cost: u64,
-    pub unmet: Requirements,
-    pub constants: &'static Option<ConstantCheck>,
+    unmet: Requirements,
+    link_check: &'static Option<LinkCheck>,
     /// The dtype of each type parameter, as it is stored.
     pub stored: &'static [DType],
     /// The same, but with f32 for a half unless the op tells them apart, so that they share a kernel.
@@ -30,16 +30,13 @@ pub struct Description {
 impl Description {
     /// For tensors of these `Types`.
     pub const fn of<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList>() -> Self {
-        let types = match K::USES.has(Uses::HALVES) {
-            true => Types::DTYPES.as_slice(),
-            false => Types::Computed::DTYPES.as_slice(),
-        };
+        let types = types::<K, Types>();
         Self {
             op: K::OP,
             form: F::FORM,
             cost: K::COST,
             unmet: K::UNMET,
-            constants: const { &ConstantCheck::of::<K, Types::Computed>(F::FORM) },
+            link_check: const { &LinkCheck::of::<K>(F::FORM, self::types::<K, Types>()) },
             stored: Types::DTYPES.as_slice(),
             types,
             halves: Halves::of(types),
@@ -52,7 +49,21 @@ impl Description {
     /// Whether the op can run at these types.
     #[inline(always)]
     pub(crate) fn check_constants(&self) -> Outcome<()> {
-        self.constants.as_ref().map_or(Ok(()), ConstantCheck::run)
+        self.link_check
+            .as_ref()
+            .map_or(Ok(()), LinkCheck::constants)
+    }
+
+    /// Whether the parameters meet each `#[require]` of the op, and of the ops that it calls.
+    #[inline(always)]
+    pub(crate) fn check_requirements(&self, params: &[Number]) -> Outcome<()> {
+        if let Some(condition) = (self.unmet)(params, self.halves) {
+            let given = describe_params(self.op, params.iter().copied().map(Some));
+            return Err(Cause::Requirement { condition, given });
+        }
+        self.link_check
+            .as_ref()
+            .map_or(Ok(()), |check| check.callee_requirements(params))
     }
 
     /// With the CPU's loops, which are compiled only if they are `wanted`.
@@ -64,5 +75,12 @@ impl Description {
             description.loops = Some(Compiled::<K, F, Types::Computed>::LOOPS);
         }
         description
+    }
+}
+
+const fn types<K: Described, Types: TypeList>() -> &'static [DType] {
+    match K::USES.has(Uses::HALVES) {
+        true => Types::DTYPES.as_slice(),
+        false => Types::Computed::DTYPES.as_slice(),
     }
 }

@@ -6,8 +6,10 @@ pub(crate) mod description;
 #[allow(unsafe_code)]
 pub(crate) mod halves_x86;
 pub(crate) mod identity;
+pub(crate) mod interpreter;
+pub(crate) mod link_check;
 pub(crate) mod loops;
-pub(crate) mod overflow;
+pub(crate) mod numbers;
 #[allow(unsafe_code)]
 pub(crate) mod vector_loop;
 

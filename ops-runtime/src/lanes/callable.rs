@@ -1,11 +1,14 @@
 //! How one op calls another.
 
-use super::cast::cast_tangent;
-use super::{Context, Lanes, Lanewise};
+use super::control::Bundle;
+use super::directions::{Directions, Off, Or};
+use super::tangents::{Tangents, cast_tangent};
+use super::{CodeSize, Context, Lanes};
 use crate::element::Scalar;
 use opsmith_lang::ir::uses::Uses;
 use opsmith_lang::ir::{Op, Signature};
 use opsmith_lang::middle::lost_gradient::Summary;
+use std::marker::PhantomData;
 
 /// An op, as other ops see it.
 pub trait Declared {
@@ -18,39 +21,93 @@ pub trait Declared {
     const SUMMARY: &'static Summary<'static>;
     /// Roughly how many vector instructions its value takes.
     const COST: u64;
+    const SIZE: CodeSize;
     /// Has a method `call`, with the op's own type parameters and arguments.
     type Callable<L: Lanes, M>;
     fn callable<L: Lanes, M>(context: Context<L>, mode: M) -> Self::Callable<L, M>;
 }
 
-/// What a call from one op to another asks for.
-pub trait Mode<L: Lanes> {
-    const IS_PRIMAL: bool = false;
-    /// The argument that has a tangent.
-    const ALONG: usize = usize::MAX;
-    fn seed<T: Scalar>(self, context: Context<L>) -> Lanewise<T, L>;
+/// What a call from one op to another asks for: the outputs if `Wanted` is `On`, and their tangents given the `seeds`.
+#[derive(Clone, Copy)]
+pub struct Request<Wanted, S, const OUTLINED: bool> {
+    pub seeds: S,
+    wanted: PhantomData<Wanted>,
 }
 
-/// Asks for the outputs.
-pub struct Primal;
-
-/// Asks for the outputs' tangents, given that of argument `ARG`.
-pub struct Along<const ARG: usize, S: Scalar, L: Lanes>(pub Lanewise<S, L>);
-
-impl<L: Lanes> Mode<L> for Primal {
-    const IS_PRIMAL: bool = true;
-
-    fn seed<T: Scalar>(self, context: Context<L>) -> Lanewise<T, L> {
-        Lanewise::splat(context.lanes(), T::default())
+#[inline(always)]
+pub fn request<Wanted: Directions, S, const OUTLINED: bool>(
+    seeds: S,
+) -> Request<Wanted::Any, S, OUTLINED> {
+    Request {
+        seeds,
+        wanted: PhantomData,
     }
 }
 
-impl<const ARG: usize, S: Scalar, L: Lanes> Mode<L> for Along<ARG, S, L> {
-    const ALONG: usize = ARG;
+impl<Wanted, S, const OUTLINED: bool> Request<Wanted, S, OUTLINED> {
+    #[inline(always)]
+    pub fn inlined(self) -> Request<Wanted, S, false> {
+        Request {
+            seeds: self.seeds,
+            wanted: PhantomData,
+        }
+    }
+}
+
+/// The tangents of a call's arguments, as a list of pairs. `()` is an argument that has none, or the end.
+pub trait Seeds<L: Lanes>: Copy {
+    type First: Directions;
+    type Rest: Seeds<L>;
+    /// The directions that any of them has.
+    type All: Directions;
+    fn first<T: Scalar>(self, context: Context<L>) -> Tangents<T, Self::First, L>;
+    fn rest(self) -> Self::Rest;
+}
+
+impl<L: Lanes> Seeds<L> for () {
+    type First = Off;
+    type Rest = ();
+    type All = Off;
 
     #[inline(always)]
-    fn seed<T: Scalar>(self, _: Context<L>) -> Lanewise<T, L> {
+    fn first<T: Scalar>(self, context: Context<L>) -> Tangents<T, Off, L> {
+        Bundle::zero(context.lanes())
+    }
+
+    #[inline(always)]
+    fn rest(self) {}
+}
+
+impl<L: Lanes, R: Seeds<L>> Seeds<L> for ((), R) {
+    type First = Off;
+    type Rest = R;
+    type All = R::All;
+
+    #[inline(always)]
+    fn first<T: Scalar>(self, context: Context<L>) -> Tangents<T, Off, L> {
+        ().first(context)
+    }
+
+    #[inline(always)]
+    fn rest(self) -> R {
+        self.1
+    }
+}
+
+impl<S: Scalar, D: Directions, L: Lanes, R: Seeds<L>> Seeds<L> for (Tangents<S, D, L>, R) {
+    type First = D;
+    type Rest = R;
+    type All = Or<D, R::All>;
+
+    /// `T` is `S`, though the callee's types can't say so.
+    #[inline(always)]
+    fn first<T: Scalar>(self, _: Context<L>) -> Tangents<T, D, L> {
         cast_tangent(self.0)
+    }
+
+    #[inline(always)]
+    fn rest(self) -> R {
+        self.1
     }
 }
 

@@ -10,6 +10,7 @@ use std::hint::black_box;
 pub trait Bundle<L: Lanes>: Copy {
     /// The same values in one lane.
     type Lane;
+    fn zero(lanes: L) -> Self;
     fn select(condition: Lanewise<bool, L>, then: Self, otherwise: Self) -> Self;
     fn get(&self, lane: usize) -> Self::Lane;
     fn set(&mut self, lane: usize, values: Self::Lane);
@@ -17,6 +18,8 @@ pub trait Bundle<L: Lanes>: Copy {
 
 impl<L: Lanes> Bundle<L> for () {
     type Lane = ();
+    #[inline(always)]
+    fn zero(_: L) {}
     #[inline(always)]
     fn select(_: Lanewise<bool, L>, (): (), (): ()) {}
     #[inline(always)]
@@ -27,6 +30,10 @@ impl<L: Lanes> Bundle<L> for () {
 
 impl<T: Scalar, L: Lanes> Bundle<L> for Lanewise<T, L> {
     type Lane = Lanewise<T, L::Single>;
+    #[inline(always)]
+    fn zero(lanes: L) -> Self {
+        Self::splat(lanes, T::default())
+    }
     #[inline(always)]
     fn select(condition: Lanewise<bool, L>, then: Self, otherwise: Self) -> Self {
         condition.choose(then, otherwise)
@@ -43,6 +50,10 @@ impl<T: Scalar, L: Lanes> Bundle<L> for Lanewise<T, L> {
 
 impl<L: Lanes, A: Bundle<L>, B: Bundle<L>> Bundle<L> for (A, B) {
     type Lane = (A::Lane, B::Lane);
+    #[inline(always)]
+    fn zero(lanes: L) -> Self {
+        (A::zero(lanes), B::zero(lanes))
+    }
     #[inline(always)]
     fn select(condition: Lanewise<bool, L>, then: Self, otherwise: Self) -> Self {
         (
@@ -64,6 +75,18 @@ impl<L: Lanes, A: Bundle<L>, B: Bundle<L>> Bundle<L> for (A, B) {
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn select<L: Lanes, B: Bundle<L>>(condition: Lanewise<bool, L>, then: B, otherwise: B) -> B {
     B::select(condition, then, otherwise)
+}
+
+/// Stands for results that nothing wants.
+#[inline(always)]
+pub fn skipped<L: Lanes, B: Bundle<L>>(context: Context<L>) -> B {
+    B::zero(context.lanes())
+}
+
+/// Runs `code` in a function of its own, which every call that has the same `code` shares.
+#[inline(never)]
+pub fn outlined<L: Lanes, R>(context: Context<L>, code: impl FnOnce() -> R) -> R {
+    context.lanes().enable(code)
 }
 
 #[inline(always)]
@@ -104,7 +127,11 @@ fn lane_by_lane<L: Lanes, C: Bundle<L>, R: Bundle<L>>(
         || {
             for lane in 0..L::COUNT {
                 if context.active.lane(lane) {
-                    let single = Context::all(lanes.single()).with_halves(context.halves);
+                    let single = Context {
+                        halves: context.halves,
+                        is_plain: context.is_plain,
+                        ..Context::all(lanes.single())
+                    };
                     results.set(lane, rare(single, captured.get(lane)));
                 }
             }

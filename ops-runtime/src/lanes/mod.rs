@@ -5,7 +5,9 @@
 
 pub mod callable;
 pub mod cast;
+mod code_size;
 pub mod control;
+pub mod directions;
 pub(crate) mod mask;
 #[allow(unsafe_code)]
 mod memory;
@@ -21,6 +23,7 @@ pub(crate) mod register;
 pub mod round;
 mod single;
 pub mod table;
+pub mod tangents;
 mod type_list;
 
 use crate::element::Scalar;
@@ -28,6 +31,7 @@ use operation::{Arithmetic, Comparison};
 use opsmith_lang::ir::Class;
 use opsmith_lang::ir::storage::{Halves, TypeArguments};
 
+pub use code_size::CodeSize;
 pub(crate) use memory::{Stream, Streamed, finish_bypassing};
 pub(crate) use native::Native;
 pub(crate) use pair::Pair;
@@ -144,6 +148,8 @@ pub struct Context<L: Lanes> {
     flag: L::RareFlag,
     /// Those of the op that is running.
     halves: Halves,
+    /// Whether tangents are multiplied plainly, so that a zero doesn't win.
+    is_plain: bool,
 }
 
 impl Context<One> {
@@ -154,6 +160,7 @@ impl Context<One> {
         },
         flag: (),
         halves: Halves::NONE,
+        is_plain: false,
     };
 }
 
@@ -171,12 +178,21 @@ impl<L: Lanes> Context<L> {
             active: Lanewise::splat(lanes, true),
             flag,
             halves: Halves::NONE,
+            is_plain: false,
         }
     }
 
     #[inline(always)]
     pub fn with_halves(self, halves: Halves) -> Self {
         Self { halves, ..self }
+    }
+
+    #[inline(always)]
+    pub fn in_plain_arithmetic(self) -> Self {
+        Self {
+            is_plain: true,
+            ..self
+        }
     }
 
     /// The context of a callee that has these type arguments.

@@ -1,7 +1,7 @@
 //! The primitives of the IR, by name, other than the conversions.
 
 use super::cast::cast;
-use super::{Context, Lanes, Lanewise, operation as op};
+use super::{Context, Lanes, Lanewise, RareFlag, operation as op};
 use crate::element::class::{Bitwise, Float, Int, Num};
 use crate::element::{Scalar, convert};
 use opsmith_lang::ir::Literal;
@@ -55,6 +55,43 @@ primitives! {
         a.reinterpret()
     }
     add_tangents(a, b): Copy -> T { if const { T::DTYPE.is_float() } { a.apply::<op::Add>(b, b) } else { a } }
+}
+
+/// A fast loop leaves the rule that a zero wins to the full loop, by [`watch_for_nan`].
+macro_rules! chain_rule {
+    ($($name:ident($factor:ident): $operation:ident, $is_flat:expr;)*) => {$(
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        pub fn $name<T: Scalar, L: Lanes>(context: Context<L>, tangent: Lanewise<T, L>, $factor: Lanewise<T, L>) -> Lanewise<T, L> {
+            if const { !T::DTYPE.is_float() } {
+                return tangent;
+            }
+            let plain = tangent.apply::<op::$operation>($factor, $factor);
+            if const { L::RareFlag::IS_FAST_PATH } {
+                return plain;
+            }
+            let (zero, is_nan) = (tangent.whole(0), not_equal(plain, plain));
+            let has_zero = bit_and(bit_or(equal(tangent, zero), $is_flat), Lanewise::splat(tangent.lanes, !context.is_plain));
+            bit_and(is_nan, has_zero).choose(zero, plain)
+        }
+    )*};
+}
+
+chain_rule! {
+    chain_mul(slope): Mul, equal(slope, slope.whole(0));
+    chain_div(divisor): Div, bit_or(
+        less(Lanewise::splat(divisor.lanes, T::from_literal(Literal::Max)), divisor),
+        less(divisor, Lanewise::splat(divisor.lanes, T::from_literal(Literal::Min))),
+    );
+}
+
+/// Has a fast loop give up a vector in which a gradient is a NaN.
+#[inline(always)]
+pub fn watch_for_nan<T: Scalar, L: Lanes>(context: Context<L>, gradient: Lanewise<T, L>) {
+    if const { L::RareFlag::IS_FAST_PATH } {
+        context
+            .flag
+            .raise_if(L::any(not_equal(gradient, gradient).register));
+    }
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]

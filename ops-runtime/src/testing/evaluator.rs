@@ -5,7 +5,7 @@ use crate::kernel::{Kernel, form};
 use crate::lanes::{Context, TypeList, Watched};
 use opsmith_lang::ir::form::{Form, FormSignature, Port};
 use opsmith_lang::ir::{Role, Signature, Stmt};
-use opsmith_lang::middle::link::{Instance, link};
+use opsmith_lang::middle::link::{Instance, has_surrogate, link};
 use opsmith_lang::{Bump, DType, Number};
 
 #[derive(Clone, Copy)]
@@ -71,7 +71,9 @@ impl Evaluator {
 
     /// Whether the parameters among `args` meet the op's requirements.
     pub(super) fn allows(&self, args: &[Number]) -> bool {
-        (self.description.unmet)(&self.split(args).0, self.description.halves).is_none()
+        self.description
+            .check_requirements(&self.split(args).0)
+            .is_ok()
     }
 
     pub(super) fn evaluate(&self, args: &[Number]) -> Evaluated {
@@ -96,8 +98,8 @@ impl Evaluator {
         link(arena, op, form, types)
     }
 
-    /// Visits each statement that the op or a callee can run, with the types of its function's values.
-    pub(super) fn inspect(&self, mut visit: impl FnMut(&Stmt, &[DType])) {
+    /// Visits each statement that the op or a callee can run, with its function.
+    pub(super) fn inspect(&self, mut visit: impl FnMut(&Stmt, &Instance)) {
         let arena = Bump::new();
         for instance in link(
             &arena,
@@ -105,25 +107,12 @@ impl Evaluator {
             Form::Value,
             self.description.types,
         ) {
-            instance.walk(&mut |stmt| visit(stmt, &instance.dtypes));
+            instance.walk(&mut |stmt| visit(stmt, &instance));
         }
     }
 
     /// Whether the gradient by an argument goes through a surrogate, the op's own or a callee's.
     pub(super) fn has_surrogate(&self, arg: usize) -> bool {
-        let (arena, op) = (Bump::new(), self.description.op);
-        let mut surrogates: Vec<bool> = Vec::new();
-        for instance in link(&arena, op, Form::Backward, self.description.types) {
-            let is_own = instance
-                .along
-                .and_then(|arg| instance.op.rule(arg))
-                .is_some_and(|rule| rule.surrogate);
-            let has_one = is_own || instance.callees.values().any(|&callee| surrogates[callee]);
-            if std::ptr::eq(instance.op, op) && instance.along == Some(arg) {
-                return has_one;
-            }
-            surrogates.push(has_one);
-        }
-        false
+        has_surrogate(self.description.op, arg, self.description.types)
     }
 }

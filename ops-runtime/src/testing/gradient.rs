@@ -102,10 +102,10 @@ pub fn check_gradient(value: Evaluator, backward: Evaluator, domains: &[Domain])
 fn precision(value: &Evaluator) -> f64 {
     let description = value.description;
     let mut dtypes = [description.inputs, description.outputs].concat();
-    value.inspect(|stmt, types| match stmt.expr {
+    value.inspect(|stmt, instance| match stmt.expr {
         Expr::Primitive(Primitive::RoundF16, _) => dtypes.push(DType::F16),
         Expr::Primitive(Primitive::RoundBF16, _) => dtypes.push(DType::BF16),
-        Expr::Primitive(..) => dtypes.push(types[stmt.outs[0]]),
+        Expr::Primitive(..) => dtypes.push(instance.dtype(stmt.outs[0])),
         _ => {}
     });
     dtypes

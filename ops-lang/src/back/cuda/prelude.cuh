@@ -136,10 +136,6 @@ template <class To, class From> DEVICE To cast(From a) {
 
 template <class To, class From> DEVICE To round_f16(From a) { return cast<To>(cast<f16>(a)); }
 template <class To, class From> DEVICE To round_bf16(From a) { return cast<To>(cast<bf16>(a)); }
-GENERIC T add_tangents(T a, T b) { if constexpr (is_float<T>) return add(a, b); else return a; }
-template <class To, class From> DEVICE To cast_tangent(From a) {
-    if constexpr (is_float<To> && is_float<From>) return (To)a; else return To(0);
-}
 
 // A table's index, within the table.
 GENERIC u32 clamp_index(T index, u32 last) {

@@ -89,13 +89,6 @@ template <class T> static inline f32 round_to_odd(T a) {
 template <class To, class From> static inline To round_f16(From a) { return from_f16(to_f16(round_to_odd(a))); }
 template <class To, class From> static inline To round_bf16(From a) { return from_bf16(to_bf16(round_to_odd(a))); }
 
-// Only floats have tangents.
-template <class T> static inline T add_tangents(T a, T) { return a; }
-static inline f32 add_tangents(f32 a, f32 b) { return a + b; }
-template <class From, class To> static inline To tangent(From, To zero) { return zero; }
-static inline f32 tangent(f32 a, f32) { return a; }
-template <class To, class From> static inline To cast_tangent(From a) { return tangent(a, To(0)); }
-
 // A table's index, within the table.
 template <class T> static inline u32 clamp_index(T index, u32 last) {
     return index < T(0) ? 0 : word(index) < last ? (u32)index : last;

@@ -71,14 +71,6 @@ fn {name}(at: u32) -> {ty} {{ return {name}_items[at]; }}",
             Primitive::Cast => cast(a, dtype, result),
             Primitive::RoundF16 => through(DType::F16),
             Primitive::RoundBF16 => through(DType::BF16),
-            Primitive::CastTangent if dtype.is_float() && result.is_float() => {
-                cast(a, dtype, result)
-            }
-            Primitive::CastTangent => self.literal(Number::from_int(result, 0)),
-            Primitive::AddTangents if dtype.is_float() => {
-                self.primitive(Primitive::Add, operands, result)
-            }
-            Primitive::AddTangents => a.clone(),
             Primitive::Shl | Primitive::Shr => {
                 let (count, count_dtype) = &operands[1];
                 format!("${name}_{dtype}({a}, $count_{count_dtype}({count}))")

@@ -175,7 +175,7 @@ fn has_loop(instance: &Instance) -> bool {
         found |= match stmt.expr {
             Expr::For { .. } | Expr::While { .. } => true,
             Expr::Primitive(Primitive::Div, operands) => {
-                matches!(instance.dtypes[operands[0]], DType::I64 | DType::U64)
+                matches!(instance.dtype(operands[0]), DType::I64 | DType::U64)
             }
             _ => false,
         }

@@ -1,11 +1,13 @@
-//! The op's arithmetic, and the three ways into it: from numbers, from other ops, and from loops.
+//! The op's arithmetic, and the ways into it from numbers and from other ops.
 
-use super::lanes::name;
+use super::lanes::{Printer, directions_name, name, values};
 use super::{Emitter, inline_when_optimised, one_or_tuple, tree};
 use crate::ir::form::Form;
-use crate::ir::{Function, Role, Type};
-use crate::middle::differentiate::tangent;
-use proc_macro2::{Ident, TokenStream};
+use crate::ir::{Role, Type, Value};
+use crate::middle::demand::OUTPUTS;
+use crate::middle::differentiate::{derivative, moving};
+use crate::middle::share_subexpressions;
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
 impl Emitter<'_> {
@@ -63,217 +65,198 @@ impl Emitter<'_> {
             #[allow(dead_code, clippy::too_many_arguments)]
             #visibility fn #name<#(#generics),*>(#(#params),*) #(-> #output)* {
                 #rt::insist_on_constants::<#op, #type_list>();
-                let __call = <#op as #rt::Declared>::callable(#rt::Context::ONE, #rt::Primal).call::<#(#types),*>(#(#args),*);
+                let __call = <#op as #rt::Declared>::callable(#rt::Context::ONE, #rt::request::<#rt::On, _, false>(())).call::<#(#types),*>(#(#args),*);
                 #(#updates)*
                 #result
             }
         }
     }
 
-    /// `__Op::call`, which other ops use for the value and for each tangent alike, so that rustc
-    /// reports a bad call once.
+    /// `__Op::call`, which other ops use for values and for tangents alike, so that rustc reports a bad call once.
     pub(super) fn callable(&self) -> TokenStream {
-        let (rt, inline, generics, types) = (
-            &self.rt,
-            inline_when_optimised(),
-            self.compute_generics(Form::Value),
-            self.generic_names(),
-        );
-        let op = &self.lowered.op;
-        let outputs = self.signature.outputs();
+        let (rt, inline, types) = (&self.rt, inline_when_optimised(), self.generic_names());
+        let (generics, outputs) = (self.compute_generics(Form::Value), self.signature.outputs());
         let args: Vec<_> = (0..self.signature.args.len()).map(name).collect();
-        let params = self.signature.args.iter().zip(&args).map(|(arg, name)| {
+        let (mut params, mut passed) = (Vec::new(), Vec::new());
+        for (arg, name) in self.signature.args.iter().zip(&args) {
             let ty = self.lanewise(arg.ty);
-            if arg.role == Role::Updated {
-                quote!(#rt::Mut(#name): #rt::Mut<#ty>)
-            } else {
-                quote!(#name: #ty)
-            }
-        });
-        let moving: Vec<_> = (0..args.len())
-            .filter(|&arg| !op.no_grad && self.signature.may_be_float(self.signature.args[arg].ty))
-            .collect();
-        let tangent_names: Vec<_> = moving
-            .iter()
-            .map(|arg| format_ident!("__tangent{arg}"))
-            .collect();
-        let tangents = moving
-            .iter()
-            .zip(&tangent_names)
-            .map(|(&arg, name)| self.function(name, &tangent(self.arena, op, arg), &outputs));
-        let tangent_calls = moving.iter().zip(&tangent_names).map(|(arg, name)| {
-            quote!(else if const { __M::ALONG == #arg } { #name::<#(#types,)* __L>(__cx, #(#args,)* self.1.seed(__cx)) })
-        });
-        let value = self.function(&format_ident!("__value"), &op.body, &outputs);
-        let zeros = outputs
-            .iter()
-            .map(|_| quote!(#rt::lanes::literal(__cx, #rt::ir::Literal::Zero)));
-
-        // Callers get the returned values, and then the updated arguments.
+            let (name, ty) = match arg.role {
+                Role::Updated => (quote!(#rt::Mut(#name)), quote!(#rt::Mut<#ty>)),
+                _ => (quote!(#name), ty),
+            };
+            params.push(quote!(#name: #ty));
+            passed.push(name);
+        }
         let arrange = |items: &[TokenStream]| {
             let (returned, updated) = items.split_at(self.signature.returns.len());
             let returned = one_or_tuple(returned);
-            quote!((#returned, (#(#updated,)*)))
+            quote!(#returned, (#(#updated,)*))
         };
-        let results: Vec<_> = (0..outputs.len())
-            .map(|item| format_ident!("__result{item}").into_token_stream())
-            .collect();
-        let (arranged, output) = (
-            arrange(&results),
-            arrange(
-                &outputs
-                    .iter()
-                    .map(|&ty| self.lanewise(ty))
-                    .collect::<Vec<_>>(),
-            ),
-        );
+        let for_each_output =
+            |item: &dyn Fn(usize) -> TokenStream| (0..outputs.len()).map(item).collect::<Vec<_>>();
+        let results = for_each_output(&|out| format_ident!("__result{out}").into_token_stream());
+        let tangents = for_each_output(&|out| format_ident!("__tangent{out}").into_token_stream());
+        let zeros = arrange(&for_each_output(&|out| {
+            let result = &results[out];
+            quote!(#rt::tangents::zero(#result))
+        }));
+        let result_types = arrange(&for_each_output(&|out| self.lanewise(outputs[out])));
+        let tangent_types = arrange(&for_each_output(&|out| {
+            let ty = self.ty(outputs[out]);
+            quote!(#rt::Tangents<#ty, <__S as #rt::Seeds<__L>>::All, __L>)
+        }));
+        let (result_tree, arranged) = (tree(&results), arrange(&results));
+        let (derivative, differentiated) = self.derivative().map(|(function, call)| {
+            let (pattern, tangents) = (tree(&tangents), tangents.iter().map(|tangent| quote!(#rt::tangents::widen(#tangent))));
+            let tangents = arrange(&tangents.collect::<Vec<_>>());
+            let branch = quote!(if const { <<__S as #rt::Seeds<__L>>::All as #rt::Directions>::ANY } {
+                let (#result_tree, #pattern) = #call;
+                return (#arranged, #tangents);
+            });
+            (function, branch)
+        }).unzip();
+        let value = self.value();
         quote! {
             #value
-            #(#tangents)*
-            impl<__L: #rt::Lanes, __M: #rt::Mode<__L>> __Op<#rt::Context<__L>, __M> {
+            #derivative
+            impl<__L: #rt::Lanes, __W: #rt::Directions, __S: #rt::Seeds<__L>, const __OUTLINED: ::core::primitive::bool>
+                __Op<#rt::Context<__L>, #rt::Request<__W, __S, __OUTLINED>>
+            {
                 #inline
-                pub fn call<#generics>(self, #(#params),*) -> #output {
-                    let __cx = self.0;
-                    let (#(#results,)*) = if const { __M::IS_PRIMAL } {
+                pub fn call<#generics>(self, #(#params),*) -> (#result_types, #tangent_types) {
+                    let (__cx, __seeds) = (self.0, self.1.seeds);
+                    if const { __OUTLINED && __SIZE.is_worth_a_call() } {
+                        let __inlined = __Op(__cx, self.1.inlined());
+                        return #rt::lanes::outlined(__cx, #inline move || __inlined.call::<#(#types),*>(#(#passed),*));
+                    }
+                    #differentiated
+                    let #result_tree = if const { __W::ANY } {
                         __value::<#(#types,)* __L>(__cx, #(#args),*)
-                    } #(#tangent_calls)* else {
-                        (#(#zeros,)*)
+                    } else {
+                        #rt::lanes::skipped(__cx)
                     };
-                    #arranged
+                    (#arranged, #zeros)
                 }
             }
         }
     }
 
-    fn function(&self, ident: &Ident, function: &Function, outputs: &[Type]) -> TokenStream {
+    fn value(&self) -> TokenStream {
+        let body = share_subexpressions(self.arena, &self.lowered.op.body);
+        let printer = Printer::new(self, &body);
+        let types = self
+            .signature
+            .outputs()
+            .into_iter()
+            .map(|ty| self.lanewise(ty));
+        let results = values(body.block.results);
+        self.function(
+            quote!(__value),
+            &printer,
+            tree(&types.collect::<Vec<_>>()),
+            results,
+        )
+    }
+
+    /// The function for the outputs and their tangents, if the op has one, and a call of it from `__Op::call`.
+    fn derivative(&self) -> Option<(TokenStream, TokenStream)> {
+        let (rt, op, signature) = (&self.rt, &self.lowered.op, &self.signature);
+        let (count, outputs) = (signature.args.len(), signature.outputs());
+        let floats = (0..count).filter(|&arg| signature.may_be_float(signature.args[arg].ty));
+        let direction = floats.map(|arg| 1 << arg).sum();
+        if op.no_grad || direction == 0 || !outputs.iter().any(|&ty| signature.may_be_float(ty)) {
+            return None;
+        }
+        let function = share_subexpressions(self.arena, &derivative(self.arena, op, &[direction]));
+        let seeds: Vec<_> = function.params[count..]
+            .iter()
+            .copied()
+            .zip(moving(direction))
+            .collect();
+        let printer = Printer::of_derivative(self, &function, &seeds);
+        let (results, tangents) = function.block.results.split_at(outputs.len());
+        let (mut types, mut widened) = (Vec::new(), Vec::new());
+        for (&tangent, &ty) in tangents.iter().zip(&outputs) {
+            let (sources, tangent) = (printer.demand.sources[tangent], name(tangent));
+            let (ty, directions) = (self.ty(ty), printer.directions(sources));
+            types.push(quote!(#rt::Tangents<#ty, #directions, __L>));
+            widened.push(if sources == 0 {
+                quote!(#rt::tangents::zero(#tangent))
+            } else {
+                quote!(#tangent)
+            });
+        }
+        let lanewise: Vec<_> = outputs.iter().map(|&ty| self.lanewise(ty)).collect();
+        let (types, results) = (
+            [tree(&lanewise), tree(&types)],
+            [values(results), tree(&widened)],
+        );
+        let function = self.function(quote!(__derivative), &printer, tree(&types), tree(&results));
+
+        let rest = |arg: usize| {
+            (0..arg).fold(
+                quote!(__S),
+                |seeds, _| quote!(<#seeds as #rt::Seeds<__L>>::Rest),
+            )
+        };
+        let along = |purpose: usize| match 1 << purpose {
+            OUTPUTS => quote!(__W),
+            _ => {
+                let seeds = rest(purpose);
+                quote!(<#seeds as #rt::Seeds<__L>>::First)
+            }
+        };
+        let directions = printer
+            .named
+            .unwrap_or_default()
+            .into_inner()
+            .into_iter()
+            .map(|purposes| {
+                let each =
+                    (0..=OUTPUTS.ilog2() as usize).filter(|purpose| purposes >> purpose & 1 == 1);
+                each.map(along)
+                    .reduce(|left, right| quote!(#rt::Or<#left, #right>))
+            });
+        let seeds = moving(direction).map(|arg| {
+            let seeds = (0..arg).fold(
+                quote!(__seeds),
+                |seeds, _| quote!(#rt::Seeds::<__L>::rest(#seeds)),
+            );
+            quote!(#rt::Seeds::<__L>::first(#seeds, __cx))
+        });
+        let (types, args) = (self.generic_names(), (0..count).map(name));
+        Some((
+            function,
+            quote!(__derivative::<#(#types,)* __L, #(#directions),*>(__cx, #(#args,)* #(#seeds),*)),
+        ))
+    }
+
+    fn function(
+        &self,
+        ident: TokenStream,
+        printer: &Printer,
+        types: TokenStream,
+        results: TokenStream,
+    ) -> TokenStream {
         let (rt, inline, generics) = (
             &self.rt,
             inline_when_optimised(),
             self.compute_generics(Form::Value),
         );
-        let params = function.params.iter().map(|&param| {
-            let (name, ty) = (
-                name(param),
-                function.types[param].map(|ty| self.lanewise(ty)),
-            );
+        let param = |&param: &Value| {
+            let (name, ty) = (name(param), printer.type_of(param, quote!(__L)));
             quote!(#name: #ty)
-        });
-        let (outputs, statements) = (
-            outputs.iter().map(|&ty| self.lanewise(ty)),
-            self.statements(function),
-        );
-        let results = function.block.results.iter().copied().map(name);
+        };
+        let params: Vec<_> = printer.function.params.iter().map(param).collect();
+        let statements = printer.stmts(printer.function.block.stmts);
+        let named = printer.named.clone().unwrap_or_default().into_inner();
+        let directions = named.into_iter().map(directions_name);
         quote! {
             #inline
-            fn #ident<#generics __L: #rt::Lanes>(__cx: #rt::Context<__L>, #(#params),*) -> (#(#outputs,)*) {
+            fn #ident<#generics __L: #rt::Lanes, #(#directions: #rt::Directions),*>(__cx: #rt::Context<__L>, #(#params),*) -> #types {
                 #statements
-                (#(#results,)*)
+                #results
             }
         }
-    }
-
-    /// One step of the CPU loop for each form. A helper has them only for its tests.
-    pub(super) fn kernels(&self) -> TokenStream {
-        let only_for_tests = self.declaration.helper.then(|| quote!(#[cfg(test)]));
-        let kernels = self.forms().iter().map(|&form| self.kernel(form));
-        let requirements = self.requirements();
-        quote!(#requirements #(#only_for_tests #kernels)*)
-    }
-
-    fn kernel(&self, form: Form) -> TokenStream {
-        let (rt, inline, generics, form_type) = (
-            &self.rt,
-            inline_when_optimised(),
-            self.compute_generics(form),
-            self.form_type(form),
-        );
-        let function = crate::middle::forms::function(self.arena, &self.signature, form);
-        let is_param = |position: &usize| {
-            self.signature
-                .args
-                .get(*position)
-                .is_some_and(|arg| arg.role == Role::Param)
-        };
-        let (params, inputs): (Vec<_>, Vec<_>) = (0..function.params.len()).partition(is_param);
-        let row = |values: &[usize]| {
-            self.type_list(
-                values
-                    .iter()
-                    .filter_map(|&value| function.types[value])
-                    .map(|ty| self.ty(ty)),
-            )
-        };
-        let names = |values: &[usize]| {
-            tree(
-                &values
-                    .iter()
-                    .map(|&value| name(value).into_token_stream())
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let (param_list, input_list, output_list) =
-            (row(&params), row(&inputs), row(function.block.results));
-        let (params, inputs, outputs) = (
-            names(&params),
-            names(&inputs),
-            names(function.block.results),
-        );
-        let (types, statements) = (self.generic_names(), self.statements(&function));
-        let type_list = self.type_list(types.clone());
-        let unmet = (!self.declaration.attributes.requirements.is_empty())
-            .then(|| quote!(const UNMET: #rt::Requirements = __unmet::<#(#types),*>;));
-        let prepared = (form == Form::Value).then(|| self.prepared());
-        quote! {
-            impl<#generics> #rt::Kernel<#form_type, #type_list> for __Op {
-                type Params = #param_list;
-                type Inputs = #input_list;
-                type Outputs = #output_list;
-                #unmet
-                #prepared
-                #inline
-                fn step<__L: #rt::Lanes>(
-                    __cx: #rt::Context<__L>,
-                    #params: <#param_list as #rt::TypeList>::Values<__L>,
-                    #inputs: <#input_list as #rt::TypeList>::Values<__L>,
-                ) -> <#output_list as #rt::TypeList>::Values<__L> {
-                    #statements
-                    #outputs
-                }
-            }
-        }
-    }
-
-    /// A function from the parameters to the text of the first `#[require]` that they break.
-    fn requirements(&self) -> Option<TokenStream> {
-        let (rt, generics, function) = (
-            &self.rt,
-            self.compute_generics(Form::Value),
-            &self.lowered.requirements,
-        );
-        let texts = self
-            .declaration
-            .attributes
-            .requirements
-            .iter()
-            .map(|requirement| &requirement.1);
-        let params = function.params.iter().enumerate().map(|(position, &param)| {
-            let (name, ty) = (name(param), function.types[param].map(|ty| self.ty(ty)));
-            quote!(let #name = #rt::Lanewise::one(#rt::from_number::<#ty>(__params[#position]));)
-        });
-        let (statements, holds) = (
-            self.statements(function),
-            function.block.results.iter().copied().map(name),
-        );
-        (!function.block.results.is_empty()).then(|| {
-            quote! {
-                fn __unmet<#generics>(__params: &[#rt::Number], __halves: #rt::storage::Halves) -> ::core::option::Option<&'static ::core::primitive::str> {
-                    let __cx = #rt::Context::ONE.with_halves(__halves);
-                    #(#params)*
-                    #statements
-                    #(if !#holds.get() { return ::core::option::Option::Some(#texts); })*
-                    ::core::option::Option::None
-                }
-            }
-        })
     }
 }

@@ -153,7 +153,7 @@ impl Emitter<'_> {
         let (body, all) = (lowered.body_uses.0, lowered.tables.uses.0);
         let of = |callees: std::ops::Range<usize>, item| {
             let uses = callees.map(|callee| self.callee_item(callee, item));
-            quote!(#(.and(#uses))*)
+            quote!(#(.and(#uses.through_call()))*)
         };
         let values = of(0..lowered.body_callees, "VALUE_USES");
         let gradients = of(0..lowered.body_callees, "USES");

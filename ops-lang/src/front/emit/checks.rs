@@ -9,12 +9,11 @@ use quote::{quote, quote_spanned};
 
 impl Emitter<'_> {
     pub(super) fn checks(&self) -> TokenStream {
-        let (op, requirements) = (&self.lowered.op, &self.lowered.requirements);
+        let op = &self.lowered.op;
         let rules = op.rules.iter().enumerate();
-        let rules =
-            rules.map(|(number, rule)| (&rule.tangent, quote!(__OP.rules[#number].tangent)));
+        let rules = rules.map(|(number, rule)| (&rule.slopes, quote!(__OP.rules[#number].slopes)));
         let functions = [(&op.body, quote!(__OP.body))].into_iter().chain(rules);
-        let functions = functions.chain([(requirements, self.ir_function(requirements))]);
+        let functions = functions.chain([(&op.requirements_hold, quote!(__OP.requirements_hold))]);
         let indices = functions
             .zip(&self.lowered.tables.indices)
             .filter(|(_, indices)| !indices.is_empty())

@@ -1,9 +1,6 @@
 //! Writes the op's IR as a `static`, with rustc resolving its callees and constants.
 
 use super::{Emitter, near};
-use crate::front::lower::Size;
-use crate::front::{MAX_OPERATIONS, mistake};
-use crate::ir::Expr;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 
@@ -17,9 +14,9 @@ impl Emitter<'_> {
             self.ir_signature(),
         );
         let rules = op.rules.iter().map(|rule| {
-            let (arg, surrogate, tangent) =
-                (rule.arg, rule.surrogate, self.ir_function(&rule.tangent));
-            quote!(__ir::Rule { arg: #arg, surrogate: #surrogate, tangent: #tangent })
+            let (arg, surrogate, slopes) =
+                (rule.arg, rule.surrogate, self.ir_function(&rule.slopes));
+            quote!(__ir::Rule { arg: #arg, surrogate: #surrogate, slopes: #slopes })
         });
         let resolutions = tables
             .callees
@@ -54,7 +51,9 @@ impl Emitter<'_> {
         let (cost, limit, implementation) = (self.cost(), self.limit(), self.implementation());
         let (registration, identity, uses) = (self.registration(), self.identity(), self.uses());
         let (type_arguments, combined) = (self.type_arguments(), self.combined_constants());
-        let rounds_scalars = op.rounds_scalars;
+        let (rounds_scalars, size) = (op.rounds_scalars, self.code_size());
+        let (requirements, requirements_hold) =
+            (op.requirements, self.ir_function(&op.requirements_hold));
         quote! {
             use #rt::ir as __ir;
             pub struct __Op<__C = (), __M = ()>(__C, __M);
@@ -69,6 +68,8 @@ impl Emitter<'_> {
                 signature: __SIGNATURE,
                 body: #body,
                 rules: &[#(#rules),*],
+                requirements: &[#(#requirements),*],
+                requirements_hold: #requirements_hold,
                 no_grad: #no_grad,
                 rounds_scalars: #rounds_scalars,
                 type_arguments: __TYPE_ARGUMENTS,
@@ -81,6 +82,7 @@ impl Emitter<'_> {
                 #uses
                 const SUMMARY: &'static #rt::lost_gradient::Summary<'static> = &__SUMMARY;
                 const COST: ::core::primitive::u64 = #cost;
+                const SIZE: #rt::CodeSize = __SIZE;
                 type Callable<__L: #rt::Lanes, __M> = __Op<#rt::Context<__L>, __M>;
                 #[inline(always)]
                 fn callable<__L: #rt::Lanes, __M>(__cx: #rt::Context<__L>, __mode: __M) -> Self::Callable<__L, __M> {
@@ -88,6 +90,7 @@ impl Emitter<'_> {
                 }
             }
             #registration
+            #size
             #limit
             #(#written)*
             #(#scoped;)*
@@ -100,35 +103,5 @@ impl Emitter<'_> {
         let place = quote_spanned!(self.declaration.name.span()=>
             ::core::file!(), ::core::line!(), ::core::column!());
         quote!(#rt::register!(__Op, #helper, #place);)
-    }
-
-    /// Roughly how many vector instructions one step takes.
-    fn cost(&self) -> Size {
-        const WHILE_STEPS: u64 = 200;
-        Size::of(
-            &self.lowered.op.body.block,
-            &self.lowered.tables,
-            false,
-            &|stmt| match stmt.expr {
-                Expr::Literal(_) | Expr::Constant { index: None, .. } => Size::known(0),
-                Expr::Call(call) => call.callee.map_or_else(Size::default, |callee| {
-                    Size::symbolic(self.callee_item(callee, "COST"))
-                }),
-                Expr::While { .. } => Size::known(WHILE_STEPS),
-                _ => Size::known(1),
-            },
-        )
-    }
-
-    /// Has rustc check the size of a body whose loops run to named constants.
-    fn limit(&self) -> Option<TokenStream> {
-        let (size, span) = (
-            Size::operations(&self.lowered.op.body.block, &self.lowered.tables),
-            near(self.declaration.name.span()),
-        );
-        let message = mistake::too_long(span, MAX_OPERATIONS).to_string();
-        let fail = quote_spanned!(span=> ::core::panic!(#message));
-        (!size.symbolic.is_empty())
-            .then(|| quote!(const _: () = if #size > #MAX_OPERATIONS { #fail };))
     }
 }

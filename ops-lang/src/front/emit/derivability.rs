@@ -1,20 +1,21 @@
 //! Has rustc refuse an op whose gradient would be silently zero. See [`crate::middle::lost_gradient`].
 
 use super::{Emitter, near};
-use crate::front::flow::Flow;
-use crate::middle::lost_gradient::Passage;
+use crate::front::flow::GradientFlow;
+use crate::middle::dependence::{Edge, EdgeKind};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
 impl Emitter<'_> {
     pub(super) fn derivability(&self) -> TokenStream {
-        let (rt, flow) = (&self.rt, Flow::of(self.declaration, self.lowered));
-        let edges = flow.edges.iter().map(|&(from, to, passage)| {
-            let passage = match passage {
-                Passage::Open => quote!(Open),
-                Passage::Integer => quote!(Integer),
-                Passage::Blocked(site) => quote!(Blocked(#site)),
-                Passage::Call {
+        let (rt, flow) = (&self.rt, GradientFlow::of(self.declaration, self.lowered));
+        let edges = flow.edges.iter().map(|&Edge { from, to, kind }| {
+            let kind = match kind {
+                EdgeKind::Smooth => quote!(Smooth),
+                EdgeKind::Flat => quote!(Flat),
+                EdgeKind::Integer => quote!(Integer),
+                EdgeKind::Lost(site) => quote!(Lost(#site)),
+                EdgeKind::Call {
                     site,
                     callee,
                     arg,
@@ -24,7 +25,7 @@ impl Emitter<'_> {
                     quote!(Call { site: #site, callee: #callee, arg: #arg, field: #field })
                 }
             };
-            quote!((#from, #to, #rt::lost_gradient::Passage::#passage))
+            quote!(#rt::Edge { from: #from, to: #to, kind: #rt::EdgeKind::#kind })
         });
         let outputs = flow
             .outputs
@@ -34,7 +35,7 @@ impl Emitter<'_> {
         let callees =
             (0..self.lowered.body_callees).map(|callee| self.callee_item(callee, "SUMMARY"));
         let (
-            Flow {
+            GradientFlow {
                 nodes,
                 ruled,
                 opaque,
@@ -55,7 +56,7 @@ impl Emitter<'_> {
     }
 
     /// Fails, at the site of the loss, for the first input that loses its derivative.
-    fn check(&self, flow: &Flow) -> Option<TokenStream> {
+    fn check(&self, flow: &GradientFlow) -> Option<TokenStream> {
         let nodes = flow.nodes;
         let checks = flow.hazards.iter().map(|(arg, errors)| {
             let failures = errors.iter().map(|(site, error)| {

@@ -54,6 +54,7 @@ impl Emitter<'_> {
             Type::Param(index) => quote!(__ir::Type::Param(#index)),
             Type::Bits(index) => quote!(__ir::Type::Bits(#index)),
             Type::AsFloat(index) => quote!(__ir::Type::AsFloat(#index)),
+            Type::Variable(number) => quote!(__ir::Type::Variable(#number)),
             Type::AsInt(index) => quote!(__ir::Type::AsInt(#index)),
         }
     }
@@ -86,12 +87,9 @@ impl Emitter<'_> {
     }
 
     pub(super) fn ir_function(&self, function: &Function) -> TokenStream {
-        let (params, block, types) = (
-            function.params,
-            self.ir_block(&function.block),
-            self.ir_types(function.types),
-        );
-        quote!(__ir::Function { params: &[#(#params),*], block: #block, types: #types })
+        let (params, block) = (function.params, self.ir_block(&function.block));
+        let types = function.types.iter().map(|&ty| self.ir_type(ty));
+        quote!(__ir::Function { params: &[#(#params),*], block: #block, types: &[#(#types),*] })
     }
 
     fn ir_block(&self, block: &Block) -> TokenStream {
@@ -125,10 +123,9 @@ impl Emitter<'_> {
             Expr::Call(call) => {
                 let (callee, types, args) =
                     (option(call.callee), self.ir_types(call.types), call.args);
-                let along = option(call.along.map(|(arg, seed)| quote!((#arg, #seed))));
                 let fields = call.fields.iter().map(|&field| self.ir_field(field));
                 let number = option(call.number);
-                quote!(Call(__ir::Call { callee: #callee, number: #number, types: #types, args: &[#(#args),*], along: #along, fields: &[#(#fields),*] }))
+                quote!(Call(__ir::Call { callee: #callee, number: #number, types: #types, args: &[#(#args),*], directions: &[], is_plain: false, fields: &[#(#fields),*] }))
             }
             Expr::If {
                 condition,

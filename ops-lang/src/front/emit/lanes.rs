@@ -1,13 +1,13 @@
 //! Prints a function of the IR as Rust that is generic over lanes, for rustc to type and compile.
 
 use super::{Emitter, near, respan, tree};
-use crate::front::lower::Site;
 use crate::ir::{
-    Block, Call, Class, Expr, Field, Function, Literal, Loop, Range, Role, Stmt, Subject, Type,
-    Value,
+    Block, Class, Expr, Function, Literal, Loop, Primitive, Range, Stmt, Subject, Type, Value,
 };
+use crate::middle::demand::{Demand, OUTPUTS, Purposes};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 /// The variable that holds a value.
@@ -15,11 +15,11 @@ pub(super) fn name(value: Value) -> Ident {
     format_ident!("__v{value}")
 }
 
-fn placed(value: Value, span: Span) -> Ident {
+pub(super) fn placed(value: Value, span: Span) -> Ident {
     format_ident!("__v{value}", span = near(span))
 }
 
-fn values(values: &[Value]) -> TokenStream {
+pub(super) fn values(values: &[Value]) -> TokenStream {
     tree(
         &values
             .iter()
@@ -28,44 +28,130 @@ fn values(values: &[Value]) -> TokenStream {
     )
 }
 
+/// The type parameter of a derivative for the directions along which any of these is wanted.
+pub(super) fn directions_name(purposes: Purposes) -> Ident {
+    format_ident!("__D{purposes:x}")
+}
+
 impl Emitter<'_> {
     /// The statements of `function`, which expect the lanes in `__cx` and the parameters by [`name`].
     pub(super) fn statements(&self, function: &Function) -> TokenStream {
-        self.some_statements(function, function.block.stmts)
+        Printer::new(self, function).stmts(function.block.stmts)
     }
+}
 
-    pub(super) fn some_statements(&self, function: &Function, stmts: &[Stmt]) -> TokenStream {
-        Printer {
-            emitter: self,
+pub(super) struct Printer<'p> {
+    pub emitter: &'p Emitter<'p>,
+    pub function: &'p Function<'p>,
+    pub demand: Demand,
+    /// In a derivative, each set of purposes that has been given a [type parameter](directions_name).
+    pub named: Option<RefCell<BTreeSet<Purposes>>>,
+    /// Whether a rare branch is being printed.
+    pub is_rare: Cell<bool>,
+}
+
+impl<'p> Printer<'p> {
+    /// For a function whose results are all wanted, and whose values are all plain lanes.
+    pub fn new(emitter: &'p Emitter<'p>, function: &'p Function<'p>) -> Self {
+        let demand = Demand::of(function, &[], function.block.results);
+        Self {
+            emitter,
             function,
+            demand,
+            named: None,
+            is_rare: Cell::new(false),
         }
-        .stmts(stmts)
     }
-}
 
-struct Printer<'p> {
-    emitter: &'p Emitter<'p>,
-    function: &'p Function<'p>,
-}
+    /// For a derivative, in which a tangent holds lanes for each of its caller's directions.
+    pub fn of_derivative(
+        emitter: &'p Emitter<'p>,
+        function: &'p Function<'p>,
+        seeds: &[(Value, usize)],
+    ) -> Self {
+        let results = function.block.results;
+        let demand = Demand::of(function, seeds, &results[..results.len() / 2]);
+        Self {
+            emitter,
+            function,
+            demand,
+            named: Some(RefCell::default()),
+            is_rare: Cell::new(false),
+        }
+    }
 
-impl Printer<'_> {
-    fn stmts(&self, stmts: &[Stmt]) -> TokenStream {
+    pub fn stmts(&self, stmts: &[Stmt]) -> TokenStream {
         stmts.iter().map(|stmt| self.stmt(stmt)).collect()
     }
 
-    /// An expression for the block's results, as a tree, on the lanes that `context` leaves active.
-    fn block(&self, block: &Block, context: TokenStream) -> TokenStream {
-        let (stmts, results) = (self.stmts(block.stmts), values(block.results));
+    /// The type of the directions along which any of these is wanted.
+    pub fn directions(&self, purposes: Purposes) -> TokenStream {
+        let rt = &self.emitter.rt;
+        match &self.named {
+            _ if purposes == 0 => quote!(#rt::Off),
+            None => quote!(#rt::On),
+            Some(named) => {
+                named.borrow_mut().insert(purposes);
+                let name = directions_name(purposes);
+                quote!(#name)
+            }
+        }
+    }
+
+    /// A value in a place that has tangents from these `sources`. One that isn't a tangent is a zero.
+    pub fn widened(&self, value: Value, sources: Purposes) -> TokenStream {
+        let (rt, own, value) = (&self.emitter.rt, self.demand.sources[value], name(value));
+        if own == sources {
+            return quote!(#value);
+        }
+        let directions = self.directions(sources);
+        match own {
+            0 => quote!(#rt::tangents::zero::<#directions, _, _>(#value)),
+            _ => quote!(#rt::tangents::widen::<#directions, _, _, _>(#value)),
+        }
+    }
+
+    /// The `values`, as a tree that the `targets` can be given.
+    fn handed_to(&self, values: &[Value], targets: &[Value]) -> TokenStream {
+        let widened =
+            |(&value, &target): (&Value, &Value)| self.widened(value, self.demand.sources[target]);
+        tree(&values.iter().zip(targets).map(widened).collect::<Vec<_>>())
+    }
+
+    /// An expression for the block's results, on the lanes that `context` leaves active.
+    fn block(&self, block: &Block, targets: &[Value], context: TokenStream) -> TokenStream {
+        let (stmts, results) = (
+            self.stmts(block.stmts),
+            self.handed_to(block.results, targets),
+        );
         let context = (!block.stmts.is_empty()).then(|| quote!(let __cx = #context;));
         quote!({ #context #stmts #results })
     }
 
-    fn type_of(&self, value: Value) -> TokenStream {
+    pub fn type_of(&self, value: Value, lanes: TokenStream) -> TokenStream {
         let (rt, ty) = (
             &self.emitter.rt,
-            self.function.types[value].map_or(quote!(_), |ty| self.emitter.ty(ty)),
+            self.emitter.ty(self.function.types[value]),
         );
-        quote!(#rt::Lanewise<#ty, _>)
+        match self.demand.sources[value] {
+            0 => quote!(#rt::Lanewise<#ty, #lanes>),
+            sources => {
+                let directions = self.directions(sources);
+                quote!(#rt::Tangents<#ty, #directions, #lanes>)
+            }
+        }
+    }
+
+    /// Skips a loop or a rare branch that nothing wants. LLVM drops only plain arithmetic by itself.
+    fn if_wanted(&self, stmt: &Stmt, value: TokenStream) -> TokenStream {
+        let is_costly =
+            matches!(stmt.expr, Expr::If { rare: true, .. }) || stmt.expr.carried().is_some();
+        let purposes = self.demand.of_any(stmt.outs);
+        if !is_costly || purposes == OUTPUTS && self.named.is_none() {
+            return value;
+        }
+        let (rt, directions) = (&self.emitter.rt, self.directions(purposes));
+        quote!(if const { <#directions as #rt::Directions>::ANY } { #value } else { #rt::lanes::skipped(__cx) })
     }
 
     fn stmt(&self, stmt: &Stmt) -> TokenStream {
@@ -78,7 +164,7 @@ impl Printer<'_> {
             Expr::Call(call) => return self.call(stmt, &call, site),
             Expr::Literal(literal) => {
                 // Where the type is known, lowering has checked that the literal suits it.
-                let function = match (literal, self.function.types[stmt.outs[0]]) {
+                let function = match (literal, self.function.types[stmt.outs[0]].known()) {
                     (Literal::Float(..), None) => quote_spanned!(span=> float_literal),
                     (Literal::Int(_), None) => quote_spanned!(span=> int_literal),
                     _ => quote_spanned!(span=> literal),
@@ -92,8 +178,7 @@ impl Printer<'_> {
                     &self.emitter.lowered.tables.constants[constant],
                 );
                 if used.adapts {
-                    let ty = self.function.types[stmt.outs[0]]
-                        .map_or(quote!(_), |ty| self.emitter.ty(ty));
+                    let ty = self.emitter.ty(self.function.types[stmt.outs[0]]);
                     table = quote_spanned!(span=> #rt::lanes::adapt::<_, _, #ty>(#table));
                 }
                 match index.map(name) {
@@ -115,17 +200,26 @@ impl Printer<'_> {
                     .iter()
                     .enumerate()
                     .map(|(position, &value)| placed(value, place(position)));
-                quote_spanned!(span=> #rt::lanes::#function(#(#operands),*))
+                let module = match self.demand.sources[stmt.outs[0]] {
+                    0 => quote_spanned!(span=> lanes),
+                    _ => quote_spanned!(span=> tangents),
+                };
+                let context = matches!(primitive, Primitive::ChainMul | Primitive::ChainDiv)
+                    .then(|| quote!(__cx,));
+                quote_spanned!(span=> #rt::#module::#function(#context #(#operands),*))
             }
             Expr::If {
                 condition,
                 rare,
                 then,
                 otherwise,
-            } => self.branch(name(condition), rare, &then, &otherwise, span),
+            } => self.branch(name(condition), rare, [&then, &otherwise], stmt.outs, span),
             Expr::Match { subject, arms } => {
                 let arm = |(class, block): &(Class, Block)| {
-                    (self.is_in(subject, *class), self.block(block, quote!(__cx)))
+                    (
+                        self.is_in(subject, *class),
+                        self.block(block, stmt.outs, quote!(__cx)),
+                    )
                 };
                 let mut arms = arms.iter().rev().map(arm);
                 let last = arms.next().map(|arm| arm.1).unwrap_or_default();
@@ -141,11 +235,13 @@ impl Printer<'_> {
             } => self.for_loop(range, counter, &carried),
             Expr::While { condition, carried } => self.while_loop(&condition, &carried),
         };
-        let (outs, types) = (
-            values(stmt.outs),
-            stmt.outs.iter().map(|&out| self.type_of(out)),
-        );
-        let (outs, types) = (respan(outs, span), tree(&types.collect::<Vec<_>>()));
+        let value = self.if_wanted(stmt, value);
+        let types: Vec<_> = stmt
+            .outs
+            .iter()
+            .map(|&out| self.type_of(out, quote!(_)))
+            .collect();
+        let (outs, types) = (respan(values(stmt.outs), span), tree(&types));
         quote_spanned!(span=> let #outs: #types = #value;)
     }
 
@@ -169,105 +265,24 @@ impl Printer<'_> {
         }
     }
 
-    fn call(&self, stmt: &Stmt, call: &Call, site: &Site) -> TokenStream {
-        let (rt, span) = (
-            respan(self.emitter.rt.clone(), near(site.span)),
-            near(site.span),
-        );
-        let (callee, updated): (_, Vec<_>) = match call.callee {
-            Some(callee) => (
-                self.emitter.callee_declared(callee),
-                site.operands.iter().map(|operand| operand.1).collect(),
-            ),
-            None => (
-                quote!(<__Op as #rt::Declared>),
-                self.emitter
-                    .signature
-                    .args
-                    .iter()
-                    .map(|arg| arg.role == Role::Updated)
-                    .collect(),
-            ),
-        };
-        let mode = match call.along {
-            Some((arg, seed)) => {
-                let seed = name(seed);
-                quote!(#rt::Along::<#arg, _, _>(#seed))
-            }
-            None => quote!(#rt::Primal),
-        };
-        let args =
-            call.args
-                .iter()
-                .zip(&updated)
-                .enumerate()
-                .map(|(position, (&arg, &updated))| {
-                    let place = site
-                        .operands
-                        .get(position)
-                        .map_or(site.span, |operand| operand.0);
-                    let arg = placed(arg, place);
-                    if updated {
-                        respan(quote!(#rt::Mut(#arg)), near(place))
-                    } else {
-                        quote!(#arg)
-                    }
-                });
-        let types = call
-            .types
-            .iter()
-            .map(|ty| ty.map_or(quote!(_), |ty| self.emitter.ty(ty)));
-        let types = (!call.types.is_empty()).then(|| quote_spanned!(span=> ::<#(#types),*>));
-        let arity = site.arity.filter(|_| call.callee.is_some()).map(|arity| {
-            let items = vec![quote_spanned!(span=> _); arity];
-            quote_spanned!(span=> let (#(#items,)*) = __call.0;)
-        });
-        let outs = stmt.outs.iter().zip(call.fields).map(|(&out, field)| {
-            let member = |index: usize| syn::Index {
-                index: index as u32,
-                span,
-            };
-            let read = match *field {
-                Field::Whole => quote_spanned!(span=> __call.0),
-                Field::Item(item) => {
-                    let item = member(item);
-                    quote_spanned!(span=> (__call.0).#item)
-                }
-                Field::Updated(arg) => {
-                    let item = member(updated[..arg].iter().filter(|&&updated| updated).count());
-                    quote_spanned!(span=> (__call.1).#item)
-                }
-            };
-            let (out, ty) = (placed(out, site.span), respan(self.type_of(out), span));
-            quote_spanned!(span=> let #out: #ty = #read;)
-        });
-        let context = match (call.callee, call.number) {
-            (Some(callee), Some(number)) => self.emitter.callee_context(callee, number),
-            _ => quote!(__cx),
-        };
-        let receiver = quote_spanned!(span=> let __callee = #callee::callable(#context, #mode););
-        quote_spanned!(span=> #receiver let __call = __callee.call #types(#(#args),*); #arity #(#outs)*)
-    }
-
     fn branch(
         &self,
         condition: Ident,
         rare: bool,
-        then: &Block,
-        otherwise: &Block,
+        [then, otherwise]: [&Block; 2],
+        outs: &[Value],
         span: Span,
     ) -> TokenStream {
         let rt = respan(self.emitter.rt.clone(), span);
         let condition = Ident::new(&condition.to_string(), span);
-        let otherwise = self.block(otherwise, quote!(__cx.unless(__condition)));
+        let otherwise = self.block(otherwise, outs, quote!(__cx.unless(__condition)));
         let merge = if rare {
-            let (captured, then) = (
-                values(&free_values(then.stmts, then.results)),
-                self.block(then, quote!(__lane)),
-            );
+            let (captured, was_rare) = (values(&then.free_values()), self.is_rare.replace(true));
+            let then = self.block(then, outs, quote!(__lane));
+            self.is_rare.set(was_rare);
             quote!(#rt::lanes::rarely(__cx.when(__condition), #captured, #otherwise, |__lane, #captured| #then))
         } else {
-            let then = self.block(then, quote!(__cx.when(__condition)));
+            let then = self.block(then, outs, quote!(__cx.when(__condition)));
             quote_spanned!(span=> #rt::lanes::select(__condition, #then, #otherwise))
         };
         quote_spanned!(span=> {
@@ -284,8 +299,12 @@ impl Printer<'_> {
             range.inclusive,
             range.reversed,
         );
-        let (init, state, counter) = (values(carried.init), values(carried.state), name(counter));
-        let step = self.block(&carried.body, quote!(__cx));
+        let (init, state, counter) = (
+            self.handed_to(carried.init, carried.state),
+            values(carried.state),
+            name(counter),
+        );
+        let step = self.block(&carried.body, carried.state, quote!(__cx));
         quote!({
             let mut __state = #init;
             let mut __steps = #rt::lanes::Steps::new(#start, #end, #inclusive, #reversed);
@@ -301,8 +320,8 @@ impl Printer<'_> {
         let rt = &self.emitter.rt;
         let (init, state) = (values(carried.init), values(carried.state));
         let (condition, step) = (
-            self.block(condition, quote!(__looping)),
-            self.block(&carried.body, quote!(__looping)),
+            self.block(condition, condition.results, quote!(__looping)),
+            self.block(&carried.body, carried.state, quote!(__looping)),
         );
         quote!({
             let mut __state = #init;
@@ -317,24 +336,4 @@ impl Printer<'_> {
             }
         })
     }
-}
-
-/// The values that statements and their results read, and that they don't define.
-pub(super) fn free_values(stmts: &[Stmt], results: &[Value]) -> Vec<Value> {
-    let block = Block { stmts, results };
-    let mut read: BTreeSet<_> = block.results.iter().copied().collect();
-    let mut defined = BTreeSet::new();
-    block.walk(&mut |stmt| {
-        read.extend(stmt.expr.operands());
-        read.extend(stmt.expr.blocks().iter().flat_map(|block| block.results));
-        defined.extend(stmt.outs);
-        match stmt.expr {
-            Expr::For {
-                counter, carried, ..
-            } => defined.extend(carried.state.iter().chain([&counter])),
-            Expr::While { carried, .. } => defined.extend(carried.state),
-            _ => {}
-        }
-    });
-    read.difference(&defined).copied().collect()
 }

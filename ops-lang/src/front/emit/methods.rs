@@ -102,6 +102,7 @@ impl Emitter<'_> {
         let rt = &self.rt;
         match ty {
             Type::Concrete(dtype) => self.dtype(dtype),
+            Type::Variable(_) => unreachable!("a signature has no type variables"),
             Type::Bits(index) => {
                 let param = &params[index];
                 quote!(<#rt::Compute<#param> as #rt::Scalar>::Bits)

@@ -5,14 +5,16 @@
 
 mod callable;
 mod callees;
+mod calls;
 mod checks;
 mod constants;
 mod definition;
 mod derivability;
-mod hoist;
 mod ir;
+mod kernel;
 mod lanes;
 mod methods;
+mod size;
 mod test_calls;
 mod tests;
 
@@ -140,13 +142,14 @@ impl Emitter<'_> {
         }
     }
 
-    /// The Rust type that a body computes in.
+    /// The Rust type that a body computes in. rustc infers a variable.
     fn ty(&self, ty: Type) -> TokenStream {
         let rt = &self.rt;
         let param = |index: usize| &self.declaration.generics[index].name;
         let (param, item) = match ty {
             Type::Concrete(dtype) => return self.dtype(dtype.compute()),
             Type::Param(index) => return param(index).to_token_stream(),
+            Type::Variable(_) => return quote!(_),
             Type::Bits(index) => (param(index), quote!(Bits)),
             Type::AsFloat(index) => (param(index), quote!(AsFloat)),
             Type::AsInt(index) => (param(index), quote!(AsInt)),

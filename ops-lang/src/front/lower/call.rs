@@ -167,8 +167,7 @@ impl Lowerer<'_, '_> {
                 number,
                 types,
                 args,
-                along: None,
-                fields: &[],
+                ..ir::Call::default()
             }),
         );
         let block = self.builder.open.len() - 1;

@@ -10,9 +10,7 @@ use crate::front::nesting::{find_cfg, find_word};
 use crate::front::{MAX_OPERATIONS, mistake};
 use crate::ir::storage::Storage;
 use crate::ir::uses::Uses;
-use crate::ir::{self, Class, Function, Op, Primitive, Role, Rule, Subject, Type, Value};
-use crate::middle::differentiate::unless_still;
-use crate::middle::forms::call_self;
+use crate::ir::{self, Class, Function, Op, Role, Rule, Subject, Type, Value};
 use bumpalo::Bump;
 use quote::ToTokens;
 use syn::ext::IdentExt;
@@ -23,6 +21,9 @@ pub(in crate::front) fn lower<'a>(
     declaration: &Declaration,
 ) -> Result<Lowered<'a>> {
     let mut tables = Tables::default();
+    if !declaration.attributes.requirements.is_empty() {
+        tables.uses.insert(Uses::REQUIREMENTS);
+    }
     let body = Lowerer::new(arena, declaration, &mut tables).main()?;
     if Size::operations(&body.block, &tables).known > MAX_OPERATIONS {
         return Err(mistake::too_long(&declaration.name, MAX_OPERATIONS));
@@ -37,8 +38,7 @@ pub(in crate::front) fn lower<'a>(
         .collect::<Result<_>>()?;
     let requirements = Lowerer::new(arena, declaration, &mut tables).requirements()?;
     Ok(Lowered {
-        op: op(arena, declaration, body, &rules),
-        requirements,
+        op: op(arena, declaration, body, &rules, requirements),
         tables,
         body_callees,
         body_uses,
@@ -68,8 +68,7 @@ pub(in crate::front) fn stub<'a>(arena: &'a Bump, declaration: &Declaration) -> 
     );
     let requirements = zeros(&[], &[Role::Param]);
     Lowered {
-        op: op(arena, declaration, body, &[]),
-        requirements,
+        op: op(arena, declaration, body, &[], requirements),
         tables,
         body_callees: 0,
         body_uses: Uses::NONE,
@@ -81,12 +80,21 @@ fn op<'a>(
     declaration: &Declaration,
     body: Function<'a>,
     rules: &[Rule<'a>],
+    requirements_hold: Function<'a>,
 ) -> Op<'a> {
+    let texts = declaration
+        .attributes
+        .requirements
+        .iter()
+        .take(requirements_hold.block.results.len());
     Op {
         name: arena.alloc_str(&declaration.name.unraw().to_string()),
         signature: declaration.signature(arena),
         body,
         rules: arena.alloc_slice_copy(rules),
+        requirements: arena
+            .alloc_slice_fill_iter(texts.map(|requirement| &*arena.alloc_str(&requirement.1))),
+        requirements_hold,
         no_grad: declaration.attributes.no_grad,
         rounds_scalars: declaration.attributes.round_scalars,
         callees: &[],
@@ -235,16 +243,15 @@ impl<'a> Lowerer<'a, '_> {
                 self.refined[param] = Type::AsFloat(param);
             }
         }
-        let mut params = self.params();
-        self.declare_arguments(&params);
+        let args = self.params();
+        let returned = self.builder.values(signature.returns.iter().copied());
+        self.declare_arguments(&args);
         let out = find_word(grad.slope.to_token_stream(), &|word| word == "out");
         if let Some(out) =
             out.filter(|out| self.declaration.args.iter().all(|arg| arg.name != *out))
         {
             self.at(out.span());
-            let outs = call_self(&mut self.builder, &signature, &params, None)
-                .into_iter()
-                .zip(signature.returns);
+            let outs = returned.iter().copied().zip(signature.returns);
             let outs: Vec<_> = outs
                 .map(|(value, &ty)| {
                     let value = self.retype(value, ty, self.refine(ty));
@@ -255,30 +262,11 @@ impl<'a> Lowerer<'a, '_> {
         }
         let (model, span) = (self.model(&float_types), anchor(&grad.slope));
         let slopes = self.expression(&grad.slope, Position::Operand)?;
-        let mut slopes = self.conform(&model, slopes, span)?.values().into_iter();
-
-        let seed = self.builder.value(Some(ty));
-        params.push(seed);
-        self.at(span);
-        let mut results = Vec::new();
-        for &ty in signature.returns {
-            let (refined, b) = (self.refine(ty), &mut self.builder);
-            results.push(
-                match signature.may_be_float(ty).then(|| slopes.next()).flatten() {
-                    Some(slope) => {
-                        let seed = b.primitive(Some(refined), Primitive::CastTangent, &[seed]);
-                        let product = b.uniform(Primitive::Mul, &[seed, slope]);
-                        let tangent = unless_still(b, seed, product);
-                        b.primitive(Some(ty), Primitive::CastTangent, &[tangent])
-                    }
-                    None => b.zero(Some(ty)),
-                },
-            );
-        }
+        let slopes = self.conform(&model, slopes, span)?.values();
         Ok(Rule {
             arg: grad.arg,
             surrogate: grad.surrogate,
-            tangent: self.finish(&params, &results)?,
+            slopes: self.finish(&[args, returned].concat(), &slopes)?,
         })
     }
 

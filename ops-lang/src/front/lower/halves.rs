@@ -15,7 +15,7 @@ use std::collections::HashMap;
 use syn::Result;
 
 /// What a call's types and values are stored as, so far as that shows without its callee.
-#[derive(Default)]
+#[derive(Default, PartialEq, Eq, Hash)]
 pub(in crate::front) struct CallStorage {
     pub callee: usize,
     pub explicit: Vec<Option<Storage>>,
@@ -55,7 +55,7 @@ impl Lowerer<'_, '_> {
     /// What a value was declared as, or has from its operands.
     fn storage_of(&self, value: Value) -> Option<Storage> {
         let declared = self.storage.get(&value).copied();
-        declared.or(self.builder.types[value].map(Storage::of))
+        declared.or(self.builder.types[value].known().map(Storage::of))
     }
 
     pub fn inherit_storage(&mut self, out: Value, operands: &[Operand]) {

@@ -1,10 +1,10 @@
 //! Works out the types that can be known without rustc, so that most mistakes get our own errors.
 
 use super::Lowerer;
+use super::unifier::Unifier;
 use crate::DType;
 use crate::front::mistake;
 use crate::ir::{Class, Function, Literal, Type, Value};
-use crate::middle::unify::Unifier;
 use proc_macro2::Span;
 use std::collections::HashSet;
 use syn::Result;
@@ -64,7 +64,7 @@ impl<'a> Lowerer<'a, '_> {
     pub fn unifier(&mut self) -> &mut Unifier<Type> {
         let unifier = &mut self.inference.unifier;
         for &ty in &self.builder.types[unifier.len()..] {
-            unifier.add(ty);
+            unifier.add(ty.known());
         }
         unifier
     }
@@ -116,6 +116,7 @@ impl<'a> Lowerer<'a, '_> {
             Type::Param(index) | Type::AsFloat(index) | Type::AsInt(index) => {
                 generics[index].name.to_string()
             }
+            Type::Variable(_) => "_".into(),
             Type::Bits(index) => format!("{}::Bits", generics[index].name),
         }
     }
@@ -154,18 +155,24 @@ impl<'a> Lowerer<'a, '_> {
             }
         }
         self.describe_calls();
-        let types = (0..self.builder.types.len())
-            .map(|value| self.type_of(value))
-            .collect();
-        self.builder.types = types;
+        let (first, count) = (self.tables.type_variables, self.builder.types.len());
+        self.tables.type_variables += count;
+        for value in 0..count {
+            let variable = Type::Variable(first + self.unifier().root(value));
+            self.builder.types[value] = self.type_of(value).unwrap_or(variable);
+        }
         let combined = self.keep_constants(results)?;
         for (value, literal, span) in literals {
-            if let Some(ty) = self.builder.types[value].filter(|_| !combined.contains(&value)) {
+            if let Some(ty) = self.builder.types[value]
+                .known()
+                .filter(|_| !combined.contains(&value))
+            {
                 self.check_literal_range(literal, ty, span)?;
             }
         }
         self.tables.indices.push(self.indices);
-        Ok(self.builder.finish(params, results))
+        let (arena, function) = (self.builder.arena, self.builder.finish(params, results));
+        Ok(self.tables.merge_repeats(arena, function))
     }
 
     fn type_bits(&mut self) -> Result<()> {

@@ -11,9 +11,11 @@ mod literal;
 mod method;
 mod operator;
 mod place;
+mod repeats;
 mod repetition;
 mod shape;
 mod size;
+mod unifier;
 mod variable;
 
 use super::declaration::Declaration;
@@ -36,8 +38,6 @@ pub(super) use size::Size;
 pub(super) struct Lowered<'a> {
     /// Its `callees` and `constants` are empty: [`Tables`] has them as tokens.
     pub op: Op<'a>,
-    /// From the parameters to whether each `#[require]` holds.
-    pub requirements: Function<'a>,
     pub tables: Tables<'a>,
     /// How many of the callees, from the first, the body itself calls.
     pub body_callees: usize,
@@ -61,6 +61,8 @@ pub(super) struct Tables<'a> {
     pub calls: Vec<CallStorage>,
     /// How many [open](crate::ir::storage::Slot::Open) types the calls have.
     pub open_types: usize,
+    /// The first number that no [`Type::Variable`] has.
+    pub type_variables: usize,
     /// What the functions so far do themselves.
     pub uses: Uses,
 }

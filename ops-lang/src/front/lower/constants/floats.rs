@@ -3,7 +3,7 @@
 //! With an `f64` constant in it, it is worked out in f64, as in Rust. So is any that would leave the range of
 //! f32 on the way. rustc does the working, so that a device needs no f64 for it.
 
-use super::{Rewrite, values_read};
+use super::Rewrite;
 use crate::DType;
 use crate::front::lower::{Constant, Definition, Lowerer};
 use crate::front::names::{self, Method};
@@ -105,17 +105,17 @@ impl<'a> Pass<'_, 'a, '_> {
         }
         match self.term(stmt) {
             Some(term) => drop(self.terms.insert(stmt.outs[0], term)),
-            None => self.met.extend(values_read(stmt)),
+            None => self.met.extend(stmt.expr.reads()),
         }
     }
 
     fn term(&self, stmt: &Stmt<'a>) -> Option<Term<'a>> {
         let &[out] = stmt.outs else { return None };
         let ty = self.lowerer.builder.types[out];
-        if ty.is_some_and(|ty| {
-            !ty.class(self.lowerer.signature.generics)
-                .contains(DType::F32)
-        }) {
+        if !ty
+            .class(self.lowerer.signature.generics)
+            .contains(DType::F32)
+        {
             return None;
         }
         let is_uniform = |name| {
@@ -178,7 +178,7 @@ impl<'a> Pass<'_, 'a, '_> {
 
     /// Literals alone, in a type that is written out as f32, are Rust's own arithmetic.
     fn needs_f64(&self, value: Value) -> bool {
-        let is_written_out = matches!(self.lowerer.builder.types[value], Some(Type::Concrete(_)));
+        let is_written_out = matches!(self.lowerer.builder.types[value], Type::Concrete(_));
         let is_wide = |term: &Term| {
             term.rounds && (term.has_constant || term.leaves_range && !is_written_out)
         };

@@ -4,7 +4,7 @@
 //! take the result at its own value. Sums, products and the other bit operations may as well wrap it first.
 //! What it is handed on to is left to [`crate::middle::overflow`].
 
-use super::{Rewrite, values_read};
+use super::Rewrite;
 use crate::DType;
 use crate::front::lower::Lowerer;
 use crate::front::lower::infer::BOOL;
@@ -97,7 +97,7 @@ impl<'a, 'd> Rewrite<'a, 'd> for Pass<'_, 'a, 'd> {
                     Add | Sub | Mul | Neg | And | Or | Xor | Not
                 ))
             ) {
-                self.hand_on(&values_read(&stmt));
+                self.hand_on(&stmt.expr.reads());
             }
             self.lowerer.builder.push(stmt.outs, stmt.expr);
         }
@@ -109,10 +109,10 @@ impl<'a> Pass<'_, 'a, '_> {
     /// has Rust's own rules.
     fn lacking(&self, value: Value, wholes: &[i128]) -> Class {
         let possible = match self.lowerer.builder.types[value] {
-            Some(Type::Concrete(_)) => NO_TYPE,
-            Some(Type::Bits(_)) => Class::among(|dtype| dtype == DType::U32 || dtype == DType::U64),
-            Some(ty) => ty.class(self.lowerer.signature.generics),
-            None => Class::Int,
+            Type::Concrete(_) => NO_TYPE,
+            Type::Bits(_) => Class::among(|dtype| dtype == DType::U32 || dtype == DType::U64),
+            Type::Variable(_) => Class::Int,
+            ty => ty.class(self.lowerer.signature.generics),
         };
         Class::among(|dtype| {
             possible.contains(dtype) && wholes.iter().any(|&whole| !dtype.holds(whole))
@@ -227,8 +227,7 @@ impl<'a> Pass<'_, 'a, '_> {
             (_, Some("clamp")) => Some(wholes[0].max(wholes[1]).min(wholes[2])),
             _ => evaluate(operation, wholes),
         };
-        let is_kept =
-            |&result: &i128| !matches!(ty, Some(Type::Concrete(dtype)) if !dtype.holds(result));
+        let is_kept = |&result: &i128| !matches!(ty, Type::Concrete(dtype) if !dtype.holds(result));
         let Some(result) = result.filter(is_kept) else {
             return false;
         };
@@ -305,7 +304,7 @@ impl<'a> Pass<'_, 'a, '_> {
 }
 
 impl<'a> Lowerer<'a, '_> {
-    fn whole(&mut self, ty: Option<Type>, whole: i128) -> Value {
+    fn whole(&mut self, ty: impl Into<Option<Type>>, whole: i128) -> Value {
         self.builder.define(ty, Expr::Literal(Literal::Int(whole)))
     }
 

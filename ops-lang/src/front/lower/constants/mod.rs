@@ -7,7 +7,7 @@ mod floats;
 mod integers;
 
 use super::Lowerer;
-use crate::ir::{Block, Class, Expr, Loop, Stmt, Subject, Value};
+use crate::ir::{Block, Class, Expr, Stmt, Subject, Value};
 use std::collections::HashSet;
 use syn::Result;
 
@@ -40,7 +40,8 @@ trait Rewrite<'a: 'd, 'd> {
         self.lowerer().builder.begin();
         for stmt in stmts {
             self.enter(stmt);
-            let expr = self.within(stmt.expr);
+            let arena = self.lowerer().builder.arena;
+            let expr = stmt.expr.map_blocks(arena, |block| self.block(block));
             self.lowerer().builder.site = stmt.site;
             self.stmt(Stmt { expr, ..*stmt });
         }
@@ -50,38 +51,6 @@ trait Rewrite<'a: 'd, 'd> {
         self.stmts(block.stmts);
         self.lowerer().builder.end_block(block.results)
     }
-
-    fn within(&mut self, mut expr: Expr<'a>) -> Expr<'a> {
-        match &mut expr {
-            Expr::If {
-                then, otherwise, ..
-            } => {
-                *then = self.block(*then);
-                *otherwise = self.block(*otherwise);
-            }
-            Expr::Match { arms, .. } => {
-                let rewritten: Vec<_> = arms.iter().map(|arm| (arm.0, self.block(arm.1))).collect();
-                *arms = self.lowerer().builder.list(&rewritten);
-            }
-            Expr::For {
-                carried: Loop { body, .. },
-                ..
-            } => *body = self.block(*body),
-            Expr::While { condition, carried } => {
-                *condition = self.block(*condition);
-                carried.body = self.block(carried.body);
-            }
-            Expr::Literal(_) | Expr::Constant { .. } | Expr::Primitive(..) | Expr::Call(_) => {}
-        }
-        expr
-    }
-}
-
-/// The values that a statement reads, with those that its blocks hand on.
-fn values_read(stmt: &Stmt) -> Vec<Value> {
-    let blocks = stmt.expr.blocks();
-    let results = blocks.iter().flat_map(|block| block.results).copied();
-    stmt.expr.operands().into_iter().chain(results).collect()
 }
 
 /// Gives the value of one arm, in a block of its own.

@@ -1,7 +1,7 @@
 //! Groups values that must share a type.
 
 /// Disjoint sets of variables, each with the type of its members once that is known.
-pub(crate) struct Unifier<T> {
+pub(in crate::front) struct Unifier<T> {
     parents: Vec<usize>,
     types: Vec<Option<T>>,
 }

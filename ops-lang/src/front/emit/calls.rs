@@ -1,0 +1,168 @@
+//! Prints a call of an op, as Rust that is generic over lanes.
+
+use super::lanes::{Printer, name, placed, values};
+use super::{near, respan, tree};
+use crate::front::lower::Site;
+use crate::ir::{Call, Field, Role, Stmt, Value};
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+
+impl Printer<'_> {
+    pub(super) fn call(&self, stmt: &Stmt, call: &Call, site: &Site) -> TokenStream {
+        let span = near(site.span);
+        let rt = respan(self.emitter.rt.clone(), span);
+        let (callee, updated): (_, Vec<_>) = match call.callee {
+            Some(callee) => (
+                self.emitter.callee_declared(callee),
+                site.operands.iter().map(|operand| operand.1).collect(),
+            ),
+            None => (
+                quote!(<__Op as #rt::Declared>),
+                self.emitter
+                    .signature
+                    .args
+                    .iter()
+                    .map(|arg| arg.role == Role::Updated)
+                    .collect(),
+            ),
+        };
+        let args =
+            call.args
+                .iter()
+                .zip(&updated)
+                .enumerate()
+                .map(|(position, (&arg, &updated))| {
+                    let place = site
+                        .operands
+                        .get(position)
+                        .map_or(site.span, |operand| operand.0);
+                    let arg = placed(arg, place);
+                    if updated {
+                        respan(quote!(#rt::Mut(#arg)), near(place))
+                    } else {
+                        quote!(#arg)
+                    }
+                });
+        let types = call
+            .types
+            .iter()
+            .map(|ty| ty.map_or(quote!(_), |ty| self.emitter.ty(ty)));
+        let types = (!call.types.is_empty()).then(|| quote_spanned!(span=> ::<#(#types),*>));
+        let arity = site.arity.filter(|_| call.callee.is_some()).map(|arity| {
+            let items = vec![quote_spanned!(span=> _); arity];
+            quote_spanned!(span=> let (#(#items,)*) = __call.0;)
+        });
+        let (results, tangents) = stmt.outs.split_at(call.fields.len());
+        let outs = call.fields.iter().enumerate().map(|(slot, &field)| {
+            let (out, ty) = (
+                placed(results[slot], site.span),
+                respan(self.type_of(results[slot], quote!(_)), span),
+            );
+            let read = read_field(0, field, &updated, span);
+            let tangents: Vec<_> = tangents
+                .iter()
+                .copied()
+                .skip(slot)
+                .step_by(results.len())
+                .collect();
+            let tangents = (!tangents.is_empty())
+                .then(|| self.unpack(&tangents, read_field(2, field, &updated, span)));
+            quote_spanned!(span=> let #out: #ty = #read; #tangents)
+        });
+        let mut context = match (call.callee, call.number) {
+            (Some(callee), Some(number)) => self.emitter.callee_context(callee, number),
+            _ => quote!(__cx),
+        };
+        context.extend(call.is_plain.then(|| quote!(.in_plain_arithmetic())));
+        let request = self.request(call, results);
+        let receiver = quote_spanned!(span=> let __callee = #callee::callable(#context, #request););
+        quote_spanned!(span=> #receiver let __call = __callee.call #types(#(#args),*); #arity #(#outs)*)
+    }
+
+    /// Says whether the `results` are wanted, whether the call may stay a call, and what the seeds are.
+    fn request(&self, call: &Call, results: &[Value]) -> TokenStream {
+        let (rt, wanted) = (
+            &self.emitter.rt,
+            self.directions(self.demand.of_any(results)),
+        );
+        let outlines = match (call.callee, self.is_rare.get()) {
+            (None, is_rare) => quote!(#is_rare),
+            (Some(_), false) => quote!({ __SIZE.outlines }),
+            (Some(_), true) => quote!({ __SIZE.outlines_in_rare_branches }),
+        };
+        let seeded = if call.directions.is_empty() {
+            0
+        } else {
+            call.args.len()
+        };
+        let seeds = (0..seeded).rev().fold(quote!(()), |rest, arg| {
+            let seeds: Vec<_> = call.directions.iter().map(|seeds| seeds[arg]).collect();
+            let first = self.pack(&seeds);
+            quote!((#first, #rest))
+        });
+        quote!(#rt::request::<#wanted, _, #outlines>(#seeds))
+    }
+
+    /// An argument's tangents as one value. In a derivative they are that already.
+    fn pack(&self, seeds: &[Option<Value>]) -> TokenStream {
+        let rt = &self.emitter.rt;
+        match seeds {
+            _ if seeds.iter().all(Option::is_none) => quote!(()),
+            [Some(seed)] if self.named.is_some() => quote::ToTokens::into_token_stream(name(*seed)),
+            _ => {
+                let (directions, lanes) = self.sparse_tree(seeds);
+                quote!(#rt::tangents::pack::<#directions, _, _>(__cx, #lanes))
+            }
+        }
+    }
+
+    /// The directions that have a seed, and those seeds, in the shape of [`tree`].
+    fn sparse_tree(&self, seeds: &[Option<Value>]) -> (TokenStream, TokenStream) {
+        let rt = &self.emitter.rt;
+        match seeds {
+            _ if seeds.iter().all(Option::is_none) => (quote!(#rt::Off), quote!(())),
+            &[Some(seed)] => (quote!(#rt::On), values(&[seed])),
+            _ => {
+                let (left, right) = seeds.split_at(seeds.len() / 2);
+                let (left, right) = (self.sparse_tree(left), self.sparse_tree(right));
+                (tree(&[left.0, right.0]), tree(&[left.1, right.1]))
+            }
+        }
+    }
+
+    /// Defines the `tangents` of one of a callee's outputs.
+    fn unpack(&self, tangents: &[Value], read: TokenStream) -> TokenStream {
+        let (rt, names) = (&self.emitter.rt, values(tangents));
+        let types = tree(
+            &tangents
+                .iter()
+                .map(|&tangent| self.type_of(tangent, quote!(_)))
+                .collect::<Vec<_>>(),
+        );
+        if self.named.is_some() {
+            return quote!(let #names: #types = #rt::tangents::widen(#read););
+        }
+        let all = tree(&vec![quote!(#rt::On); tangents.len()]);
+        quote!(let #names: #types = #rt::tangents::unpack::<#all, _, _, _>(#read);)
+    }
+}
+
+/// A call gives its returned values, then its updated arguments, and then the tangents of each, in one tuple.
+fn read_field(returned: usize, field: Field, updated: &[bool], span: Span) -> TokenStream {
+    let member = |index: usize| syn::Index {
+        index: index as u32,
+        span,
+    };
+    let (part, item) = match field {
+        Field::Whole => (member(returned), None),
+        Field::Item(item) => (member(returned), Some(member(item))),
+        Field::Updated(arg) => (
+            member(returned + 1),
+            Some(member(updated[..arg].iter().filter(|&&is| is).count())),
+        ),
+    };
+    match item {
+        Some(item) => quote_spanned!(span=> (__call.#part).#item),
+        None => quote_spanned!(span=> __call.#part),
+    }
+}

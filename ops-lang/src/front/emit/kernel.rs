@@ -1,0 +1,150 @@
+//! One step of the CPU's loop, for each form.
+
+use super::lanes::{Printer, name, values};
+use super::{Emitter, inline_when_optimised};
+use crate::ir::form::Form;
+use crate::ir::{Call, Function, Role, Value};
+use crate::middle::forms::{self, Style};
+use crate::middle::{hoist, pullback};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+impl Emitter<'_> {
+    /// A helper has them only for its tests.
+    pub(super) fn kernels(&self) -> TokenStream {
+        let only_for_tests = self.declaration.helper.then(|| quote!(#[cfg(test)]));
+        let kernels = self.forms().iter().map(|&form| self.kernel(form));
+        let requirements = self.requirements();
+        quote!(#requirements #(#only_for_tests #kernels)*)
+    }
+
+    fn kernel(&self, form: Form) -> TokenStream {
+        let (rt, inline) = (&self.rt, inline_when_optimised());
+        let (generics, form_type) = (self.compute_generics(form), self.form_type(form));
+        let function = forms::function(self.arena, &self.lowered.op, form, Style::default());
+        let (params, inputs) = hoist::params_and_inputs(&function, form.of(&self.signature));
+        let type_list = |values: &[Value]| {
+            self.type_list(values.iter().map(|&value| self.ty(function.types[value])))
+        };
+        let [param_list, input_list, output_list] =
+            [&params, &inputs, function.block.results].map(type_list);
+        let (params, inputs) = (values(&params), values(&inputs));
+        let (types, statements) = (self.generic_names(), self.statements(&function));
+        let type_list = self.type_list(types.clone());
+        let unmet = (!self.lowered.op.requirements.is_empty())
+            .then(|| quote!(const UNMET: #rt::Requirements = __unmet::<#(#types),*>;));
+        let (prepared, outputs) = (self.prepared(form), self.outputs(&function, form));
+        quote! {
+            impl<#generics> #rt::Kernel<#form_type, #type_list> for __Op {
+                type Params = #param_list;
+                type Inputs = #input_list;
+                type Outputs = #output_list;
+                #unmet
+                #prepared
+                #inline
+                fn step<__L: #rt::Lanes>(
+                    __cx: #rt::Context<__L>,
+                    #params: <#param_list as #rt::TypeList>::Values<__L>,
+                    #inputs: <#input_list as #rt::TypeList>::Values<__L>,
+                ) -> <#output_list as #rt::TypeList>::Values<__L> {
+                    #statements
+                    #outputs
+                }
+            }
+        }
+    }
+
+    /// `Kernel::prepared`, if there is anything to gain.
+    fn prepared(&self, form: Form) -> Option<TokenStream> {
+        self.signature.with_role(Role::Param).next()?;
+        let (rt, inline) = (&self.rt, inline_when_optimised());
+        let style = Style {
+            is_spliced: true,
+            is_plain: false,
+        };
+        let function = forms::function(self.arena, &self.lowered.op, form, style);
+        // Only the methods of numbers are known here to end.
+        let is_method = |call: &Call| call.callee.is_some() && call.number.is_none();
+        let hoisted = Some(hoist::split(
+            self.arena,
+            &function,
+            form.of(&self.signature),
+            &is_method,
+        ))
+        .filter(|parts| parts.is_costly)?;
+        let (params, inputs) = hoist::params_and_inputs(&function, form.of(&self.signature));
+        let (params, inputs, outputs) = (
+            values(&params),
+            values(&inputs),
+            self.outputs(&function, form),
+        );
+        let printer = Printer::new(self, &function);
+        let (setup, element) = (
+            printer.stmts(hoisted.setup),
+            printer.stmts(hoisted.element.stmts),
+        );
+        Some(quote! {
+            #inline
+            fn prepared<__L: #rt::Lanes>(
+                __cx: #rt::Context<__L>,
+                #params: <Self::Params as #rt::TypeList>::Values<__L>,
+            ) -> impl ::core::ops::Fn(<Self::Inputs as #rt::TypeList>::Values<__L>) -> <Self::Outputs as #rt::TypeList>::Values<__L> {
+                #setup
+                #inline
+                move |#inputs: <Self::Inputs as #rt::TypeList>::Values<__L>| {
+                    #element
+                    #outputs
+                }
+            }
+        })
+    }
+
+    /// A fast loop multiplies tangents plainly, and so must leave a NaN gradient to the full loop. An op that checks
+    /// their range does so already, and a slope that is written out isn't multiplied until `dy`.
+    fn outputs(&self, function: &Function, form: Form) -> TokenStream {
+        let (rt, op, results) = (&self.rt, &self.lowered.op, function.block.results);
+        let is_written_out = || {
+            op.signature
+                .float_inputs()
+                .iter()
+                .all(|&arg| op.rule(arg).is_some())
+        };
+        let is_exact = match form {
+            Form::Value => true,
+            Form::Grad if is_written_out() => true,
+            Form::Grad | Form::Backward => pullback::may_leave_range(self.arena, op),
+        };
+        let watched = results.iter().filter(|_| !is_exact).copied().map(name);
+        let results = values(results);
+        quote!(#(#rt::lanes::watch_for_nan(__cx, #watched);)* #results)
+    }
+
+    /// A function from the parameters to the text of the first `#[require]` that they break.
+    fn requirements(&self) -> Option<TokenStream> {
+        let (rt, generics, function) = (
+            &self.rt,
+            self.compute_generics(Form::Value),
+            &self.lowered.op.requirements_hold,
+        );
+        let texts = self.lowered.op.requirements;
+        let params = function.params.iter().enumerate().map(|(position, &param)| {
+            let (name, ty) = (name(param), self.ty(function.types[param]));
+            quote!(let #name = #rt::Lanewise::one(#rt::from_number::<#ty>(__params[#position]));)
+        });
+        let (statements, holds) = (
+            self.statements(function),
+            function.block.results.iter().copied().map(name),
+        );
+        (!function.block.results.is_empty()).then(|| {
+            quote! {
+                fn __unmet<#generics>(__params: &[#rt::Number], __halves: #rt::storage::Halves) -> ::core::option::Option<&'static ::core::primitive::str> {
+                    let __cx = #rt::Context::ONE.with_halves(__halves);
+                    #(#params)*
+                    #statements
+                    #(if !#holds.get() { return ::core::option::Option::Some(#texts); })*
+                    ::core::option::Option::None
+                }
+            }
+        })
+    }
+}

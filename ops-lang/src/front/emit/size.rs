@@ -1,0 +1,92 @@
+//! How large an op is, which rustc works out from its callees and its constants.
+
+use super::{Emitter, near};
+use crate::front::lower::Size;
+use crate::front::{MAX_OPERATIONS, MAX_OPERATIONS_WITH_CALLS, mistake};
+use crate::ir::{Block, Expr};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+
+/// A body's operations, and its calls of each callee: outside rare branches, and within them.
+struct Counts {
+    operations: [u64; 2],
+    calls: Vec<[u64; 2]>,
+}
+
+impl Counts {
+    fn add(&mut self, block: &Block, is_rare: bool) {
+        for stmt in block.stmts {
+            match stmt.expr {
+                Expr::Literal(_) | Expr::Constant { index: None, .. } => {}
+                Expr::Call(crate::ir::Call {
+                    callee: Some(callee),
+                    ..
+                }) => self.calls[callee][usize::from(is_rare)] += 1,
+                _ => self.operations[usize::from(is_rare)] += 1,
+            }
+            let mut starts_rare = matches!(stmt.expr, Expr::If { rare: true, .. });
+            for inner in stmt.expr.blocks() {
+                self.add(&inner, std::mem::take(&mut starts_rare) || is_rare);
+            }
+        }
+    }
+}
+
+impl Emitter<'_> {
+    /// `__SIZE`, and the refusal of an op whose calls make it too large.
+    pub(super) fn code_size(&self) -> TokenStream {
+        let (rt, span) = (&self.rt, near(self.declaration.name.span()));
+        let mut counts = Counts {
+            operations: [0; 2],
+            calls: vec![[0; 2]; self.lowered.body_callees],
+        };
+        counts.add(&self.lowered.op.body.block, false);
+        let [usual, rare] = counts.operations;
+        let calls = counts
+            .calls
+            .iter()
+            .enumerate()
+            .map(|(callee, [usual, rare])| {
+                let size = self.callee_item(callee, "SIZE");
+                quote!((#size, [#usual, #rare]))
+            });
+        let message = mistake::too_many_calls(span, MAX_OPERATIONS_WITH_CALLS).to_string();
+        let fail = quote_spanned!(span=> ::core::panic!(#message));
+        let limit = (!counts.calls.is_empty())
+            .then(|| quote!(const _: () = if __SIZE.is_first_beyond(#MAX_OPERATIONS_WITH_CALLS) { #fail };));
+        quote! {
+            const __SIZE: #rt::CodeSize = #rt::CodeSize::of([#usual, #rare], &[#(#calls),*]);
+            #limit
+        }
+    }
+
+    /// Roughly how many vector instructions one step takes.
+    pub(super) fn cost(&self) -> Size {
+        const WHILE_STEPS: u64 = 200;
+        Size::of(
+            &self.lowered.op.body.block,
+            &self.lowered.tables,
+            false,
+            &|stmt| match stmt.expr {
+                Expr::Literal(_) | Expr::Constant { index: None, .. } => Size::known(0),
+                Expr::Call(call) => call.callee.map_or_else(Size::default, |callee| {
+                    Size::symbolic(self.callee_item(callee, "COST"))
+                }),
+                Expr::While { .. } => Size::known(WHILE_STEPS),
+                _ => Size::known(1),
+            },
+        )
+    }
+
+    /// Has rustc check the size of a body whose loops run to named constants.
+    pub(super) fn limit(&self) -> Option<TokenStream> {
+        let (size, span) = (
+            Size::operations(&self.lowered.op.body.block, &self.lowered.tables),
+            near(self.declaration.name.span()),
+        );
+        let message = mistake::too_long(span, MAX_OPERATIONS).to_string();
+        let fail = quote_spanned!(span=> ::core::panic!(#message));
+        (!size.symbolic.is_empty())
+            .then(|| quote!(const _: () = if #size > #MAX_OPERATIONS { #fail };))
+    }
+}

@@ -1,0 +1,133 @@
+//! Gives dtypes to the types that inference left open, once an op's callees and constants can be seen.
+//!
+//! The front has already given one variable to all the values that must share a type.
+
+use crate::DType;
+use crate::ir::{Call, Expr, Function, Op, Primitive, Signature, Stmt, Type, Value};
+use std::collections::HashMap;
+
+/// An op's types, at one choice of its type parameters.
+pub(super) struct Bindings {
+    params: Vec<DType>,
+    variables: HashMap<usize, DType>,
+}
+
+impl Bindings {
+    /// With no variable bound.
+    pub fn of_params(params: &[DType]) -> Self {
+        Self {
+            params: params.to_vec(),
+            variables: HashMap::new(),
+        }
+    }
+
+    pub fn of(op: &Op, params: &[DType]) -> Self {
+        let rules = op.rules.iter().map(|rule| &rule.slopes);
+        let mut open = Vec::new();
+        for function in rules.chain([&op.body, &op.requirements_hold]) {
+            function.block.walk(&mut |stmt| {
+                let mut values = stmt.outs.iter().copied().chain(stmt.expr.operands());
+                if values.any(|value| function.types[value].known().is_none()) {
+                    open.push((function, stmt));
+                }
+            });
+        }
+        let mut bindings = Self::of_params(params);
+        loop {
+            let known = bindings.variables.len();
+            // There and back, so that a chain of calls takes one round in either direction.
+            for (function, stmt) in open.iter().chain(open.iter().rev()) {
+                bindings.learn(op, function, stmt);
+            }
+            if bindings.variables.len() == known {
+                return bindings;
+            }
+        }
+    }
+
+    /// What a value of this type is computed in.
+    pub fn dtype(&self, ty: Type) -> Option<DType> {
+        match ty {
+            Type::Variable(variable) => self.variables.get(&variable).copied(),
+            known => Some(known.at(&self.params).compute()),
+        }
+    }
+
+    /// What each of a callee's type parameters is computed in.
+    pub fn type_arguments(
+        &self,
+        types: &[Type],
+        outs: &[Value],
+        call: &Call,
+        callee: &Signature,
+    ) -> Vec<Option<DType>> {
+        let argument = |param: usize| {
+            let written = call.types.get(param).copied().flatten();
+            let alike =
+                operands(outs, call, callee).filter(|operand| operand.1 == Type::Param(param));
+            let mut candidates = written
+                .into_iter()
+                .chain(alike.map(|operand| types[operand.0]));
+            candidates.find_map(|ty| self.dtype(ty))
+        };
+        (0..callee.generics.len()).map(argument).collect()
+    }
+
+    fn learn(&mut self, op: &Op, function: &Function, stmt: &Stmt) {
+        let (types, outs) = (function.types, stmt.outs);
+        match stmt.expr {
+            Expr::Constant { constant, .. } if self.dtype(types[outs[0]]).is_none() => {
+                let constant = op.constants[constant];
+                let dtype = Some(constant.read().0);
+                self.bind(
+                    types[outs[0]],
+                    dtype.filter(|&dtype| !constant.adapts || dtype != DType::F64),
+                );
+            }
+            Expr::Primitive(Primitive::ToBits, &[float]) => {
+                self.bind(
+                    types[outs[0]],
+                    self.dtype(types[float]).map(DType::float_bits),
+                );
+            }
+            Expr::Call(call) => {
+                let callee = call.callee.map_or(op, |callee| op.callee(callee));
+                let arguments = self.type_arguments(types, outs, &call, &callee.signature);
+                for (value, ty) in operands(outs, &call, &callee.signature) {
+                    let dtype = match ty {
+                        Type::Param(param) => arguments[param],
+                        Type::Bits(param) => arguments[param].map(DType::float_bits),
+                        concrete => Some(concrete.at(&[]).compute()),
+                    };
+                    self.bind(types[value], dtype);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn bind(&mut self, ty: Type, dtype: Option<DType>) {
+        if let (Type::Variable(variable), Some(dtype)) = (ty, dtype) {
+            self.variables.entry(variable).or_insert(dtype);
+        }
+    }
+}
+
+/// A call's arguments and results, each with its type in the callee's terms.
+fn operands<'o>(
+    outs: &'o [Value],
+    call: &'o Call,
+    callee: &'o Signature,
+) -> impl Iterator<Item = (Value, Type)> + 'o {
+    let outputs = callee.outputs();
+    let args = call
+        .args
+        .iter()
+        .copied()
+        .zip(callee.args.iter().map(|arg| arg.ty));
+    let fields = call
+        .fields
+        .iter()
+        .map(move |field| outputs[field.position(callee)]);
+    args.chain(outs.iter().copied().zip(fields))
+}

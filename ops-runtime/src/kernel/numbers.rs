@@ -1,0 +1,109 @@
+//! The primitives of a linked op, on numbers whose dtypes are known only at run time.
+
+use crate::element::{from_number, round_to, to_number};
+use opsmith_lang::ir::Primitive;
+use opsmith_lang::{DType, Number};
+
+/// How a machine departs from IEEE 754. `()` doesn't.
+pub(crate) trait Rounding {
+    fn operand(&self, number: Number) -> Number {
+        number
+    }
+
+    fn result(&mut self, number: Number, _is_exact: bool) -> Number {
+        number
+    }
+}
+
+impl Rounding for () {}
+
+pub(super) fn apply(
+    primitive: Primitive,
+    operands: &[Number],
+    dtype: DType,
+    rounding: &mut impl Rounding,
+) -> Number {
+    use Primitive::*;
+    let (a, is_float) = (operands[0], operands[0].dtype.is_float());
+    let operands: Vec<_> = operands
+        .iter()
+        .map(|&operand| rounding.operand(operand))
+        .collect();
+    let b = operands[1.min(operands.len() - 1)];
+    let order = match is_float {
+        true => operands[0].to_f64().partial_cmp(&b.to_f64()),
+        false => Some(a.to_int().cmp(&b.to_int())),
+    };
+    match primitive {
+        Eq => to_number(order.is_some_and(|order| order.is_eq())),
+        Ne => to_number(!order.is_some_and(|order| order.is_eq())),
+        Lt => to_number(order.is_some_and(|order| order.is_lt())),
+        Le => to_number(order.is_some_and(|order| order.is_le())),
+        ToBits | FromBits => Number { dtype, ..a },
+        RoundF16 => round_to(DType::F16, a),
+        RoundBF16 => round_to(DType::BF16, a),
+        Cast => round_to(dtype, a),
+        Not if dtype == DType::Bool => to_number(a.bits == 0),
+        _ if !is_float => Number::from_int(dtype, integer(primitive, a.to_int(), b.to_int())),
+        _ => {
+            let (result, is_exact) = match dtype {
+                DType::F32 => single(primitive, &operands),
+                _ => double(primitive, &operands),
+            };
+            rounding.result(result, is_exact)
+        }
+    }
+}
+
+/// The result, before it wraps.
+fn integer(primitive: Primitive, a: i128, b: i128) -> i128 {
+    let count = if (0..64).contains(&b) { b } else { 64 };
+    match primitive {
+        Primitive::Add => a + b,
+        Primitive::Sub => a - b,
+        Primitive::Mul => a.wrapping_mul(b),
+        Primitive::Div => a.checked_div(b).unwrap_or(0),
+        Primitive::Neg => -a,
+        Primitive::And => a & b,
+        Primitive::Or => a | b,
+        Primitive::Xor => a ^ b,
+        Primitive::Not => !a,
+        Primitive::Shl => a << count,
+        Primitive::Shr => a >> count,
+        _ => unreachable!("{primitive:?} isn't for integers"),
+    }
+}
+
+macro_rules! floats {
+    ($($name:ident: $float:ty),*) => {$(
+        /// The result, and whether it is exact.
+        fn $name(primitive: Primitive, operands: &[Number]) -> (Number, bool) {
+            let [a, b, c]: [$float; 3] =
+                std::array::from_fn(|at| operands.get(at).map_or(0.0, |&number| from_number(number)));
+            // Whether `x * y + z` is exactly `result`: both sides of the difference are two words.
+            let is = |result: $float, x: $float, y: $float, z: $float| {
+                let (product, difference) = (x * y, result - z);
+                let z_kept = result - difference;
+                let lost = (result - (difference + z_kept)) + (z_kept - z);
+                product == difference && x.mul_add(y, -product) == lost
+            };
+            let (result, is_exact) = match primitive {
+                Primitive::Add => (a + b, is(a + b, a, 1.0, b)),
+                Primitive::Sub => (a - b, is(a - b, a, 1.0, -b)),
+                Primitive::Mul => (a * b, is(a * b, a, b, 0.0)),
+                Primitive::MulAdd => (a.mul_add(b, c), is(a.mul_add(b, c), a, b, c)),
+                Primitive::Div => (a / b, is(a, a / b, b, 0.0)),
+                Primitive::Sqrt => (a.sqrt(), is(a, a.sqrt(), a.sqrt(), 0.0)),
+                Primitive::Neg => (-a, true),
+                Primitive::Floor => (a.floor(), true),
+                Primitive::Ceil => (a.ceil(), true),
+                Primitive::Trunc => (a.trunc(), true),
+                Primitive::RoundTiesEven => (a.round_ties_even(), true),
+                _ => unreachable!("{primitive:?} isn't for floats"),
+            };
+            (to_number(result), is_exact || result.is_infinite())
+        }
+    )*};
+}
+
+floats!(single: f32, double: f64);
