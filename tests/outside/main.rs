@@ -3,6 +3,7 @@
 mod project;
 mod random_body;
 mod random_constants;
+mod random_float_body;
 
 use project::Project;
 use std::process::Command;
@@ -111,9 +112,6 @@ fn the_public_traits_are_sealed() {
 /// Each body is compiled as an op and as plain Rust, so the comparison never passes through the IR.
 #[test]
 fn random_bodies_agree_with_plain_rust() {
-    let setting = |name: &str, default: u64| {
-        std::env::var(name).map_or(default, |value| value.parse().unwrap())
-    };
     let (first, count) = (
         setting("OPSMITH_FIRST_BODY", 0),
         setting("OPSMITH_BODIES", 300),
@@ -145,6 +143,25 @@ fn random_bodies_agree_with_plain_rust() {
             });
         }
     });
+}
+
+#[test]
+fn random_gradients_agree_with_dual_numbers() {
+    let first = setting("OPSMITH_FIRST_BODY", 0);
+    let bodies = random_float_body::module(first..first + setting("OPSMITH_BODIES", 40));
+    let files = [
+        ("src/main.rs", include_str!("programs/gradients/main.rs")),
+        (
+            "src/bounded.rs",
+            include_str!("programs/gradients/bounded.rs"),
+        ),
+        ("src/dual.rs", include_str!("programs/gradients/dual.rs")),
+        ("src/bodies.rs", &bodies),
+    ];
+    let programs = Project::new("random_gradients", "opsmith", &files).build();
+    let output = project::run(&mut Command::new(programs.join("random_gradients")));
+    println!("{}", output.text);
+    assert!(output.succeeded && output.text.contains("the gradients agree"));
 }
 
 #[test]
@@ -184,6 +201,10 @@ fn the_environment_is_read_with_care() {
             system.contains("libnvrtc.so") || with(&["libcuda.so"]).contains("NVRTC was not found")
         );
     }
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
 fn has_stand_in(check: &str) -> bool {
