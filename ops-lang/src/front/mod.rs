@@ -10,6 +10,7 @@ mod lower;
 mod mistake;
 mod names;
 mod nesting;
+mod words;
 
 use bumpalo::Bump;
 use declaration::Declaration;

@@ -1,102 +1,121 @@
-//! Looks at raw tokens, before syn's recursive parser can overflow the stack on them.
+//! Refuses tokens that are nested too deep, before syn's recursive parser can overflow the stack on them.
+//!
+//! Brackets aren't all that nests: so do `- - - x`, `a + b + c` and `else if`. So each token that may
+//! open something has a weight, for the stack that it takes, which counts until its statement or item ends.
 
 use super::{MAX_DEPTH, mistake};
-use proc_macro2::{Delimiter, Ident, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, TokenStream, TokenTree};
+use std::mem::take;
 
 /// A bound on the stack that one path of nesting takes. A body within [`MAX_DEPTH`] stays below it.
 const MAX_WEIGHT: usize = 8 * MAX_DEPTH;
 /// The weight of a prefix, or of `<`, either of which may open a type. Those take the most stack.
 const PREFIX: usize = 6;
 const IF: usize = 3;
+/// The weight of any other operator, and of brackets.
+const INFIX: usize = 1;
 
-/// Refuses tokens that can only be nested too deep.
+const PREFIX_KEYWORDS: [&str; 11] = [
+    "become", "box", "break", "dyn", "fn", "for", "impl", "match", "return", "while", "yield",
+];
+
 pub(super) fn check(tokens: TokenStream) -> syn::Result<()> {
-    check_group(tokens, 0, 0)
+    Level::default().check(tokens)
 }
 
-fn check_group(tokens: TokenStream, depth: usize, outer: usize) -> syn::Result<()> {
-    let (mut weight, mut before_condition) = (outer, None);
-    let (mut after_block, mut after_operand, mut commas_nest) = (false, false, false);
-    let mut in_attribute = false;
-    for token in tokens {
-        let starts_statement = matches!(&token, TokenTree::Ident(word) if word != "else" && word != "as")
-            || matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '#');
-        if std::mem::take(&mut after_block) && starts_statement {
-            weight = outer;
+/// What is open between one pair of brackets.
+#[derive(Default)]
+struct Level {
+    /// The brackets around these tokens, and the weight outside them.
+    depth: usize,
+    outer: usize,
+    weight: usize,
+    /// The weight at an `if` whose block is still to come. Its condition ends there.
+    before_condition: Option<usize>,
+    after_block: bool,
+    /// Whether an operator here would be infix, and not a prefix.
+    after_operand: bool,
+    /// Whether generics or a closure's arguments may be open, which a comma doesn't end.
+    commas_nest: bool,
+    in_attribute: bool,
+}
+
+impl Level {
+    fn check(mut self, tokens: TokenStream) -> syn::Result<()> {
+        for token in tokens {
+            if take(&mut self.after_block) && starts_statement(&token) {
+                self.weight = self.outer;
+            }
+            match &token {
+                TokenTree::Punct(punct) => self.punct(punct),
+                TokenTree::Ident(word) => self.word(word),
+                TokenTree::Group(group) => self.group(group)?,
+                TokenTree::Literal(_) => self.after_operand = true,
+            }
+            if self.weight > MAX_WEIGHT {
+                return Err(mistake::too_deep(token.span(), MAX_DEPTH));
+            }
         }
-        let is_prefix =
-            !std::mem::replace(&mut after_operand, !matches!(token, TokenTree::Punct(_)));
-        match &token {
-            TokenTree::Punct(punct) => match punct.as_char() {
-                ';' => (weight, commas_nest) = (outer, false),
-                ',' if !commas_nest => weight = outer,
-                // Any number of attributes may follow one another.
-                '#' => in_attribute = true,
-                symbol => {
-                    // Commas within generics and closures don't end what is open.
-                    commas_nest |= matches!(symbol, '<' | '|');
-                    weight += if symbol == '<' || is_prefix && symbol != ':' {
-                        PREFIX
-                    } else {
-                        1
-                    };
-                    // The second half of `&&` or `<=` is no prefix.
-                    after_operand = !is_prefix && punct.spacing() == Spacing::Joint;
-                }
-            },
-            TokenTree::Ident(word) if word == "if" => {
-                weight += IF;
-                before_condition = Some(weight);
+        Ok(())
+    }
+
+    fn punct(&mut self, punct: &Punct) {
+        let is_prefix = !take(&mut self.after_operand);
+        match punct.as_char() {
+            ';' => (self.weight, self.commas_nest) = (self.outer, false),
+            ',' if !self.commas_nest => self.weight = self.outer,
+            '#' => self.in_attribute = true,
+            symbol => {
+                let may_open_type = symbol == '<' || is_prefix && symbol != ':';
+                self.weight += if may_open_type { PREFIX } else { INFIX };
+                self.commas_nest |= matches!(symbol, '<' | '|');
+                // The second half of `&&` or `<=` is no prefix.
+                self.after_operand = !is_prefix && punct.spacing() == Spacing::Joint;
             }
-            TokenTree::Ident(word) if word == "as" => weight += 1,
-            TokenTree::Ident(word) if word == "mut" || word == "const" => after_operand = false,
-            TokenTree::Ident(word) if is_prefix_keyword(word) => weight += PREFIX,
-            TokenTree::Group(group) if depth > MAX_DEPTH => {
-                return Err(mistake::too_deep(group.span_open(), MAX_DEPTH));
-            }
-            TokenTree::Group(group) => {
-                after_block = group.delimiter() == Delimiter::Brace;
-                weight = before_condition.take_if(|_| after_block).unwrap_or(weight);
-                weight += usize::from(!std::mem::take(&mut in_attribute));
-                check_group(group.stream(), depth + 1, weight)?;
-            }
-            TokenTree::Ident(_) | TokenTree::Literal(_) => {}
-        }
-        if weight > MAX_WEIGHT {
-            return Err(mistake::too_deep(token.span(), MAX_DEPTH));
         }
     }
-    Ok(())
-}
 
-fn is_prefix_keyword(word: &Ident) -> bool {
-    [
-        "become", "box", "break", "dyn", "fn", "for", "impl", "match", "return", "while", "yield",
-    ]
-    .iter()
-    .any(|keyword| word == keyword)
-}
-
-/// The first `cfg` attribute in `tokens`. rustc leaves those in a body for the macro.
-pub(super) fn find_cfg(tokens: TokenStream) -> Option<Ident> {
-    let mut after_hash = false;
-    tokens.into_iter().find_map(|token| {
-        let is_hash = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '#');
-        match (std::mem::replace(&mut after_hash, is_hash), token) {
-            (true, TokenTree::Group(attribute)) => {
-                find_word(attribute.stream(), &|word| word == "cfg")
-            }
-            (false, TokenTree::Group(group)) => find_cfg(group.stream()),
-            _ => None,
+    fn word(&mut self, word: &Ident) {
+        // What follows `&mut` or `*const` is another prefix.
+        self.after_operand = word != "mut" && word != "const";
+        if word == "if" {
+            self.weight += IF;
+            self.before_condition = Some(self.weight);
+        } else if word == "as" {
+            self.weight += INFIX;
+        } else if PREFIX_KEYWORDS.iter().any(|keyword| word == keyword) {
+            self.weight += PREFIX;
         }
-    })
+    }
+
+    fn group(&mut self, group: &Group) -> syn::Result<()> {
+        if self.depth > MAX_DEPTH {
+            return Err(mistake::too_deep(group.span_open(), MAX_DEPTH));
+        }
+        self.after_operand = true;
+        self.after_block = group.delimiter() == Delimiter::Brace;
+        if self.after_block {
+            self.weight = self.before_condition.take().unwrap_or(self.weight);
+        }
+        // Any number of attributes may follow one another.
+        if !take(&mut self.in_attribute) {
+            self.weight += INFIX;
+        }
+        let inner = Self {
+            depth: self.depth + 1,
+            outer: self.weight,
+            weight: self.weight,
+            ..Self::default()
+        };
+        inner.check(group.stream())
+    }
 }
 
-/// The first word in `tokens` that is `wanted`.
-pub(super) fn find_word(tokens: TokenStream, wanted: &impl Fn(&Ident) -> bool) -> Option<Ident> {
-    tokens.into_iter().find_map(|token| match token {
-        TokenTree::Ident(word) if wanted(&word) => Some(word),
-        TokenTree::Group(group) => find_word(group.stream(), wanted),
-        _ => None,
-    })
+/// Whether a token that follows a block can't continue its expression.
+fn starts_statement(token: &TokenTree) -> bool {
+    match token {
+        TokenTree::Ident(word) => word != "else" && word != "as",
+        TokenTree::Punct(punct) => punct.as_char() == '#',
+        _ => false,
+    }
 }

@@ -259,7 +259,7 @@ impl Lowerer<'_, '_> {
         let span = anchor(body);
         let model = self.model(self.signature.returns);
         let outer = self.variables.len();
-        if crate::front::nesting::find_word(quote!(#body), &|word| word == "return").is_some() {
+        if crate::front::words::find_word(quote!(#body), &|word| word == "return").is_some() {
             let flag = Shape::Scalar(self.builder.zero(Some(BOOL)));
             let result = self.conform(&model, Shape::Never, span)?;
             self.returned = Some((

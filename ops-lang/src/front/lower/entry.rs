@@ -6,7 +6,7 @@ use super::{Lowered, Lowerer, Position, Size, Tables, anchor, peel};
 use crate::DType;
 use crate::front::attributes::Grad;
 use crate::front::declaration::{Declaration, class_named};
-use crate::front::nesting::{find_cfg, find_word};
+use crate::front::words::{find_cfg, find_word};
 use crate::front::{MAX_OPERATIONS, mistake};
 use crate::ir::storage::Storage;
 use crate::ir::uses::Uses;

@@ -3,7 +3,7 @@
 use super::literal::whole_number;
 use super::{Lowerer, Tables};
 use crate::front::hygiene::Name;
-use crate::front::nesting::find_word;
+use crate::front::words::find_word;
 use crate::ir::{Block, Expr, Stmt};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
