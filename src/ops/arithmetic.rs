@@ -54,6 +54,7 @@ pub fn mul_add<T: Num>(x: T, a: T, b: T) -> T {
 /// The square root.
 #[op]
 #[example(2.25 => 1.500000)]
+#[grad(x = 0.5 / out)]
 pub fn sqrt<T: Float>(x: T) -> T {
     x.sqrt()
 }

@@ -3,6 +3,8 @@
 //! Their left tails are exponentials, which magnify the rounding error of an exponent by its
 //! size, so the exponents are carried in two words. Each is `x` more at `x` than at `-x`, so each
 //! derivative on the right is 1 less that on the left.
+//!
+//! A value takes its exponential before any branch, so that a slope that makes the same call shares it.
 
 use crate::numerics::exp_series::{add_ln_2_low, exp_is_extreme, exp_secant, reduce_by_ln_2};
 use crate::numerics::scaling::power_of_two;
@@ -15,13 +17,6 @@ use crate::prelude::*;
 fn reduce_exponent<T: Float>(x: T, x_low: T) -> (T, T) {
     let (k, r) = reduce_by_ln_2(x);
     (power_of_two(k), r + add_ln_2_low(-k, x_low))
-}
-
-/// `e^(x + x_low)` where `x` is not extreme.
-#[op(helper)]
-fn exp_of_pair_normal<T: Float>(x: T, x_low: T) -> T {
-    let (scale, r) = reduce_exponent(x, x_low);
-    scale * exp_secant(r).mul_add(r, 1.0)
 }
 
 /// The variable of the fits below, from -1/4 at `a = 0` to 1 at infinity.
@@ -96,18 +91,13 @@ fn over_gelu_line<T: Float>(a: T, growth: T) -> T {
     }
 }
 
-/// `a Q(a)`, by which `gelu` is below `relu` at `a` and `-a`: `s a e^r (1 + w)` over the line.
+/// Whether `e^(-a^2/2)` is extreme, and if not the `s`, `r` and `secant` for which it is
+/// `s e^r = s (1 + r secant)`.
 #[op(helper)]
-fn gelu_shortfall<T: Float>(a: T) -> T {
+fn gaussian_parts<T: Float>(a: T) -> (bool, T, T, T) {
     let (exponent, exponent_low) = two_product(-0.5 * a, a);
-    if exp_is_extreme(exponent) {
-        return 0.0;
-    }
     let (scale, r) = reduce_exponent(exponent, exponent_low);
-    let w = gelu_correction(gelu_variable(a));
-    // e^r (1 + w) - 1, which is small and so finely rounded.
-    let growth = r.mul_add(w, r).mul_add(exp_secant(r), w);
-    scale * over_gelu_line(a, growth)
+    (exp_is_extreme(exponent), scale, r, exp_secant(r))
 }
 
 /// How far left of zero `gelu` is least, `a0`, in three words. The first is exact in f32.
@@ -158,16 +148,14 @@ fn gelu_slope_ratio<T: Float>(t: T) -> T {
     }
 }
 
-/// The derivative of `gelu`.
+/// The derivative of `gelu`, given the variable of the fits and `e^(-x^2/2)`.
 #[op(helper)]
-fn gelu_slope<T: Float>(x: T) -> T {
-    let a = x.abs();
-    let (exponent, exponent_low) = two_product(-0.5 * a, a);
-    let left = if exp_is_extreme(exponent) {
+fn gelu_slope<T: Float>(x: T, t: T, is_extreme: bool, gaussian: T) -> T {
+    let left = if is_extreme {
         -0.0
     } else {
-        let d = a - GELU_MINIMUM_HIGH - GELU_MINIMUM_MIDDLE - GELU_MINIMUM_LOW;
-        -d * gelu_slope_ratio(gelu_variable(a)) * exp_of_pair_normal(exponent, exponent_low)
+        let d = x.abs() - GELU_MINIMUM_HIGH - GELU_MINIMUM_MIDDLE - GELU_MINIMUM_LOW;
+        -d * gelu_slope_ratio(t) * gaussian
     };
     if x > 0.0 { 1.0 - left } else { left }
 }
@@ -177,10 +165,20 @@ fn gelu_slope<T: Float>(x: T) -> T {
 #[op]
 #[doc(alias = "gelu_erf")]
 #[example(1.0 => 0.8413447460685429)]
-#[grad(x = gelu_slope(x))]
+#[grad(x = {
+    let (is_extreme, scale, r, secant) = gaussian_parts(x.abs());
+    gelu_slope(x, gelu_variable(x.abs()), is_extreme, scale * secant.mul_add(r, 1.0))
+})]
 pub fn gelu<T: Float>(x: T) -> T {
+    // It is below `relu` by `a Q(a)`, which is `s a e^r (1 + w)` over the line.
+    let a = x.abs();
+    let (is_extreme, scale, r, secant) = gaussian_parts(a);
+    let w = gelu_correction(gelu_variable(a));
+    // e^r (1 + w) - 1, which is small and so finely rounded.
+    let growth = r.mul_add(w, r).mul_add(secant, w);
+    let shortfall = scale * over_gelu_line(a, growth);
     let ramp = if x < 0.0 { -0.0 } else { x };
-    ramp - gelu_shortfall(x.abs())
+    ramp - if is_extreme { 0.0 } else { shortfall }
 }
 
 /// `gelu_tanh(x)` is `x * sigmoid(v)`, for `v = GELU_TANH_LINEAR * x + GELU_TANH_CUBIC * x^3`.
@@ -193,15 +191,16 @@ const GELU_TANH_LINEAR_LOW: f64 = 1.930778986805098e-7;
 const GELU_TANH_CUBIC_HIGH: f64 = 0.07135481387376785;
 const GELU_TANH_CUBIC_LOW: f64 = 2.3988323959931355e-9;
 
-/// That `v` in two words.
+/// Whether that `v` is extreme, and if not `e^-v`, from `v` in two words.
 #[op(helper)]
-fn gelu_tanh_exponent<T: Float>(x: T) -> (T, T) {
+fn gelu_tanh_exponential<T: Float>(x: T) -> (bool, T) {
     let (square, square_low) = two_product(x, x);
     let (factor, lost) = two_mul_add(square, GELU_TANH_CUBIC_HIGH, GELU_TANH_LINEAR_HIGH);
     let rest = square.mul_add(GELU_TANH_CUBIC_LOW, GELU_TANH_LINEAR_LOW);
     let factor_low = square_low.mul_add(GELU_TANH_CUBIC, lost + rest);
     let (v, v_low) = two_product(x, factor);
-    (v, x.mul_add(factor_low, v_low))
+    let (scale, r) = reduce_exponent(-v, -x.mul_add(factor_low, v_low));
+    (exp_is_extreme(v), scale * exp_secant(r).mul_add(r, 1.0))
 }
 
 /// How far left of zero `gelu_tanh` is least, `a0`, and the same in three words.
@@ -212,18 +211,21 @@ const GELU_TANH_MINIMUM_LOW: f64 = 2.6178213808447144e-25;
 /// `e^v` there.
 const GELU_TANH_MINIMUM_EXP: f64 = 0.29195521191476714;
 
-/// The derivative of `gelu_tanh`.
+/// The derivative of `gelu_tanh`, given `e^-v(x)`.
 ///
 /// With `e = e^-v(a)`, it is `e (1 + e - a v'(a)) / (1 + e)^2` at `-a`. The bracket is zero at
 /// `a0`, so it is the change in `e` since there less that in `a v'(a)`, and those differ in sign.
 #[op(helper)]
-fn gelu_tanh_slope<T: Float>(x: T) -> T {
+fn gelu_tanh_slope<T: Float>(x: T, is_extreme: bool, exponential: T) -> T {
     let a = x.abs();
-    let (v, v_low) = gelu_tanh_exponent(a);
-    let left = if exp_is_extreme(v) {
+    let left = if is_extreme {
         -0.0
     } else {
-        let e = exp_of_pair_normal(-v, -v_low);
+        let e = if x < 0.0 {
+            1.0 / exponential
+        } else {
+            exponential
+        };
         let d = a - GELU_TANH_MINIMUM_HIGH - GELU_TANH_MINIMUM_MIDDLE - GELU_TANH_MINIMUM_LOW;
         // The cubic term's share of (v(a) - v(a0)) / d. In a v'(a) it counts three times.
         let cubic = (a + GELU_TANH_MINIMUM).mul_add(GELU_TANH_MINIMUM, a * a) * GELU_TANH_CUBIC;
@@ -243,11 +245,14 @@ fn gelu_tanh_slope<T: Float>(x: T) -> T {
     alias = "gelu_pytorch_tanh"
 )]
 #[example(1.0 => 0.8411919906082767)]
-#[grad(x = gelu_tanh_slope(x))]
+#[grad(x = {
+    let (is_extreme, e) = gelu_tanh_exponential(x);
+    gelu_tanh_slope(x, is_extreme, e)
+})]
 pub fn gelu_tanh<T: Float>(x: T) -> T {
-    let (v, v_low) = gelu_tanh_exponent(x);
-    if exp_is_extreme(v) {
+    let (is_extreme, e) = gelu_tanh_exponential(x);
+    if is_extreme {
         return if x > 0.0 { x } else { -0.0 };
     }
-    x / (1.0 + exp_of_pair_normal(-v, -v_low))
+    x / (1.0 + e)
 }

@@ -7,7 +7,6 @@ use crate::numerics::two_word::{
 };
 use crate::ops::exponential::{exp_m1_pair, exp_of_pair_parts, scale_to_limits};
 use crate::ops::logarithm::{ln_1p_of_pair, ln_shifted};
-use crate::ops::logistic::sigmoid_slope;
 use crate::prelude::*;
 
 /// `(sinh r - r) / r^3` as a function of `r^2`, for `|r| <= ln(2) / 2`.
@@ -115,10 +114,17 @@ fn tanh_magnitude<T: Float>(a: T) -> T {
     }
 }
 
+/// The derivative of `tanh`. `1 - out^2` would cancel, and the value's exponential stops at `TANH_FLAT`.
+#[op(helper)]
+fn tanh_slope<T: Float>(x: T) -> T {
+    let e = exp(-2.0 * x.abs());
+    4.0 * (e / e.mul_add(2.0 + e, 1.0))
+}
+
 /// The hyperbolic tangent, within 1 ULP.
 #[op]
 #[example(0.5 => 0.46211715726000974)]
-#[grad(x = 4.0 * sigmoid_slope(2.0 * x))]
+#[grad(x = tanh_slope(x))]
 pub fn tanh<T: Float>(x: T) -> T {
     let a = x.abs();
     tanh_magnitude(if a > TANH_FLAT { TANH_FLAT } else { a }).copysign(x)

@@ -1,7 +1,9 @@
 //! The logistic function and the activations made from it. `tools/fit.py` and
 //! `tools/fit_activation.py` print the constants.
+//!
+//! A value takes its exponential before any branch, so that a slope that makes the same call shares it.
 
-use crate::numerics::exp_series::{exp_is_extreme, exp_normal};
+use crate::numerics::exp_series::{exp_is_extreme, exp_normal, exp_underflows};
 use crate::numerics::two_word::{divide_pairs, two_product, two_sum};
 use crate::ops::exponential::exp_curvature;
 use crate::prelude::*;
@@ -19,23 +21,27 @@ pub(crate) fn exp_rise<T: Float>(e: T, e0: T, d: T) -> T {
     }
 }
 
-/// The derivative of `sigmoid`. It is even, and for `-|x|` it neither overflows nor cancels.
+/// The derivative of `sigmoid`, which is `e out^2` for `e = e^-x`, and `e^-|x|` far out.
 #[op(helper)]
-pub(crate) fn sigmoid_slope<T: Float>(x: T) -> T {
-    let e = exp(-x.abs());
-    e / e.mul_add(2.0 + e, 1.0)
+fn sigmoid_slope<T: Float>(x: T, e: T, out: T) -> T {
+    let underflows = exp_underflows(-x.abs());
+    if rare!(exp_is_extreme(x) && !underflows) {
+        return exp(-x.abs());
+    }
+    if underflows { 0.0 } else { e * out * out }
 }
 
 /// The logistic function, `1 / (1 + e^-x)`, within 4 ULP or an absolute 1e-35 (1e-300 in f64).
 #[op]
 #[doc(alias = "expit", alias = "logistic")]
 #[example(1.0 => 0.7310585786300049)]
-#[grad(x = sigmoid_slope(x))]
+#[grad(x = sigmoid_slope(x, exp_normal(-x), out))]
 pub fn sigmoid<T: Float>(x: T) -> T {
+    let e = exp_normal(-x);
     if exp_is_extreme(x) {
         return if x > 0.0 { 1.0 } else { 0.0 };
     }
-    1.0 / (1.0 + exp_normal(-x))
+    1.0 / (1.0 + e)
 }
 
 /// Where `silu` is least, the root of `1 + x + e^x`, in three words. The first is exact in f32.
@@ -59,45 +65,51 @@ fn silu_slope_extreme<T: Float>(x: T) -> T {
     }
 }
 
-/// The derivative of `silu`.
+/// The derivative of `silu`, given `e = e^-x`.
 ///
-/// With `e = e^-|x|`, it is `1 + e + x e` on the right and `e (1 + x + e)` on the left, over
-/// `(1 + e)^2`. At a small distance `d` from its root `x0`, `1 + x + e` is `d + e^x0 (e^d - 1)`.
+/// With `p = sigmoid(x)` and `q = 1 - p`, it is `p (p + q (1 + x))`, or `p q (1 + x + e^x)`. At a
+/// small distance `d` from its root `x0`, `1 + x + e^x` is `d + e^x0 (e^d - 1)`.
 #[op(helper)]
-fn silu_slope<T: Float>(x: T) -> T {
+fn silu_slope<T: Float>(x: T, e: T) -> T {
     if rare!(exp_is_extreme(x)) {
         return silu_slope_extreme(x);
     }
-    let e = exp_normal(-x.abs());
+    let p = 1.0 / (1.0 + e);
+    let q = e * p;
     let d = x - SILU_MINIMUM_HIGH - SILU_MINIMUM_MIDDLE - SILU_MINIMUM_LOW;
-    let numerator = if x >= 0.0 {
-        e.mul_add(1.0 + x, 1.0)
-    } else if d.abs() < EXP_CURVATURE_REACH {
+    let bracket = if d.abs() < EXP_CURVATURE_REACH {
         let growth = (d * d).mul_add(exp_curvature(d), d);
-        e * growth.mul_add(SILU_MINIMUM_EXP, d)
+        q * growth.mul_add(SILU_MINIMUM_EXP, d)
     } else {
-        e * (1.0 + x + e)
+        q.mul_add(1.0 + x, p)
     };
-    numerator / e.mul_add(2.0 + e, 1.0)
+    p * bracket
 }
 
 /// The sigmoid linear unit, `x * sigmoid(x)`, within 4 ULP or an absolute 1e-35 (1e-300 in f64).
 #[op]
 #[doc(alias = "swish")]
 #[example(2.0 => 1.7615941559557649)]
-#[grad(x = silu_slope(x))]
+#[grad(x = silu_slope(x, exp_normal(-x)))]
 pub fn silu<T: Float>(x: T) -> T {
+    let e = exp_normal(-x);
     if exp_is_extreme(x) {
         return if x > 0.0 { x } else { -0.0 };
     }
-    x / (1.0 + exp_normal(-x))
+    x / (1.0 + e)
 }
 
-/// `ln(1 + e^-|x|)`: how far `softplus` is above `relu`.
+/// `e^-|x|`, or 0 where that is extreme. `softplus` is `ln_1p` of this above `relu`.
 #[op(helper)]
-fn softplus_excess<T: Float>(x: T) -> T {
+fn decay<T: Float>(x: T) -> T {
     let e = exp_normal(-x.abs());
-    ln_1p(if exp_is_extreme(x) { 0.0 } else { e })
+    if exp_is_extreme(x) { 0.0 } else { e }
+}
+
+/// The derivative of `softplus`, `sigmoid(x)`, given `e = decay(x)`.
+#[op(helper)]
+fn softplus_slope<T: Float>(x: T, e: T) -> T {
+    (if x > 0.0 { 1.0 } else { e }) / (1.0 + e)
 }
 
 /// `ln(1 + e^x)`, a smooth `relu`, within 4 ULP or an absolute 1e-35 (1e-300 in f64).
@@ -106,10 +118,10 @@ fn softplus_excess<T: Float>(x: T) -> T {
 #[op]
 #[doc(alias = "log1pexp", alias = "softrelu")]
 #[example(1.0 => 1.3132616875182228)]
-#[grad(x = sigmoid(x))]
+#[grad(x = softplus_slope(x, decay(x)))]
 pub fn softplus<T: Float>(x: T) -> T {
     let ramp = if x > 0.0 { x } else { 0.0 };
-    ramp + softplus_excess(x)
+    ramp + ln_1p(decay(x))
 }
 
 /// The logarithm of `sigmoid(x)`, within 4 ULP or an absolute 1e-35 (1e-300 in f64).
@@ -120,12 +132,19 @@ pub fn log_sigmoid<T: Float>(x: T) -> T {
     -softplus(-x)
 }
 
-/// The derivative of `logaddexp` along `x`, `sigmoid(x - y)`. The exponential would magnify the
-/// rounding error of the difference, so that is carried in a second word.
+/// `decay(x - y)`.
 #[op(helper)]
-fn logaddexp_slope<T: Float>(x: T, y: T) -> T {
+fn gap_decay<T: Float>(x: T, y: T) -> T {
+    // The difference of equal infinities would be a NaN.
+    decay(if x == y { 0.0 } else { x - y })
+}
+
+/// The derivative of `logaddexp` along `x`, `sigmoid(x - y)`, given `e = decay(x - y)`. The
+/// exponential magnifies the rounding error of the difference, so that is carried in a second word.
+#[op(helper)]
+fn logaddexp_slope<T: Float>(x: T, y: T, e: T) -> T {
     let (d, d_low) = two_sum(x, -y);
-    let share = sigmoid(d);
+    let share = softplus_slope(d, e);
     if x == y {
         0.5
     } else if exp_is_extreme(d) {
@@ -140,12 +159,10 @@ fn logaddexp_slope<T: Float>(x: T, y: T) -> T {
 #[op]
 #[doc(alias = "log_add_exp", alias = "ln_add_exp")]
 #[example(1.0, 2.0 => 2.313261687518223)]
-#[grad(x = logaddexp_slope(x, y), y = logaddexp_slope(y, x))]
+#[grad(x = logaddexp_slope(x, y, gap_decay(x, y)), y = logaddexp_slope(y, x, gap_decay(x, y)))]
 pub fn logaddexp<T: Float>(x: T, y: T) -> T {
-    // The difference of equal infinities would be a NaN.
-    let gap = if x == y { 0.0 } else { x - y };
     let larger = if x > y { x } else { y };
-    larger + softplus_excess(gap)
+    larger + ln_1p(gap_decay(x, y))
 }
 
 /// From here on, `mish(x)` rounds to `x`, and its derivative to 1, in every type.
@@ -161,19 +178,18 @@ const MISH_MINIMUM_EXP: f64 = 0.3034825352815289;
 const MISH_QUOTIENT_LINEAR: f64 = 4.303482535281529;
 const MISH_QUOTIENT_CONSTANT: f64 = 2.536306932285039;
 
-/// The derivative of `mish`.
+/// The derivative of `mish`, given `e = e^x`.
 ///
-/// With `e = e^x`, it is `e w / (e^2 + 2e + 2)^2`, where `w = e^3 + 4e^2 + (4x + 6) e + 4x + 4`.
+/// It is `e w / (e^2 + 2e + 2)^2`, where `w = e^3 + 4e^2 + (4x + 6) e + 4x + 4`.
 /// About its root `x0`, `w` is `4 (x - x0) (1 + e) + (e - e^x0) q(e)`, whose terms share a sign.
 #[op(helper)]
-fn mish_slope<T: Float>(x: T) -> T {
+fn mish_slope<T: Float>(x: T, e: T) -> T {
     if x > MISH_LINEAR {
         return 1.0;
     }
     if exp_is_extreme(x) {
         return -0.0;
     }
-    let e = exp_normal(x);
     let d = x - MISH_MINIMUM_HIGH - MISH_MINIMUM_MIDDLE - MISH_MINIMUM_LOW;
     let q = e.mul_add(e + MISH_QUOTIENT_LINEAR, MISH_QUOTIENT_CONSTANT);
     let w = exp_rise(e, MISH_MINIMUM_EXP, d).mul_add(q, 4.0 * d.mul_add(e, d));
@@ -184,8 +200,9 @@ fn mish_slope<T: Float>(x: T) -> T {
 /// Mish, `x * tanh(softplus(x))`, within 4 ULP or an absolute 1e-35 (1e-300 in f64).
 #[op]
 #[example(1.0 => 0.8650983882673103)]
-#[grad(x = mish_slope(x))]
+#[grad(x = mish_slope(x, exp_normal(x)))]
 pub fn mish<T: Float>(x: T) -> T {
+    let e = exp_normal(x);
     if x > MISH_LINEAR {
         return x;
     }
@@ -193,7 +210,6 @@ pub fn mish<T: Float>(x: T) -> T {
         return -0.0;
     }
     // With n = (1 + e^x)^2 - 1, tanh(softplus(x)) = n / (n + 2).
-    let e = exp_normal(x);
     let n = e.mul_add(e, e + e);
     let (product, product_low) = two_product(x, n);
     let (d, d_low) = two_sum(n, 2.0);

@@ -70,24 +70,18 @@ fn sine_in_quadrant<T: Float>(k: T, sine: T, cosine: T) -> T {
 #[op]
 #[example(1.0 => 0.8414709848078965)]
 #[reference(f64::sin, ulp = 1)]
-#[grad(x = cos(x))]
+#[grad(x = sincos(x).1)]
 pub fn sin<T: Float>(x: T) -> T {
-    let (k, r, r_low) = reduce_angle(x);
-    let (sine, cosine) = sine_and_cosine(r, r_low);
-    let y = sine_in_quadrant(k, sine, cosine);
-    // The reduction loses the sign of a zero.
-    if x == 0.0 { x } else { y }
+    sincos(x).0
 }
 
 /// The cosine of an angle in radians, within 1 ULP however large the angle.
 #[op]
 #[example(1.0 => 0.5403023058681398)]
 #[reference(f64::cos, ulp = 1)]
-#[grad(x = -sin(x))]
+#[grad(x = -sincos(x).0)]
 pub fn cos<T: Float>(x: T) -> T {
-    let (k, r, r_low) = reduce_angle(x);
-    let (sine, cosine) = sine_and_cosine(r, r_low);
-    sine_in_quadrant(k + 1.0, sine, cosine)
+    sincos(x).1
 }
 
 /// The sine and the cosine of an angle in radians: what `sin` and `cos` return, for little more
@@ -100,6 +94,7 @@ pub fn sincos<T: Float>(x: T) -> (T, T) {
     let (k, r, r_low) = reduce_angle(x);
     let (sine, cosine) = sine_and_cosine(r, r_low);
     let y = sine_in_quadrant(k, sine, cosine);
+    // The reduction loses the sign of a zero.
     let y = if x == 0.0 { x } else { y };
     (y, sine_in_quadrant(k + 1.0, sine, cosine))
 }
