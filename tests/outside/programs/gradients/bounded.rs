@@ -28,7 +28,11 @@ impl Format {
     }
 
     fn max(self) -> f64 {
-        if self == Self::F64 { f64::MAX } else { f32::MAX.into() }
+        if self == Self::F64 {
+            f64::MAX
+        } else {
+            f32::MAX.into()
+        }
     }
 }
 
@@ -38,30 +42,49 @@ pub struct Bounded {
     pub value: f64,
     /// Infinite if nothing is known, as when a step may have overflowed.
     pub error: f64,
+    /// The sum of its terms' magnitudes. A callee may take each term through its body alone, so
+    /// later steps round in proportion to this.
+    size: f64,
     /// Whether a zero met what may not be finite on the way.
     pub zero_won: bool,
 }
 
 impl Bounded {
-    pub const UNKNOWN: Self = Self { error: f64::INFINITY, ..Self::exact(0.0) };
+    pub const UNKNOWN: Self = Self {
+        error: f64::INFINITY,
+        ..Self::exact(0.0)
+    };
 
     pub const fn exact(value: f64) -> Self {
-        Self { value, error: 0.0, zero_won: false }
+        Self {
+            value,
+            error: 0.0,
+            size: value.abs(),
+            zero_won: false,
+        }
     }
 
     /// A number that is finite, unless it overflows `format`.
     pub fn within(value: f64, error: f64, format: Format) -> Self {
         match value.abs() + error < 0.5 * format.max() {
-            true => Self { error, ..Self::exact(value) },
+            true => Self {
+                error,
+                ..Self::exact(value)
+            },
             false => Self::UNKNOWN,
         }
     }
 
     /// The op and this program each round by half an ULP, and the op may take two steps for one.
-    fn rounded(value: f64, error: f64, is_exact: bool, format: Format) -> Self {
-        let is_exact = is_exact && error == 0.0 && format.round(value) == value;
-        let rounding = if is_exact { 0.0 } else { 2.0 * format.ulp(value.abs() + error) };
-        Self::within(value, error + rounding, format)
+    fn rounded(value: f64, error: f64, size: f64, is_exact: bool, format: Format) -> Self {
+        if is_exact && error == 0.0 && format.round(value) == value {
+            return Self::within(value, 0.0, format);
+        }
+        let error = error + 2.0 * format.ulp(size + error);
+        match Self::within(size, error, format) {
+            bound if bound.is_known() => Self { value, ..bound },
+            unknown => unknown,
+        }
     }
 
     pub fn is_known(self) -> bool {
@@ -77,7 +100,10 @@ impl Bounded {
     }
 
     fn after(self, a: Self, b: Self) -> Self {
-        Self { zero_won: self.zero_won || a.zero_won || b.zero_won, ..self }
+        Self {
+            zero_won: self.zero_won || a.zero_won || b.zero_won,
+            ..self
+        }
     }
 
     pub fn to(self, format: Format) -> Self {
@@ -90,22 +116,35 @@ impl Bounded {
             Self::exact(sum)
         } else {
             let is_exact = sum - self.value == other.value && sum - other.value == self.value;
-            Self::rounded(sum, self.error + other.error, is_exact, format)
+            Self::rounded(
+                sum,
+                self.error + other.error,
+                self.size + other.size,
+                is_exact,
+                format,
+            )
         };
         result.after(self, other)
     }
 
     pub fn times(self, other: Self, format: Format) -> Self {
-        let (product, are_finite) = (self.value * other.value, self.is_finite() && other.is_finite());
+        let (product, are_finite) = (
+            self.value * other.value,
+            self.is_finite() && other.is_finite(),
+        );
         let may_be_zero = |factor: Self| factor.value.abs() <= factor.error;
         let result = if self.is_zero() || other.is_zero() {
-            Self { zero_won: !are_finite, ..Self::exact(0.0) }
+            Self {
+                zero_won: !are_finite,
+                ..Self::exact(0.0)
+            }
         } else if are_finite {
-            let error = self.error * (other.value.abs() + other.error) + other.error * self.value.abs();
+            let error =
+                self.error * (other.value.abs() + other.error) + other.error * self.value.abs();
             let is_exact = self.error + other.error == 0.0
                 && product.is_normal()
                 && self.value.mul_add(other.value, -product) == 0.0;
-            Self::rounded(product, error, is_exact, format)
+            Self::rounded(product, error, self.size * other.size, is_exact, format)
         } else if may_be_zero(self) || may_be_zero(other) {
             Self::UNKNOWN
         } else {
@@ -117,8 +156,17 @@ impl Bounded {
     /// The slope `a / b`, which is exact if either is zero or isn't finite.
     pub fn ratio(a: f64, b: f64, format: Format) -> Self {
         match [a, b].iter().all(|x| x.is_finite() && *x != 0.0) {
-            true => Self::rounded(a / b, 0.0, b.abs() == 1.0, format),
+            true => Self::rounded(a / b, 0.0, (a / b).abs(), b.abs() == 1.0, format),
             false => Self::exact(a / b),
+        }
+    }
+
+    /// What allows for either of two ways to work out a number.
+    pub fn or(self, other: Self) -> Self {
+        let error = self.error.max(other.error);
+        match error.is_finite() && self.value.is_finite() == other.value.is_finite() {
+            true => Self { error, ..self },
+            false => Self::UNKNOWN,
         }
     }
 

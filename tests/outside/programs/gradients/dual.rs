@@ -5,7 +5,7 @@
 
 use crate::bounded::Bounded;
 pub use crate::bounded::Format::{self, *};
-use opsmith::{Float, op, ops};
+use opsmith::{op, ops, Float};
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2};
 use std::ops::*;
 
@@ -38,9 +38,15 @@ macro_rules! value {
 /// The chain rule, from each operand and the slope along it.
 fn chain(value: f64, operands: &[(Dual, Bounded)]) -> Dual {
     let format = operands[0].0.format;
-    let terms = operands.iter().map(|(operand, slope)| operand.tangent.times(*slope, format));
+    let terms = operands
+        .iter()
+        .map(|(operand, slope)| operand.tangent.times(*slope, format));
     let tangent = terms.reduce(|sum, term| sum.plus(term, format)).unwrap();
-    Dual { format, value, tangent }
+    Dual {
+        format,
+        value,
+        tangent,
+    }
 }
 
 /// A maths function's slope, as a sum of terms. It is stated only where the function is defined.
@@ -103,24 +109,41 @@ smooth! {
 }
 
 pub fn relu(x: Dual) -> Dual {
-    if x.value <= 0.0 { x.constant(0.0) } else { x }
+    if x.value <= 0.0 {
+        x.constant(0.0)
+    } else {
+        x
+    }
 }
 
 pub fn stepped(x: Dual, y: Dual) -> Dual {
     let by_x = Bounded::exact(value!(y => 0.5 * y));
-    chain((x.floor() * y).value, &[(x, by_x), (y, Bounded::exact(x.value.floor()))])
+    chain(
+        (x.floor() * y).value,
+        &[(x, by_x), (y, Bounded::exact(x.value.floor()))],
+    )
 }
 
 /// A literal exponent has bits of its own.
 #[op(helper)]
 #[no_grad]
 fn literal_power<T: Float>(x: T, n: i32) -> T {
-    if n == -2 { x.powi(-2) } else if n == 7 { x.powi(7) } else { x.powi(-12) }
+    if n == -2 {
+        x.powi(-2)
+    } else if n == 7 {
+        x.powi(7)
+    } else {
+        x.powi(-12)
+    }
 }
 
 impl Dual {
     pub fn new(format: Format, value: f64) -> Self {
-        Self { format, value, tangent: ZERO }
+        Self {
+            format,
+            value,
+            tangent: ZERO,
+        }
     }
 
     fn constant(self, value: f64) -> Self {
@@ -129,7 +152,11 @@ impl Dual {
 
     pub fn to(self, format: Format) -> Self {
         let computed = if format == BF16 { F32 } else { format };
-        Self { format: computed, value: format.round(self.value), tangent: self.tangent.to(computed) }
+        Self {
+            format: computed,
+            value: format.round(self.value),
+            tangent: self.tangent.to(computed),
+        }
     }
 
     pub fn floor(self) -> Self {
@@ -141,7 +168,11 @@ impl Dual {
     }
 
     pub fn abs(self) -> Self {
-        let sign = if self.value == 0.0 { 0.0 } else { self.value.signum() };
+        let sign = if self.value == 0.0 {
+            0.0
+        } else {
+            self.value.signum()
+        };
         chain(self.value.abs(), &[(self, Bounded::exact(sign))])
     }
 
@@ -156,7 +187,10 @@ impl Dual {
 
     pub fn mul_add(self, b: Self, c: Self) -> Self {
         let a = self;
-        Self { value: value!(a, b, c => a.mul_add(b, c)), ..a * b + c }
+        Self {
+            value: value!(a, b, c => a.mul_add(b, c)),
+            ..a * b + c
+        }
     }
 
     pub fn powi(self, n: i32) -> Self {
@@ -165,9 +199,16 @@ impl Dual {
             3 => self * (self * self),
             _ => {
                 let x = self;
-                let (value, by_x) = (value!(x => literal_power(x, n)), f64::from(n) * x.value.powf((n - 1).into()));
+                let (value, by_x) = (
+                    value!(x => literal_power(x, n)),
+                    f64::from(n) * x.value.powf((n - 1).into()),
+                );
                 // At zero, the zero slope of a factor may meet the infinite one of a reciprocal.
-                let slope = if x.value == 0.0 { Bounded::UNKNOWN } else { slope(&[x], value, &[by_x]) };
+                let slope = if x.value == 0.0 {
+                    Bounded::UNKNOWN
+                } else {
+                    slope(&[x], value, &[by_x])
+                };
                 chain(value, &[(x, slope)])
             }
         }
@@ -180,7 +221,14 @@ impl Dual {
             (true, true) => chain(f64::NAN, &[(a, Bounded::UNKNOWN), (b, Bounded::UNKNOWN)]),
             (true, false) => chain(b.value, &[(b, half), (b, half)]),
             (false, true) => chain(a.value, &[(a, half), (a, half)]),
-            _ if a == b => chain(if a.value == 0.0 { a.value + b.value } else { a.value }, &[(a, half), (b, half)]),
+            _ if a == b => chain(
+                if a.value == 0.0 {
+                    a.value + b.value
+                } else {
+                    a.value
+                },
+                &[(a, half), (b, half)],
+            ),
             _ if a > b => chain(a.value, &[(a, ONE), (b, ZERO)]),
             _ => chain(b.value, &[(a, ZERO), (b, ONE)]),
         }
@@ -192,7 +240,11 @@ impl Dual {
 
     pub fn clamp(self, min: Self, max: Self) -> Self {
         let raised = if self < min { min } else { self };
-        if raised > max { max } else { raised }
+        if raised > max {
+            max
+        } else {
+            raised
+        }
     }
 
     pub fn sin_cos(self) -> (Self, Self) {
@@ -202,7 +254,10 @@ impl Dual {
     pub fn hypot(self, y: Self) -> Self {
         let x = self;
         let (value, length) = (value!(x, y => ops::hypot(x, y)), x.value.hypot(y.value));
-        chain(value, &[x, y].map(|side| (side, slope(&[x, y], value, &[side.value / length]))))
+        chain(
+            value,
+            &[x, y].map(|side| (side, slope(&[x, y], value, &[side.value / length]))),
+        )
     }
 
     pub fn atan2(self, x: Self) -> Self {
@@ -248,10 +303,10 @@ operators! {
         let (quotient, format) = (value!(a, b => a / b), a.format);
         let slopes = [1.0, -quotient].map(|top| Bounded::ratio(top, b.value, format));
         let result = chain(quotient, &[(a, slopes[0]), (b, slopes[1])]);
-        // The rule may as well divide last, and then a step may overflow, underflow or cancel sooner.
+        // The rule may as well divide last, which overflows, cancels and meets zeros at other steps.
         let top = chain(0.0, &[(a, ONE), (b, Bounded::exact(-quotient))]);
-        let error = result.tangent.error.max(top.tangent.times(slopes[0], format).error);
-        Dual { tangent: if error.is_finite() { Bounded { error, ..result.tangent } } else { Bounded::UNKNOWN }, ..result }
+        let tangent = result.tangent.or(top.tangent.times(slopes[0], format));
+        Dual { tangent, ..result }
     }
 }
 

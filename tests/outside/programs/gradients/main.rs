@@ -173,7 +173,7 @@ pub struct Tally {
 
 impl Tally {
     fn record(&mut self, found: f64, expected: Bounded, call: impl Fn() -> String) {
-        let Bounded { value, error, zero_won } = expected;
+        let Bounded { value, error, zero_won, .. } = expected;
         self.all += 1;
         if !expected.is_known() {
             return;
