@@ -1,9 +1,11 @@
 //! The methods of Rust's number types that bodies can call, and that no standard op is named for.
 
+mod float_power;
 pub(crate) mod half_bits;
 
 use crate::prelude::*;
 
+pub use self::float_power::{powi, powi_by_logarithm};
 pub use self::pow as wrapping_pow;
 pub use crate::ops::{clip as clamp, rem as wrapping_rem, sincos as sin_cos};
 
@@ -43,7 +45,7 @@ const COMMON_EXPONENT_BITS: u32 = 5;
 
 /// `x` to the magnitude of `n`, by repeated squaring from the lowest bit.
 #[op(helper)]
-fn raise<T: Num, N: Int>(x: T, n: N) -> T {
+fn raise<T: Int, N: Int>(x: T, n: N) -> T {
     let n = n.abs();
     let (mut product, mut square): (T, T) = (1, x);
     for bit in 0..COMMON_EXPONENT_BITS {
@@ -58,7 +60,7 @@ fn raise<T: Num, N: Int>(x: T, n: N) -> T {
 }
 
 #[op(helper)]
-fn raise_step<T: Num, N: Int>(product: T, square: T, bits: N) -> (T, T) {
+fn raise_step<T: Int, N: Int>(product: T, square: T, bits: N) -> (T, T) {
     (
         if bits & 1 == 1 {
             product * square
@@ -67,15 +69,6 @@ fn raise_step<T: Num, N: Int>(product: T, square: T, bits: N) -> (T, T) {
         },
         square * square,
     )
-}
-
-/// A float to an integer power.
-#[op(helper)]
-#[example(2.0, -3 => 0.125000)]
-#[example(2.0, 100 => 1267650600228229401496703205376.0)]
-pub fn powi<T: Float, N: Int>(x: T, n: N) -> T {
-    let power = raise(x, n);
-    if n < 0 { 1.0 / power } else { power }
 }
 
 /// An integer to an integer power, wrapped, and truncated if that is negative.

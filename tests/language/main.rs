@@ -9,3 +9,4 @@ mod fuzz;
 mod gradients;
 mod names;
 mod no_false_alarms;
+mod powers;

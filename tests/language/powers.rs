@@ -26,15 +26,14 @@ macro_rules! literals {
 
 literals!(-128 -12 -8 -7 -6 -5 -4 -3 -2 -1 0 1 2 3 7 8 9 1000);
 
-#[op]
-#[domain(n = -8..=3)]
-fn of_literal<T: Float>(x: T, n: i64) -> T {
-    literal(x, n)
-}
-
 #[op(helper)]
 fn at_the_ends_of_types(x: f32) -> (f32, f32, f32, f32) {
-    (x.powi(i8::MIN), x.powi(u8::MAX), x.powi(i32::MIN), x.powi(u64::MAX))
+    (
+        x.powi(i8::MIN),
+        x.powi(u8::MAX),
+        x.powi(i32::MIN),
+        x.powi(u64::MAX),
+    )
 }
 
 /// `digits * 2^exponent`, with the top bit of `digits` set.
@@ -70,19 +69,28 @@ impl Wide {
         } else {
             Self::new(digits, exponent)
         };
-        (0..64).rev().fold(Self::new(1, 0), |power, bit| match (n.abs() >> bit) & 1 {
-            1 => power.times(power).times(base),
-            _ => power.times(power),
-        })
+        (0..64)
+            .rev()
+            .fold(Self::new(1, 0), |power, bit| match (n.abs() >> bit) & 1 {
+                1 => power.times(power).times(base),
+                _ => power.times(power),
+            })
     }
 
     /// How far a magnitude is from this, in ULPs. Infinity counts as the number after the largest.
     fn error(self, found: f64, format: Format) -> f64 {
         let octave = self.exponent + 127;
         if octave >= format.octaves.into() {
-            let beyond = libm::ldexp(self.digits as f64, (octave - i128::from(format.octaves)).min(9) as i32 - 127);
+            let beyond = libm::ldexp(
+                self.digits as f64,
+                (octave - i128::from(format.octaves)).min(9) as i32 - 127,
+            );
             let short = (beyond - libm::ldexp(found, -format.octaves)).max(0.0);
-            return if found.is_nan() { found } else { libm::ldexp(short, format.digits) };
+            return if found.is_nan() {
+                found
+            } else {
+                libm::ldexp(short, format.digits)
+            };
         }
         let unit = (octave.max((2 - format.octaves).into()) as i32) - (format.digits - 1);
         let found = match found.is_infinite() {
@@ -92,7 +100,11 @@ impl Wide {
         // In 256ths of an ULP, since an f64 has no bits to spare below one.
         let shift = (i128::from(unit) - self.exponent - 8).min(128) as u32;
         let exact = self.digits.checked_shr(shift).unwrap_or(0);
-        if found.is_nan() { found } else { exact.abs_diff((found * 256.0) as u128) as f64 / 256.0 }
+        if found.is_nan() {
+            found
+        } else {
+            exact.abs_diff((found * 256.0) as u128) as f64 / 256.0
+        }
     }
 }
 
@@ -104,8 +116,16 @@ struct Format {
     round: fn(f64) -> f64,
 }
 
-const SINGLE: Format = Format { digits: 24, octaves: 128, round: |x| f64::from(x as f32) };
-const DOUBLE: Format = Format { digits: 53, octaves: 1024, round: |x| x };
+const SINGLE: Format = Format {
+    digits: 24,
+    octaves: 128,
+    round: |x| f64::from(x as f32),
+};
+const DOUBLE: Format = Format {
+    digits: 53,
+    octaves: 1024,
+    round: |x| x,
+};
 
 /// Bases whose powers are of every size, and crowd where those or their slopes leave the range.
 fn points(exponents: &[i64], each: usize, format: Format) -> Vec<(f64, i64)> {
@@ -141,7 +161,10 @@ fn check<T: Float>(exponents: &[i64], each: usize, format: Format, call: Call<T>
     assert!(points.len() > exponents.len() * each / 2);
     let (x, n): (Vec<_>, Vec<_>) = points.iter().copied().unzip();
     let [values, slopes] = call(&vector(&Cpu, &x)?.cast::<T>()?, &vector(&Cpu, &n)?)?;
-    let (values, slopes) = (values.cast::<f64>()?.to_vec()?, slopes.cast::<f64>()?.to_vec()?);
+    let (values, slopes) = (
+        values.cast::<f64>()?.to_vec()?,
+        slopes.cast::<f64>()?.to_vec()?,
+    );
     let mut worst = [0.0_f64; 2];
     for ((&(x, n), value), slope) in points.iter().zip(values).zip(slopes) {
         let error = Wide::power(x, n.into()).error(value.abs(), format);
@@ -164,38 +187,75 @@ fn check<T: Float>(exponents: &[i64], each: usize, format: Format, call: Call<T>
         );
         worst[1] = worst[1].max(error);
     }
-    println!("{} points, and the largest errors are {worst:?} ULP", points.len());
+    println!(
+        "{} points, and the largest errors are {worst:?} ULP",
+        points.len()
+    );
     Ok(())
 }
 
 #[test]
 fn a_variable_exponent_of_any_size() -> Result<()> {
     let mut random = fastrand::Rng::with_seed(2);
-    let large = (6..63).flat_map(|bits| [1, -1].map(|sign| sign * random.i64(1 << bits..=i64::MAX >> (62 - bits))));
-    let exponents: Vec<_> = (-40..=40).chain(large).chain([i64::MIN, i64::MAX]).collect();
-    check::<f32>(&exponents, 200, SINGLE, |x, n| Ok([x.variable(n)?, x.variable_grad(n)?]))?;
-    check::<f64>(&exponents, 200, DOUBLE, |x, n| Ok([x.variable(n)?, x.variable_grad(n)?]))
+    let large = (6..63).flat_map(|bits| {
+        [1, -1].map(|sign| sign * random.i64(1 << bits..=i64::MAX >> (62 - bits)))
+    });
+    let exponents: Vec<_> = (-40..=40)
+        .chain(large)
+        .chain([i64::MIN, i64::MAX])
+        .collect();
+    check::<f32>(&exponents, 200, SINGLE, |x, n| {
+        Ok([x.variable(n)?, x.variable_grad(n)?])
+    })?;
+    check::<f64>(&exponents, 200, DOUBLE, |x, n| {
+        Ok([x.variable(n)?, x.variable_grad(n)?])
+    })
 }
 
 #[test]
+#[allow(unnameable_test_items)]
 fn a_literal_exponent() -> Result<()> {
-    check::<f32>(LITERALS, 1000, SINGLE, |x, n| Ok([x.of_literal(n)?, x.of_literal_grad(n)?]))?;
-    check::<f64>(LITERALS, 1000, DOUBLE, |x, n| Ok([x.of_literal(n)?, x.of_literal_grad(n)?]))
+    // In a function it has no generated tests, which would take minutes.
+    #[op]
+    fn of_literal<T: Float>(x: T, n: i64) -> T {
+        literal(x, n)
+    }
+
+    check::<f32>(LITERALS, 1000, SINGLE, |x, n| {
+        Ok([x.of_literal(n)?, x.of_literal_grad(n)?])
+    })?;
+    check::<f64>(LITERALS, 1000, DOUBLE, |x, n| {
+        Ok([x.of_literal(n)?, x.of_literal_grad(n)?])
+    })
 }
 
 #[test]
 fn zeros_infinities_and_nans_are_as_in_c() -> Result<()> {
-    let bases = [0.0, -0.0, 1.0, -1.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+    let bases = [
+        0.0,
+        -0.0,
+        1.0,
+        -1.0,
+        f32::INFINITY,
+        f32::NEG_INFINITY,
+        f32::NAN,
+    ];
     let x = vector(&Cpu, &bases)?;
     on_each_isa(|| {
         for &n in LITERALS.iter().chain(&[-33, 33]) {
             let expected = bases.map(|x| libm::powf(x, n as f32));
             assert_same(&x.variable(n)?.to_vec()?, &expected);
             if LITERALS.contains(&n) {
-                assert_same(&x.of_literal(n)?.to_vec()?, &expected);
+                assert_same(&bases.map(|x| literal(x, n)), &expected);
             }
             // Adding zero takes the sign off a zero.
-            let slope = |x: f32| if n == 0 { 0.0 } else { n as f32 * libm::powf(x, n as f32 - 1.0) + 0.0 };
+            let slope = |x: f32| {
+                if n == 0 {
+                    0.0
+                } else {
+                    n as f32 * libm::powf(x, n as f32 - 1.0) + 0.0
+                }
+            };
             assert_same(&x.variable_grad(n)?.add(0.0)?.to_vec()?, &bases.map(slope));
         }
         Ok(())
@@ -205,6 +265,9 @@ fn zeros_infinities_and_nans_are_as_in_c() -> Result<()> {
 #[test]
 fn an_exponent_at_the_end_of_its_type() {
     let infinity = f32::INFINITY;
-    assert_eq!(at_the_ends_of_types(2.0), (2.938736e-39, infinity, 0.0, infinity));
+    assert_eq!(
+        at_the_ends_of_types(2.0),
+        (2.938736e-39, infinity, 0.0, infinity)
+    );
     assert_eq!(at_the_ends_of_types(-1.0), (1.0, -1.0, 1.0, -1.0));
 }

@@ -15,6 +15,14 @@ use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::{Expr, Result, Token};
 
+/// From this magnitude on, the op `powi` takes a rare branch, which a literal exponent goes straight to.
+const LARGE_EXPONENT: u32 = 32;
+
+/// Whether [`Lowerer::plain_power`] keeps within 8 ULP.
+fn is_plain(exponent: i32) -> bool {
+    matches!(exponent, -8 | -6..=8)
+}
+
 impl Lowerer<'_, '_> {
     pub fn method_call(&mut self, call: &syn::ExprMethodCall) -> Result<Shape> {
         let (name, span) = (&call.method, call.method.span());
@@ -134,11 +142,32 @@ impl Lowerer<'_, '_> {
         outs
     }
 
-    /// `powi` of a literal, by the squarings that the op for other exponents makes.
+    /// `powi` of a literal.
     fn power(&mut self, base: Operand, exponent: i32, span: Span) -> Result<Value> {
         self.inference
             .classes
             .push((base.0, Class::Float, "`powi`".into(), span));
+        if is_plain(exponent) {
+            return self.plain_power(base, exponent, span);
+        }
+        let name = match exponent.unsigned_abs() {
+            LARGE_EXPONENT.. => "powi_by_logarithm",
+            _ => "powi",
+        };
+        let (literal, ty) = (Literal::Int(exponent.into()), Type::Concrete(DType::I32));
+        let operands = [base, (self.number(literal, Some(ty), span), span)];
+        let out = self.call_method(&Ident::new(name, span), &operands, &[Field::Whole])[0];
+        self.unify(base.0, out, span)?;
+        self.inherit_storage(out, &operands);
+        Ok(out)
+    }
+
+    /// Repeated squaring. A reciprocal comes early, so that each step is between the base and the result.
+    fn plain_power(&mut self, base: Operand, exponent: i32, span: Span) -> Result<Value> {
+        let one = |this: &mut Self| {
+            let one = this.number(Literal::Float(1.0, 1.0), None, span);
+            this.unify(base.0, one, span).map(|()| one)
+        };
         let apply = |this: &mut Self, primitive, left, right| {
             this.apply(
                 primitive,
@@ -148,6 +177,14 @@ impl Lowerer<'_, '_> {
             )
         };
         let (mut square, mut remaining, mut product) = (base.0, exponent.unsigned_abs(), None);
+        if exponent < 0 {
+            // That of the square has its rounding magnified half as much.
+            if remaining > 2 && remaining % 2 == 0 {
+                (square, remaining) = (apply(self, Primitive::Mul, square, square)?, remaining / 2);
+            }
+            let one = one(self)?;
+            square = apply(self, Primitive::Div, one, square)?;
+        }
         while remaining != 0 {
             if remaining & 1 == 1 {
                 product = Some(product.map_or(Ok(square), |product| {
@@ -159,12 +196,7 @@ impl Lowerer<'_, '_> {
                 square = apply(self, Primitive::Mul, square, square)?;
             }
         }
-        if let (Some(product), true) = (product, exponent > 0) {
-            return Ok(product);
-        }
-        let one = self.number(Literal::Float(1.0, 1.0), None, span);
-        self.unify(base.0, one, span)?;
-        product.map_or(Ok(one), |product| apply(self, Primitive::Div, one, product))
+        product.map_or_else(|| one(self), Ok)
     }
 
     /// `polynomial!(x, coefficients)`: Horner's rule with `mul_add`, the constant term first.

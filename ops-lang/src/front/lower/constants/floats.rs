@@ -131,7 +131,7 @@ impl<'a> Pass<'_, 'a, '_> {
             }
             (Expr::Primitive(Add | Sub | Mul | Div | Neg | MulAdd | Sqrt, _), _) => None,
             (Expr::Primitive(Floor | Ceil | Trunc | RoundTiesEven, _), _) => None,
-            (Expr::Call(call), Some("powi")) => Some(call.args[1]),
+            (Expr::Call(call), Some("powi" | "powi_by_logarithm")) => Some(call.args[1]),
             (_, Some(name)) if is_uniform(name) => None,
             _ => return None,
         };
