@@ -17,6 +17,13 @@ impl fmt::Debug for Error {
     }
 }
 
+#[cfg(feature = "wgpu")]
+impl Error {
+    pub(crate) fn cause(&self) -> &Cause {
+        &self.0.1
+    }
+}
+
 type Shape = Vec<usize>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -108,6 +115,10 @@ pub enum Cause {
     #[cfg(feature = "wgpu")]
     #[error("{0}")]
     Wgpu(String),
+    /// What another adapter might do.
+    #[cfg(feature = "wgpu")]
+    #[error("{1}")]
+    Beyond(crate::wgpu::Limit, String),
 }
 
 impl Cause {

@@ -26,6 +26,25 @@ awkward! {
     through_brain(x) { (x * 3.0) as bf16 as T }
     sign_of_a_nan(x, y) { T::copysign(1.0, x - y) }
     unused_input(x, _y) { x }
+    kink_at_a_tie(x, y) { relu(x - y) + 3.0 * x.min(y) }
+    shrunk(x, y) { if x > y { x - y } else if x < -y { x + y } else { 0.0 } }
+    slight_kink_at_a_tie(x, y) { x * y + 1e-5 * (x - y).abs() }
+    bend_at_a_tie(x, y) { relu(x - y).powi(2) }
+    jump_at_a_tie(x, y) { if x < y { x } else { 2.0 * x + 1.0 } }
+    pole_at_a_tie(x, y) { 1.0 / (x - y) + (x - y).abs().ln() }
+    cusp_at_a_tie(x, y) { (x - y).abs().sqrt() + 1e-9 * (x - y).cbrt() }
+    hole_at_a_tie(x, y) { (x.sin() - y.sin()) / (x - y) }
+}
+
+#[op]
+fn kink_at_a_parameter<T: Float>(x: T, #[param] threshold: T) -> T {
+    (x - threshold).abs() + x.max(threshold)
+}
+
+/// Its slope is beyond f32 where its value is not.
+#[op]
+fn steep(x: f32) -> f32 {
+    1e38 * (8.0 * x).sin()
 }
 
 #[op]

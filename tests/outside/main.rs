@@ -60,7 +60,32 @@ fn the_generated_tests_catch_planted_mistakes() {
         ),
         (
             "op_nowhere_finite_gradient",
-            &["about the gradient of `nowhere_finite` by `x`: add a `#[domain]`"],
+            &[
+                "confirmed the gradient of `nowhere_finite` by `x` at 0 of 1000 points, and 10 are needed: add a `#[domain]`",
+            ],
+        ),
+        (
+            "op_seldom_finite_gradient",
+            &[
+                "confirmed the gradient of `seldom_finite` by `x` at ",
+                "and 10 are needed",
+            ],
+        ),
+        (
+            "op_wrong_at_a_tie_gradient",
+            &["by `x` is 0.0, but finite differences expect 0."],
+        ),
+        (
+            "op_wrong_at_a_parameter_gradient",
+            &["by `x` is 0.0, but finite differences expect 0."],
+        ),
+        (
+            "op_overflowing_slope_gradient",
+            &["by `x` is inf, but finite differences expect "],
+        ),
+        (
+            "op_nan_where_flat_gradient",
+            &["by `x` is NaN, but finite differences expect 0.0"],
         ),
         (
             "op_wrong_reference_reference",

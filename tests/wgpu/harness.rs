@@ -84,6 +84,35 @@ fn what_the_adapter_lacks_is_skipped() -> Result<()> {
     Ok(())
 }
 
+/// A refusal for want of f64 or of room is a fault in a small call on integers.
+#[test]
+fn no_other_refusal_is_skipped() -> Result<()> {
+    use opsmith::__private::testing::{Case, Destination, Evaluator, Subject, check_calls, wgpu};
+    use opsmith::__private::{Anchor, OneType, form::Value};
+
+    /// Fails as a call for so many elements of `T` does.
+    struct Refused<T, const COUNT: usize>(T);
+
+    impl<T: Element, const COUNT: usize> Subject<Value, OneType<i32>> for Refused<T, COUNT> {
+        const DESTINATIONS: &'static [Destination] = &[Destination::New];
+        fn call<D: Device>(_: &mut Case<'_, D>) -> Result<()> {
+            Tensor::<T, _>::zeros_on(&wgpu().expect("one was chosen"), [COUNT]).map(drop)
+        }
+    }
+
+    fn test<S: Subject<Value, OneType<i32>>>() {
+        let scalar = Evaluator::of::<<Anchor as opsmith::ops::neg>::__Op, Value, OneType<i32>>();
+        check_calls::<S, Value, OneType<i32>>(scalar, &[]);
+    }
+
+    let device = or_skip!(minimal());
+    assert!(failure(&device, test::<Refused<f64, 1>>).contains("this needs f64"));
+    assert!(
+        failure(&device, test::<Refused<u8, { 1 << 30 }>>).contains("need a buffer of more than")
+    );
+    Ok(())
+}
+
 #[test]
 fn planted_faults_are_caught() -> Result<()> {
     type Edit = fn(String) -> String;

@@ -2,6 +2,9 @@
 
 use super::case::Case;
 use super::sample::Sampler;
+use super::scene::SCENES;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+use super::scene::Scene;
 use super::trial::Trial;
 use super::{Destination, Domain, Evaluator};
 use crate::call::kernel::form;
@@ -16,34 +19,6 @@ pub trait Subject<F, Types> {
     const DESTINATIONS: &'static [Destination];
     fn call<D: Device>(case: &mut Case<'_, D>) -> Result<()>;
 }
-
-/// The layouts and values of a call.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Scene {
-    /// One run of elements, with every pair of extreme values.
-    Extremes {
-        extreme_params: bool,
-    },
-    /// Ordinary values in transposed, reversed, sliced and broadcast layouts.
-    Strided,
-    /// As that, with scalars for inputs and one gradient skipped. Each is a new kernel on a GPU.
-    Scalars,
-    NoAxes,
-    Empty,
-}
-
-const SCENES: [Scene; 6] = [
-    Scene::Extremes {
-        extreme_params: false,
-    },
-    Scene::Extremes {
-        extreme_params: true,
-    },
-    Scene::Strided,
-    Scene::Scalars,
-    Scene::NoAxes,
-    Scene::Empty,
-];
 
 #[track_caller]
 pub fn check_calls<S: Subject<F, Types>, F: form::Marker, Types: TypeList>(

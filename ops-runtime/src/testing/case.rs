@@ -39,6 +39,14 @@ impl HostTensor {
         }
         place as usize
     }
+
+    /// The place in the buffer of each element, in row-major order.
+    pub fn places(&self) -> Vec<usize> {
+        let positions = 0..self.shape.iter().product();
+        positions
+            .map(|position| self.locate(&self.shape, position))
+            .collect()
+    }
 }
 
 /// An argument or a result.

@@ -2,6 +2,8 @@
 //! variable `OPSMITH_REQUIRE_DEVICES` is set.
 
 use crate::Result;
+#[cfg(feature = "wgpu")]
+use crate::wgpu::Limit;
 use std::sync::Once;
 
 fn are_required() -> bool {
@@ -52,24 +54,69 @@ pub fn with_wgpu<R>(device: &crate::Wgpu, body: impl FnOnce() -> R) -> R {
     result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
+/// Whether a refusal names one of the limits in docs/wgpu.md, and a call on these items can reach it.
+#[cfg(feature = "wgpu")]
+pub(super) fn is_stated(
+    error: &crate::Error,
+    evaluator: &super::Evaluator,
+    items: &[super::case::Item],
+) -> bool {
+    use super::case::Item;
+    use opsmith_lang::DType;
+    use opsmith_lang::ir::Expr;
+    /// What every adapter has.
+    const LEAST_BUFFERS: usize = 8;
+
+    let crate::error::Cause::Beyond(limit, _) = error.cause() else {
+        return false;
+    };
+    let description = evaluator.description;
+    let mut has_f64 = [description.types, description.inputs, description.outputs]
+        .concat()
+        .contains(&DType::F64);
+    let mut has_loop = false;
+    for instance in evaluator.link(&opsmith_lang::Bump::new()) {
+        instance.walk(&mut |stmt| {
+            has_f64 |= stmt
+                .outs
+                .iter()
+                .any(|&out| instance.dtypes[out] == DType::F64);
+            has_loop |= matches!(stmt.expr, Expr::For { .. } | Expr::While { .. });
+        });
+    }
+    // A loop may take a buffer, to report that it was cut short.
+    let buffers = items
+        .iter()
+        .filter(|item| !matches!(item, Item::Scalar(_)))
+        .count()
+        + usize::from(has_loop);
+    match limit {
+        Limit::F64 => has_f64,
+        Limit::Buffers => buffers > LEAST_BUFFERS,
+        Limit::LoopSteps => has_loop,
+        // The generated tests have a few hundred elements.
+        Limit::Size => false,
+    }
+}
+
 /// Says, once for each reason, that calls which the adapter can't make are skipped.
 #[cfg(feature = "wgpu")]
-pub(super) fn report_refusal(failure: &str) {
+pub(super) fn report_refusal(reason: impl std::fmt::Display) {
     static SAID: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
-    let reason = failure.rsplit(": ").next().unwrap_or(failure);
+    let reason = reason.to_string();
     let mut said = SAID.lock().unwrap_or_else(|error| error.into_inner());
-    if !said.iter().any(|known| known == reason) {
-        said.push(reason.into());
+    if !said.contains(&reason) {
         super::report_skip(format_args!("some checks on wgpu, because {reason}"));
+        said.push(reason);
     }
 }
 
 /// Skips a check that the adapter refused for want of a feature or room, unless devices are required.
 #[cfg(feature = "wgpu")]
 pub fn unless_refused(checked: Result<()>) -> Result<()> {
-    match checked.as_ref().map_err(ToString::to_string) {
-        Err(failure) if failure.contains(crate::wgpu::BEYOND) && !are_required() => {
-            report_refusal(&failure);
+    match checked.as_ref().map_err(crate::Error::cause) {
+        Err(cause @ crate::error::Cause::Beyond(..)) if !are_required() => {
+            report_refusal(cause);
             Ok(())
         }
         _ => checked,

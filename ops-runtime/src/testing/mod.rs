@@ -6,10 +6,13 @@ mod calls;
 mod case;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod devices;
+mod differences;
 mod evaluator;
+mod expected;
 mod gradient;
 mod perturbed;
 mod sample;
+mod scene;
 mod trial;
 mod values;
 

@@ -1,8 +1,8 @@
 //! Chooses a job's shader and packs its arguments, as the shader's own description lays them out.
 
-use super::Wgpu;
 use super::pipeline::{Dispatch, Pipeline};
 use super::wiring::Wired;
+use super::{Limit, Wgpu};
 use crate::call::description::Description;
 use crate::call::plan::{Job, Source};
 use crate::error::Outcome;
@@ -58,7 +58,10 @@ pub(super) fn prepare(device: &Wgpu, job: &Job) -> Outcome<Dispatch> {
         dispatch.arguments = pack(&compiled.arguments, job, &wired, run, false);
         shared.gpu.run([&dispatch])?;
         if shared.gpu.read_word(&was_cut)? != 0 {
-            return Err(device.refuse(format_args!("an element's loops take too many steps")));
+            return Err(device.refuse(
+                Limit::LoopSteps,
+                format_args!("an element's loops take too many steps"),
+            ));
         }
     }
     dispatch.arguments = pack(&compiled.arguments, job, &wired, run, true);
@@ -77,10 +80,13 @@ fn compile(device: &Wgpu, description: &Description, wiring: &Wiring) -> Outcome
         .collect();
     if written.len() > shared.bindings {
         let most = shared.bindings - usize::from(shader.reports_cut_loops);
-        return Err(device.refuse(format_args!(
-            "the call uses {} tensors' buffers, more than {most}",
-            wiring.buffers.len()
-        )));
+        return Err(device.refuse(
+            Limit::Buffers,
+            format_args!(
+                "the call uses {} tensors' buffers, more than {most}",
+                wiring.buffers.len()
+            ),
+        ));
     }
     let source = match shared.options.edit {
         Some(edit) => edit(shader.source),

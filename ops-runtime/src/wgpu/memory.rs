@@ -1,6 +1,6 @@
 //! Buffers. A tensor's address is only a key to its device's table of them.
 
-use super::{OWNER, Wgpu};
+use super::{Limit, OWNER, Wgpu};
 use crate::Element;
 use crate::cpu::buffer::{as_bytes, from_bytes};
 use crate::error::{Cause, Outcome};
@@ -55,9 +55,12 @@ impl Memory {
         }
         let largest = device.0.largest;
         if count > largest / dtype.size() {
-            return Err(device.refuse(format_args!(
-                "{count} elements of {dtype} need a buffer of more than {largest} bytes"
-            )));
+            return Err(device.refuse(
+                Limit::Size,
+                format_args!(
+                    "{count} elements of {dtype} need a buffer of more than {largest} bytes"
+                ),
+            ));
         }
         let buffer = device.0.gpu.storage(count * dtype.size());
         let buffer = buffer.map_err(|cause| match device.0.gpu.is_lost() {

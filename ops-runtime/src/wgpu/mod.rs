@@ -80,20 +80,26 @@ impl Wgpu {
     }
 
     /// Refuses what another adapter might do.
-    fn refuse(&self, what: fmt::Arguments) -> Cause {
-        Cause::Wgpu(format!("{what}, {BEYOND} {self:?}"))
+    fn refuse(&self, limit: Limit, what: fmt::Arguments) -> Cause {
+        Cause::Beyond(limit, format!("{what}, which is beyond {self:?}"))
     }
 
     fn require_f64(&self) -> Outcome<()> {
         match self.0.has_f64 {
             true => Ok(()),
-            false => Err(self.refuse(format_args!("this needs f64"))),
+            false => Err(self.refuse(Limit::F64, format_args!("this needs f64"))),
         }
     }
 }
 
-/// Is in the message of each refusal that is due to the adapter's features or limits.
-pub(crate) const BEYOND: &str = "which is beyond";
+/// The limits of an adapter, as docs/wgpu.md lists them.
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    F64,
+    Size,
+    Buffers,
+    LoopSteps,
+}
 
 impl Options {
     /// Opens a device of its own.

@@ -44,6 +44,39 @@ pub fn nowhere_finite<T: Float>(x: T) -> T {
     (x - 1e6).sqrt()
 }
 
+/// Finite differences can confirm it only at a few points.
+#[op(helper, crate = smith)]
+#[grad(x = (1.25 - x) / out)]
+pub fn seldom_finite<T: Float>(x: T) -> T {
+    (0.0009 - (x - 1.25).powi(2)).sqrt()
+}
+
+/// The kinks cancel, but their slopes at the tie don't.
+#[op(crate = smith)]
+#[domain(x = -3.0..3.0, t = -2.0..2.0)]
+pub fn wrong_at_a_tie<T: Float>(x: T, t: T) -> T {
+    relu(x - t) + t + (-(x - t).abs()).exp().ln_1p()
+}
+
+#[op(crate = smith)]
+#[domain(x = -3.0..3.0, t = -2.0..2.0)]
+pub fn wrong_at_a_parameter<T: Float>(x: T, #[param] t: T) -> T {
+    wrong_at_a_tie(x, t)
+}
+
+/// The derived slope of the inner product overflows.
+#[op(crate = smith)]
+#[domain(x = -0.001..0.001)]
+pub fn overflowing_slope(x: f64) -> f64 {
+    x * 1e155 * 1e155 * 1e-155 * 1e-155
+}
+
+#[op(helper, crate = smith)]
+#[grad(x = if x > 0.0 { 1.0 } else { T::NAN })]
+pub fn nan_where_flat<T: Float>(x: T) -> T {
+    relu(x)
+}
+
 #[op(helper, crate = smith)]
 #[reference(f64::sin, ulp = 1)]
 pub fn wrong_reference<T: Float>(x: T) -> T {
