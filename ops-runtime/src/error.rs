@@ -17,7 +17,24 @@ impl fmt::Debug for Error {
     }
 }
 
+#[cfg(feature = "wgpu")]
+impl Error {
+    pub(crate) fn cause(&self) -> &Cause {
+        &self.0.1
+    }
+}
+
 type Shape = Vec<usize>;
+
+/// The limits of a wgpu adapter, as docs/wgpu.md lists them.
+#[cfg(feature = "wgpu")]
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    F64,
+    Size,
+    Buffers,
+    LoopSteps,
+}
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Cause {
@@ -114,6 +131,10 @@ pub enum Cause {
     #[cfg(feature = "wgpu")]
     #[error("{0}")]
     Wgpu(String),
+    /// What another adapter might do.
+    #[cfg(feature = "wgpu")]
+    #[error("{1}")]
+    Beyond(Limit, String),
 }
 
 impl Cause {

@@ -3,7 +3,7 @@
 use super::pipeline::Pipeline;
 use super::queue::Gpu;
 use super::table::Table;
-use crate::error::{Cause, Outcome};
+use crate::error::{Cause, Limit, Outcome};
 use crate::gpu::Cache;
 use crate::host::process::Owner;
 use opsmith_lang::DType;
@@ -65,20 +65,17 @@ impl Wgpu {
     }
 
     /// Refuses what another adapter might do.
-    pub(super) fn refuse(&self, what: fmt::Arguments) -> Cause {
-        Cause::Wgpu(format!("{what}, {BEYOND} {self:?}"))
+    pub(super) fn refuse(&self, limit: Limit, what: fmt::Arguments) -> Cause {
+        Cause::Beyond(limit, format!("{what}, which is beyond {self:?}"))
     }
 
     pub(super) fn require_f64(&self) -> Outcome<()> {
         match self.0.has_f64 {
             true => Ok(()),
-            false => Err(self.refuse(format_args!("this needs f64"))),
+            false => Err(self.refuse(Limit::F64, format_args!("this needs f64"))),
         }
     }
 }
-
-/// Is in the message of each refusal that is due to the adapter's features or limits.
-pub(crate) const BEYOND: &str = "which is beyond";
 
 impl fmt::Debug for Wgpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

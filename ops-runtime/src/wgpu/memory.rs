@@ -4,7 +4,7 @@ use super::device::{OWNER, Wgpu};
 use crate::Element;
 use crate::call::memory::Address;
 use crate::cpu::buffer::{as_bytes, from_bytes};
-use crate::error::{Cause, Outcome};
+use crate::error::{Cause, Limit, Outcome};
 use opsmith_lang::DType;
 
 /// `count` elements. Every buffer is bound whole, so none is larger than a binding.
@@ -22,9 +22,12 @@ impl Memory {
         }
         let largest = device.0.largest;
         if count > largest / dtype.size() {
-            return Err(device.refuse(format_args!(
-                "{count} elements of {dtype} need a buffer of more than {largest} bytes"
-            )));
+            return Err(device.refuse(
+                Limit::Size,
+                format_args!(
+                    "{count} elements of {dtype} need a buffer of more than {largest} bytes"
+                ),
+            ));
         }
         let buffer = device.0.gpu.storage(count * dtype.size());
         let buffer = buffer.map_err(|cause| match device.0.gpu.is_lost() {

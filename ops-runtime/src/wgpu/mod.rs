@@ -18,7 +18,6 @@ use crate::{Device, Element};
 use device::OWNER;
 use memory::Memory;
 
-pub(crate) use device::BEYOND;
 pub use device::Wgpu;
 
 /// For tests.
