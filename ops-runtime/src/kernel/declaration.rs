@@ -29,6 +29,7 @@ pub mod form {
 pub trait Described {
     const OP: &'static Op<'static>;
     const COST: u64;
+    const IS_MOSTLY_CALLS: bool = false;
     const VALUE_USES: Uses = Uses::NONE;
     const USES: Uses = Uses::NONE;
 }
@@ -36,6 +37,7 @@ pub trait Described {
 impl<K: Declared> Described for K {
     const OP: &'static Op<'static> = <K as Declared>::OP;
     const COST: u64 = <K as Declared>::COST;
+    const IS_MOSTLY_CALLS: bool = K::SIZE.is_mostly_calls();
     const VALUE_USES: Uses = <K as Declared>::VALUE_USES;
     const USES: Uses = <K as Declared>::USES;
 }

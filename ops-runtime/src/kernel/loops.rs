@@ -69,7 +69,7 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
         || K::Outputs::DTYPES.count(&[DType::F64, DType::I64, DType::U64]) == K::Outputs::LENGTH;
 
     /// How many machine vectors a fast loop should give each value. A long body has enough to
-    /// overlap already, and would only spill registers.
+    /// overlap already, and would only spill registers. But nothing overlaps across calls.
     const fn vectors(registers: usize) -> u32 {
         /// Wide values fill the registers sooner, so from this cost they get two vectors, and not four.
         const SHORT_WIDE_BODY: u64 = 300;
@@ -78,6 +78,8 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
         /// From this cost even a second vector spills more than it overlaps.
         const LONG_BODY: u64 = 1200;
         match (registers, K::COST) {
+            (32.., _) if K::IS_MOSTLY_CALLS => 4,
+            _ if K::IS_MOSTLY_CALLS => 2,
             (_, LONG_BODY..) => 1,
             (32.., SHORT_WIDE_BODY..) if Self::IS_WIDE => 2,
             (32.., ..SHORT_BODY) => 4,

@@ -6,6 +6,9 @@ const LARGEST_INLINING: u64 = 600;
 /// About what passing vectors through memory costs. A smaller callee is inlined wherever it is called.
 const CALL: u64 = 16;
 
+/// What LLVM spends on inlining a call, in operations.
+const INLINING: u64 = 2;
+
 /// An op's operations, with a loop's counted once.
 #[derive(Clone, Copy)]
 pub struct CodeSize {
@@ -46,7 +49,7 @@ impl CodeSize {
         Self {
             expanded,
             largest_callee,
-            inlined: if outlines { outlined } else { usual },
+            inlined: INLINING + if outlines { outlined } else { usual },
             outlines,
             outlines_in_rare_branches: rare > LARGEST_INLINING,
         }
@@ -54,6 +57,11 @@ impl CodeSize {
 
     pub const fn is_worth_a_call(self) -> bool {
         self.inlined > CALL
+    }
+
+    /// Whether most of its work is in calls that aren't inlined.
+    pub const fn is_mostly_calls(self) -> bool {
+        self.outlines && self.inlined < self.expanded / 2
     }
 
     /// Whether it is too large, and no callee has been refused for that already.

@@ -1,7 +1,7 @@
 //! Sets of directions, as types, so that rustc compiles only the tangents that a call has.
 //!
 //! A gradient has a direction for each input. They are the leaves of a tree of pairs, in which [`Off`] stands for a
-//! whole branch that has none.
+//! whole branch that has none. Every choice here is a constant's, since branches would slow LLVM before it folded them.
 
 /// A set of directions.
 pub trait Directions: Copy {
@@ -15,15 +15,29 @@ pub trait Directions: Copy {
     /// A `V` for each.
     type Of<V: Copy>: Copy;
 
-    fn branches<V: Copy>(of: Self::Of<V>) -> (Of<Self::Left, V>, Of<Self::Right, V>);
-    /// That of a leaf.
-    fn leaf<V: Copy>(of: Self::Of<V>) -> Option<V>;
-    /// For each of these directions, combines what two other sets have for it.
-    fn zip<A: Directions, B: Directions, X: Copy, Y: Copy, Z: Copy>(
-        a: A::Of<X>,
-        b: B::Of<Y>,
-        combine: impl Fn(Option<X>, Option<Y>) -> Z + Copy,
-    ) -> Self::Of<Z>;
+    fn branches<V: Copy>(_: &Self::Of<V>) -> (&Of<Self::Left, V>, &Of<Self::Right, V>) {
+        unreachable!("the sets of one gradient have one shape")
+    }
+
+    fn leaf<V: Copy>(_: &Self::Of<V>) -> &V {
+        unreachable!("the sets of one gradient have one shape")
+    }
+
+    fn map<V: Copy, W: Copy>(of: &Self::Of<V>, map: impl Fn(&V) -> W + Copy) -> Self::Of<W>;
+
+    /// For each of these directions: what `both` makes of what two other sets have, or what one has, or `neither`.
+    fn merge<A: Directions, B: Directions, V: Copy>(
+        a: &A::Of<V>,
+        b: &B::Of<V>,
+        both: impl Fn(&V, &V) -> V + Copy,
+        neither: impl Fn() -> V + Copy,
+    ) -> Self::Of<V>;
+
+    fn update<V: Copy, W: Copy>(
+        of: &mut Self::Of<V>,
+        with: &Self::Of<W>,
+        update: impl Fn(&mut V, &W) + Copy,
+    );
 }
 
 /// The union.
@@ -48,22 +62,24 @@ impl Directions for Off {
     type Of<V: Copy> = ();
 
     #[inline(always)]
-    fn branches<V: Copy>((): ()) -> ((), ()) {
-        ((), ())
+    fn branches<V: Copy>((): &()) -> (&(), &()) {
+        (&(), &())
     }
 
     #[inline(always)]
-    fn leaf<V: Copy>((): ()) -> Option<V> {
-        None
-    }
+    fn map<V: Copy, W: Copy>((): &(), _: impl Fn(&V) -> W + Copy) {}
 
     #[inline(always)]
-    fn zip<A: Directions, B: Directions, X: Copy, Y: Copy, Z: Copy>(
-        _: A::Of<X>,
-        _: B::Of<Y>,
-        _: impl Fn(Option<X>, Option<Y>) -> Z + Copy,
+    fn merge<A: Directions, B: Directions, V: Copy>(
+        _: &A::Of<V>,
+        _: &B::Of<V>,
+        _: impl Fn(&V, &V) -> V + Copy,
+        _: impl Fn() -> V + Copy,
     ) {
     }
+
+    #[inline(always)]
+    fn update<V: Copy, W: Copy>((): &mut (), (): &(), _: impl Fn(&mut V, &W) + Copy) {}
 }
 
 impl Directions for On {
@@ -75,22 +91,36 @@ impl Directions for On {
     type Of<V: Copy> = V;
 
     #[inline(always)]
-    fn branches<V: Copy>(value: V) -> (V, V) {
-        (value, value)
+    fn leaf<V: Copy>(value: &V) -> &V {
+        value
     }
 
     #[inline(always)]
-    fn leaf<V: Copy>(value: V) -> Option<V> {
-        Some(value)
+    fn map<V: Copy, W: Copy>(value: &V, map: impl Fn(&V) -> W + Copy) -> W {
+        map(value)
     }
 
     #[inline(always)]
-    fn zip<A: Directions, B: Directions, X: Copy, Y: Copy, Z: Copy>(
-        a: A::Of<X>,
-        b: B::Of<Y>,
-        combine: impl Fn(Option<X>, Option<Y>) -> Z + Copy,
-    ) -> Z {
-        combine(A::leaf(a), B::leaf(b))
+    fn merge<A: Directions, B: Directions, V: Copy>(
+        a: &A::Of<V>,
+        b: &B::Of<V>,
+        both: impl Fn(&V, &V) -> V + Copy,
+        neither: impl Fn() -> V + Copy,
+    ) -> V {
+        if const { A::ANY && B::ANY } {
+            both(A::leaf(a), B::leaf(b))
+        } else if const { A::ANY } {
+            *A::leaf(a)
+        } else if const { B::ANY } {
+            *B::leaf(b)
+        } else {
+            neither()
+        }
+    }
+
+    #[inline(always)]
+    fn update<V: Copy, W: Copy>(value: &mut V, with: &W, update: impl Fn(&mut V, &W) + Copy) {
+        update(value, with);
     }
 }
 
@@ -103,24 +133,39 @@ impl<Left: Directions, Right: Directions> Directions for (Left, Right) {
     type Of<V: Copy> = (Left::Of<V>, Right::Of<V>);
 
     #[inline(always)]
-    fn branches<V: Copy>(pair: Self::Of<V>) -> Self::Of<V> {
-        pair
-    }
-
-    fn leaf<V: Copy>(_: Self::Of<V>) -> Option<V> {
-        unreachable!("the sets of one gradient have one shape")
+    fn branches<V: Copy>((left, right): &Self::Of<V>) -> (&Left::Of<V>, &Right::Of<V>) {
+        (left, right)
     }
 
     #[inline(always)]
-    fn zip<A: Directions, B: Directions, X: Copy, Y: Copy, Z: Copy>(
-        a: A::Of<X>,
-        b: B::Of<Y>,
-        combine: impl Fn(Option<X>, Option<Y>) -> Z + Copy,
-    ) -> Self::Of<Z> {
+    fn map<V: Copy, W: Copy>(
+        (left, right): &Self::Of<V>,
+        map: impl Fn(&V) -> W + Copy,
+    ) -> Self::Of<W> {
+        (Left::map(left, map), Right::map(right, map))
+    }
+
+    #[inline(always)]
+    fn merge<A: Directions, B: Directions, V: Copy>(
+        a: &A::Of<V>,
+        b: &B::Of<V>,
+        both: impl Fn(&V, &V) -> V + Copy,
+        neither: impl Fn() -> V + Copy,
+    ) -> Self::Of<V> {
         let (a, b) = (A::branches(a), B::branches(b));
         (
-            Left::zip::<A::Left, B::Left, X, Y, Z>(a.0, b.0, combine),
-            Right::zip::<A::Right, B::Right, X, Y, Z>(a.1, b.1, combine),
+            Left::merge::<A::Left, B::Left, V>(a.0, b.0, both, neither),
+            Right::merge::<A::Right, B::Right, V>(a.1, b.1, both, neither),
         )
+    }
+
+    #[inline(always)]
+    fn update<V: Copy, W: Copy>(
+        of: &mut Self::Of<V>,
+        with: &Self::Of<W>,
+        update: impl Fn(&mut V, &W) + Copy,
+    ) {
+        Left::update(&mut of.0, &with.0, update);
+        Right::update(&mut of.1, &with.1, update);
     }
 }

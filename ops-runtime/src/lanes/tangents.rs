@@ -14,44 +14,54 @@ pub struct Tangents<T: Scalar, D: Directions, L: Lanes> {
 }
 
 impl<T: Scalar, D: Directions, L: Lanes> Tangents<T, D, L> {
-    /// Along each of the directions `E`, with zero for a tangent that isn't there.
     #[inline(always)]
-    fn map<U: Scalar, E: Directions, M: Lanes>(
-        self,
-        lanes: M,
-        map: impl Fn(Lanewise<T, L>) -> Lanewise<U, M> + Copy,
-    ) -> Tangents<U, E, M> {
-        let each = E::zip::<D, Off, _, (), _>(
-            self.each,
-            (),
+    fn map<U: Scalar>(
+        &self,
+        map: impl Fn(&Lanewise<T, L>) -> Lanewise<U, L> + Copy,
+    ) -> Tangents<U, D, L> {
+        let each = once(
+            self.lanes,
             #[inline(always)]
-            move |tangent, _| match tangent {
-                Some(tangent) => map(tangent),
-                None => Bundle::zero(lanes),
+            || D::map(&self.each, map),
+        );
+        Tangents {
+            lanes: self.lanes,
+            each,
+        }
+    }
+
+    /// Along each of the directions `E`, with zero where neither has a tangent.
+    #[inline(always)]
+    fn merge<Other: Directions, E: Directions>(
+        &self,
+        other: &Tangents<T, Other, L>,
+        both: impl Fn(&Lanewise<T, L>, &Lanewise<T, L>) -> Lanewise<T, L> + Copy,
+    ) -> Tangents<T, E, L> {
+        let lanes = self.lanes;
+        let each = once(
+            lanes,
+            #[inline(always)]
+            || {
+                E::merge::<D, Other, _>(
+                    &self.each,
+                    &other.each,
+                    both,
+                    #[inline(always)]
+                    || Bundle::zero(lanes),
+                )
             },
         );
         Tangents { lanes, each }
     }
+}
 
-    /// Along each of the directions `E`, which one of the two has.
-    #[inline(always)]
-    fn merge<Other: Directions, E: Directions>(
-        self,
-        other: Tangents<T, Other, L>,
-        merge: impl Fn(Lanewise<T, L>, Lanewise<T, L>) -> Lanewise<T, L> + Copy,
-    ) -> Tangents<T, E, L> {
-        let lanes = self.lanes;
-        let each = E::zip::<D, Other, _, _, _>(
-            self.each,
-            other.each,
-            #[inline(always)]
-            move |a, b| match (a, b) {
-                (Some(a), Some(b)) => merge(a, b),
-                (Some(only), None) | (None, Some(only)) => only,
-                (None, None) => Bundle::zero(lanes),
-            },
-        );
-        Tangents { lanes, each }
+/// Has LLVM simplify `code` once, with the instruction set enabled, and not again wherever it is inlined.
+#[inline(always)]
+fn once<L: Lanes, R>(lanes: L, code: impl FnOnce() -> R) -> R {
+    if cfg!(debug_assertions) {
+        code()
+    } else {
+        lanes.enable(code)
     }
 }
 
@@ -78,7 +88,13 @@ pub fn unpack<E: Directions, T: Scalar, D: Directions, L: Lanes>(
 pub fn widen<E: Directions, T: Scalar, D: Directions, L: Lanes>(
     tangents: Tangents<T, D, L>,
 ) -> Tangents<T, E, L> {
-    tangents.map(tangents.lanes, std::convert::identity)
+    tangents.merge(
+        &Tangents::<T, Off, L> {
+            lanes: tangents.lanes,
+            each: (),
+        },
+        |&own, _| own,
+    )
 }
 
 /// The tangents of a value of this type that doesn't move.
@@ -92,9 +108,8 @@ pub fn neg<T: Num + Scalar, D: Directions, L: Lanes>(
     tangents: Tangents<T, D, L>,
 ) -> Tangents<T, D, L> {
     tangents.map(
-        tangents.lanes,
         #[inline(always)]
-        |tangent| primitives::neg(tangent),
+        |&tangent| primitives::neg(tangent),
     )
 }
 
@@ -103,9 +118,8 @@ pub fn cast_tangent<To: Scalar, From: Scalar, D: Directions, L: Lanes>(
     tangents: Tangents<From, D, L>,
 ) -> Tangents<To, D, L> {
     tangents.map(
-        tangents.lanes,
         #[inline(always)]
-        |tangent| cast::cast_tangent(tangent),
+        |&tangent| cast::cast_tangent(tangent),
     )
 }
 
@@ -116,9 +130,8 @@ pub fn chain_mul<T: Scalar, D: Directions, L: Lanes>(
     slope: Lanewise<T, L>,
 ) -> Tangents<T, D, L> {
     tangents.map(
-        tangents.lanes,
         #[inline(always)]
-        move |tangent| primitives::chain_mul(context, tangent, slope),
+        |&tangent| primitives::chain_mul(context, tangent, slope),
     )
 }
 
@@ -129,9 +142,8 @@ pub fn chain_div<T: Scalar, D: Directions, L: Lanes>(
     divisor: Lanewise<T, L>,
 ) -> Tangents<T, D, L> {
     tangents.map(
-        tangents.lanes,
         #[inline(always)]
-        move |tangent| primitives::chain_div(context, tangent, divisor),
+        |&tangent| primitives::chain_div(context, tangent, divisor),
     )
 }
 
@@ -141,9 +153,9 @@ pub fn add_tangents<T: Scalar, A: Directions, B: Directions, D: Directions, L: L
     b: Tangents<T, B, L>,
 ) -> Tangents<T, D, L> {
     a.merge(
-        b,
+        &b,
         #[inline(always)]
-        |a, b| primitives::add_tangents(a, b),
+        |&a, &b| primitives::add_tangents(a, b),
     )
 }
 
@@ -158,33 +170,32 @@ impl<T: Scalar, D: Directions, L: Lanes> Bundle<L> for Tangents<T, D, L> {
     #[inline(always)]
     fn select(condition: Lanewise<bool, L>, then: Self, otherwise: Self) -> Self {
         then.merge(
-            otherwise,
+            &otherwise,
             #[inline(always)]
-            move |then, otherwise| condition.choose(then, otherwise),
+            |&then, &otherwise| condition.choose(then, otherwise),
         )
     }
 
     #[inline(always)]
     fn get(&self, lane: usize) -> Self::Lane {
-        self.map(
-            self.lanes.single(),
+        let each = D::map(
+            &self.each,
             #[inline(always)]
-            move |tangent| Bundle::get(&tangent, lane),
-        )
+            |tangent: &Lanewise<T, L>| Bundle::get(tangent, lane),
+        );
+        Tangents {
+            lanes: self.lanes.single(),
+            each,
+        }
     }
 
     #[inline(always)]
     fn set(&mut self, lane: usize, values: Self::Lane) {
-        let lanes = self.lanes;
-        self.each = D::zip::<D, D, _, _, _>(
-            self.each,
-            values.each,
+        D::update(
+            &mut self.each,
+            &values.each,
             #[inline(always)]
-            move |all: Option<Lanewise<T, L>>, one| {
-                let mut all = all.unwrap_or(Bundle::zero(lanes));
-                one.into_iter().for_each(|one| all.set(lane, one));
-                all
-            },
+            |all: &mut Lanewise<T, L>, &one| all.set(lane, one),
         );
     }
 }

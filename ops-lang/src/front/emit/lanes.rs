@@ -80,10 +80,6 @@ impl<'p> Printer<'p> {
         }
     }
 
-    pub fn stmts(&self, stmts: &[Stmt]) -> TokenStream {
-        stmts.iter().map(|stmt| self.stmt(stmt)).collect()
-    }
-
     /// The type of the directions along which any of these is wanted.
     pub fn directions(&self, purposes: Purposes) -> TokenStream {
         let rt = &self.emitter.rt;
@@ -154,7 +150,7 @@ impl<'p> Printer<'p> {
         quote!(if const { <#directions as #rt::Directions>::ANY } { #value } else { #rt::lanes::skipped(__cx) })
     }
 
-    fn stmt(&self, stmt: &Stmt) -> TokenStream {
+    pub fn stmt(&self, stmt: &Stmt) -> TokenStream {
         let site = &self.emitter.lowered.tables.sites[stmt.site];
         let (rt, span) = (
             respan(self.emitter.rt.clone(), near(site.span)),

@@ -14,6 +14,7 @@ mod ir;
 mod kernel;
 mod lanes;
 mod methods;
+mod pieces;
 mod size;
 mod test_calls;
 mod tests;

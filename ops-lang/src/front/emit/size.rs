@@ -7,26 +7,43 @@ use crate::ir::{Block, Expr};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
-/// A body's operations, and its calls of each callee: outside rare branches, and within them.
-struct Counts {
-    operations: [u64; 2],
-    calls: Vec<[u64; 2]>,
-}
+/// A block's calls of each callee, and last its other operations: outside rare branches, and within them.
+struct Counts(Vec<[u64; 2]>);
 
 impl Counts {
+    fn new(callees: usize) -> Self {
+        Self(vec![[0; 2]; callees + 1])
+    }
+
     fn add(&mut self, block: &Block, is_rare: bool) {
+        let callees = self.0.len() - 1;
         for stmt in block.stmts {
             match stmt.expr {
                 Expr::Literal(_) | Expr::Constant { index: None, .. } => {}
-                Expr::Call(crate::ir::Call {
-                    callee: Some(callee),
-                    ..
-                }) => self.calls[callee][usize::from(is_rare)] += 1,
-                _ => self.operations[usize::from(is_rare)] += 1,
-            }
-            let mut starts_rare = matches!(stmt.expr, Expr::If { rare: true, .. });
-            for inner in stmt.expr.blocks() {
-                self.add(&inner, std::mem::take(&mut starts_rare) || is_rare);
+                // Only one arm is compiled.
+                Expr::Match { arms, .. } => {
+                    let before = self.0.clone();
+                    for arm in arms {
+                        let mut with_arm = Self(before.clone());
+                        with_arm.add(&arm.1, is_rare);
+                        let pairs = self
+                            .0
+                            .as_flattened_mut()
+                            .iter_mut()
+                            .zip(with_arm.0.as_flattened());
+                        pairs.for_each(|(most, &count)| *most = count.max(*most));
+                    }
+                }
+                Expr::Call(call) => {
+                    self.0[call.callee.unwrap_or(callees)][usize::from(is_rare)] += 1
+                }
+                expr => {
+                    self.0[callees][usize::from(is_rare)] += 1;
+                    let mut starts_rare = matches!(expr, Expr::If { rare: true, .. });
+                    for inner in expr.blocks() {
+                        self.add(&inner, std::mem::take(&mut starts_rare) || is_rare);
+                    }
+                }
             }
         }
     }
@@ -36,23 +53,16 @@ impl Emitter<'_> {
     /// `__SIZE`, and the refusal of an op whose calls make it too large.
     pub(super) fn code_size(&self) -> TokenStream {
         let (rt, span) = (&self.rt, near(self.declaration.name.span()));
-        let mut counts = Counts {
-            operations: [0; 2],
-            calls: vec![[0; 2]; self.lowered.body_callees],
-        };
+        let mut counts = Counts::new(self.lowered.body_callees);
         counts.add(&self.lowered.op.body.block, false);
-        let [usual, rare] = counts.operations;
-        let calls = counts
-            .calls
-            .iter()
-            .enumerate()
-            .map(|(callee, [usual, rare])| {
-                let size = self.callee_item(callee, "SIZE");
-                quote!((#size, [#usual, #rare]))
-            });
+        let [usual, rare] = counts.0.pop().unwrap_or_default();
+        let calls = counts.0.iter().enumerate().map(|(callee, [usual, rare])| {
+            let size = self.callee_item(callee, "SIZE");
+            quote!((#size, [#usual, #rare]))
+        });
         let message = mistake::too_many_calls(span, MAX_OPERATIONS_WITH_CALLS).to_string();
         let fail = quote_spanned!(span=> ::core::panic!(#message));
-        let limit = (!counts.calls.is_empty())
+        let limit = (!counts.0.is_empty())
             .then(|| quote!(const _: () = if __SIZE.is_first_beyond(#MAX_OPERATIONS_WITH_CALLS) { #fail };));
         quote! {
             const __SIZE: #rt::CodeSize = #rt::CodeSize::of([#usual, #rare], &[#(#calls),*]);

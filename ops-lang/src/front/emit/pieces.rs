@@ -1,0 +1,69 @@
+//! Cuts a long run of statements into functions, since LLVM's time grows with the square of a function's length.
+
+use super::inline_when_optimised;
+use super::lanes::{Printer, values};
+use crate::ir::{Block, Expr, Stmt, Value};
+use proc_macro2::TokenStream;
+use quote::quote;
+use std::collections::BTreeMap;
+
+/// The most statements that are left in one run, and about how many go in each piece of a longer one.
+const LONGEST_RUN: usize = 256;
+const PIECE: usize = 96;
+
+impl Printer<'_> {
+    pub(super) fn stmts(&self, stmts: &[Stmt]) -> TokenStream {
+        if stmts.iter().map(length).sum::<usize>() <= LONGEST_RUN {
+            return stmts.iter().map(|stmt| self.stmt(stmt)).collect();
+        }
+        let (reads, mut so_far) = (count_reads(self.function.block), 0);
+        let pieces = stmts.split_inclusive(|stmt| {
+            so_far += length(stmt);
+            so_far >= PIECE && std::mem::take(&mut so_far) > 0
+        });
+        pieces.map(|piece| self.piece(piece, &reads)).collect()
+    }
+
+    /// Defines those of its values that are read elsewhere.
+    fn piece(&self, stmts: &[Stmt], reads: &BTreeMap<Value, usize>) -> TokenStream {
+        let (rt, inline) = (&self.emitter.rt, inline_when_optimised());
+        let own_reads = count_reads(Block {
+            stmts,
+            results: &[],
+        });
+        let outs = stmts.iter().flat_map(|stmt| stmt.outs).copied();
+        let outs = values(
+            &outs
+                .filter(|out| reads.get(out) != own_reads.get(out))
+                .collect::<Vec<_>>(),
+        );
+        let stmts = stmts.iter().map(|stmt| self.stmt(stmt));
+        quote!(let #outs = #rt::lanes::outlined(__cx, #inline || { #(#stmts)* #outs });)
+    }
+}
+
+/// What a statement adds to the function that it is in.
+fn length(stmt: &Stmt) -> usize {
+    let of_block = |block: &Block| match block.stmts.iter().map(length).sum::<usize>() {
+        long if long > LONGEST_RUN => long / PIECE,
+        short => short,
+    };
+    match stmt.expr {
+        Expr::Literal(_) | Expr::Constant { index: None, .. } => 0,
+        Expr::If {
+            rare: true,
+            otherwise,
+            ..
+        } => 1 + of_block(&otherwise),
+        expr => 1 + expr.blocks().iter().map(of_block).sum::<usize>(),
+    }
+}
+
+fn count_reads(block: Block) -> BTreeMap<Value, usize> {
+    let (mut counts, mut reads) = (BTreeMap::new(), block.results.to_vec());
+    block.walk(&mut |stmt| reads.extend(stmt.expr.reads()));
+    reads
+        .into_iter()
+        .for_each(|value| *counts.entry(value).or_default() += 1);
+    counts
+}
