@@ -92,7 +92,9 @@ pub mod __private {
     /// What bodies are made of.
     pub mod lanes {
         pub use crate::lanes::cast::*;
-        pub use crate::lanes::control::{Steps, has_type, outlined, rarely, select, skipped};
+        pub use crate::lanes::control::{
+            Steps, first_lane, has_type, outlined, rarely, select, skipped, spread,
+        };
         pub use crate::lanes::primitives::*;
         pub use crate::lanes::round::{round_bf16, round_f16};
         pub use crate::lanes::table::{Combined, Whole, adapt, constant, table};

@@ -5,8 +5,12 @@
 mod common;
 
 mod bodies;
+mod chain_rule;
 mod fuzz;
 mod gradients;
+mod large;
 mod names;
 mod no_false_alarms;
+mod passes;
 mod powers;
+mod requirements;

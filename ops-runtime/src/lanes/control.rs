@@ -77,6 +77,20 @@ pub fn select<L: Lanes, B: Bundle<L>>(condition: Lanewise<bool, L>, then: B, oth
     B::select(condition, then, otherwise)
 }
 
+#[inline(always)]
+pub fn first_lane<L: Lanes, B: Bundle<L>>(_: Context<L>, values: B) -> B::Lane {
+    values.get(0)
+}
+
+/// One lane's value, in all of them.
+#[inline(always)]
+pub fn spread<T: Scalar, L: Lanes>(
+    context: Context<L>,
+    value: Lanewise<T, L::Single>,
+) -> Lanewise<T, L> {
+    Lanewise::splat(context.lanes(), value.lane(0))
+}
+
 /// Stands for results that nothing wants.
 #[inline(always)]
 pub fn skipped<L: Lanes, B: Bundle<L>>(context: Context<L>) -> B {
@@ -127,12 +141,7 @@ fn lane_by_lane<L: Lanes, C: Bundle<L>, R: Bundle<L>>(
         || {
             for lane in 0..L::COUNT {
                 if context.active.lane(lane) {
-                    let single = Context {
-                        halves: context.halves,
-                        is_plain: context.is_plain,
-                        ..Context::all(lanes.single())
-                    };
-                    results.set(lane, rare(single, captured.get(lane)));
+                    results.set(lane, rare(context.single(), captured.get(lane)));
                 }
             }
         },

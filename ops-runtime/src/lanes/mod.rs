@@ -195,6 +195,16 @@ impl<L: Lanes> Context<L> {
         }
     }
 
+    /// That of one active lane.
+    #[inline(always)]
+    pub fn single(self) -> Context<L::Single> {
+        Context {
+            halves: self.halves,
+            is_plain: self.is_plain,
+            ..Context::all(self.lanes().single())
+        }
+    }
+
     /// The context of a callee that has these type arguments.
     #[inline(always)]
     pub fn calling(self, arguments: &TypeArguments) -> Self {

@@ -73,6 +73,9 @@ impl Emitter<'_> {
         ))
         .filter(|parts| parts.is_costly)?;
         let (params, inputs) = hoist::params_and_inputs(&function, form.of(&self.signature));
+        let mut prepared = hoisted.element.free_values();
+        prepared.retain(|value| !inputs.contains(value));
+        let (each_prepared, prepared) = (prepared.iter().copied().map(name), values(&prepared));
         let (params, inputs, outputs) = (
             values(&params),
             values(&inputs),
@@ -89,7 +92,13 @@ impl Emitter<'_> {
                 __cx: #rt::Context<__L>,
                 #params: <Self::Params as #rt::TypeList>::Values<__L>,
             ) -> impl ::core::ops::Fn(<Self::Inputs as #rt::TypeList>::Values<__L>) -> <Self::Outputs as #rt::TypeList>::Values<__L> {
-                #setup
+                // In one lane, so that a rare branch here doesn't send every vector to the full loop.
+                let #prepared = {
+                    let (__cx, #params) = (__cx.single(), #rt::lanes::first_lane(__cx, #params));
+                    #setup
+                    #prepared
+                };
+                #(let #each_prepared = #rt::lanes::spread(__cx, #each_prepared);)*
                 #inline
                 move |#inputs: <Self::Inputs as #rt::TypeList>::Values<__L>| {
                     #element
