@@ -35,6 +35,16 @@ macro_rules! references {
     };
 }
 
+/// A product in the chain rule, where a zero wins over an infinity or a NaN.
+fn chain(slope: f32, dy: f32) -> f32 {
+    let product = slope * dy;
+    if product.is_nan() && (slope == 0.0 || dy == 0.0) {
+        0.0
+    } else {
+        product
+    }
+}
+
 // Within a function, the ops' generated tests aren't run, and so their loops aren't compiled.
 #[allow(unnameable_test_items, dead_code, unused_parens)]
 pub fn compiled() -> Compiled {
@@ -60,7 +70,7 @@ pub fn compiled() -> Compiled {
         references: references! {
             "snake_": |x: f32, alpha: f32| snake(x, alpha) => y;
             "dropout_": |x: f32, p: f32, seed: u64, i: u64| dropout(x, p, seed, i) => y;
-            "mul_backward_": |a: f32, b: f32, dy: f32| (b * dy, a * dy) => da db;
+            "mul_backward_": |a: f32, b: f32, dy: f32| (chain(b, dy), chain(a, dy)) => da db;
             "clip_i8": |x: i8, min: i8, max: i8| ops::clip(x, min, max) => y;
             "exp_f64": |x: f64| ops::exp(x) => y;
             "adamw_": |w: f32, m: f32, v: f32, g: f32, lr: f32, b1: f32, b2: f32, eps: f32, decay: f32, step: u32, scale: f32| {
