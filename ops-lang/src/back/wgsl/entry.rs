@@ -47,6 +47,9 @@ pub(super) fn element(slots: &[BoundSlot], function: &str) -> String {
 }
 
 /// An entry point, each of whose invocations takes a `run` of elements.
+///
+/// Its zero seems to vary with the invocation. Where a branch depends on uniforms alone, as that of
+/// `beta.powi(step)` would, lavapipe takes minutes to compile even a small shader.
 pub(super) fn entry_point(
     name: &str,
     is_strided: bool,
@@ -74,7 +77,7 @@ pub(super) fn entry_point(
         "
 @compute @workgroup_size({WORKGROUP_SIZE})
 fn {name}(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {{
-    $zero = args.zero;
+    $zero = args.zero & id.x;
     let start = (id.y * groups.x * {WORKGROUP_SIZE}u + id.x) * {run};
     let end = min(start + {run}, args.count);
     for (var i = start; i < end; i++) {{
