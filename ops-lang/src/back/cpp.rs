@@ -1,6 +1,7 @@
 //! What the kernels of CUDA and Metal share as C++: the struct `a`, the strided loop, and the call of the op.
 
 use super::arguments::{Member, Packing};
+use super::linked::Setup;
 use super::spec::Slot;
 use super::{ArgumentField, Arguments, Meaning, OperandKind};
 use crate::DType;
@@ -125,12 +126,28 @@ impl<'s> StridedLoop<'s> {
 /// A kernel's call of the op's function.
 pub(super) struct ElementCall<'c> {
     pub function: String,
+    pub setup: Option<Setup>,
     pub slots: &'c [Slot],
     /// Converts an expression from one dtype to another.
     pub convert: fn(&str, DType, DType) -> String,
 }
 
 impl ElementCall<'_> {
+    /// What must come before the kernel's loops.
+    pub fn prepare(&self) -> String {
+        let Some(Setup { function, prepared }) = &self.setup else {
+            return String::new();
+        };
+        let params = self.slots.iter().filter(|slot| slot.is_param);
+        let mut args: Vec<_> = params.map(|slot| format!("a.{}", slot.name)).collect();
+        let mut variables = String::new();
+        for (name, dtype) in prepared {
+            variables += &format!("    {dtype} {name};\n");
+            args.push(name.clone());
+        }
+        format!("{variables}    {function}({});\n", args.join(", "))
+    }
+
     /// Computes one element, given an operand's element and its offset as expressions, from its name.
     pub fn print(
         &self,
@@ -139,9 +156,13 @@ impl ElementCall<'_> {
         offset: impl Fn(&str) -> String,
     ) -> String {
         let mut lines = Vec::new();
-        let mut args = Vec::new();
+        let prepared = self.setup.iter().flat_map(|setup| &setup.prepared);
+        let mut args: Vec<_> = prepared.map(|(name, _)| name.clone()).collect();
         let mut stores = Vec::new();
         for slot in self.slots {
+            if slot.is_param && self.setup.is_some() {
+                continue;
+            }
             let Slot { name, compute, .. } = slot;
             args.push(match slot.kind {
                 _ if slot.is_output => {

@@ -1,12 +1,23 @@
 //! What every target prints a kernel from.
 
+use super::dialect::Typed;
 use super::spec::Slot;
 use super::{BoundTensor, Spec, print};
 use crate::DType;
 use crate::ir::Op;
 use crate::ir::form::FormSignature;
-use crate::middle::link::{Instance, link};
+use crate::middle::link::{Instance, hoist_setup, link};
 use bumpalo::Bump;
+
+/// The most parameters that WGSL allows a function. C++ promises only one more.
+const MOST_PARAMETERS: usize = 255;
+
+/// The function that a thread calls before its loop, with the op's parameters.
+pub(super) struct Setup {
+    pub function: String,
+    /// Its results. The element's function takes them first, and doesn't take the parameters.
+    pub prepared: Vec<Typed>,
+}
 
 /// The functions of one form of an op, and the operands of its kernel.
 pub(super) struct Linked<'a> {
@@ -14,6 +25,8 @@ pub(super) struct Linked<'a> {
     pub signature: FormSignature<'a>,
     pub slots: Vec<Slot>,
     pub instances: Vec<Instance<'a>>,
+    /// The position of the setup among the instances.
+    setup: Option<usize>,
 }
 
 impl<'a> Linked<'a> {
@@ -23,7 +36,31 @@ impl<'a> Linked<'a> {
             signature: spec.form.of(&op.signature),
             slots: spec.slots(op),
             instances: link(arena, op, spec.form, &spec.types),
+            setup: None,
         }
+    }
+
+    /// Splits off the work that is the same for every element. Analyses come first, since none follows a value
+    /// from the setup to the element.
+    pub fn hoist(&mut self, arena: &'a Bump) {
+        let mut instances = self.instances.clone();
+        let Some(setup) = hoist_setup(arena, &mut instances, self.signature) else {
+            return;
+        };
+        if instances[setup].function.block.results.len() + self.slots.len() < MOST_PARAMETERS {
+            (self.instances, self.setup) = (instances, Some(setup));
+        }
+    }
+
+    /// What [`hoist`](Self::hoist) has split off, if anything.
+    pub fn setup(&self, prefix: &str) -> Option<Setup> {
+        let position = self.setup?;
+        let (_, results) = print::signature(&self.instances[position]);
+        let name = |(at, (_, dtype))| (format!("prepared{at}"), dtype);
+        Some(Setup {
+            function: print::function_name(prefix, &self.instances, position),
+            prepared: results.into_iter().enumerate().map(name).collect(),
+        })
     }
 
     /// The position of the instance that computes an element.

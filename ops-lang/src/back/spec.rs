@@ -63,6 +63,7 @@ impl Spec {
                 },
                 name: output.map_or_else(|| format!("in{position}"), |at| format!("out{at}")),
                 is_output: output.is_some(),
+                is_param: port.role() == Some(Role::Param),
                 kind: match output {
                     Some(at) => self.outputs[at].map(OperandKind::Tensor),
                     None => Some(self.inputs[position]),
@@ -85,6 +86,8 @@ pub(super) struct Slot {
     /// Its name in the source.
     pub name: String,
     pub is_output: bool,
+    /// Whether it is a `#[param]`.
+    pub is_param: bool,
     /// `None` for an output that isn't stored.
     pub kind: Option<OperandKind>,
     /// The type that the op's function has it in.
@@ -99,6 +102,7 @@ impl Slot {
             operand: position,
             name: name.into(),
             is_output: position == 1,
+            is_param: false,
             kind: Some(OperandKind::Tensor(dtype)),
             compute: DType::F64,
         })

@@ -28,10 +28,11 @@ pub struct Kernel {
 /// The kernel for one traversal.
 pub fn kernel(op: &Op, spec: &Spec, traversal: Traversal) -> Kernel {
     let arena = Bump::new();
-    let linked = Linked::new(&arena, op, spec);
+    let mut linked = Linked::new(&arena, op, spec);
+    let source = checked_unit(&arena, &mut linked, &[traversal]);
     let step = Step::new(&linked, traversal);
     Kernel {
-        source: checked_unit(&linked, &[traversal]),
+        source,
         entry_point: entry_name(op.name, traversal.name()),
         arguments: step.arguments(),
         piece: step.piece(),
@@ -41,7 +42,8 @@ pub fn kernel(op: &Op, spec: &Spec, traversal: Traversal) -> Kernel {
 
 /// A translation unit with a kernel for each traversal.
 pub fn source(op: &Op, spec: &Spec, traversals: &[Traversal]) -> String {
-    checked_unit(&Linked::new(&Bump::new(), op, spec), traversals)
+    let arena = Bump::new();
+    checked_unit(&arena, &mut Linked::new(&arena, op, spec), traversals)
 }
 
 /// A file with a contiguous and a strided kernel, which are named for `stem`.
@@ -63,11 +65,12 @@ pub(in crate::back) fn standalone(linked: &Linked, stem: &str) -> (String, Vec<E
     (unit(linked, stem, &traversals), entry_points.into())
 }
 
-fn checked_unit(linked: &Linked, traversals: &[Traversal]) -> String {
-    match overflow::check(&linked.instances) {
-        Ok(()) => unit(linked, linked.op.name, traversals),
-        Err(reason) => format!("#error {reason:?}\n"),
+fn checked_unit<'a>(arena: &'a Bump, linked: &mut Linked<'a>, traversals: &[Traversal]) -> String {
+    if let Err(reason) = overflow::check(&linked.instances) {
+        return format!("#error {reason:?}\n");
     }
+    linked.hoist(arena);
+    unit(linked, linked.op.name, traversals)
 }
 
 /// The prelude, the functions, and a kernel for each traversal.
@@ -86,6 +89,7 @@ pub(in crate::back) fn unit(linked: &Linked, stem: &str, traversals: &[Traversal
 fn definition(step: &Step, stem: &str) -> String {
     let name = entry_name(stem, step.traversal.name());
     let declaration = cpp::declaration(&name, &step.arguments(), step.call.slots);
+    let setup = step.call.prepare();
     let body = match step.traversal {
         Traversal::Contiguous => step.contiguous(),
         Traversal::Strided { .. } => step.strided(),
@@ -95,7 +99,7 @@ fn definition(step: &Step, stem: &str) -> String {
     format!(
         "{declaration}
 extern \"C\" __global__ void __launch_bounds__({BLOCK_THREADS}) {name}(const {name}_arguments a) {{
-{body}}}
+{setup}{body}}}
 "
     )
 }

@@ -21,6 +21,7 @@ impl<'s> Step<'s> {
         Self {
             call: ElementCall {
                 function: linked.function_name(""),
+                setup: linked.setup(""),
                 slots: &linked.slots,
                 convert: |value, _, to| format!("primitive::cast<{to}>({value})"),
             },

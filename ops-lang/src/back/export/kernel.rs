@@ -55,7 +55,8 @@ pub fn kernel(
     name: &str,
 ) -> Result<Kernel, String> {
     let arena = Bump::new();
-    let linked = link_for(&arena, op, &Spec::new(op, form, types), target)?;
+    let mut linked = link_for(&arena, op, &Spec::new(op, form, types), target)?;
+    linked.hoist(&arena);
     let (source, mut entry_points) = match target {
         Target::Cuda => cuda::standalone(&linked, name),
         Target::Msl => metal::standalone(&linked, name)?,

@@ -55,6 +55,7 @@ pub(super) fn standalone(linked: &Linked, stem: &str) -> Result<(String, Vec<Ent
     let operands = &slots[..linked.operands().len()];
     let call = ElementCall {
         function: linked.function_name(""),
+        setup: linked.setup(""),
         slots: &slots,
         convert,
     };
@@ -102,7 +103,7 @@ fn kernel(entry: &EntryPoint, operands: &[Slot], call: &ElementCall) -> String {
         false => "i".into(),
     };
     let place = |name: &str| format!("{name}[a.{name}_first + {}]", offset(name));
-    let element = call.print(8, place, offset);
+    let (setup, element) = (call.prepare(), call.print(8, place, offset));
     let name = &entry.name;
     let declaration = cpp::declaration(name, &entry.arguments, operands);
     format!(
@@ -112,7 +113,7 @@ kernel void {name}(
 {buffers}    u32 first [[thread_position_in_grid]],
     u32 threads [[threads_per_grid]]
 ) {{
-    for (u64 i = first; i < a.count; i += threads) {{
+{setup}    for (u64 i = first; i < a.count; i += threads) {{
 {offsets}{element}    }}
 }}
 "

@@ -6,16 +6,24 @@
 use super::access::{load, scalar, store};
 use super::arguments::{BoundSlot, locate};
 use super::{WORKGROUP_SIZE, type_name};
+use crate::back::linked::Setup;
 use crate::back::spec::Slot;
 
-/// The function `element`, which takes each operand's distance from its first element.
-pub(super) fn element(slots: &[BoundSlot], function: &str) -> String {
+/// The function `element`, which takes the setup's results and each operand's distance from its first element.
+pub(super) fn element(slots: &[BoundSlot], function: &str, setup: Option<&Setup>) -> String {
     let mut helpers = String::new();
     let mut parameters = String::new();
     let mut variables = String::new();
     let mut passed = Vec::new();
     let mut stores = String::new();
+    for (name, dtype) in setup.iter().flat_map(|setup| &setup.prepared) {
+        parameters += &format!("{name}: {}, ", type_name(*dtype));
+        passed.push(name.clone());
+    }
     for bound in slots {
+        if bound.slot.is_param && setup.is_some() {
+            continue;
+        }
         let Slot { name, compute, .. } = bound.slot;
         let at = format!("args.{name}_first + {name}_at");
         if bound.has_offset() {
@@ -46,6 +54,23 @@ pub(super) fn element(slots: &[BoundSlot], function: &str) -> String {
     )
 }
 
+/// Declares the setup's results, and calls it.
+fn prepare(Setup { function, prepared }: &Setup, slots: &[BoundSlot]) -> String {
+    let params = slots
+        .iter()
+        .map(|bound| bound.slot)
+        .filter(|slot| slot.is_param);
+    let mut passed: Vec<_> = params
+        .map(|slot| scalar(&slot.name, slot.compute))
+        .collect();
+    let mut variables = String::new();
+    for (name, dtype) in prepared {
+        variables += &format!("    var {name}: {};\n", type_name(*dtype));
+        passed.push(format!("&{name}"));
+    }
+    format!("{variables}    {function}({});\n", passed.join(", "))
+}
+
 /// An entry point, each of whose invocations takes a `run` of elements.
 ///
 /// Its zero seems to vary with the invocation. Where a branch depends on uniforms alone, as that of
@@ -55,6 +80,7 @@ pub(super) fn entry_point(
     is_strided: bool,
     run: &str,
     slots: &[BoundSlot],
+    setup: Option<&Setup>,
     reports_cut_loops: bool,
 ) -> String {
     let offsets = match is_strided {
@@ -71,7 +97,10 @@ pub(super) fn entry_point(
         false => "i, ".into(),
     };
     let strided = slots.iter().filter(|bound| bound.has_offset());
-    let passed: String = strided.map(pass).collect();
+    let prepared = setup.iter().flat_map(|setup| &setup.prepared);
+    let prepared = prepared.map(|(name, _)| format!("{name}, "));
+    let passed: String = prepared.chain(strided.map(pass)).collect();
+    let setup = setup.map_or_else(String::new, |setup| prepare(setup, slots));
     let check = if reports_cut_loops { LOOP_CHECK } else { "" };
     format!(
         "
@@ -80,7 +109,7 @@ fn {name}(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups)
     $zero = args.zero & id.x;
     let start = (id.y * groups.x * {WORKGROUP_SIZE}u + id.x) * {run};
     let end = min(start + {run}, args.count);
-    for (var i = start; i < end; i++) {{
+{setup}    for (var i = start; i < end; i++) {{
 {offsets}        element({passed}i + 1u == end);
     }}
 {check}}}

@@ -107,7 +107,8 @@ pub(in crate::back) fn standalone(linked: &Linked) -> (String, Vec<EntryPoint>) 
 /// floats, the inputs that are scalars, and the results that are skipped.
 pub fn flexible(op: &Op, form: Form, types: &[DType], wiring: &Wiring, adapter: Adapter) -> Shader {
     let arena = Bump::new();
-    let linked = Linked::new(&arena, op, &Spec::new(op, form, types));
+    let mut linked = Linked::new(&arena, op, &Spec::new(op, form, types));
+    linked.hoist(&arena);
     shader(&linked, wiring, Some(adapter))
 }
 
@@ -142,15 +143,17 @@ fn shader(linked: &Linked, wiring: &Wiring, on: Option<Adapter>) -> Shader {
             "@group(0) @binding({binding}) var<storage, read_write> was_cut: atomic<u32>;\n"
         );
     }
-    text += &element(&slots, &linked.function_name("$"));
+    let setup = linked.setup("$");
+    let setup = setup.as_ref();
+    text += &element(&slots, &linked.function_name("$"), setup);
     if !is_flexible {
         let name = entry_name(op.name, "contiguous");
         let run = format!("{}u", wiring.elements_per_word());
-        text += &entry_point(&name, false, &run, &slots, reports_cut_loops);
+        text += &entry_point(&name, false, &run, &slots, setup, reports_cut_loops);
     }
     let name = entry_name(op.name, "strided");
     let run = if is_flexible { "args.run" } else { "1u" };
-    text += &entry_point(&name, true, run, &slots, reports_cut_loops);
+    text += &entry_point(&name, true, run, &slots, setup, reports_cut_loops);
     let mut stored = wiring.buffers.iter().map(|buffer| buffer.dtype);
     let uses_f64 = stored.any(|dtype| dtype == DType::F64) || linked.uses_f64();
     let source = format!(
