@@ -7,6 +7,7 @@ use opsmith_lang::back::{self, export};
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::Form;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 pub const NAME: &str = "manifest.json";
 const GENERATOR: &str = "opsmith kernels-gen";
@@ -35,7 +36,20 @@ struct Kernel<'a> {
     target: &'a str,
     uses_f64: bool,
     operands: Vec<OperandRecord<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    requirements: Vec<Requirement<'a>>,
     entry_points: Vec<EntryPoint<'a>>,
+}
+
+#[derive(Serialize)]
+struct Requirement<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    callee: Option<&'a str>,
+    condition: &'a str,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    params: BTreeMap<&'a str, &'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    when: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -115,6 +129,7 @@ fn kernel(file: &File) -> Kernel<'_> {
         target: file.target.name(),
         uses_f64: file.kernel.uses_f64,
         operands: file.kernel.operands.iter().map(operand).collect(),
+        requirements: file.kernel.requirements.iter().map(requirement).collect(),
         entry_points: file.kernel.entry_points.iter().map(entry_point).collect(),
     }
 }
@@ -131,6 +146,16 @@ fn operand(operand: &export::NamedOperand) -> OperandRecord<'_> {
         name: &operand.name,
         role,
         dtype: operand.dtype.name(),
+    }
+}
+
+fn requirement(requirement: &export::Requirement) -> Requirement<'_> {
+    let params = requirement.params.iter();
+    Requirement {
+        callee: requirement.callee.as_deref(),
+        condition: &requirement.condition,
+        params: params.map(|(name, value)| (&**name, &**value)).collect(),
+        when: &requirement.when,
     }
 }
 

@@ -9,3 +9,4 @@ mod loose;
 mod output;
 mod pasting;
 mod project;
+mod requirements;

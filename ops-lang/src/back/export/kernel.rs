@@ -1,5 +1,6 @@
 //! A file that holds an op's kernels for one choice of types.
 
+use super::requirements::{Requirement, requirements};
 use super::{Target, link_for};
 use crate::DType;
 use crate::back::{EntryPoint, Spec, cuda, metal, wgsl};
@@ -16,6 +17,8 @@ pub struct Kernel {
     pub uses_f64: bool,
     /// What its fields and buffers refer to by position. An updated argument is here once.
     pub operands: Vec<NamedOperand>,
+    /// What its parameters must meet, which it doesn't check.
+    pub requirements: Vec<Requirement>,
     /// One for runs of elements, and one for any strides.
     pub entry_points: Vec<EntryPoint>,
 }
@@ -69,6 +72,7 @@ pub fn kernel(
         source,
         uses_f64: linked.uses_f64(),
         operands: operands(op, form, types),
+        requirements: requirements(op, types),
         entry_points,
     })
 }

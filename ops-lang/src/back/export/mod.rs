@@ -1,7 +1,9 @@
 //! Source that stands alone, for use without the runtime: whole kernels, and functions to paste.
 
+mod formula;
 mod function;
 mod kernel;
+mod requirements;
 
 use super::Spec;
 use super::linked::Linked;
@@ -12,6 +14,7 @@ use std::fmt;
 
 pub use function::function;
 pub use kernel::{Kernel, NamedOperand, kernel, operands};
+pub use requirements::Requirement;
 
 /// A language that kernels are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
