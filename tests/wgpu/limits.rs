@@ -5,6 +5,7 @@ use crate::devices::{edited, minimal};
 use opsmith::__private::testing::{wgpu, wgpu_handles};
 use opsmith::prelude::*;
 use opsmith::{Result, Wgpu};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[op]
 #[no_grad]
@@ -131,6 +132,71 @@ fn a_long_loop_is_right_or_refused() -> Result<()> {
             }
         }
     }
+    Ok(())
+}
+
+// Within a function, the ops' generated tests aren't run.
+#[test]
+#[allow(unnameable_test_items, dead_code)]
+fn only_loops_that_could_be_cut_are_checked() -> Result<()> {
+    const STEPS: u32 = 100;
+    #[op(helper)]
+    fn stirred(x: u8) -> u8 {
+        let mut state = x;
+        for _ in 0..STEPS + 1 {
+            state = 5 * state + 1;
+        }
+        state
+    }
+    #[op]
+    fn short(x: u8) -> u8 {
+        let mut state = x;
+        for _ in 0..115 {
+            state = stirred(state);
+        }
+        state
+    }
+    #[op]
+    fn long(x: u8) -> u8 {
+        let mut state = x;
+        for _ in 0..200 {
+            state = stirred(state);
+        }
+        state
+    }
+    #[op]
+    fn quotient(x: u64, y: u64) -> u64 {
+        x / y
+    }
+    #[op]
+    fn retried(x: f32, y: f32) -> f32 {
+        x * x / y
+    }
+
+    static CHECKED: AtomicUsize = AtomicUsize::new(0);
+    let device = or_skip!(edited(|source| {
+        CHECKED.fetch_add(source.contains("was_cut").into(), Relaxed);
+        source
+    }));
+    let was_checked = || CHECKED.swap(0, Relaxed) > 0;
+    vector(&device, &[3_u32])?.scrambled()?;
+    let cuts_loops = was_checked();
+    vector(&device, &[3_u64])?.quotient(2)?;
+    assert_eq!(was_checked(), cuts_loops);
+    vector(&device, &[3.0_f32])?.retried_grad(2.0)?;
+    assert!(!was_checked());
+
+    // One invocation takes all four elements.
+    let x = vector(&device, &[0_u8, 1, 2, 3])?;
+    let step = |state: u8, _| state.wrapping_mul(5).wrapping_add(1);
+    let plain = |calls: u32| [0, 1, 2, 3].map(|x| (0..calls * (STEPS + 1)).fold(x, step));
+    assert_eq!(x.short()?.to_vec()?, plain(115));
+    assert!(!was_checked());
+    match x.long() {
+        Ok(found) => assert_eq!(found.to_vec()?, plain(200)),
+        refused => assert!(message(&device, refused).contains("too many steps")),
+    }
+    assert_eq!(was_checked(), cuts_loops);
     Ok(())
 }
 

@@ -63,7 +63,7 @@ pub(super) fn is_stated(
 ) -> bool {
     use super::case::Item;
     use opsmith_lang::DType;
-    use opsmith_lang::ir::Expr;
+    use opsmith_lang::back::wgsl;
     /// What every adapter has.
     const LEAST_BUFFERS: usize = 8;
 
@@ -74,26 +74,27 @@ pub(super) fn is_stated(
     let mut has_f64 = [description.types, description.inputs, description.outputs]
         .concat()
         .contains(&DType::F64);
-    let mut has_loop = false;
-    for instance in evaluator.link(&opsmith_lang::Bump::new()) {
+    let arena = opsmith_lang::Bump::new();
+    let instances = evaluator.link(&arena);
+    for instance in &instances {
         instance.walk(&mut |stmt| {
             has_f64 |= stmt
                 .outs
                 .iter()
                 .any(|&out| instance.dtype(out) == DType::F64);
-            has_loop |= matches!(stmt.expr, Expr::For { .. } | Expr::While { .. });
         });
     }
+    let may_cut_loops = wgsl::may_cut_loops(&instances);
     // A loop may take a buffer, to report that it was cut short.
     let buffers = items
         .iter()
         .filter(|item| !matches!(item, Item::Scalar(_)))
         .count()
-        + usize::from(has_loop);
+        + usize::from(may_cut_loops);
     match limit {
         Limit::F64 => has_f64,
         Limit::Buffers => buffers > LEAST_BUFFERS,
-        Limit::LoopSteps => has_loop,
+        Limit::LoopSteps => may_cut_loops,
         // The generated tests have a few hundred elements.
         Limit::Size => false,
     }

@@ -4,15 +4,15 @@ use super::access::{Bound, Buffer};
 use super::arguments::{BoundSlot, arguments, declaration};
 use super::entry::{element, entry_point};
 use super::function::Wgsl;
+use super::limits::may_cut_loops;
 use super::probe::Adapter;
 use super::{ENABLE_F64, WORKGROUP_SIZE, library};
 use crate::DType;
 use crate::back::entry_point::entry_name;
 use crate::back::linked::Linked;
 use crate::back::{AXES, Arguments, EntryPoint, Meaning, Spec, print};
+use crate::ir::Op;
 use crate::ir::form::Form;
-use crate::ir::{Expr, Op, Primitive};
-use crate::middle::link::Instance;
 use bumpalo::Bump;
 
 /// Which buffers hold which operands.
@@ -81,7 +81,7 @@ pub(in crate::back) fn standalone(linked: &Linked) -> (String, Vec<EntryPoint>) 
             .operands
             .push(own.map(|buffer| buffer.binding).collect());
     }
-    let shader = shader(linked, &wiring, None);
+    let shader = shader(linked, &wiring, None, false);
     let strided = EntryPoint {
         name: shader.entry_point,
         is_strided: true,
@@ -108,11 +108,17 @@ pub(in crate::back) fn standalone(linked: &Linked) -> (String, Vec<EntryPoint>) 
 pub fn flexible(op: &Op, form: Form, types: &[DType], wiring: &Wiring, adapter: Adapter) -> Shader {
     let arena = Bump::new();
     let mut linked = Linked::new(&arena, op, &Spec::new(op, form, types));
+    let reports_cut_loops = adapter.cuts_loops && may_cut_loops(&linked.instances);
     linked.hoist(&arena);
-    shader(&linked, wiring, Some(adapter))
+    shader(&linked, wiring, Some(adapter), reports_cut_loops)
 }
 
-fn shader(linked: &Linked, wiring: &Wiring, on: Option<Adapter>) -> Shader {
+fn shader(
+    linked: &Linked,
+    wiring: &Wiring,
+    on: Option<Adapter>,
+    reports_cut_loops: bool,
+) -> Shader {
     let Linked { op, instances, .. } = linked;
     let is_flexible = on.is_some();
     let adapter = on.unwrap_or_default();
@@ -136,7 +142,6 @@ fn shader(linked: &Linked, wiring: &Wiring, on: Option<Adapter>) -> Shader {
     let arguments = arguments(&slots, AXES, &[(Meaning::Run, None, is_flexible.into())]);
     let mut text = print::functions(&Wgsl, "$", instances) + &declaration(&arguments);
     text.extend(bounds.iter().map(Bound::declaration));
-    let reports_cut_loops = adapter.cuts_loops && instances.iter().any(has_loop);
     if reports_cut_loops {
         let binding = bounds.len() + 1;
         text += &format!(
@@ -169,19 +174,4 @@ fn shader(linked: &Linked, wiring: &Wiring, on: Option<Adapter>) -> Shader {
         uses_f64,
         reports_cut_loops,
     }
-}
-
-/// Whether a function has a loop, which the division of 64-bit integers is.
-fn has_loop(instance: &Instance) -> bool {
-    let mut found = false;
-    instance.walk(&mut |stmt| {
-        found |= match stmt.expr {
-            Expr::For { .. } | Expr::While { .. } => true,
-            Expr::Primitive(Primitive::Div, operands) => {
-                matches!(instance.dtype(operands[0]), DType::I64 | DType::U64)
-            }
-            _ => false,
-        }
-    });
-    found
 }

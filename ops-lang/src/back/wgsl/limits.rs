@@ -1,0 +1,111 @@
+//! What a linked op asks of a driver, against the limits in docs/wgpu.md.
+
+use crate::back::AXES;
+use crate::ir::{Block, Expr, Primitive, Stmt};
+use crate::middle::link::Instance;
+use crate::{DType, Number};
+
+/// lavapipe ends an invocation's loops after 65,535 steps in all. The rest is a margin.
+const SAFE_STEPS: u64 = 60_000;
+
+/// The most elements that an invocation takes: the bytes of a word.
+const LONGEST_RUN: u64 = 4;
+
+/// Whether an invocation might take so many steps that a driver which limits them cuts its loops short.
+pub fn may_cut_loops(instances: &[Instance]) -> bool {
+    let mut totals = Vec::new();
+    for instance in instances {
+        let mut counter = StepCounter {
+            instance,
+            callees: &totals,
+            known: vec![None; instance.function.types.len()],
+        };
+        totals.push(counter.block(&instance.function.block));
+    }
+    let element = totals[totals.len() - 1].saturating_add(loop_steps(AXES as u64, 0));
+    loop_steps(LONGEST_RUN, element) > SAFE_STEPS
+}
+
+/// The pass that leaves a loop is a step too, and goes through the body with every lane masked.
+fn loop_steps(count: u64, body: u64) -> u64 {
+    count
+        .saturating_add(1)
+        .saturating_mul(body.saturating_add(1))
+}
+
+/// Bounds the steps of a function's loops. `u64::MAX` is no bound.
+struct StepCounter<'c> {
+    instance: &'c Instance<'c>,
+    /// The bound of each earlier instance.
+    callees: &'c [u64],
+    /// The integers that are constants.
+    known: Vec<Option<i128>>,
+}
+
+impl StepCounter<'_> {
+    fn block(&mut self, block: &Block) -> u64 {
+        let steps = block.stmts.iter().map(|stmt| self.stmt(stmt));
+        steps.fold(0, u64::saturating_add)
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> u64 {
+        let dtype = self.instance.dtype(stmt.outs[0]);
+        if dtype.is_int() {
+            let wrap = |value| Number::from_int(dtype, value).to_int();
+            self.known[stmt.outs[0]] = self.constant(stmt.expr, dtype).map(wrap);
+        }
+        match stmt.expr {
+            Expr::While { .. } => u64::MAX,
+            // The library divides these in a loop.
+            Expr::Primitive(Primitive::Div, _) if matches!(dtype, DType::I64 | DType::U64) => {
+                u64::MAX
+            }
+            Expr::For { range, carried, .. } => {
+                let (Some(start), Some(end)) = (self.known[range.start], self.known[range.end])
+                else {
+                    return u64::MAX;
+                };
+                let count = (end - start + i128::from(range.inclusive)).max(0);
+                loop_steps(
+                    count.try_into().unwrap_or(u64::MAX),
+                    self.block(&carried.body),
+                )
+            }
+            Expr::Call(call) => self.callees[call.instance()],
+            // Neighbouring invocations share the count, and may take both ways.
+            Expr::If {
+                then, otherwise, ..
+            } => self.block(&then).saturating_add(self.block(&otherwise)),
+            _ => 0,
+        }
+    }
+
+    fn constant(&self, expr: Expr, dtype: DType) -> Option<i128> {
+        match expr {
+            Expr::Literal(literal) => Some(literal.at(dtype).to_int()),
+            Expr::Constant {
+                constant,
+                index: None,
+            } => Some(
+                self.instance.op.constants[constant]
+                    .read()
+                    .1
+                    .first()?
+                    .to_int(),
+            ),
+            Expr::Primitive(primitive, operands) => {
+                let (a, b) = (self.known[operands[0]]?, self.known[*operands.last()?]?);
+                match primitive {
+                    Primitive::Cast => Some(a),
+                    Primitive::Neg => Some(-a),
+                    Primitive::Add => Some(a + b),
+                    Primitive::Sub => Some(a - b),
+                    Primitive::Mul => Some(a.wrapping_mul(b)),
+                    Primitive::Div => a.checked_div(b),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+}
