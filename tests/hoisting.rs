@@ -79,7 +79,7 @@ fn the_power_is_outside_the_loop_of_every_kernel() {
             let binding = wiring.bind(DType::F32, true);
             wiring.operands.push(vec![binding]);
         }
-        let shader = wgsl::flexible(OP, form, &[], &wiring, wgsl::Adapter::default());
+        let shader = wgsl::flexible(OP, form, &[], &wiring, wgsl::Adapter::default()).unwrap();
         assert_hoisted(&shader.source, &shader.entry_point);
     }
 }

@@ -34,6 +34,7 @@ pub enum Limit {
     Size,
     Buffers,
     LoopSteps,
+    Operations,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

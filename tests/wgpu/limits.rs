@@ -4,7 +4,7 @@ use crate::common::{tensor, vector};
 use crate::devices::{edited, minimal};
 use opsmith::__private::testing::{wgpu, wgpu_handles};
 use opsmith::prelude::*;
-use opsmith::{Result, Wgpu};
+use opsmith::{Result, Target, Wgpu};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[op]
@@ -197,6 +197,57 @@ fn only_loops_that_could_be_cut_are_checked() -> Result<()> {
         refused => assert!(message(&device, refused).contains("too many steps")),
     }
     assert_eq!(was_checked(), cuts_loops);
+    Ok(())
+}
+
+#[test]
+#[allow(unnameable_test_items, dead_code)]
+fn a_shader_that_would_take_minutes_is_refused() -> Result<()> {
+    macro_rules! twice {
+        ($($outer:ident $inner:ident,)*) => {$(
+            #[op]
+            #[no_grad]
+            fn $outer(x: f32) -> f32 {
+                $inner($inner(x))
+            }
+        )*};
+    }
+    #[op]
+    #[no_grad]
+    fn g0(x: f32) -> f32 {
+        x * x + 0.1
+    }
+    #[op]
+    #[no_grad]
+    fn divided(x: f32) -> f32 {
+        g15(x) / x
+    }
+    twice! {
+        g1 g0, g2 g1, g3 g2, g4 g3, g5 g4, g6 g5, g7 g6, g8 g7,
+        g9 g8, g10 g9, g11 g10, g12 g11, g13 g12, g14 g13, g15 g14, g16 g15,
+    }
+
+    let too_large = |operations: u32| {
+        format!(
+            "the shader could take minutes to compile: \
+             with its calls inlined it has {operations} operations, more than 65536"
+        )
+    };
+    g15::device_function(Target::Wgsl, "pasted")?;
+    g16::device_function(Target::Cuda, "pasted")?;
+    let refused = divided::device_function(Target::Wgsl, "pasted").unwrap_err();
+    assert!(
+        refused.to_string().ends_with(&too_large((2 << 15) + 48)),
+        "{refused}"
+    );
+
+    let device = or_skip!(wgpu());
+    let mut x = vector(&device, &[0.5_f32])?;
+    assert_eq!(
+        message(&device, x.g16_assign()),
+        format!("g16_assign: {}, which is beyond it", too_large(2 << 16))
+    );
+    assert_eq!(x.to_vec()?, [0.5]);
     Ok(())
 }
 

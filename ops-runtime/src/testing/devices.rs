@@ -95,6 +95,7 @@ pub(super) fn is_stated(
         Limit::F64 => has_f64,
         Limit::Buffers => buffers > LEAST_BUFFERS,
         Limit::LoopSteps => may_cut_loops,
+        Limit::Operations => wgsl::check_size(&instances, false).is_err(),
         // The generated tests have a few hundred elements.
         Limit::Size => false,
     }

@@ -57,7 +57,8 @@ pub(super) fn prepare(device: &Wgpu, job: &Job) -> Outcome<Dispatch> {
 
 fn compile(device: &Wgpu, description: &Description, wiring: &Wiring) -> Outcome<Compiled> {
     let (shared, Description { op, types, .. }) = (&device.0, description);
-    let shader = wgsl::flexible(op, description.form, types, wiring, shared.adapter);
+    let shader = wgsl::flexible(op, description.form, types, wiring, shared.adapter)
+        .map_err(|reason| device.refuse(Limit::Operations, format_args!("{reason}")))?;
     if shader.uses_f64 {
         device.require_f64()?;
     }

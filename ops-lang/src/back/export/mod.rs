@@ -5,8 +5,8 @@ mod function;
 mod kernel;
 mod requirements;
 
-use super::Spec;
 use super::linked::Linked;
+use super::{Spec, wgsl};
 use crate::ir::Op;
 use crate::middle::overflow;
 use bumpalo::Bump;
@@ -63,6 +63,9 @@ fn link_for<'a>(
     overflow::check(&linked.instances)?;
     if target == Target::Msl && linked.uses_f64() {
         return Err(format!("{target} has no f64"));
+    }
+    if target == Target::Wgsl {
+        wgsl::check_size(&linked.instances, false)?;
     }
     Ok(linked)
 }

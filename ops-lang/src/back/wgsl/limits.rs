@@ -11,6 +11,45 @@ const SAFE_STEPS: u64 = 60_000;
 /// The most elements that an invocation takes: the bytes of a word.
 const LONGEST_RUN: u64 = 4;
 
+/// The most operations in a shader. lavapipe takes nearly a minute over these, and its time grows faster than they do.
+const MOST_OPERATIONS: u64 = 65_536;
+
+/// The sums that take lavapipe as long to compile as a `mul_add` that isn't fused.
+const EMULATED_MUL_ADD: u64 = 32;
+
+/// The same for a float's quotient or root, beside the `mul_add` that corrects it.
+const CORRECTION: u64 = 16;
+
+/// Why a shader is too large to compile, if it is. Compilers inline every call, so a short source can be.
+pub fn check_size(instances: &[Instance], fma_is_fused: bool) -> Result<(), String> {
+    let mul_add = if fma_is_fused { 1 } else { EMULATED_MUL_ADD };
+    let mut totals = Vec::new();
+    for instance in instances {
+        let mut total = 0_u64;
+        instance.walk(&mut |stmt| {
+            let dtype = instance.dtype(stmt.outs[0]);
+            total = total.saturating_add(match stmt.expr {
+                Expr::Literal(_) | Expr::Constant { index: None, .. } => 0,
+                Expr::Primitive(Primitive::Cast, &[from]) if instance.dtype(from) == dtype => 0,
+                Expr::Primitive(Primitive::MulAdd, _) => mul_add,
+                Expr::Primitive(Primitive::Div | Primitive::Sqrt, _) if dtype.is_float() => {
+                    CORRECTION + mul_add
+                }
+                Expr::Call(call) => totals[call.instance()],
+                _ => 1,
+            });
+        });
+        totals.push(total);
+    }
+    match totals[totals.len() - 1] {
+        ..=MOST_OPERATIONS => Ok(()),
+        total => Err(format!(
+            "the shader could take minutes to compile: with its calls inlined it has {total} operations, \
+             more than {MOST_OPERATIONS}"
+        )),
+    }
+}
+
 /// Whether an invocation might take so many steps that a driver which limits them cuts its loops short.
 pub fn may_cut_loops(instances: &[Instance]) -> bool {
     let mut totals = Vec::new();

@@ -14,7 +14,7 @@ mod sum;
 use crate::DType;
 
 pub use access::{Buffer, format_of};
-pub use limits::may_cut_loops;
+pub use limits::{check_size, may_cut_loops};
 pub use probe::{Adapter, probe_shader};
 pub use shader::{Shader, Wiring, flexible};
 pub(super) use shader::{functions, standalone};

@@ -4,7 +4,7 @@ use super::access::{Bound, Buffer};
 use super::arguments::{BoundSlot, arguments, declaration};
 use super::entry::{element, entry_point};
 use super::function::Wgsl;
-use super::limits::may_cut_loops;
+use super::limits::{check_size, may_cut_loops};
 use super::probe::Adapter;
 use super::{ENABLE_F64, WORKGROUP_SIZE, library};
 use crate::DType;
@@ -104,13 +104,20 @@ pub(in crate::back) fn standalone(linked: &Linked) -> (String, Vec<EntryPoint>) 
 }
 
 /// A shader with one entry point, whose arguments choose the layout, the format of each tensor of
-/// floats, the inputs that are scalars, and the results that are skipped.
-pub fn flexible(op: &Op, form: Form, types: &[DType], wiring: &Wiring, adapter: Adapter) -> Shader {
+/// floats, the inputs that are scalars, and the results that are skipped. Or else why it is too large.
+pub fn flexible(
+    op: &Op,
+    form: Form,
+    types: &[DType],
+    wiring: &Wiring,
+    adapter: Adapter,
+) -> Result<Shader, String> {
     let arena = Bump::new();
     let mut linked = Linked::new(&arena, op, &Spec::new(op, form, types));
+    check_size(&linked.instances, adapter.fuses)?;
     let reports_cut_loops = adapter.cuts_loops && may_cut_loops(&linked.instances);
     linked.hoist(&arena);
-    shader(&linked, wiring, Some(adapter), reports_cut_loops)
+    Ok(shader(&linked, wiring, Some(adapter), reports_cut_loops))
 }
 
 fn shader(
