@@ -21,6 +21,8 @@ mod kernel;
 #[doc(hidden)]
 mod lanes;
 mod layout;
+#[doc(hidden)]
+mod register;
 #[cfg(feature = "registry")]
 pub mod registry;
 mod source;

@@ -2,7 +2,7 @@
 
 mod types;
 
-use crate::lanes::register::Item;
+use crate::register::Item;
 use opsmith_lang::ir::{Class, Literal};
 use opsmith_lang::{DType, Number};
 use std::fmt::{Debug, Display};

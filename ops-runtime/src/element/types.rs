@@ -1,7 +1,7 @@
 //! Each element type's place among the traits, and its conversions.
 
 use super::{Computed, Element, Float, Int, Num, PromotesTo, Scalar, Storage, class};
-use crate::lanes::register::Item;
+use crate::register::Item;
 use half::{bf16, f16};
 use opsmith_lang::{DType, Number};
 

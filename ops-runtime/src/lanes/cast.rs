@@ -1,8 +1,8 @@
 //! The primitives that convert between types.
 
-use super::operation::{Equal, Less};
 use super::{Lanes, Lanewise};
 use crate::element::{Scalar, convert};
+use crate::register::operation::{Equal, Less};
 use opsmith_lang::DType;
 
 /// Rust's `as`.

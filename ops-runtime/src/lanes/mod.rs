@@ -13,13 +13,10 @@ pub(crate) mod mask;
 mod memory;
 pub mod names;
 mod native;
-mod operation;
 mod pair;
 #[allow(unsafe_code)]
 mod permute;
 pub mod primitives;
-mod rare_flag;
-pub(crate) mod register;
 pub mod round;
 mod single;
 pub mod table;
@@ -27,17 +24,16 @@ pub mod tangents;
 mod type_list;
 
 use crate::element::Scalar;
-use operation::{Arithmetic, Comparison};
+use crate::register::operation::{self, Arithmetic, Comparison};
 use opsmith_lang::ir::Class;
 use opsmith_lang::ir::storage::{Halves, TypeArguments};
 
+pub use crate::register::Lanes;
+pub(crate) use crate::register::{Item, MAX_LANES, RareFlag, Register};
 pub use code_size::CodeSize;
 pub(crate) use memory::{Stream, Streamed, finish_bypassing};
 pub(crate) use native::Native;
 pub(crate) use pair::Pair;
-pub(crate) use rare_flag::RareFlag;
-pub use register::Lanes;
-pub(crate) use register::{Item, MAX_LANES, Register};
 pub(crate) use single::{One, Watched};
 pub use type_list::{OneType, TypeList};
 

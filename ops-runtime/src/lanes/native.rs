@@ -3,8 +3,8 @@
 //! The commonest methods are only `#[inline]`, so that LLVM simplifies each once before it copies it.
 
 use super::mask::Masks;
-use super::operation::{Arithmetic, Comparison};
 use super::{Lanes, One, RareFlag, Register};
+use crate::register::operation::{Arithmetic, Comparison};
 use fearless_simd::prelude::*;
 use std::marker::PhantomData;
 

@@ -1,7 +1,7 @@
 //! Twice the lanes. The two halves don't depend on each other, which hides the latency of each.
 
-use super::operation::{Arithmetic, Comparison};
-use super::register::{Lanes, Register};
+use crate::register::operation::{Arithmetic, Comparison};
+use crate::register::{Lanes, Register};
 
 #[derive(Clone, Copy)]
 pub struct Pair<L>(pub L);

@@ -1,7 +1,7 @@
 //! One lane of plain numbers: the scalar function, and the rare branches of every other.
 
-use super::operation::{Arithmetic, Comparison};
-use super::register::{Lanes, Register};
+use crate::register::operation::{Arithmetic, Comparison};
+use crate::register::{Lanes, Register};
 use std::cell::Cell;
 
 #[derive(Clone, Copy)]

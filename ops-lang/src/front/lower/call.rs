@@ -13,7 +13,7 @@ use proc_macro2::{Ident, Span};
 use quote::ToTokens;
 use syn::{Expr, Result};
 
-pub(super) type Operand = (Value, Span);
+pub(super) type SpannedValue = (Value, Span);
 
 impl Lowerer<'_, '_> {
     pub fn call(&mut self, call: &syn::ExprCall) -> Result<Shape> {
@@ -78,7 +78,10 @@ impl Lowerer<'_, '_> {
 
     /// Evaluates a call's arguments in order, and gives the position and the place of each `&mut`.
     #[allow(clippy::type_complexity)]
-    fn arguments(&mut self, call: &syn::ExprCall) -> Result<(Vec<Operand>, Vec<(usize, Place)>)> {
+    fn arguments(
+        &mut self,
+        call: &syn::ExprCall,
+    ) -> Result<(Vec<SpannedValue>, Vec<(usize, Place)>)> {
         let (mut operands, mut updated) = (Vec::new(), Vec::<(usize, Place)>::new());
         for (position, arg) in call.args.iter().enumerate() {
             let written = match peel(arg) {
@@ -154,7 +157,7 @@ impl Lowerer<'_, '_> {
         callee: usize,
         number: Option<usize>,
         types: &[Option<Type>],
-        operands: &[Operand],
+        operands: &[SpannedValue],
         span: Span,
     ) -> OpenCall {
         self.at(span).operands = operands.iter().map(|operand| (operand.1, false)).collect();
@@ -183,7 +186,7 @@ impl Lowerer<'_, '_> {
         ty: Type,
         storage: Storage,
         name: &Ident,
-        operands: &[Operand],
+        operands: &[SpannedValue],
     ) -> Result<Shape> {
         let span = name.span();
         let Some(&(first, first_span)) = operands.first() else {

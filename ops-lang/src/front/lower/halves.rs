@@ -3,7 +3,7 @@
 //! Callees need those too, so values carry what they are stored as. See [`crate::ir::storage`].
 
 use super::Lowerer;
-use super::call::Operand;
+use super::call::SpannedValue;
 use super::infer::is_half_word;
 use crate::DType;
 use crate::front::declaration::{type_path, words};
@@ -58,7 +58,7 @@ impl Lowerer<'_, '_> {
         declared.or(self.builder.types[value].known().map(Storage::of))
     }
 
-    pub fn inherit_storage(&mut self, out: Value, operands: &[Operand]) {
+    pub fn inherit_storage(&mut self, out: Value, operands: &[SpannedValue]) {
         let root = self.unifier().root(out);
         let mut alike = operands.to_vec();
         alike.retain(|operand| self.unifier().root(operand.0) == root);
@@ -94,7 +94,7 @@ impl Lowerer<'_, '_> {
     /// `T::nearest(x)`.
     pub fn nearest(
         &mut self,
-        (x, place): Operand,
+        (x, place): SpannedValue,
         ty: Type,
         storage: Storage,
         span: Span,
@@ -140,7 +140,7 @@ impl Lowerer<'_, '_> {
         &mut self,
         half: DType,
         name: &Ident,
-        (mut x, place): Operand,
+        (mut x, place): SpannedValue,
     ) -> Result<Value> {
         let (float, bits) = (Type::Concrete(half), Type::Concrete(DType::U16));
         let result = if name == "to_bits" {

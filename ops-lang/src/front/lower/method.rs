@@ -1,6 +1,6 @@
 //! The methods of numbers, and `polynomial!`.
 
-use super::call::{Operand, check_count};
+use super::call::{SpannedValue, check_count};
 use super::infer::BOOL;
 use super::literal::whole_number;
 use super::shape::Shape;
@@ -68,7 +68,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// A method of Rust's number types, with its receiver as the first operand.
-    pub fn method(&mut self, name: &Ident, operands: &[Operand]) -> Result<Shape> {
+    pub fn method(&mut self, name: &Ident, operands: &[SpannedValue]) -> Result<Shape> {
         let (text, span) = (name.to_string(), name.span());
         if let Some(&(_, primitive, count)) = names::PRIMITIVE_METHODS
             .iter()
@@ -126,7 +126,7 @@ impl Lowerer<'_, '_> {
     pub fn call_method(
         &mut self,
         name: &Ident,
-        operands: &[Operand],
+        operands: &[SpannedValue],
         fields: &[Field],
     ) -> Vec<Value> {
         let krate = &self.declaration.krate;
@@ -143,7 +143,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// `powi` of a literal.
-    fn power(&mut self, base: Operand, exponent: i32, span: Span) -> Result<Value> {
+    fn power(&mut self, base: SpannedValue, exponent: i32, span: Span) -> Result<Value> {
         self.inference
             .classes
             .push((base.0, Class::Float, "`powi`".into(), span));
@@ -163,7 +163,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// Repeated squaring. A reciprocal comes early, so that each step is between the base and the result.
-    fn plain_power(&mut self, base: Operand, exponent: i32, span: Span) -> Result<Value> {
+    fn plain_power(&mut self, base: SpannedValue, exponent: i32, span: Span) -> Result<Value> {
         let one = |this: &mut Self| {
             let one = this.number(Literal::Float(1.0, 1.0), None, span);
             this.unify(base.0, one, span).map(|()| one)

@@ -1,7 +1,10 @@
 //! The registers of an instruction set. They know nothing of element types, which name their own [`Item`].
 
-use super::operation::{Arithmetic, Comparison};
-use super::rare_flag::RareFlag;
+pub(crate) mod operation;
+mod rare_flag;
+
+use operation::{Arithmetic, Comparison};
+pub(crate) use rare_flag::RareFlag;
 
 /// A multiple of every [`Lanes::COUNT`].
 pub(crate) const MAX_LANES: usize = 64;
