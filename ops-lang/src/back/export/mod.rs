@@ -1,10 +1,12 @@
 //! Source that stands alone, for use without the runtime: whole kernels, and functions to paste.
 
+mod formula;
 mod function;
 mod kernel;
+mod requirements;
 
-use super::Spec;
 use super::linked::Linked;
+use super::{Spec, wgsl};
 use crate::ir::Op;
 use crate::middle::overflow;
 use bumpalo::Bump;
@@ -12,6 +14,7 @@ use std::fmt;
 
 pub use function::function;
 pub use kernel::{Kernel, NamedOperand, kernel, operands};
+pub use requirements::Requirement;
 
 /// A language that kernels are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,6 +63,9 @@ fn link_for<'a>(
     overflow::check(&linked.instances)?;
     if target == Target::Msl && linked.uses_f64() {
         return Err(format!("{target} has no f64"));
+    }
+    if target == Target::Wgsl {
+        wgsl::check_size(&linked.instances, false)?;
     }
     Ok(linked)
 }
