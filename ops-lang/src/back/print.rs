@@ -144,7 +144,9 @@ impl<'p> Printer<'p> {
 
     fn stmt(&mut self, stmt: &Stmt<'p>) {
         let out = stmt.outs[0];
-        let (dialect, dtype, targets) = (self.dialect, self.dtype(out), list(stmt.outs));
+        let dialect = self.dialect;
+        let dtype = self.dtype(out);
+        let targets = list(stmt.outs);
         match stmt.expr {
             Expr::Literal(written) => self.define(out, &dialect.literal(written.at(dtype))),
             Expr::Constant { constant, index } => {
@@ -223,7 +225,8 @@ impl<'p> Printer<'p> {
     }
 
     fn call(&mut self, outs: &[Value], call: &Call) {
-        let (index, mut args) = (call.instance(), list(call.args));
+        let index = call.instance();
+        let mut args = list(call.args);
         let callee = &self.instances[index];
         let (inputs, outputs) = signature(callee);
         self.declare(outs);
@@ -244,10 +247,12 @@ impl<'p> Printer<'p> {
 
     /// Counts the steps in a u32, so that a range may end at its type's greatest value.
     fn for_loop(&mut self, outs: &[Value], range: Range, counter: Value, carried: &Loop<'p>) {
-        let (dialect, dtype) = (self.dialect, self.dtype(counter));
+        let dialect = self.dialect;
+        let dtype = self.dtype(counter);
         let cast = |value: &[Typed], to| dialect.primitive(Primitive::Cast, value, to);
         let bounds = self.typed(&[range.start, range.end]);
-        let (steps, step) = (format!("steps{counter}"), format!("step{counter}"));
+        let steps = format!("steps{counter}");
+        let step = format!("step{counter}");
         self.line(&format!(
             "{} = {} - {} + {}u;",
             dialect.constant(&steps, DType::U32),

@@ -94,7 +94,8 @@ impl<'a> Builder<'a> {
 
     pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
         let ty = self.types[then];
-        let (then, otherwise) = (self.block(&[], &[then]), self.block(&[], &[otherwise]));
+        let then = self.block(&[], &[then]);
+        let otherwise = self.block(&[], &[otherwise]);
         self.define(
             ty,
             Expr::If {
@@ -108,7 +109,8 @@ impl<'a> Builder<'a> {
 
     /// Copies in the statements of another function of the same op, and gives its results.
     pub fn splice(&mut self, function: &Function<'a>, args: &[Value]) -> Vec<Value> {
-        let (arena, first) = (self.arena, self.types.len());
+        let arena = self.arena;
+        let first = self.types.len();
         self.types.extend(function.types);
         let mut renamed: Vec<_> = (first..self.types.len()).collect();
         for (&param, &arg) in function.params.iter().zip(args) {

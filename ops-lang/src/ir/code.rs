@@ -331,7 +331,8 @@ impl Field {
             Self::Whole => 0,
             Self::Item(index) => index,
             Self::Updated(arg) => {
-                let (mut position, mut earlier) = (callee.returns.len(), 0);
+                let mut position = callee.returns.len();
+                let mut earlier = 0;
                 while earlier < arg && earlier < callee.args.len() {
                     position += matches!(callee.args[earlier].role, Role::Updated) as usize;
                     earlier += 1;

@@ -145,7 +145,8 @@ pub const fn inherit<const CALLS: usize, const OPEN: usize>(
         storage: [Storage::Computed; MAX_OPERANDS],
         count: 0,
     };
-    let (mut inherited, mut open) = ([none; CALLS], [None; OPEN]);
+    let mut inherited = [none; CALLS];
+    let mut open = [None; OPEN];
     let mut has_learnt = is_needed;
     while has_learnt {
         has_learnt = false;
@@ -177,7 +178,8 @@ impl Call<'_> {
             param += 1;
         }
         arguments.count = param;
-        let (mut has_learnt, mut position) = (false, 0);
+        let mut has_learnt = false;
+        let mut position = 0;
         while position < self.args.len() + self.outs.len() {
             if let Some((ty, Slot::Open(number))) = self.operand(position)
                 && open[number].is_none()
@@ -197,7 +199,8 @@ impl Call<'_> {
         if param < self.explicit.len() && self.explicit[param].is_some() {
             return self.explicit[param];
         }
-        let (mut found, mut position) = (None::<Storage>, 0);
+        let mut found = None::<Storage>;
+        let mut position = 0;
         while position < self.args.len() + self.outs.len() {
             if position == self.args.len() && found.is_some() {
                 break;

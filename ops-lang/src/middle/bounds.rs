@@ -142,10 +142,8 @@ impl<const VALUES: usize> Search<'_, VALUES> {
                 self.check(outs[0], guard);
             }
             Expr::Primitive(primitive, operands) => {
-                let (a, b) = (
-                    self.facts[operands[0]],
-                    self.facts[operands[operands.len() - 1]],
-                );
+                let a = self.facts[operands[0]];
+                let b = self.facts[operands[operands.len() - 1]];
                 let mut fact = self.all(operands);
                 (fact.whole, fact.dtype) = apply(primitive, a, b);
                 self.define(outs[0], fact);
@@ -199,13 +197,15 @@ impl<const VALUES: usize> Search<'_, VALUES> {
         outs: &[Value],
         guard: Fact,
     ) {
-        let (start, end) = (self.facts[range.start], self.facts[range.end]);
+        let start = self.facts[range.start];
+        let end = self.facts[range.end];
         self.hand_on(carried.init, outs, Fact::UNKNOWN);
         let (Some(first), Some(end_at)) = (start.whole, end.whole) else {
             self.facts[counter] = Fact::UNKNOWN.with_step();
             return self.any_step(carried, outs, Fact::UNKNOWN.with_step(), guard);
         };
-        let (last, mut step) = (end_at - !range.inclusive as i128, 0);
+        let last = end_at - !range.inclusive as i128;
+        let mut step = 0;
         while first + step <= last && self.fuel > 0 {
             let whole = Some(if range.reversed {
                 last - step
@@ -275,7 +275,8 @@ impl<const VALUES: usize> Search<'_, VALUES> {
     }
 
     const fn all(&self, values: &[Value]) -> Fact {
-        let (mut fact, mut position) = (Fact::UNKNOWN, 0);
+        let mut fact = Fact::UNKNOWN;
+        let mut position = 0;
         while position < values.len() {
             let value = values[position];
             fact = fact.and(match self.types[value] {
@@ -334,7 +335,8 @@ impl<const VALUES: usize> Search<'_, VALUES> {
 
     /// A guard that depends on a loop's step may keep just the bad steps out, as `if i < count` does.
     const fn check(&mut self, marker: Value, guard: Fact) {
-        let (mut low, mut high) = (0, self.indices.len());
+        let mut low = 0;
+        let mut high = self.indices.len();
         while low < high {
             let middle = (low + high) / 2;
             if self.indices[middle].marker < marker {
@@ -346,10 +348,8 @@ impl<const VALUES: usize> Search<'_, VALUES> {
         if low == self.indices.len() || self.indices[low].marker != marker {
             return;
         }
-        let (index, length) = (
-            self.facts[self.indices[low].value],
-            self.indices[low].length,
-        );
+        let index = self.facts[self.indices[low].value];
+        let length = self.indices[low].length;
         if let Some(whole) = index.whole
             && (whole < 0 || whole >= length as i128)
             && !(guard.is_obscure || guard.depends_on_step && index.depends_on_step)

@@ -28,7 +28,8 @@ pub fn derivative<'a>(arena: &'a Bump, op: &Op<'a>, directions: &[Direction]) ->
         active: activity(op, directions),
         tangents: vec![vec![None; body.types.len()]; directions.len()],
     };
-    let (mut params, mut ruled) = (body.params.to_vec(), Vec::new());
+    let mut params = body.params.to_vec();
+    let mut ruled = Vec::new();
     for (direction, &args) in directions.iter().enumerate() {
         for arg in moving(args) {
             let seed = forward.builder.value(op.signature.args[arg].ty);
@@ -59,7 +60,8 @@ pub fn derivative<'a>(arena: &'a Bump, op: &Op<'a>, directions: &[Direction]) ->
         builder.site = 0;
         for &(direction, _, seed) in ruled.iter().filter(|seed| seed.1 == rule.arg) {
             for (out, &slope) in op.signature.float_returns().into_iter().zip(&slopes) {
-                let (slope_type, out_type) = (builder.types[slope], builder.types[outputs[out]]);
+                let slope_type = builder.types[slope];
+                let out_type = builder.types[outputs[out]];
                 let seed = convert(&mut builder, seed, slope_type);
                 let term = builder.uniform(ChainMul, &[seed, slope]);
                 let term = convert(&mut builder, term, out_type);
@@ -91,7 +93,8 @@ pub(super) fn in_plain_arithmetic<'a>(arena: &'a Bump, function: Function<'a>) -
 
 /// For each value of the body, the directions along which it has a tangent, as a set of bits.
 fn activity(op: &Op, directions: &[Direction]) -> Vec<u64> {
-    let (body, flow) = (op.body, Flow::of(&op.body));
+    let body = op.body;
+    let flow = Flow::of(&op.body);
     let passes = |edge: &Edge| {
         matches!(edge.kind, EdgeKind::Smooth | EdgeKind::Call { .. })
             && op.signature.may_be_float(body.types[edge.to])
@@ -164,7 +167,8 @@ impl<'a> Forward<'a> {
         operands: &[Value],
         out: Value,
     ) -> Option<Value> {
-        let (builder, tangents) = (&mut self.builder, &self.tangents[direction]);
+        let builder = &mut self.builder;
+        let tangents = &self.tangents[direction];
         let (slopes, divisor) = match primitive.derivative() {
             Derivative::Sum(slopes) => (slopes, None),
             Derivative::Quotient(slopes, divisor) => (slopes, Some(divisor)),
@@ -200,7 +204,8 @@ impl<'a> Forward<'a> {
 
     /// Asks the callee for its values and its tangents together.
     fn call(&mut self, values: &[Value], call: Call<'a>, slots: &[Slot]) {
-        let (mut outs, mut directions) = (values.to_vec(), Vec::new());
+        let mut outs = values.to_vec();
+        let mut directions = Vec::new();
         for slots in slots.chunk_by(|a, b| a.0 == b.0) {
             let tangents = &mut self.tangents[slots[0].0];
             let seeds: Vec<_> = call.args.iter().map(|&arg| tangents[arg]).collect();

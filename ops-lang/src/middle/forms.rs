@@ -37,7 +37,8 @@ pub(super) fn evaluate<'a>(
     seeds: &[(usize, Value)],
     style: Style,
 ) -> Vec<Value> {
-    let (arena, signature) = (builder.arena, &op.signature);
+    let arena = builder.arena;
+    let signature = &op.signature;
     if style.is_spliced {
         let directions: Vec<Direction> = seeds.iter().map(|seed| 1 << seed.0).collect();
         let mut function = derivative(arena, op, &directions);

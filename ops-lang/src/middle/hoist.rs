@@ -54,7 +54,8 @@ pub fn split<'a>(
         .iter()
         .for_each(|&param| pass.is_ready[param] = true);
     let element = pass.block(function.block, true);
-    let (setup, mut is_costly) = (&*arena.alloc_slice_copy(&pass.setup), false);
+    let setup = &*arena.alloc_slice_copy(&pass.setup);
+    let mut is_costly = false;
     Block {
         stmts: setup,
         results: &[],

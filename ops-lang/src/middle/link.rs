@@ -95,7 +95,8 @@ pub fn hoist_setup<'a>(
     instances: &mut Vec<Instance<'a>>,
     signature: FormSignature,
 ) -> Option<usize> {
-    let (mut always_ends, whole) = (Vec::<bool>::new(), *instances.last()?);
+    let mut always_ends = Vec::<bool>::new();
+    let whole = *instances.last()?;
     for instance in &*instances {
         always_ends.push(hoist::always_ends(instance.function.block, &|call| {
             always_ends[call.instance()]
@@ -150,7 +151,8 @@ pub fn hoist_setup<'a>(
 
 /// Whether the gradient by an argument goes through a surrogate, the op's own or a callee's.
 pub fn has_surrogate(op: &Op, arg: usize, params: &[DType]) -> bool {
-    let (arena, outputs) = (Bump::new(), op.signature.outputs().len());
+    let arena = Bump::new();
+    let outputs = op.signature.outputs().len();
     let mut linker = Linker::new(&arena);
     let tangents = Request {
         directions: vec![1 << arg],
@@ -214,7 +216,8 @@ impl<'a> Linker<'a> {
         if let Some(&known) = self.positions.get(&key) {
             return known;
         }
-        let (arena, request) = (self.arena, &key.1);
+        let arena = self.arena;
+        let request = &key.1;
         let requirements = (self.has_requirements && !op.requirements.is_empty())
             .then(|| self.add(self.typed(op, &request.params, op.requirements_hold)));
         let mut function = derivative(arena, op, &request.directions);
@@ -234,7 +237,7 @@ impl<'a> Linker<'a> {
     fn typed(&self, op: &'a Op<'a>, params: &[DType], generic: Function<'a>) -> Typed<'a> {
         // Before a product by 1 is spelt out, and again once more types are known to be the same.
         let function = share_subexpressions(self.arena, &generic);
-        let function = specialise(self.arena, &function, params, &Bindings::of(op, params));
+        let function = specialise(self.arena, op, &function, params);
         let function =
             dead_code::eliminate(self.arena, &share_subexpressions(self.arena, &function));
         function.block.walk(&mut |stmt| {
@@ -315,7 +318,8 @@ impl<'a> Linker<'a> {
             )
         });
 
-        let (fields, outputs) = (call.fields.len(), op.signature.outputs().len());
+        let fields = call.fields.len();
+        let outputs = op.signature.outputs().len();
         let position =
             |out: usize| out / fields * outputs + call.fields[out % fields].position(&op.signature);
         let used = stmt

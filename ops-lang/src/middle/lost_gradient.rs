@@ -105,7 +105,8 @@ impl<'a> Graph<'a> {
             let mut edge = 0;
             while edge < self.edges.len() {
                 let Edge { from, to, kind } = self.edges[edge];
-                let (new, old) = (self.cross(nodes[from], kind), nodes[to]);
+                let new = self.cross(nodes[from], kind);
+                let old = nodes[to];
                 if (new.live & !old.live) | (new.lost & !old.lost) | (new.carried & !old.carried)
                     != 0
                 {

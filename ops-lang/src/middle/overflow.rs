@@ -58,7 +58,8 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn stmt(&mut self, stmt: &Stmt<'a>) {
-        let (instance, outs) = (self.instance, stmt.outs);
+        let instance = self.instance;
+        let outs = stmt.outs;
         let dtype = instance.dtype(outs[0]);
         let mut blocks = stmt.expr.blocks();
         match stmt.expr {
@@ -113,7 +114,8 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn primitive(&mut self, primitive: Primitive, operands: &[Value], out: Value) {
-        let (from, to) = (self.instance.dtype(operands[0]), self.instance.dtype(out));
+        let from = self.instance.dtype(operands[0]);
+        let to = self.instance.dtype(out);
         match primitive {
             Cast if to.is_int() && to.size() < from.size() => {}
             Add | Sub | Mul | Neg | And | Or | Xor | Not => {}
@@ -123,7 +125,8 @@ impl<'a> Flow<'_, 'a> {
         // A branch such as that of `x < 0` may be one that the type never takes.
         let range =
             |value: Value| self.known[value].map_or(from.int_range(), |known| (known, known));
-        let (a, b) = (range(operands[0]), range(operands[operands.len() - 1]));
+        let a = range(operands[0]);
+        let b = range(operands[operands.len() - 1]);
         let (always, never) = match primitive {
             _ if from.is_float() || to != DType::Bool => return,
             Lt => (a.1 < b.0, a.0 >= b.1),
@@ -165,7 +168,8 @@ impl<'a> Flow<'_, 'a> {
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for &(from, to) in &self.edges {
-                let (from, old) = (self.origins[from], self.origins[to]);
+                let from = self.origins[from];
+                let old = self.origins[to];
                 self.origins[to] = Origins {
                     params: old.params | from.params,
                     constant: old.constant.or(from.constant),

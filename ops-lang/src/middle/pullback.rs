@@ -48,7 +48,9 @@ pub(super) fn gradients<'a>(
 pub fn may_leave_range<'a>(arena: &'a Bump, op: &Op<'a>) -> bool {
     let inputs = op.signature.float_inputs().into_iter();
     let function = derivative(arena, op, &[inputs.map(|arg| 1 << arg).sum()]);
-    let (mut products, mut scaled_again, mut is_unbounded) = (Vec::new(), Vec::new(), false);
+    let mut products = Vec::new();
+    let mut scaled_again = Vec::new();
+    let mut is_unbounded = false;
     function.block.walk(&mut |stmt| match stmt.expr {
         Expr::Primitive(ChainMul, operands) => {
             products.push((stmt.outs[0], 1));
@@ -159,10 +161,8 @@ impl Pullback<'_, '_> {
             .iter()
             .chain(partials)
             .all(|&value| self.builder.types[value] == first_type);
-        let (single, double) = (
-            SEED_STEP.0,
-            if is_uniform { SEED_STEP.1 } else { SEED_STEP.0 },
-        );
+        let single = SEED_STEP.0;
+        let double = if is_uniform { SEED_STEP.1 } else { SEED_STEP.0 };
         let (mut steps, mut pending) = (Vec::new(), Vec::new());
         for (&input, partials) in inputs.iter().zip(partials.chunks(count)) {
             let finite: Vec<_> = partials
@@ -187,7 +187,8 @@ impl Pullback<'_, '_> {
                 is_plain: true,
             };
             for (position, tangent) in this.partials(seeds, plain).into_iter().enumerate() {
-                let (term, is_pending) = (position, terms.len() + position);
+                let term = position;
+                let is_pending = terms.len() + position;
                 let candidate = this.unscale(tangent, seeds[position / count], position % count);
                 let is_normal = this.is_normal(tangent);
                 let is_found = this.builder.uniform(And, &[state[is_pending], is_normal]);
@@ -273,10 +274,8 @@ impl Pullback<'_, '_> {
     ) -> Vec<Value> {
         self.builder.begin();
         let results = rare(self);
-        let (then, otherwise) = (
-            self.builder.end_block(&results),
-            self.builder.block(&[], usual),
-        );
+        let then = self.builder.end_block(&results);
+        let otherwise = self.builder.block(&[], usual);
         let outs = self.builder.values_like(usual);
         self.builder.push(
             &outs,
@@ -298,7 +297,8 @@ impl Pullback<'_, '_> {
     ) -> Vec<Value> {
         let ty = Type::Concrete(DType::I32);
         let [start, end] = [0, RETRIES].map(|bound| self.builder.literal(ty, Literal::Int(bound)));
-        let (counter, state) = (self.builder.value(ty), self.builder.values_like(init));
+        let counter = self.builder.value(ty);
+        let state = self.builder.values_like(init);
         self.builder.begin();
         let next = step(self, &state);
         let carried = Loop {

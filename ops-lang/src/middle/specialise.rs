@@ -3,22 +3,27 @@
 use super::type_variables::Bindings;
 use crate::DType;
 use crate::ir::builder::Builder;
-use crate::ir::{Block, Expr, Function, Literal, Primitive, Subject, Type, Value};
+use crate::ir::storage::Halves;
+use crate::ir::{Block, Call, Expr, Function, Literal, Op, Primitive, Subject, Type, Value};
 use Primitive::*;
 use bumpalo::Bump;
+use std::collections::HashMap;
 
 /// Values keep their numbers. A value that stands for another is a cast of it, which changes nothing.
 pub(super) fn specialise<'a>(
     arena: &'a Bump,
+    op: &Op,
     function: &Function<'a>,
     params: &[DType],
-    bindings: &Bindings,
 ) -> Function<'a> {
+    let bindings = Bindings::of(op, params);
     let concrete = |&ty: &Type| bindings.dtype(ty).map_or(ty, Type::Concrete);
     let types: Vec<_> = function.types.iter().map(concrete).collect();
     let mut pass = Pass {
         builder: Builder::new(arena, &types),
+        op,
         params,
+        numbers: HashMap::new(),
     };
     pass.stmts(function.block);
     pass.builder.finish(function.params, function.block.results)
@@ -26,7 +31,10 @@ pub(super) fn specialise<'a>(
 
 struct Pass<'p, 'a> {
     builder: Builder<'a>,
+    op: &'p Op<'p>,
     params: &'p [DType],
+    /// The first call that gives its callee these halves. Others take its number, so that they can be shared.
+    numbers: HashMap<Halves, usize>,
 }
 
 impl<'a> Pass<'_, 'a> {
@@ -56,6 +64,17 @@ impl<'a> Pass<'_, 'a> {
                     operands,
                 ) => {
                     vec![self.on_tangents(primitive, operands, stmt.outs[0])]
+                }
+                Expr::Call(
+                    mut call @ Call {
+                        number: Some(number),
+                        ..
+                    },
+                ) => {
+                    let halves = Halves::of(self.params).passed(&self.op.type_arguments[number]);
+                    call.number = Some(*self.numbers.entry(halves).or_insert(number));
+                    self.builder.push(stmt.outs, Expr::Call(call));
+                    continue;
                 }
                 expr => {
                     let expr = expr.map_blocks(self.builder.arena, |inner| {
@@ -92,7 +111,8 @@ impl<'a> Pass<'_, 'a> {
                     .to_vec(),
             ),
         };
-        let (plain, zero) = (builder.uniform(arithmetic, operands), builder.zero(ty));
+        let plain = builder.uniform(arithmetic, operands);
+        let zero = builder.zero(ty);
         let mut has_zero = builder.compare(Eq, operands[0], zero);
         for literal in absorbing {
             let value = builder.literal(ty, literal);

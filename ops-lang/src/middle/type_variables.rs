@@ -74,7 +74,8 @@ impl Bindings {
     }
 
     fn learn(&mut self, op: &Op, function: &Function, stmt: &Stmt) {
-        let (types, outs) = (function.types, stmt.outs);
+        let types = function.types;
+        let outs = stmt.outs;
         match stmt.expr {
             Expr::Constant { constant, .. } if self.dtype(types[outs[0]]).is_none() => {
                 let constant = op.constants[constant];

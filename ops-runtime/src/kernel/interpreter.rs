@@ -78,7 +78,8 @@ impl<'i, R: Rounding> Interpreter<'i, R> {
     }
 
     fn stmt(&mut self, frame: &mut Frame<'i>, stmt: &Stmt<'i>) -> Results<'i> {
-        let (instance, operands) = (frame.instance, frame.get(&stmt.expr.operands()));
+        let instance = frame.instance;
+        let operands = frame.get(&stmt.expr.operands());
         let dtype = instance.dtype(stmt.outs[0]);
         match stmt.expr {
             Expr::Literal(literal) => Ok(vec![Some(literal.at(dtype))]),

@@ -80,7 +80,8 @@ impl LinkCheck {
         if !self.has_callee_requirements || PASSED.try_with(has_passed) == Ok(true) {
             return Ok(());
         }
-        let (mut given, instances) = (params.iter().copied(), &self.findings().with_requirements);
+        let mut given = params.iter().copied();
+        let instances = &self.findings().with_requirements;
         let args = self
             .op
             .signature

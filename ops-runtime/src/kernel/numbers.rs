@@ -24,7 +24,8 @@ pub(super) fn apply(
     rounding: &mut impl Rounding,
 ) -> Number {
     use Primitive::*;
-    let (a, is_float) = (operands[0], operands[0].dtype.is_float());
+    let a = operands[0];
+    let is_float = operands[0].dtype.is_float();
     let operands: Vec<_> = operands
         .iter()
         .map(|&operand| rounding.operand(operand))
@@ -82,7 +83,8 @@ macro_rules! floats {
                 std::array::from_fn(|at| operands.get(at).map_or(0.0, |&number| from_number(number)));
             // Whether `x * y + z` is exactly `result`: both sides of the difference are two words.
             let is = |result: $float, x: $float, y: $float, z: $float| {
-                let (product, difference) = (x * y, result - z);
+                let product = x * y;
+                let difference = result - z;
                 let z_kept = result - difference;
                 let lost = (result - (difference + z_kept)) + (z_kept - z);
                 product == difference && x.mul_add(y, -product) == lost

@@ -2,8 +2,8 @@
 
 use super::control::Bundle;
 use super::directions::{Directions, Off, Or};
-use super::tangents::{Tangents, cast_tangent};
-use super::{CodeSize, Context, Lanes};
+use super::tangents::{Tangents, cast_tangent, widen};
+use super::{CodeSize, Context, Lanes, Lanewise};
 use crate::element::Scalar;
 use opsmith_lang::ir::uses::Uses;
 use opsmith_lang::ir::{Op, Signature};
@@ -54,17 +54,17 @@ impl<Wanted, S, const OUTLINED: bool> Request<Wanted, S, OUTLINED> {
     }
 }
 
-/// The tangents of a call's arguments, as a list of pairs. `()` is an argument that has none, or the end.
-pub trait Seeds<L: Lanes>: Copy {
+/// The tangents of a call's arguments or results, as a list of pairs. `()` is a value that has none, or the end.
+pub trait TangentList<L: Lanes>: Copy {
     type First: Directions;
-    type Rest: Seeds<L>;
+    type Rest: TangentList<L>;
     /// The directions that any of them has.
     type All: Directions;
     fn first<T: Scalar>(self, context: Context<L>) -> Tangents<T, Self::First, L>;
     fn rest(self) -> Self::Rest;
 }
 
-impl<L: Lanes> Seeds<L> for () {
+impl<L: Lanes> TangentList<L> for () {
     type First = Off;
     type Rest = ();
     type All = Off;
@@ -78,7 +78,7 @@ impl<L: Lanes> Seeds<L> for () {
     fn rest(self) {}
 }
 
-impl<L: Lanes, R: Seeds<L>> Seeds<L> for ((), R) {
+impl<L: Lanes, R: TangentList<L>> TangentList<L> for ((), R) {
     type First = Off;
     type Rest = R;
     type All = R::All;
@@ -94,7 +94,9 @@ impl<L: Lanes, R: Seeds<L>> Seeds<L> for ((), R) {
     }
 }
 
-impl<S: Scalar, D: Directions, L: Lanes, R: Seeds<L>> Seeds<L> for (Tangents<S, D, L>, R) {
+impl<S: Scalar, D: Directions, L: Lanes, R: TangentList<L>> TangentList<L>
+    for (Tangents<S, D, L>, R)
+{
     type First = D;
     type Rest = R;
     type All = Or<D, R::All>;
@@ -109,6 +111,21 @@ impl<S: Scalar, D: Directions, L: Lanes, R: Seeds<L>> Seeds<L> for (Tangents<S, 
     fn rest(self) -> R {
         self.1
     }
+}
+
+/// The first tangents of a list, which are those of `_value`.
+#[inline(always)]
+pub fn first_of<T: Scalar, D: Directions, L: Lanes>(
+    context: Context<L>,
+    list: impl TangentList<L>,
+    _value: Lanewise<T, L>,
+) -> Tangents<T, D, L> {
+    widen(list.first(context))
+}
+
+#[inline(always)]
+pub fn rest_of<L: Lanes, List: TangentList<L>>(_: Context<L>, list: List) -> List::Rest {
+    list.rest()
 }
 
 /// A `&mut` argument of a call between ops.

@@ -15,7 +15,7 @@ pub trait Directions: Copy {
     /// A `V` for each.
     type Of<V: Copy>: Copy;
 
-    fn branches<V: Copy>(_: &Self::Of<V>) -> (&Of<Self::Left, V>, &Of<Self::Right, V>) {
+    fn branches<V: Copy>(_: &Self::Of<V>) -> Branches<'_, Self, V> {
         unreachable!("the sets of one gradient have one shape")
     }
 
@@ -44,6 +44,11 @@ pub trait Directions: Copy {
 pub type Or<A, B> = <A as Directions>::Or<B>;
 
 type Of<D, V> = <D as Directions>::Of<V>;
+
+type Branches<'b, D, V> = (
+    &'b Of<<D as Directions>::Left, V>,
+    &'b Of<<D as Directions>::Right, V>,
+);
 
 /// No direction.
 #[derive(Clone, Copy)]

@@ -77,10 +77,10 @@ pub fn pack<D: Directions, T: Scalar, L: Lanes>(
 }
 
 #[inline(always)]
-pub fn unpack<E: Directions, T: Scalar, D: Directions, L: Lanes>(
+pub fn unpack<D: Directions, T: Scalar, L: Lanes>(
     tangents: Tangents<T, D, L>,
-) -> E::Of<Lanewise<T, L>> {
-    widen::<E, T, D, L>(tangents).each
+) -> D::Of<Lanewise<T, L>> {
+    tangents.each
 }
 
 /// The same tangents, with a zero along each direction that is new.

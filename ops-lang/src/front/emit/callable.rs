@@ -12,30 +12,34 @@ use quote::{ToTokens, format_ident, quote};
 
 impl Emitter<'_> {
     fn lanewise(&self, ty: Type) -> TokenStream {
-        let (rt, ty) = (&self.rt, self.ty(ty));
+        let rt = &self.rt;
+        let ty = self.ty(ty);
         quote!(#rt::Lanewise<#ty, __L>)
     }
 
     /// The function that the user declared, on plain numbers.
     pub(super) fn scalar_function(&self) -> TokenStream {
-        let (rt, declaration, docs, op) = (&self.rt, self.declaration, self.docs(), self.op_type());
-        let (visibility, name, types) = (
-            &declaration.visibility,
-            &declaration.name,
-            self.generic_names(),
-        );
+        let rt = &self.rt;
+        let declaration = self.declaration;
+        let docs = self.docs();
+        let op = self.op_type();
+        let visibility = &declaration.visibility;
+        let name = &declaration.name;
+        let types = self.generic_names();
         let attributes = declaration
             .attributes
             .kept
             .iter()
             .filter(|attribute| !attribute.path().is_ident("doc"));
         let generics = declaration.generics.iter().map(|generic| {
-            let (name, bound) = (&generic.name, &generic.bound);
+            let name = &generic.name;
+            let bound = &generic.bound;
             quote!(#name: #bound + #rt::Scalar)
         });
         let (mut params, mut args, mut updates) = (Vec::new(), Vec::new(), Vec::new());
         for arg in &declaration.args {
-            let (name, ty) = (&arg.name, self.ty(arg.ty));
+            let name = &arg.name;
+            let ty = self.ty(arg.ty);
             if arg.role == Role::Updated {
                 let item = syn::Index::from(updates.len());
                 params.push(quote!(#name: &mut #ty));
@@ -56,7 +60,8 @@ impl Emitter<'_> {
             .then(|| one_or_tuple(&returns))
             .into_iter();
         let result = (!returns.is_empty()).then(|| {
-            let (results, read) = (one_or_tuple(&results), one_or_tuple(&read));
+            let results = one_or_tuple(&results);
+            let read = one_or_tuple(&read);
             quote!(let #results = __call.0; #read)
         });
         quote! {
@@ -74,8 +79,11 @@ impl Emitter<'_> {
 
     /// `__Op::call`, which other ops use for values and for tangents alike, so that rustc reports a bad call once.
     pub(super) fn callable(&self) -> TokenStream {
-        let (rt, inline, types) = (&self.rt, inline_when_optimised(), self.generic_names());
-        let (generics, outputs) = (self.compute_generics(Form::Value), self.signature.outputs());
+        let rt = &self.rt;
+        let inline = inline_when_optimised();
+        let types = self.generic_names();
+        let generics = self.compute_generics(Form::Value);
+        let outputs = self.signature.outputs();
         let args: Vec<_> = (0..self.signature.args.len()).map(name).collect();
         let (mut params, mut passed) = (Vec::new(), Vec::new());
         for (arg, name) in self.signature.args.iter().zip(&args) {
@@ -92,24 +100,36 @@ impl Emitter<'_> {
             let returned = one_or_tuple(returned);
             quote!(#returned, (#(#updated,)*))
         };
+        let lists = |items: &[TokenStream]| {
+            let list = |items: &[TokenStream]| {
+                items
+                    .iter()
+                    .rfold(quote!(()), |rest, item| quote!((#item, #rest)))
+            };
+            let (returned, updated) = items.split_at(self.signature.returns.len());
+            let (returned, updated) = (list(returned), list(updated));
+            quote!(#returned, #updated)
+        };
         let for_each_output =
             |item: &dyn Fn(usize) -> TokenStream| (0..outputs.len()).map(item).collect::<Vec<_>>();
         let results = for_each_output(&|out| format_ident!("__result{out}").into_token_stream());
         let tangents = for_each_output(&|out| format_ident!("__tangent{out}").into_token_stream());
-        let zeros = arrange(&for_each_output(&|out| {
+        let zeros = lists(&for_each_output(&|out| {
             let result = &results[out];
             quote!(#rt::tangents::zero(#result))
         }));
         let result_types = arrange(&for_each_output(&|out| self.lanewise(outputs[out])));
-        let tangent_types = arrange(&for_each_output(&|out| {
+        let tangent_types = lists(&for_each_output(&|out| {
             let ty = self.ty(outputs[out]);
-            quote!(#rt::Tangents<#ty, <__S as #rt::Seeds<__L>>::All, __L>)
+            quote!(#rt::Tangents<#ty, <__S as #rt::TangentList<__L>>::All, __L>)
         }));
-        let (result_tree, arranged) = (tree(&results), arrange(&results));
+        let result_tree = tree(&results);
+        let arranged = arrange(&results);
         let (derivative, differentiated) = self.derivative().map(|(function, call)| {
-            let (pattern, tangents) = (tree(&tangents), tangents.iter().map(|tangent| quote!(#rt::tangents::widen(#tangent))));
-            let tangents = arrange(&tangents.collect::<Vec<_>>());
-            let branch = quote!(if const { <<__S as #rt::Seeds<__L>>::All as #rt::Directions>::ANY } {
+            let pattern = tree(&tangents);
+            let tangents = tangents.iter().map(|tangent| quote!(#rt::tangents::widen(#tangent)));
+            let tangents = lists(&tangents.collect::<Vec<_>>());
+            let branch = quote!(if const { <<__S as #rt::TangentList<__L>>::All as #rt::Directions>::ANY } {
                 let (#result_tree, #pattern) = #call;
                 return (#arranged, #tangents);
             });
@@ -119,12 +139,13 @@ impl Emitter<'_> {
         quote! {
             #value
             #derivative
-            impl<__L: #rt::Lanes, __W: #rt::Directions, __S: #rt::Seeds<__L>, const __OUTLINED: ::core::primitive::bool>
+            impl<__L: #rt::Lanes, __W: #rt::Directions, __S: #rt::TangentList<__L>, const __OUTLINED: ::core::primitive::bool>
                 __Op<#rt::Context<__L>, #rt::Request<__W, __S, __OUTLINED>>
             {
                 #inline
                 pub fn call<#generics>(self, #(#params),*) -> (#result_types, #tangent_types) {
-                    let (__cx, __seeds) = (self.0, self.1.seeds);
+                    let __cx = self.0;
+                    let __seeds = self.1.seeds;
                     if const { __OUTLINED && __SIZE.is_worth_a_call() } {
                         let __inlined = __Op(__cx, self.1.inlined());
                         return #rt::lanes::outlined(__cx, #inline move || __inlined.call::<#(#types),*>(#(#passed),*));
@@ -160,7 +181,9 @@ impl Emitter<'_> {
 
     /// The function for the outputs and their tangents, if the op has one, and a call of it from `__Op::call`.
     fn derivative(&self) -> Option<(TokenStream, TokenStream)> {
-        let (rt, op, signature) = (&self.rt, &self.lowered.op, &self.signature);
+        let rt = &self.rt;
+        let op = &self.lowered.op;
+        let signature = &self.signature;
         let (count, outputs) = (signature.args.len(), signature.outputs());
         let floats = (0..count).filter(|&arg| signature.may_be_float(signature.args[arg].ty));
         let direction = floats.map(|arg| 1 << arg).sum();
@@ -177,8 +200,10 @@ impl Emitter<'_> {
         let (results, tangents) = function.block.results.split_at(outputs.len());
         let (mut types, mut widened) = (Vec::new(), Vec::new());
         for (&tangent, &ty) in tangents.iter().zip(&outputs) {
-            let (sources, tangent) = (printer.demand.sources[tangent], name(tangent));
-            let (ty, directions) = (self.ty(ty), printer.directions(sources));
+            let sources = printer.demand.sources[tangent];
+            let tangent = name(tangent);
+            let ty = self.ty(ty);
+            let directions = printer.directions(sources);
             types.push(quote!(#rt::Tangents<#ty, #directions, __L>));
             widened.push(if sources == 0 {
                 quote!(#rt::tangents::zero(#tangent))
@@ -187,23 +212,21 @@ impl Emitter<'_> {
             });
         }
         let lanewise: Vec<_> = outputs.iter().map(|&ty| self.lanewise(ty)).collect();
-        let (types, results) = (
-            [tree(&lanewise), tree(&types)],
-            [values(results), tree(&widened)],
-        );
+        let types = [tree(&lanewise), tree(&types)];
+        let results = [values(results), tree(&widened)];
         let function = self.function(quote!(__derivative), &printer, tree(&types), tree(&results));
 
         let rest = |arg: usize| {
             (0..arg).fold(
                 quote!(__S),
-                |seeds, _| quote!(<#seeds as #rt::Seeds<__L>>::Rest),
+                |seeds, _| quote!(<#seeds as #rt::TangentList<__L>>::Rest),
             )
         };
         let along = |purpose: usize| match 1 << purpose {
             OUTPUTS => quote!(__W),
             _ => {
                 let seeds = rest(purpose);
-                quote!(<#seeds as #rt::Seeds<__L>>::First)
+                quote!(<#seeds as #rt::TangentList<__L>>::First)
             }
         };
         let directions = printer
@@ -220,11 +243,12 @@ impl Emitter<'_> {
         let seeds = moving(direction).map(|arg| {
             let seeds = (0..arg).fold(
                 quote!(__seeds),
-                |seeds, _| quote!(#rt::Seeds::<__L>::rest(#seeds)),
+                |seeds, _| quote!(#rt::rest_of(__cx, #seeds)),
             );
-            quote!(#rt::Seeds::<__L>::first(#seeds, __cx))
+            quote!(#rt::TangentList::<__L>::first(#seeds, __cx))
         });
-        let (types, args) = (self.generic_names(), (0..count).map(name));
+        let types = self.generic_names();
+        let args = (0..count).map(name);
         Some((
             function,
             quote!(__derivative::<#(#types,)* __L, #(#directions),*>(__cx, #(#args,)* #(#seeds),*)),
@@ -238,13 +262,12 @@ impl Emitter<'_> {
         types: TokenStream,
         results: TokenStream,
     ) -> TokenStream {
-        let (rt, inline, generics) = (
-            &self.rt,
-            inline_when_optimised(),
-            self.compute_generics(Form::Value),
-        );
+        let rt = &self.rt;
+        let inline = inline_when_optimised();
+        let generics = self.compute_generics(Form::Value);
         let param = |&param: &Value| {
-            let (name, ty) = (name(param), printer.type_of(param, quote!(__L)));
+            let name = name(param);
+            let ty = printer.type_of(param, quote!(__L));
             quote!(#name: #ty)
         };
         let params: Vec<_> = printer.function.params.iter().map(param).collect();

@@ -17,11 +17,10 @@ impl Emitter<'_> {
     /// there is no such trait, which turns rustc's "expected trait" into our own advice. A macro of
     /// the name keeps the import itself from failing. See [`names::is_probed`] for the exceptions.
     pub(super) fn callee(&self, index: usize, callee: &Callee) -> TokenStream {
-        let (path, span) = (&callee.path, callee.span());
-        let (rt, marker) = (
-            respan(self.rt.clone(), near(span)),
-            format_ident!("__Callee{index}"),
-        );
+        let path = &callee.path;
+        let span = callee.span();
+        let rt = respan(self.rt.clone(), near(span));
+        let marker = format_ident!("__Callee{index}");
         let resolve = |path: TokenStream| {
             let op = quote_spanned!(near(span)=> <#rt::Anchor as #path>::__Op);
             let confirm = self.confirmation(callee, &path, &op);
@@ -36,10 +35,8 @@ impl Emitter<'_> {
             let fallback = path
                 .get_ident()
                 .map(|name| quote!(macro_rules! #name { () => {} }));
-            let (import, resolve) = (
-                quote_spanned!(span=> use #path as),
-                resolve(quote_spanned!(near(span)=> __callee)),
-            );
+            let import = quote_spanned!(span=> use #path as);
+            let resolve = resolve(quote_spanned!(near(span)=> __callee));
             quote!(use #rt::NotAnOp as __callee; #fallback { #import __callee; #resolve })
         };
         let resolution = callee.scope.around(resolution);
@@ -48,7 +45,8 @@ impl Emitter<'_> {
 
     /// `<Callee as Declared>`.
     pub(super) fn callee_declared(&self, index: usize) -> TokenStream {
-        let (rt, marker) = (&self.rt, format_ident!("__Callee{index}"));
+        let rt = &self.rt;
+        let marker = format_ident!("__Callee{index}");
         let span = self.lowered.tables.callees[index].span();
         respan(
             quote!(<<#marker as #rt::Resolved>::Op as #rt::Declared>),
@@ -57,7 +55,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn callee_item(&self, index: usize, item: &str) -> TokenStream {
-        let (callee, item) = (self.callee_declared(index), format_ident!("{item}"));
+        let callee = self.callee_declared(index);
+        let item = format_ident!("{item}");
         quote!(#callee::#item)
     }
 
@@ -72,7 +71,8 @@ impl Emitter<'_> {
         op: &TokenStream,
     ) -> Option<TokenStream> {
         let span = near(callee.span());
-        let (rt, krate) = (respan(self.rt.clone(), span), &self.declaration.krate);
+        let rt = respan(self.rt.clone(), span);
+        let krate = &self.declaration.krate;
         let name = &callee
             .path
             .segments
@@ -107,14 +107,14 @@ impl Emitter<'_> {
 
     /// The other side of [`confirmation`](Self::confirmation).
     pub(super) fn identity(&self) -> TokenStream {
-        let (rt, name, widest) = (&self.rt, &self.declaration.name, self.widest(Form::Value));
+        let rt = &self.rt;
+        let name = &self.declaration.name;
+        let widest = self.widest(Form::Value);
         let types: Vec<_> = widest.iter().map(|&dtype| self.dtype(dtype)).collect();
         let computed = |ty: crate::ir::Type| self.dtype(ty.at(&widest).compute());
         let args = self.signature.args.iter().map(|arg| {
-            let (reference, ty) = (
-                (arg.role == Role::Updated).then(|| quote!(&mut)),
-                computed(arg.ty),
-            );
+            let reference = (arg.role == Role::Updated).then(|| quote!(&mut));
+            let ty = computed(arg.ty);
             quote!(#reference #ty)
         });
         let returns: Vec<_> = self
@@ -124,7 +124,8 @@ impl Emitter<'_> {
             .copied()
             .map(computed)
             .collect();
-        let (returns, params) = (one_or_tuple(&returns), 0..types.len());
+        let returns = one_or_tuple(&returns);
+        let params = 0..types.len();
         quote! {
             #(impl #rt::Sample<#params> for __Op { type Type = #types; })*
             #[allow(clippy::unused_unit)]
@@ -140,7 +141,8 @@ impl Emitter<'_> {
 
     /// The context for a call that was written as one.
     pub(super) fn callee_context(&self, callee: usize, number: usize) -> TokenStream {
-        let (rt, marker) = (&self.rt, format_ident!("__Callee{callee}"));
+        let rt = &self.rt;
+        let marker = format_ident!("__Callee{callee}");
         quote!({
             <#marker as #rt::Resolved>::confirm();
             if __TELLS_HALVES { __cx.calling(const { &__TYPE_ARGUMENTS[#number] }) } else { __cx }
@@ -149,7 +151,8 @@ impl Emitter<'_> {
 
     /// `Declared::VALUE_USES` and `USES`. Two ops' rules may call each other, but only for their values.
     pub(super) fn uses(&self) -> TokenStream {
-        let (rt, lowered) = (&self.rt, self.lowered);
+        let rt = &self.rt;
+        let lowered = self.lowered;
         let (body, all) = (lowered.body_uses.0, lowered.tables.uses.0);
         let of = |callees: std::ops::Range<usize>, item| {
             let uses = callees.map(|callee| self.callee_item(callee, item));
@@ -169,7 +172,8 @@ impl Emitter<'_> {
 
     /// `__TELLS_HALVES`, and the `__TYPE_ARGUMENTS` of each call.
     pub(super) fn type_arguments(&self) -> TokenStream {
-        let (rt, tables) = (&self.rt, &self.lowered.tables);
+        let rt = &self.rt;
+        let tables = &self.lowered.tables;
         let storage = |storage: Storage| match storage {
             Storage::Param(param) => quote!(#rt::storage::Storage::Param(#param)),
             other => {
@@ -192,11 +196,9 @@ impl Emitter<'_> {
             let outs = call.outs.iter().map(|out| slot(out.1));
             quote!(#rt::storage::Call { callee: #callee, explicit: &[#(#explicit),*], args: &[#(#args),*], outs: &[#((#fields, #outs)),*] })
         };
-        let (calls, count, open) = (
-            tables.calls.iter().map(call),
-            tables.calls.len(),
-            tables.open_types,
-        );
+        let calls = tables.calls.iter().map(call);
+        let count = tables.calls.len();
+        let open = tables.open_types;
         quote! {
             const __TELLS_HALVES: ::core::primitive::bool = <__Op as #rt::Declared>::USES.has(#rt::Uses::HALVES);
             const __TYPE_ARGUMENTS: &[#rt::storage::TypeArguments; #count] =

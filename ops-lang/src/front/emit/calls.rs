@@ -54,11 +54,9 @@ impl Printer<'_> {
         });
         let (results, tangents) = stmt.outs.split_at(call.fields.len());
         let outs = call.fields.iter().enumerate().map(|(slot, &field)| {
-            let (out, ty) = (
-                placed(results[slot], site.span),
-                respan(self.type_of(results[slot], quote!(_)), span),
-            );
-            let read = read_field(0, field, &updated, span);
+            let out = placed(results[slot], site.span);
+            let ty = respan(self.type_of(results[slot], quote!(_)), span);
+            let read = read_field(field, &updated, span);
             let tangents: Vec<_> = tangents
                 .iter()
                 .copied()
@@ -66,7 +64,7 @@ impl Printer<'_> {
                 .step_by(results.len())
                 .collect();
             let tangents = (!tangents.is_empty())
-                .then(|| self.unpack(&tangents, read_field(2, field, &updated, span)));
+                .then(|| self.unpack(results[slot], &tangents, field, &updated));
             quote_spanned!(span=> let #out: #ty = #read; #tangents)
         });
         let mut context = match (call.callee, call.number) {
@@ -81,10 +79,8 @@ impl Printer<'_> {
 
     /// Says whether the `results` are wanted, whether the call may stay a call, and what the seeds are.
     fn request(&self, call: &Call, results: &[Value]) -> TokenStream {
-        let (rt, wanted) = (
-            &self.emitter.rt,
-            self.directions(self.demand.of_any(results)),
-        );
+        let rt = &self.emitter.rt;
+        let wanted = self.directions(self.demand.of_any(results));
         let outlines = match (call.callee, self.is_rare.get()) {
             (None, is_rare) => quote!(#is_rare),
             (Some(_), false) => quote!({ __SIZE.outlines }),
@@ -124,45 +120,61 @@ impl Printer<'_> {
             &[Some(seed)] => (quote!(#rt::On), values(&[seed])),
             _ => {
                 let (left, right) = seeds.split_at(seeds.len() / 2);
-                let (left, right) = (self.sparse_tree(left), self.sparse_tree(right));
+                let left = self.sparse_tree(left);
+                let right = self.sparse_tree(right);
                 (tree(&[left.0, right.0]), tree(&[left.1, right.1]))
             }
         }
     }
 
-    /// Defines the `tangents` of one of a callee's outputs.
-    fn unpack(&self, tangents: &[Value], read: TokenStream) -> TokenStream {
-        let (rt, names) = (&self.emitter.rt, values(tangents));
-        let types = tree(
-            &tangents
-                .iter()
-                .map(|&tangent| self.type_of(tangent, quote!(_)))
-                .collect::<Vec<_>>(),
-        );
+    /// Defines the `tangents` of one of a callee's outputs. They take its type, so a wrong one is reported once.
+    fn unpack(
+        &self,
+        out: Value,
+        tangents: &[Value],
+        field: Field,
+        updated: &[bool],
+    ) -> TokenStream {
+        let rt = &self.emitter.rt;
+        let out = name(out);
+        let names = values(tangents);
+        let (list, position) = match field {
+            Field::Whole => (quote!(__call.2), 0),
+            Field::Item(item) => (quote!(__call.2), item),
+            Field::Updated(arg) => (quote!(__call.3), updated_before(arg, updated)),
+        };
+        let list = (0..position).fold(list, |list, _| quote!(#rt::rest_of(__cx, #list)));
         if self.named.is_some() {
-            return quote!(let #names: #types = #rt::tangents::widen(#read););
+            let ty = self.type_of(tangents[0], quote!(_));
+            return quote!(let #names: #ty = #rt::first_of(__cx, #list, #out););
         }
         let all = tree(&vec![quote!(#rt::On); tangents.len()]);
-        quote!(let #names: #types = #rt::tangents::unpack::<#all, _, _, _>(#read);)
+        quote!(let #names = #rt::tangents::unpack::<#all, _, _>(#rt::first_of(__cx, #list, #out));)
     }
 }
 
-/// A call gives its returned values, then its updated arguments, and then the tangents of each, in one tuple.
-fn read_field(returned: usize, field: Field, updated: &[bool], span: Span) -> TokenStream {
+/// A call gives its returned values, its updated arguments, and then a list of the tangents of each.
+fn read_field(field: Field, updated: &[bool], span: Span) -> TokenStream {
     let member = |index: usize| syn::Index {
         index: index as u32,
         span,
     };
-    let (part, item) = match field {
-        Field::Whole => (member(returned), None),
-        Field::Item(item) => (member(returned), Some(member(item))),
-        Field::Updated(arg) => (
-            member(returned + 1),
-            Some(member(updated[..arg].iter().filter(|&&is| is).count())),
-        ),
-    };
-    match item {
-        Some(item) => quote_spanned!(span=> (__call.#part).#item),
-        None => quote_spanned!(span=> __call.#part),
+    match field {
+        Field::Whole => quote_spanned!(span=> __call.0),
+        Field::Item(item) => {
+            let item = member(item);
+            quote_spanned!(span=> (__call.0).#item)
+        }
+        Field::Updated(arg) => {
+            let item = member(updated_before(arg, updated));
+            quote_spanned!(span=> (__call.1).#item)
+        }
     }
+}
+
+fn updated_before(arg: usize, updated: &[bool]) -> usize {
+    updated[..arg]
+        .iter()
+        .filter(|&&is_updated| is_updated)
+        .count()
 }

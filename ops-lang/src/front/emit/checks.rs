@@ -40,7 +40,8 @@ impl Emitter<'_> {
 
     /// Fails at the first index that is known to go out of range. See [`crate::middle::bounds`].
     fn indices(&self, function: &Function, written: TokenStream, indices: &[Index]) -> TokenStream {
-        let (rt, tables) = (&self.rt, &self.lowered.tables);
+        let rt = &self.rt;
+        let tables = &self.lowered.tables;
         let mut wholes = vec![quote!(::core::option::Option::None); tables.constants.len()];
         function.block.walk(&mut |stmt| {
             if let Expr::Constant {

@@ -6,16 +6,17 @@ use quote::{format_ident, quote, quote_spanned};
 
 impl Emitter<'_> {
     pub(super) fn definition(&self) -> TokenStream {
-        let (rt, op, tables) = (&self.rt, &self.lowered.op, &self.lowered.tables);
-        let (name, no_grad, body, signature) = (
-            op.name,
-            op.no_grad,
-            self.ir_function(&op.body),
-            self.ir_signature(),
-        );
+        let rt = &self.rt;
+        let op = &self.lowered.op;
+        let tables = &self.lowered.tables;
+        let name = op.name;
+        let no_grad = op.no_grad;
+        let body = self.ir_function(&op.body);
+        let signature = self.ir_signature();
         let rules = op.rules.iter().map(|rule| {
-            let (arg, surrogate, slopes) =
-                (rule.arg, rule.surrogate, self.ir_function(&rule.slopes));
+            let arg = rule.arg;
+            let surrogate = rule.surrogate;
+            let slopes = self.ir_function(&rule.slopes);
             quote!(__ir::Rule { arg: #arg, surrogate: #surrogate, slopes: #slopes })
         });
         let resolutions = tables
@@ -24,10 +25,8 @@ impl Emitter<'_> {
             .enumerate()
             .map(|(index, callee)| self.callee(index, callee));
         let callees = (0..tables.callees.len()).map(|callee| {
-            let (marker, op) = (
-                format_ident!("__Callee{callee}"),
-                self.callee_item(callee, "OP"),
-            );
+            let marker = format_ident!("__Callee{callee}");
+            let op = self.callee_item(callee, "OP");
             quote!({ <#marker as #rt::Resolved>::confirm(); #op })
         });
         let constants = tables
@@ -35,7 +34,8 @@ impl Emitter<'_> {
             .iter()
             .enumerate()
             .map(|(index, constant)| {
-                let (adapts, table) = (constant.adapts, self.constant(index));
+                let adapts = constant.adapts;
+                let table = self.constant(index);
                 let read = quote_spanned!(near(constant.span)=> #table.numbers());
                 quote!(__ir::Constant { adapts: #adapts, items: || #read })
             });
@@ -48,12 +48,18 @@ impl Emitter<'_> {
             .written_types
             .iter()
             .map(|(scope, path)| scope.around(quote!(let _: #path;)));
-        let (cost, limit, implementation) = (self.cost(), self.limit(), self.implementation());
-        let (registration, identity, uses) = (self.registration(), self.identity(), self.uses());
-        let (type_arguments, combined) = (self.type_arguments(), self.combined_constants());
-        let (rounds_scalars, size) = (op.rounds_scalars, self.code_size());
-        let (requirements, requirements_hold) =
-            (op.requirements, self.ir_function(&op.requirements_hold));
+        let cost = self.cost();
+        let limit = self.limit();
+        let implementation = self.implementation();
+        let registration = self.registration();
+        let identity = self.identity();
+        let uses = self.uses();
+        let type_arguments = self.type_arguments();
+        let combined = self.combined_constants();
+        let rounds_scalars = op.rounds_scalars;
+        let size = self.code_size();
+        let requirements = op.requirements;
+        let requirements_hold = self.ir_function(&op.requirements_hold);
         quote! {
             use #rt::ir as __ir;
             pub struct __Op<__C = (), __M = ()>(__C, __M);
@@ -99,7 +105,8 @@ impl Emitter<'_> {
 
     /// Makes the op known to kernels-gen, in a build that it asks for.
     fn registration(&self) -> TokenStream {
-        let (rt, helper) = (&self.rt, self.declaration.helper);
+        let rt = &self.rt;
+        let helper = self.declaration.helper;
         let place = quote_spanned!(self.declaration.name.span()=>
             ::core::file!(), ::core::line!(), ::core::column!());
         quote!(#rt::register!(__Op, #helper, #place);)

@@ -8,7 +8,8 @@ use quote::{quote, quote_spanned};
 
 impl Emitter<'_> {
     pub(super) fn derivability(&self) -> TokenStream {
-        let (rt, flow) = (&self.rt, GradientFlow::of(self.declaration, self.lowered));
+        let rt = &self.rt;
+        let flow = GradientFlow::of(self.declaration, self.lowered);
         let edges = flow.edges.iter().map(|&Edge { from, to, kind }| {
             let kind = match kind {
                 EdgeKind::Smooth => quote!(Smooth),

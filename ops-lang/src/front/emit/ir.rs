@@ -21,7 +21,9 @@ impl Emitter<'_> {
             .iter()
             .map(|&class| self.ir_class(class));
         let args = self.signature.args.iter().map(|arg| {
-            let (name, role, ty) = (arg.name, variant(arg.role), self.ir_type(arg.ty));
+            let name = arg.name;
+            let role = variant(arg.role);
+            let ty = self.ir_type(arg.ty);
             quote!(__ir::Arg { name: #name, role: __ir::Role::#role, ty: #ty })
         });
         let returns = self.signature.returns.iter().map(|&ty| self.ir_type(ty));
@@ -29,7 +31,8 @@ impl Emitter<'_> {
     }
 
     fn ir_dtype(&self, dtype: DType) -> TokenStream {
-        let (rt, name) = (&self.rt, variant(dtype));
+        let rt = &self.rt;
+        let name = variant(dtype);
         quote!(#rt::DType::#name)
     }
 
@@ -68,7 +71,8 @@ impl Emitter<'_> {
         match literal {
             Literal::Int(value) => quote!(__ir::Literal::Int(#value)),
             Literal::Float(single, double) => {
-                let (single, double) = (single.to_bits(), double.to_bits());
+                let single = single.to_bits();
+                let double = double.to_bits();
                 quote!(__ir::Literal::Float(::core::primitive::f32::from_bits(#single), ::core::primitive::f64::from_bits(#double)))
             }
             Literal::Zero => quote!(__ir::Literal::Zero),
@@ -87,7 +91,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn ir_function(&self, function: &Function) -> TokenStream {
-        let (params, block) = (function.params, self.ir_block(&function.block));
+        let params = function.params;
+        let block = self.ir_block(&function.block);
         let types = function.types.iter().map(|&ty| self.ir_type(ty));
         quote!(__ir::Function { params: &[#(#params),*], block: #block, types: &[#(#types),*] })
     }
@@ -121,8 +126,9 @@ impl Emitter<'_> {
                 quote!(Primitive(__ir::Primitive::#primitive, &[#(#operands),*]))
             }
             Expr::Call(call) => {
-                let (callee, types, args) =
-                    (option(call.callee), self.ir_types(call.types), call.args);
+                let callee = option(call.callee);
+                let types = self.ir_types(call.types);
+                let args = call.args;
                 let fields = call.fields.iter().map(|&field| self.ir_field(field));
                 let number = option(call.number);
                 quote!(Call(__ir::Call { callee: #callee, number: #number, types: #types, args: &[#(#args),*], directions: &[], is_plain: false, fields: &[#(#fields),*] }))
@@ -133,7 +139,8 @@ impl Emitter<'_> {
                 then,
                 otherwise,
             } => {
-                let (then, otherwise) = (self.ir_block(then), self.ir_block(otherwise));
+                let then = self.ir_block(then);
+                let otherwise = self.ir_block(otherwise);
                 quote!(If { condition: #condition, rare: #rare, then: #then, otherwise: #otherwise })
             }
             Expr::Match { subject, arms } => {
@@ -142,10 +149,8 @@ impl Emitter<'_> {
                     Subject::Stored(param) => quote!(Stored(#param)),
                     Subject::TypeOf(value) => quote!(TypeOf(#value)),
                 };
-                let (classes, blocks) = (
-                    arms.iter().map(|arm| self.ir_class(arm.0)),
-                    arms.iter().map(|arm| self.ir_block(&arm.1)),
-                );
+                let classes = arms.iter().map(|arm| self.ir_class(arm.0));
+                let blocks = arms.iter().map(|arm| self.ir_block(&arm.1));
                 quote!(Match { subject: __ir::Subject::#subject, arms: &[#((#classes, #blocks)),*] })
             }
             Expr::For {
@@ -164,7 +169,8 @@ impl Emitter<'_> {
                 quote!(For { range: #range, counter: #counter, carried: #carried })
             }
             Expr::While { condition, carried } => {
-                let (condition, carried) = (self.ir_block(condition), self.ir_loop(carried));
+                let condition = self.ir_block(condition);
+                let carried = self.ir_loop(carried);
                 quote!(While { condition: #condition, carried: #carried })
             }
         }

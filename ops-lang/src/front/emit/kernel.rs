@@ -19,8 +19,10 @@ impl Emitter<'_> {
     }
 
     fn kernel(&self, form: Form) -> TokenStream {
-        let (rt, inline) = (&self.rt, inline_when_optimised());
-        let (generics, form_type) = (self.compute_generics(form), self.form_type(form));
+        let rt = &self.rt;
+        let inline = inline_when_optimised();
+        let generics = self.compute_generics(form);
+        let form_type = self.form_type(form);
         let function = forms::function(self.arena, &self.lowered.op, form, Style::default());
         let (params, inputs) = hoist::params_and_inputs(&function, form.of(&self.signature));
         let type_list = |values: &[Value]| {
@@ -29,11 +31,13 @@ impl Emitter<'_> {
         let [param_list, input_list, output_list] =
             [&params, &inputs, function.block.results].map(type_list);
         let (params, inputs) = (values(&params), values(&inputs));
-        let (types, statements) = (self.generic_names(), self.statements(&function));
+        let types = self.generic_names();
+        let statements = self.statements(&function);
         let type_list = self.type_list(types.clone());
         let unmet = (!self.lowered.op.requirements.is_empty())
             .then(|| quote!(const UNMET: #rt::Requirements = __unmet::<#(#types),*>;));
-        let (prepared, outputs) = (self.prepared(form), self.outputs(&function, form));
+        let prepared = self.prepared(form);
+        let outputs = self.outputs(&function, form);
         quote! {
             impl<#generics> #rt::Kernel<#form_type, #type_list> for __Op {
                 type Params = #param_list;
@@ -57,7 +61,8 @@ impl Emitter<'_> {
     /// `Kernel::prepared`, if there is anything to gain.
     fn prepared(&self, form: Form) -> Option<TokenStream> {
         self.signature.with_role(Role::Param).next()?;
-        let (rt, inline) = (&self.rt, inline_when_optimised());
+        let rt = &self.rt;
+        let inline = inline_when_optimised();
         let style = Style {
             is_spliced: true,
             is_plain: false,
@@ -75,17 +80,14 @@ impl Emitter<'_> {
         let (params, inputs) = hoist::params_and_inputs(&function, form.of(&self.signature));
         let mut prepared = hoisted.element.free_values();
         prepared.retain(|value| !inputs.contains(value));
-        let (each_prepared, prepared) = (prepared.iter().copied().map(name), values(&prepared));
-        let (params, inputs, outputs) = (
-            values(&params),
-            values(&inputs),
-            self.outputs(&function, form),
-        );
+        let each_prepared = prepared.iter().copied().map(name);
+        let prepared = values(&prepared);
+        let params = values(&params);
+        let inputs = values(&inputs);
+        let outputs = self.outputs(&function, form);
         let printer = Printer::new(self, &function);
-        let (setup, element) = (
-            printer.stmts(hoisted.setup),
-            printer.stmts(hoisted.element.stmts),
-        );
+        let setup = printer.stmts(hoisted.setup);
+        let element = printer.stmts(hoisted.element.stmts);
         Some(quote! {
             #inline
             fn prepared<__L: #rt::Lanes>(
@@ -111,7 +113,9 @@ impl Emitter<'_> {
     /// A fast loop multiplies tangents plainly, and so must leave a NaN gradient to the full loop. An op that checks
     /// their range does so already, and a slope that is written out isn't multiplied until `dy`.
     fn outputs(&self, function: &Function, form: Form) -> TokenStream {
-        let (rt, op, results) = (&self.rt, &self.lowered.op, function.block.results);
+        let rt = &self.rt;
+        let op = &self.lowered.op;
+        let results = function.block.results;
         let is_written_out = || {
             op.signature
                 .float_inputs()
@@ -130,20 +134,17 @@ impl Emitter<'_> {
 
     /// A function from the parameters to the text of the first `#[require]` that they break.
     fn requirements(&self) -> Option<TokenStream> {
-        let (rt, generics, function) = (
-            &self.rt,
-            self.compute_generics(Form::Value),
-            &self.lowered.op.requirements_hold,
-        );
+        let rt = &self.rt;
+        let generics = self.compute_generics(Form::Value);
+        let function = &self.lowered.op.requirements_hold;
         let texts = self.lowered.op.requirements;
         let params = function.params.iter().enumerate().map(|(position, &param)| {
-            let (name, ty) = (name(param), self.ty(function.types[param]));
+            let name = name(param);
+            let ty = self.ty(function.types[param]);
             quote!(let #name = #rt::Lanewise::one(#rt::from_number::<#ty>(__params[#position]));)
         });
-        let (statements, holds) = (
-            self.statements(function),
-            function.block.results.iter().copied().map(name),
-        );
+        let statements = self.statements(function);
+        let holds = function.block.results.iter().copied().map(name);
         (!function.block.results.is_empty()).then(|| {
             quote! {
                 fn __unmet<#generics>(__params: &[#rt::Number], __halves: #rt::storage::Halves) -> ::core::option::Option<&'static ::core::primitive::str> {

@@ -96,7 +96,9 @@ impl<'p> Printer<'p> {
 
     /// A value in a place that has tangents from these `sources`. One that isn't a tangent is a zero.
     pub fn widened(&self, value: Value, sources: Purposes) -> TokenStream {
-        let (rt, own, value) = (&self.emitter.rt, self.demand.sources[value], name(value));
+        let rt = &self.emitter.rt;
+        let own = self.demand.sources[value];
+        let value = name(value);
         if own == sources {
             return quote!(#value);
         }
@@ -116,19 +118,15 @@ impl<'p> Printer<'p> {
 
     /// An expression for the block's results, on the lanes that `context` leaves active.
     fn block(&self, block: &Block, targets: &[Value], context: TokenStream) -> TokenStream {
-        let (stmts, results) = (
-            self.stmts(block.stmts),
-            self.handed_to(block.results, targets),
-        );
+        let stmts = self.stmts(block.stmts);
+        let results = self.handed_to(block.results, targets);
         let context = (!block.stmts.is_empty()).then(|| quote!(let __cx = #context;));
         quote!({ #context #stmts #results })
     }
 
     pub fn type_of(&self, value: Value, lanes: TokenStream) -> TokenStream {
-        let (rt, ty) = (
-            &self.emitter.rt,
-            self.emitter.ty(self.function.types[value]),
-        );
+        let rt = &self.emitter.rt;
+        let ty = self.emitter.ty(self.function.types[value]);
         match self.demand.sources[value] {
             0 => quote!(#rt::Lanewise<#ty, #lanes>),
             sources => {
@@ -146,16 +144,15 @@ impl<'p> Printer<'p> {
         if !is_costly || purposes == OUTPUTS && self.named.is_none() {
             return value;
         }
-        let (rt, directions) = (&self.emitter.rt, self.directions(purposes));
+        let rt = &self.emitter.rt;
+        let directions = self.directions(purposes);
         quote!(if const { <#directions as #rt::Directions>::ANY } { #value } else { #rt::lanes::skipped(__cx) })
     }
 
     pub fn stmt(&self, stmt: &Stmt) -> TokenStream {
         let site = &self.emitter.lowered.tables.sites[stmt.site];
-        let (rt, span) = (
-            respan(self.emitter.rt.clone(), near(site.span)),
-            near(site.span),
-        );
+        let rt = respan(self.emitter.rt.clone(), near(site.span));
+        let span = near(site.span);
         let value = match stmt.expr {
             Expr::Call(call) => return self.call(stmt, &call, site),
             Expr::Literal(literal) => {
@@ -169,10 +166,8 @@ impl<'p> Printer<'p> {
                 quote_spanned!(span=> #rt::lanes::#function(__cx, #literal))
             }
             Expr::Constant { constant, index } => {
-                let (mut table, used) = (
-                    self.emitter.constant(constant),
-                    &self.emitter.lowered.tables.constants[constant],
-                );
+                let mut table = self.emitter.constant(constant);
+                let used = &self.emitter.lowered.tables.constants[constant];
                 if used.adapts {
                     let ty = self.emitter.ty(self.function.types[stmt.outs[0]]);
                     table = quote_spanned!(span=> #rt::lanes::adapt::<_, _, #ty>(#table));
@@ -237,13 +232,15 @@ impl<'p> Printer<'p> {
             .iter()
             .map(|&out| self.type_of(out, quote!(_)))
             .collect();
-        let (outs, types) = (respan(values(stmt.outs), span), tree(&types));
+        let outs = respan(values(stmt.outs), span);
+        let types = tree(&types);
         quote_spanned!(span=> let #outs: #types = #value;)
     }
 
     /// Whether an arm of a `Match` applies.
     fn is_in(&self, subject: Subject, class: Class) -> TokenStream {
-        let (rt, class) = (&self.emitter.rt, self.emitter.ir_class(class));
+        let rt = &self.emitter.rt;
+        let class = self.emitter.ir_class(class);
         let ty = |param| self.emitter.ty(Type::Param(param));
         match subject {
             Subject::Computed(param) => {
@@ -273,7 +270,8 @@ impl<'p> Printer<'p> {
         let condition = Ident::new(&condition.to_string(), span);
         let otherwise = self.block(otherwise, outs, quote!(__cx.unless(__condition)));
         let merge = if rare {
-            let (captured, was_rare) = (values(&then.free_values()), self.is_rare.replace(true));
+            let captured = values(&then.free_values());
+            let was_rare = self.is_rare.replace(true);
             let then = self.block(then, outs, quote!(__lane));
             self.is_rare.set(was_rare);
             quote!(#rt::lanes::rarely(__cx.when(__condition), #captured, #otherwise, |__lane, #captured| #then))
@@ -289,17 +287,13 @@ impl<'p> Printer<'p> {
 
     fn for_loop(&self, range: Range, counter: Value, carried: &Loop) -> TokenStream {
         let rt = &self.emitter.rt;
-        let (start, end, inclusive, reversed) = (
-            name(range.start),
-            name(range.end),
-            range.inclusive,
-            range.reversed,
-        );
-        let (init, state, counter) = (
-            self.handed_to(carried.init, carried.state),
-            values(carried.state),
-            name(counter),
-        );
+        let start = name(range.start);
+        let end = name(range.end);
+        let inclusive = range.inclusive;
+        let reversed = range.reversed;
+        let init = self.handed_to(carried.init, carried.state);
+        let state = values(carried.state);
+        let counter = name(counter);
         let step = self.block(&carried.body, carried.state, quote!(__cx));
         quote!({
             let mut __state = #init;
@@ -315,10 +309,8 @@ impl<'p> Printer<'p> {
     fn while_loop(&self, condition: &Block, carried: &Loop) -> TokenStream {
         let rt = &self.emitter.rt;
         let (init, state) = (values(carried.init), values(carried.state));
-        let (condition, step) = (
-            self.block(condition, condition.results, quote!(__looping)),
-            self.block(&carried.body, carried.state, quote!(__looping)),
-        );
+        let condition = self.block(condition, condition.results, quote!(__looping));
+        let step = self.block(&carried.body, carried.state, quote!(__looping));
         quote!({
             let mut __state = #init;
             let mut __looping = __cx;

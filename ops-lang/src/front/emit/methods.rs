@@ -10,7 +10,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 impl Emitter<'_> {
     pub(super) fn methods(&self) -> TokenStream {
-        let (visibility, name) = (&self.declaration.visibility, &self.declaration.name);
+        let visibility = &self.declaration.visibility;
+        let name = &self.declaration.name;
         let lints = quote!(#[allow(dead_code, non_camel_case_types, clippy::too_many_arguments)]);
         if self.declaration.helper {
             return quote!(#[doc(hidden)] #lints #visibility trait #name { type __Op; });
@@ -41,13 +42,15 @@ impl Emitter<'_> {
     }
 
     fn method_trait(&self, prefix: TokenStream) -> TokenStream {
-        let (rt, name) = (&self.rt, &self.declaration.name);
+        let rt = &self.rt;
+        let name = &self.declaration.name;
         let calls = self.forms().iter().flat_map(|&form| {
             self.destinations(form)
                 .into_iter()
                 .map(move |to| self.method(form, to))
         });
-        let (docs, source) = (self.docs(), self.sources());
+        let docs = self.docs();
+        let source = self.sources();
         quote! {
             #docs
             #prefix trait #name: #rt::Receiver {
@@ -61,7 +64,8 @@ impl Emitter<'_> {
 
     /// The trait's one `impl`, which goes where `__Op` can be named.
     pub(super) fn implementation(&self) -> TokenStream {
-        let (rt, name) = (&self.rt, &self.declaration.name);
+        let rt = &self.rt;
+        let name = &self.declaration.name;
         if self.declaration.helper {
             quote!(impl #name for #rt::Anchor { type __Op = __Op; })
         } else {
@@ -117,8 +121,11 @@ impl Emitter<'_> {
         form: Form,
         writes_receiver: bool,
     ) -> (Vec<TokenStream>, TokenStream, Vec<TokenStream>) {
-        let (rt, krate, receiver) = (&self.rt, &self.declaration.krate, self.signature.args[0].ty);
-        let (mut generics, mut params) = (Vec::new(), self.generic_names());
+        let rt = &self.rt;
+        let krate = &self.declaration.krate;
+        let receiver = self.signature.args[0].ty;
+        let mut generics = Vec::new();
+        let mut params = self.generic_names();
         let mut clause = if writes_receiver {
             quote!(Self: #rt::Writable,)
         } else {
@@ -143,7 +150,9 @@ impl Emitter<'_> {
     }
 
     fn method(&self, form: Form, destination: Destination) -> TokenStream {
-        let (rt, krate, signature) = (&self.rt, &self.declaration.krate, &self.signature);
+        let rt = &self.rt;
+        let krate = &self.declaration.krate;
+        let signature = &self.signature;
         let writes_receiver =
             destination == Destination::Assign || signature.args[0].role == Role::Updated;
         let (generics, clause, types) = self.method_generics(form, writes_receiver);
@@ -298,12 +307,10 @@ impl Emitter<'_> {
     }
 
     fn sources(&self) -> TokenStream {
-        let (rt, krate, op, names) = (
-            &self.rt,
-            &self.declaration.krate,
-            self.op_type(),
-            self.generic_names(),
-        );
+        let rt = &self.rt;
+        let krate = &self.declaration.krate;
+        let op = self.op_type();
+        let names = self.generic_names();
         let bounds = self
             .signature
             .generics

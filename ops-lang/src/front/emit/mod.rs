@@ -50,11 +50,9 @@ pub(super) fn op<'e>(
         signature: lowered.op.signature,
         rt: quote!(#krate::__private),
     };
-    let (scalar, methods, tests) = (
-        emitter.scalar_function(),
-        emitter.methods(),
-        emitter.tests(),
-    );
+    let scalar = emitter.scalar_function();
+    let methods = emitter.methods();
+    let tests = emitter.tests();
     let hidden = [
         emitter.definition(),
         emitter.derivability(),
@@ -130,12 +128,14 @@ fn own(name: &str) -> Ident {
 impl Emitter<'_> {
     /// The hidden type that stands for the op, as code outside the `const` block names it.
     fn op_type(&self) -> TokenStream {
-        let (rt, name) = (&self.rt, &self.declaration.name);
+        let rt = &self.rt;
+        let name = &self.declaration.name;
         quote!(<#rt::Anchor as #name>::__Op)
     }
 
     fn dtype(&self, dtype: DType) -> TokenStream {
-        let (krate, name) = (&self.declaration.krate, format_ident!("{}", dtype.name()));
+        let krate = &self.declaration.krate;
+        let name = format_ident!("{}", dtype.name());
         if dtype.is_half() {
             quote!(#krate::#name)
         } else {
@@ -174,7 +174,8 @@ impl Emitter<'_> {
     }
 
     fn bound(&self, class: Class) -> TokenStream {
-        let (krate, name) = (&self.declaration.krate, variant(class));
+        let krate = &self.declaration.krate;
+        let name = variant(class);
         quote!(#krate::#name)
     }
 
@@ -187,7 +188,8 @@ impl Emitter<'_> {
             .iter()
             .enumerate()
             .map(|(param, generic)| {
-                let (name, class) = (&generic.name, variant(self.class(param, form)));
+                let name = &generic.name;
+                let class = variant(self.class(param, form));
                 quote!(#name: #rt::class::#class + #rt::Scalar,)
             });
         generics.collect()
@@ -206,7 +208,8 @@ impl Emitter<'_> {
     }
 
     fn form_type(&self, form: Form) -> TokenStream {
-        let (rt, name) = (&self.rt, variant(form));
+        let rt = &self.rt;
+        let name = variant(form);
         quote!(#rt::form::#name)
     }
 

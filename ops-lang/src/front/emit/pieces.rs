@@ -16,7 +16,8 @@ impl Printer<'_> {
         if stmts.iter().map(length).sum::<usize>() <= LONGEST_RUN {
             return stmts.iter().map(|stmt| self.stmt(stmt)).collect();
         }
-        let (reads, mut so_far) = (count_reads(self.function.block), 0);
+        let reads = count_reads(self.function.block);
+        let mut so_far = 0;
         let pieces = stmts.split_inclusive(|stmt| {
             so_far += length(stmt);
             so_far >= PIECE && std::mem::take(&mut so_far) > 0
@@ -26,7 +27,8 @@ impl Printer<'_> {
 
     /// Defines those of its values that are read elsewhere.
     fn piece(&self, stmts: &[Stmt], reads: &BTreeMap<Value, usize>) -> TokenStream {
-        let (rt, inline) = (&self.emitter.rt, inline_when_optimised());
+        let rt = &self.emitter.rt;
+        let inline = inline_when_optimised();
         let own_reads = count_reads(Block {
             stmts,
             results: &[],
@@ -60,7 +62,8 @@ fn length(stmt: &Stmt) -> usize {
 }
 
 fn count_reads(block: Block) -> BTreeMap<Value, usize> {
-    let (mut counts, mut reads) = (BTreeMap::new(), block.results.to_vec());
+    let mut counts = BTreeMap::new();
+    let mut reads = block.results.to_vec();
     block.walk(&mut |stmt| reads.extend(stmt.expr.reads()));
     reads
         .into_iter()

@@ -52,7 +52,8 @@ impl Counts {
 impl Emitter<'_> {
     /// `__SIZE`, and the refusal of an op whose calls make it too large.
     pub(super) fn code_size(&self) -> TokenStream {
-        let (rt, span) = (&self.rt, near(self.declaration.name.span()));
+        let rt = &self.rt;
+        let span = near(self.declaration.name.span());
         let mut counts = Counts::new(self.lowered.body_callees);
         counts.add(&self.lowered.op.body.block, false);
         let [usual, rare] = counts.0.pop().unwrap_or_default();
@@ -90,10 +91,8 @@ impl Emitter<'_> {
 
     /// Has rustc check the size of a body whose loops run to named constants.
     pub(super) fn limit(&self) -> Option<TokenStream> {
-        let (size, span) = (
-            Size::operations(&self.lowered.op.body.block, &self.lowered.tables),
-            near(self.declaration.name.span()),
-        );
+        let size = Size::operations(&self.lowered.op.body.block, &self.lowered.tables);
+        let span = near(self.declaration.name.span());
         let message = mistake::too_long(span, MAX_OPERATIONS).to_string();
         let fail = quote_spanned!(span=> ::core::panic!(#message));
         (!size.symbolic.is_empty())
