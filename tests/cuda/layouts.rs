@@ -238,13 +238,16 @@ fn a_long_body_takes_its_lanes_in_turn() -> Result {
         .collect();
     let results: Vec<_> = values[..251]
         .iter()
-        .map(|x| bf16::from_f32(gelu(x.to_f32())))
+        .map(|x| bf16::from_f32(softplus(x.to_f32())))
         .collect();
     let expected: Vec<_> = results.iter().copied().cycle().take(values.len()).collect();
     let mut x = vector(&device, &values)?;
-    let rows = x.slice_axis(0, ..251, 1)?.broadcast_to([5, 251])?.gelu()?;
+    let rows = x
+        .slice_axis(0, ..251, 1)?
+        .broadcast_to([5, 251])?
+        .softplus()?;
     assert_same(&rows.to_vec()?, &expected[..5 * 251]);
-    x.view_mut().slice_axis(0, 3.., 1)?.gelu_assign()?;
+    x.view_mut().slice_axis(0, 3.., 1)?.softplus_assign()?;
     assert!(
         x.to_vec()? == [&values[..3], &expected[3..]].concat(),
         "wrong result"

@@ -5,28 +5,28 @@ use opsmith::Result;
 use opsmith::prelude::*;
 
 #[op]
-fn capped<T: Float>(x: T) -> T {
+fn capped(x: f32) -> f32 {
     x.exp().min(20.0)
 }
 
 #[op]
 #[domain(x = 0.0..=9.0)]
-fn three_halves<T: Float>(x: T) -> T {
+fn three_halves(x: f32) -> f32 {
     x * x.sqrt()
 }
 
 #[op]
-fn squared_root<T: Float>(x: T) -> T {
+fn squared_root(x: f32) -> f32 {
     x.sqrt().powi(2)
 }
 
 #[op]
-fn gated<T: Float>(x: T, gain: T) -> T {
+fn gated(x: f32, gain: f32) -> f32 {
     (if x > 0.0 { x } else { 0.0 }) * gain
 }
 
 #[op]
-fn over<T: Float>(x: T, divisor: T) -> T {
+fn over(x: f32, divisor: f32) -> f32 {
     x.sqrt() / divisor
 }
 
@@ -36,18 +36,18 @@ fn shrunk(x: f32) -> f32 {
 }
 
 #[op]
-fn damped_inverse<T: Float>(x: T, #[param] damping: T) -> T {
+fn damped_inverse(x: f32, #[param] damping: f32) -> f32 {
     1.0 / x * damping
 }
 
 #[op]
-fn inverses<T: Float>(x: T) -> (T, T) {
+fn inverses(x: f32) -> (f32, f32) {
     (1.0 / x, x.sqrt())
 }
 
 #[op]
 #[domain(x = 0.1..=9.0)]
-fn faint_pole<T: Float>(x: T) -> T {
+fn faint_pole(x: f32) -> f32 {
     (1e-8 * x).sqrt() + x
 }
 

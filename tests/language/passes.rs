@@ -111,20 +111,20 @@ fn halvings<T: Float>(x: T) -> i32 {
 #[op]
 #[domain(x = 1.0..=9.0)]
 #[grad(surrogate, x = 1.0)]
-fn straight_through<T: Float>(x: T) -> T {
-    halvings(x) as T
+fn straight_through(x: f32) -> f32 {
+    halvings(x) as f32
 }
 
 #[op]
 #[no_grad]
 #[domain(start = 1.0..=9.0)]
-fn only_if_asked<T: Float>(x: T, #[param] start: T) -> T {
-    if x > 0.0 { halvings(start) as T } else { 0.0 }
+fn only_if_asked(x: f32, #[param] start: f32) -> f32 {
+    if x > 0.0 { halvings(start) as f32 } else { 0.0 }
 }
 
 #[op]
 #[domain(beta = 0.9..=0.999, step = 0..=100)]
-fn debiased<T: Float>(x: T, #[param] beta: T, #[param] step: i32) -> T {
+fn debiased(x: f32, #[param] beta: f32, #[param] step: i32) -> f32 {
     if x < 0.0 {
         return 0.0;
     }

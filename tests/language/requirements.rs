@@ -20,7 +20,7 @@ fn through_a_helper<T: Float>(x: T, #[param] alpha: T) -> T {
 }
 
 #[op]
-fn guarded<T: Float>(x: T, #[param] alpha: T) -> T {
+fn guarded(x: f32, #[param] alpha: f32) -> f32 {
     if x < 0.0 && alpha > 0.0 {
         celu(x, alpha)
     } else {
@@ -30,17 +30,17 @@ fn guarded<T: Float>(x: T, #[param] alpha: T) -> T {
 
 #[op]
 #[domain(alpha = 2.5..=9.0)]
-fn in_a_loop<T: Float>(x: T, #[param] alpha: T) -> T {
+fn in_a_loop(x: f32, #[param] alpha: f32) -> f32 {
     let mut y = x;
     for step in 0..3 {
-        y = celu(y, alpha - step as T);
+        y = celu(y, alpha - step as f32);
     }
     y
 }
 
 #[op]
 #[domain(alpha = 0.5..=2.0)]
-fn from_an_input<T: Float>(x: T, alpha: T) -> T {
+fn from_an_input(x: f32, alpha: f32) -> f32 {
     celu(x, alpha)
 }
 

@@ -34,7 +34,7 @@ pub struct Request<Wanted, S, const OUTLINED: bool> {
     wanted: PhantomData<Wanted>,
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn request<Wanted: Directions, S, const OUTLINED: bool>(
     seeds: S,
 ) -> Request<Wanted::Any, S, OUTLINED> {
@@ -45,7 +45,7 @@ pub fn request<Wanted: Directions, S, const OUTLINED: bool>(
 }
 
 impl<Wanted, S, const OUTLINED: bool> Request<Wanted, S, OUTLINED> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn inlined(self) -> Request<Wanted, S, false> {
         Request {
             seeds: self.seeds,
@@ -69,12 +69,12 @@ impl<L: Lanes> TangentList<L> for () {
     type Rest = ();
     type All = Off;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first<T: Scalar>(self, context: Context<L>) -> Tangents<T, Off, L> {
         Bundle::zero(context.lanes())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn rest(self) {}
 }
 
@@ -83,12 +83,12 @@ impl<L: Lanes, R: TangentList<L>> TangentList<L> for ((), R) {
     type Rest = R;
     type All = R::All;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first<T: Scalar>(self, context: Context<L>) -> Tangents<T, Off, L> {
         ().first(context)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn rest(self) -> R {
         self.1
     }
@@ -102,19 +102,19 @@ impl<S: Scalar, D: Directions, L: Lanes, R: TangentList<L>> TangentList<L>
     type All = Or<D, R::All>;
 
     /// `T` is `S`, though the callee's types can't say so.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first<T: Scalar>(self, _: Context<L>) -> Tangents<T, D, L> {
         cast_tangent(self.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn rest(self) -> R {
         self.1
     }
 }
 
 /// The first tangents of a list, which are those of `_value`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn first_of<T: Scalar, D: Directions, L: Lanes>(
     context: Context<L>,
     list: impl TangentList<L>,
@@ -123,7 +123,7 @@ pub fn first_of<T: Scalar, D: Directions, L: Lanes>(
     widen(list.first(context))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn rest_of<L: Lanes, List: TangentList<L>>(_: Context<L>, list: List) -> List::Rest {
     list.rest()
 }

@@ -65,7 +65,7 @@ fn once<L: Lanes, R>(lanes: L, code: impl FnOnce() -> R) -> R {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn pack<D: Directions, T: Scalar, L: Lanes>(
     context: Context<L>,
     each: D::Of<Lanewise<T, L>>,
@@ -76,7 +76,7 @@ pub fn pack<D: Directions, T: Scalar, L: Lanes>(
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn unpack<D: Directions, T: Scalar, L: Lanes>(
     tangents: Tangents<T, D, L>,
 ) -> D::Of<Lanewise<T, L>> {
@@ -98,7 +98,7 @@ pub fn widen<E: Directions, T: Scalar, D: Directions, L: Lanes>(
 }
 
 /// The tangents of a value of this type that doesn't move.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn zero<D: Directions, T: Scalar, L: Lanes>(value: Lanewise<T, L>) -> Tangents<T, D, L> {
     Bundle::zero(value.lanes)
 }
@@ -162,12 +162,12 @@ pub fn add_tangents<T: Scalar, A: Directions, B: Directions, D: Directions, L: L
 impl<T: Scalar, D: Directions, L: Lanes> Bundle<L> for Tangents<T, D, L> {
     type Lane = Tangents<T, D, L::Single>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn zero(lanes: L) -> Self {
         widen(Tangents::<T, Off, L> { lanes, each: () })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn select(condition: Lanewise<bool, L>, then: Self, otherwise: Self) -> Self {
         then.merge(
             &otherwise,
@@ -176,7 +176,7 @@ impl<T: Scalar, D: Directions, L: Lanes> Bundle<L> for Tangents<T, D, L> {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn get(&self, lane: usize) -> Self::Lane {
         let each = D::map(
             &self.each,
@@ -189,7 +189,7 @@ impl<T: Scalar, D: Directions, L: Lanes> Bundle<L> for Tangents<T, D, L> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn set(&mut self, lane: usize, values: Self::Lane) {
         D::update(
             &mut self.each,

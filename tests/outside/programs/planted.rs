@@ -64,9 +64,10 @@ pub fn wrong_at_a_parameter<T: Float>(x: T, #[param] t: T) -> T {
     wrong_at_a_tie(x, t)
 }
 
-/// The derived slope of the inner product overflows.
+/// The slope overflows where the value doesn't.
 #[op(crate = smith)]
 #[domain(x = -0.001..0.001)]
+#[grad(x = (1.0 + 0.0 * x) * 1e155 * 1e155 * 1e-155 * 1e-155)]
 pub fn overflowing_slope(x: f64) -> f64 {
     x * 1e155 * 1e155 * 1e-155 * 1e-155
 }

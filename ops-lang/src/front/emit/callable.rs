@@ -240,18 +240,18 @@ impl Emitter<'_> {
                 each.map(along)
                     .reduce(|left, right| quote!(#rt::Or<#left, #right>))
             });
-        let seeds = moving(direction).map(|arg| {
-            let seeds = (0..arg).fold(
-                quote!(__seeds),
-                |seeds, _| quote!(#rt::rest_of(__cx, #seeds)),
-            );
-            quote!(#rt::TangentList::<__L>::first(#seeds, __cx))
+        let seeds = (0..count).map(|arg| {
+            let first = format_ident!("__seed{arg}");
+            let first = (direction >> arg & 1 == 1)
+                .then(|| quote!(let #first = #rt::TangentList::<__L>::first(__seeds, __cx);));
+            quote!(#first let __seeds = #rt::rest_of(__cx, __seeds);)
         });
+        let moving = moving(direction).map(|arg| format_ident!("__seed{arg}"));
         let types = self.generic_names();
         let args = (0..count).map(name);
         Some((
             function,
-            quote!(__derivative::<#(#types,)* __L, #(#directions),*>(__cx, #(#args,)* #(#seeds),*)),
+            quote!({ #(#seeds)* __derivative::<#(#types,)* __L, #(#directions),*>(__cx, #(#args,)* #(#moving),*) }),
         ))
     }
 

@@ -13,13 +13,13 @@ const PIECE: usize = 96;
 
 impl Printer<'_> {
     pub(super) fn stmts(&self, stmts: &[Stmt]) -> TokenStream {
-        if stmts.iter().map(length).sum::<usize>() <= LONGEST_RUN {
+        if self.total_length(stmts) <= LONGEST_RUN {
             return stmts.iter().map(|stmt| self.stmt(stmt)).collect();
         }
         let reads = count_reads(self.function.block);
         let mut so_far = 0;
         let pieces = stmts.split_inclusive(|stmt| {
-            so_far += length(stmt);
+            so_far += self.length(stmt);
             so_far >= PIECE && std::mem::take(&mut so_far) > 0
         });
         pieces.map(|piece| self.piece(piece, &reads)).collect()
@@ -42,22 +42,31 @@ impl Printer<'_> {
         let stmts = stmts.iter().map(|stmt| self.stmt(stmt));
         quote!(let #outs = #rt::lanes::outlined(__cx, #inline || { #(#stmts)* #outs });)
     }
-}
 
-/// What a statement adds to the function that it is in.
-fn length(stmt: &Stmt) -> usize {
-    let of_block = |block: &Block| match block.stmts.iter().map(length).sum::<usize>() {
-        long if long > LONGEST_RUN => long / PIECE,
-        short => short,
-    };
-    match stmt.expr {
-        Expr::Literal(_) | Expr::Constant { index: None, .. } => 0,
-        Expr::If {
-            rare: true,
-            otherwise,
-            ..
-        } => 1 + of_block(&otherwise),
-        expr => 1 + expr.blocks().iter().map(of_block).sum::<usize>(),
+    /// What a statement adds to the function that it is in. A tangent that comes from many arguments may have as many directions.
+    fn length(&self, stmt: &Stmt) -> usize {
+        let of_block = |block: &Block| match self.total_length(block.stmts) {
+            long if long > LONGEST_RUN => long / PIECE,
+            short => short,
+        };
+        let sources = stmt
+            .outs
+            .iter()
+            .map(|&out| self.demand.sources[out].count_ones() as usize);
+        let own = 1 + sources.sum::<usize>() / 4;
+        match stmt.expr {
+            Expr::Literal(_) | Expr::Constant { index: None, .. } => 0,
+            Expr::If {
+                rare: true,
+                otherwise,
+                ..
+            } => own + of_block(&otherwise),
+            expr => own + expr.blocks().iter().map(of_block).sum::<usize>(),
+        }
+    }
+
+    fn total_length(&self, stmts: &[Stmt]) -> usize {
+        stmts.iter().map(|stmt| self.length(stmt)).sum()
     }
 }
 

@@ -17,6 +17,13 @@ pub enum Image<'a> {
     Cubin { ptx: &'a CStr },
 }
 
+/// Just enough of one to carry PTX.
+pub fn empty_cubin() -> Vec<u8> {
+    let mut cubin = ELF_MAGIC.to_vec();
+    cubin.resize(IDENTIFICATION_BYTES, 0);
+    cubin
+}
+
 /// `ptx` must include its terminating zero. No cubin, as for a virtual architecture, stays none.
 pub fn attach_ptx(mut cubin: Vec<u8>, ptx: &[u8]) -> Vec<u8> {
     if cubin.starts_with(ELF_MAGIC) && cubin.len() >= IDENTIFICATION_BYTES {

@@ -1,6 +1,6 @@
 //! NVRTC: every call goes to the real one, and each cubin comes back with its PTX attached.
 
-use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -81,7 +81,6 @@ forward! {
     nvrtcGetNumSupportedArchs(count: *mut c_int);
     nvrtcGetSupportedArchs(architectures: *mut c_int);
     nvrtcDestroyProgram(program: *mut Program);
-    nvrtcCompileProgram(program: Program, option_count: c_int, options: *const *const c_char);
     nvrtcAddNameExpression(program: Program, expression: *const c_char);
     nvrtcGetLoweredName(program: Program, expression: *const c_char, name: *mut *const c_char);
     nvrtcGetProgramLogSize(program: Program, size: *mut usize);
@@ -94,15 +93,42 @@ fn bug() -> String {
     std::env::var("CUDA_STAND_IN_PLANT").unwrap_or_default()
 }
 
-/// Forwarded, with thousands added to the minor version that depend on the planted bug. So a cache
-/// that tells versions apart never gives these cubins to a real driver, or to a run with another bug.
+/// Whether to stop at the PTX, which is all that the stand-in runs. The assembler takes over half of NVRTC's time.
+fn skips_assembler() -> bool {
+    std::env::var_os("CUDA_STAND_IN_PTX_ONLY").is_some()
+}
+
+/// Forwarded, for a virtual architecture if `CUDA_STAND_IN_PTX_ONLY` is set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nvrtcCompileProgram(
+    program: Program,
+    option_count: c_int,
+    mut options: *const *const c_char,
+) -> Status {
+    let (texts, pointers): (Vec<_>, Vec<_>);
+    if skips_assembler() && !options.is_null() {
+        let virtualised = |position| {
+            // SAFETY: the caller passes so many C strings.
+            let option = unsafe { CStr::from_ptr(*options.add(position)) };
+            CString::new(option.to_string_lossy().replace("=sm_", "=compute_")).unwrap_or_default()
+        };
+        texts = (0..option_count.max(0) as usize).map(virtualised).collect();
+        pointers = texts.iter().map(|text| text.as_ptr()).collect();
+        options = pointers.as_ptr();
+    }
+    call_real!(nvrtcCompileProgram(program: Program, option_count: c_int, options: *const *const c_char) -> Status, else INTERNAL_ERROR)
+}
+
+/// Forwarded, with thousands added to the minor version that depend on the stand-in's settings. So a cache
+/// that tells versions apart never gives these cubins to a real driver, or to a run with other settings.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> Status {
     let status = call_real!(nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> Status, else INTERNAL_ERROR);
     if status == SUCCESS {
         let (bug, mut hasher) = (bug(), DefaultHasher::new());
         hasher.write(bug.as_bytes());
-        let thousands = if bug.is_empty() {
+        hasher.write_u8(skips_assembler().into());
+        let thousands = if bug.is_empty() && !skips_assembler() {
             1
         } else {
             2 + hasher.finish() % 2_000_000
@@ -130,7 +156,7 @@ pub unsafe extern "C" fn nvrtcCreateProgram(
         .and_then(|(old, new)| {
             // SAFETY: the caller passes a C string.
             let source = unsafe { CStr::from_ptr(source) }.to_string_lossy();
-            std::ffi::CString::new(source.replace(old, new)).ok()
+            CString::new(source.replace(old, new)).ok()
         });
     let source = planted.as_ref().map_or(source, |planted| planted.as_ptr());
     call_real!(nvrtcCreateProgram(
@@ -196,6 +222,11 @@ unsafe fn with_image<T>(
         (Err(status), _) | (_, Err(status)) => status,
         _ if destination.is_null() => INVALID_INPUT,
         (Ok(cubin), Ok(ptx)) => {
+            let cubin = if skips_assembler() {
+                image::empty_cubin()
+            } else {
+                cubin
+            };
             deliver(&image::attach_ptx(cubin, &ptx));
             SUCCESS
         }
