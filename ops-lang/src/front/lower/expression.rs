@@ -216,7 +216,7 @@ impl Lowerer<'_, '_> {
                 let value = self.index(&indexed.index)?;
                 let marker = self.constant(quote!(#table), Some(value), span);
                 let name = table.path.segments.last().map(|last| &last.ident);
-                let what = format_args!("`{}`", name.to_token_stream());
+                let what = format!("`{}`", name.to_token_stream());
                 let length = quote_spanned!(span=> #table.len());
                 self.indices.push(Index {
                     marker,
