@@ -3,7 +3,9 @@
 use super::{Emitter, near};
 use crate::front::lower::Size;
 use crate::front::{MAX_OPERATIONS, MAX_OPERATIONS_WITH_CALLS, mistake};
+use crate::ir::form::Form;
 use crate::ir::{Block, Expr};
+use crate::middle::hoist;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
@@ -71,11 +73,17 @@ impl Emitter<'_> {
         }
     }
 
-    /// Roughly how many vector instructions one step takes.
+    /// Roughly how many vector instructions one step takes, without the work that is hoisted.
     pub(super) fn cost(&self) -> Size {
         const WHILE_STEPS: u64 = 200;
+        let body = &self.lowered.op.body;
+        let hoisted = hoist::split(self.arena, body, Form::Value.of(&self.signature), &|_| true);
         Size::of(
-            &self.lowered.op.body.block,
+            if hoisted.is_costly {
+                &hoisted.element
+            } else {
+                &body.block
+            },
             &self.lowered.tables,
             false,
             &|stmt| match stmt.expr {
