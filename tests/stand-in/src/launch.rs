@@ -19,6 +19,8 @@ pub struct Launch {
     pub dynamic_shared_bytes: u32,
     /// How many steps the threads of one block may take together before they count as runaway.
     pub max_steps: u64,
+    /// How many of the bytes that the launch touches in each allocation are checked for races.
+    pub race_bytes: usize,
 }
 
 impl Default for Launch {
@@ -29,6 +31,7 @@ impl Default for Launch {
             block: [1; 3],
             dynamic_shared_bytes: 0,
             max_steps: 1 << 32,
+            race_bytes: 16 << 20,
         }
     }
 }

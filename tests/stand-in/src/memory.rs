@@ -94,11 +94,15 @@ impl Allocation {
         address / REGION == self.base / REGION
     }
 
-    /// The cells of an aligned access, which can't straddle two pages.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The offset and the cells of an aligned access, which can't straddle two pages.
     #[inline]
-    pub fn cells(&self, address: u64, size: usize) -> Result<&[Cell]> {
+    pub fn cells(&self, address: u64, size: usize) -> Result<(usize, &[Cell])> {
         let offset = self.offset(address, size)?;
-        Ok(&self.rest_of_page(offset)[..size])
+        Ok((offset, &self.rest_of_page(offset)[..size]))
     }
 
     #[inline]

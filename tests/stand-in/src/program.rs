@@ -19,6 +19,11 @@ pub type Function = fn(u64, u64, u64) -> u64;
 /// The registers that a launch sets, in order, each with an `x`, a `y` and a `z`.
 pub const COORDINATES: [&str; 4] = ["%tid", "%ntid", "%ctaid", "%nctaid"];
 
+/// The registers that a launch sets after the coordinates.
+pub const WARP_REGISTERS: [&str; 2] = ["%laneid", "%warpid"];
+
+pub const WARP_SIZE: usize = 32;
+
 pub struct Assignment {
     pub function: Function,
     pub target: Register,
@@ -49,9 +54,58 @@ pub enum Step {
     },
     /// Marks private cells as unwritten, when their variable comes into scope.
     Forget(Range<usize>),
-    Barrier,
+    Collective(Box<Collective>),
     Exit,
     Trap,
+}
+
+/// An instruction at which threads wait for each other.
+pub struct Collective {
+    pub operation: Operation,
+    /// The lanes of the warp that take part, or `None` for the whole block.
+    pub mask: Option<Register>,
+    /// A shuffle's value, lane and bounds, or first a reduction's predicate.
+    pub sources: [Register; 3],
+    pub target: Option<Register>,
+    /// A shuffle's predicate result.
+    pub in_range: Option<Register>,
+}
+
+impl Collective {
+    pub fn new(operation: Operation, mask: Option<Register>) -> Self {
+        Self {
+            operation,
+            mask,
+            sources: [0; 3],
+            target: None,
+            in_range: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Barrier,
+    Shuffle(Shuffle),
+    /// A vote in a warp, or `bar.red` in a block.
+    Reduce(Reduction),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shuffle {
+    Up,
+    Down,
+    Butterfly,
+    Index,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reduction {
+    All,
+    Any,
+    Uniform,
+    Ballot,
+    Count,
 }
 
 pub struct Access {
@@ -61,7 +115,10 @@ pub struct Access {
     pub offset: u64,
     /// The bytes in each element.
     pub width: usize,
+    /// The bytes in all elements.
+    pub size: usize,
     pub signed: bool,
+    pub line: usize,
     /// One for each element.
     pub registers: Box<[Register]>,
     /// Whether a load feeds anything but a copy to another variable. The compiler copies a
@@ -117,6 +174,7 @@ pub struct Program {
     /// Local variables and parameters by region, from [`FIRST_PRIVATE_REGION`].
     pub private: Vec<Variable>,
     pub entries: Vec<Entry>,
+    pub has_warp_collectives: bool,
 }
 
 /// How many cells a list of variables takes.

@@ -13,8 +13,6 @@ use super::{Handle, Out, entry_point, put};
 use crate::module::ARCHITECTURE;
 use crate::{Code, Kernel, Launch, Module, Result};
 
-const MAX_STEPS_VARIABLE: &str = "CUDA_STAND_IN_MAX_STEPS";
-
 static MODULES: Handles<(Arc<Module>, Arc<Context>)> = Handles::new("module");
 static FUNCTIONS: Handles<(Kernel, Arc<Context>)> = Handles::new("function");
 
@@ -107,11 +105,13 @@ pub unsafe extern "C" fn cuLaunchKernel(
             unsafe { std::slice::from_raw_parts(*arguments.add(index), size) }.to_vec()
         });
         let arguments: Vec<_> = arguments.collect();
+        let defaults = Launch::default();
         let launch = Launch {
             grid: [grid_x, grid_y, grid_z],
             block: [block_x, block_y, block_z],
             dynamic_shared_bytes,
-            max_steps: max_steps()?,
+            max_steps: count("CUDA_STAND_IN_MAX_STEPS", defaults.max_steps)?,
+            race_bytes: count("CUDA_STAND_IN_RACE_BYTES", defaults.race_bytes)?,
         };
         stream.queue(move || {
             let arguments: Vec<_> = arguments.iter().map(Vec::as_slice).collect();
@@ -120,11 +120,10 @@ pub unsafe extern "C" fn cuLaunchKernel(
     })
 }
 
-fn max_steps() -> Result<u64> {
-    let Ok(text) = std::env::var(MAX_STEPS_VARIABLE) else {
-        return Ok(Launch::default().max_steps);
+fn count<T: std::str::FromStr>(variable: &str, default: T) -> Result<T> {
+    let Ok(text) = std::env::var(variable) else {
+        return Ok(default);
     };
-    text.parse().map_err(|_| {
-        Code::InvalidValue.because(format!("{MAX_STEPS_VARIABLE} is `{text}`, not a count"))
-    })
+    text.parse()
+        .map_err(|_| Code::InvalidValue.because(format!("{variable} is `{text}`, not a count")))
 }

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use crate::Result;
-use crate::program::{Assignment, COORDINATES, Function, Label, Program, Register, Step};
+use crate::program::{
+    Assignment, COORDINATES, Function, Label, Program, Register, Step, WARP_REGISTERS, WARP_SIZE,
+};
 use crate::ptx::{Operand, Space, Type, refuse};
 
 #[derive(Clone)]
@@ -59,7 +61,7 @@ impl<'a> Builder<'a> {
             line: 1,
             ..Self::default()
         };
-        builder.program.registers = vec![0; 3 * COORDINATES.len()];
+        builder.program.registers = vec![0; 3 * COORDINATES.len() + WARP_REGISTERS.len()];
         builder.carry = builder.new_register();
         builder.open_scope();
         builder.declare_registers("_", None);
@@ -165,6 +167,9 @@ impl<'a> Builder<'a> {
                     .nth(digits.parse().ok()?),
             });
         declared.or_else(|| {
+            if let Some(index) = WARP_REGISTERS.iter().position(|each| *each == name) {
+                return Some((3 * COORDINATES.len() + index) as Register);
+            }
             let (vector, axis) = name.split_once('.')?;
             let vector = COORDINATES.iter().position(|each| *each == vector)?;
             let axis = ["x", "y", "z"].iter().position(|each| *each == axis)?;
@@ -190,7 +195,7 @@ impl<'a> Builder<'a> {
             (&Operand::Single(bits), Type::F64) => f64::from(f32::from_bits(bits)).to_bits(),
             (&Operand::Double(value), Type::F32) => (value as f32).to_bits().into(),
             (&Operand::Double(value), Type::F64 | Type::Unsigned(64)) => value.to_bits(),
-            (Operand::Name("WARP_SZ"), _) => 32,
+            (Operand::Name("WARP_SZ"), _) => WARP_SIZE as u64,
             (&Operand::Offset(name, offset), _) => {
                 self.literal(&Operand::Name(name), ty)?.wrapping_add(offset)
             }

@@ -1,4 +1,4 @@
-//! Branches, calls and barriers.
+//! Branches and calls.
 
 use super::builder::{Builder, Place, Symbol};
 use super::opcode::Opcode;
@@ -21,11 +21,6 @@ pub fn decode(builder: &mut Builder, opcode: &mut Opcode, operands: &[Operand]) 
                 index,
                 labels: labels.clone(),
             }
-        }
-        ("bar" | "barrier", [Operand::Integer(_)]) if opcode.take("sync") => {
-            opcode.take("cta");
-            opcode.take("aligned");
-            Step::Barrier
         }
         ("ret", []) => Step::Return,
         ("exit", []) => Step::Exit,

@@ -36,6 +36,7 @@ macro_rules! with_float {
 
 mod bits;
 mod builder;
+mod collective;
 mod compare;
 mod control;
 mod convert;
@@ -182,7 +183,8 @@ fn unguarded(builder: &mut Builder, instruction: &Instruction) -> Result {
     let mut opcode = Opcode::new(instruction.opcode)?;
     let family = match opcode.name {
         "mov" | "ld" | "ldu" | "st" | "cvta" => transfer::decode,
-        "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "bar" | "barrier" => control::decode,
+        "bra" | "brx" | "call" | "ret" | "exit" | "trap" => control::decode,
+        "bar" | "barrier" | "shfl" | "vote" | "activemask" => collective::decode,
         "setp" | "set" | "selp" | "slct" | "testp" => compare::decode,
         "cvt" => convert::decode,
         "and" | "or" | "xor" | "not" | "cnot" | "lop3" | "shl" | "shr" | "shf" | "bfe" | "bfi"

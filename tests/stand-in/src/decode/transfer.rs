@@ -92,6 +92,8 @@ fn access(
         base: builder.source(base, Type::Unsigned(64))?,
         offset,
         width: ty.bytes(),
+        size: ty.bytes() * registers.len(),
+        line: builder.line,
         signed: ty.is_signed(),
         registers,
         inspected: true,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::races::{Races, Site};
+use super::shadow::Shadow;
 use crate::cells::{self, Cell};
 use crate::memory::{self, Allocation, out_of_bounds};
 use crate::program::{
@@ -9,44 +11,61 @@ use crate::program::{
     total_size, variable_address,
 };
 use crate::ptx::Space;
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Launch, Module, Result};
 
 /// The memory that the threads of a block have in common.
 pub struct Spaces<'a> {
+    pub races: Races<'a>,
+    map: AddressMap<'a>,
+}
+
+struct AddressMap<'a> {
     program: &'a Program,
     device: usize,
+    race_bytes: usize,
     /// Those that the launch has touched, kept here so that it rarely takes the heap's lock.
-    allocations: Vec<Arc<Allocation>>,
+    allocations: Vec<(Arc<Allocation>, Shadow)>,
     shared: Box<[Cell]>,
+    /// By region, from the dynamic array's.
+    shared_shadows: Vec<Shadow>,
     dynamic: Variable,
 }
 
 impl<'a> Spaces<'a> {
-    pub fn new(program: &'a Program, device: usize, dynamic_bytes: usize) -> Self {
+    pub fn new(module: &'a Module, launch: &'a Launch) -> Self {
+        let program = &module.program;
         let start = total_size(&program.shared);
         let dynamic = Variable {
             name: "dynamic shared memory".into(),
             space: Space::Shared,
             alignment: 16,
-            cells: start..start + dynamic_bytes,
+            cells: start..start + launch.dynamic_shared_bytes as usize,
         };
+        let variables = std::iter::once(&dynamic).chain(&program.shared);
+        let shadows = variables.map(|each| Shadow::new(each.cells.len(), usize::MAX));
         Self {
-            program,
-            device,
-            allocations: Vec::new(),
-            shared: Cell::unwritten(dynamic.cells.end),
-            dynamic,
+            races: Races::new(module, launch),
+            map: AddressMap {
+                program,
+                device: module.globals.device,
+                race_bytes: launch.race_bytes,
+                allocations: Vec::new(),
+                shared: Cell::unwritten(dynamic.cells.end),
+                shared_shadows: shadows.collect(),
+                dynamic,
+            },
         }
     }
 
-    pub fn forget_shared(&self) {
-        self.shared.iter().for_each(Cell::forget);
+    pub fn start_block(&mut self) {
+        self.map.shared.iter().for_each(Cell::forget);
+        self.races.clock.start_block();
     }
 
     #[inline(never)]
     pub fn load(&mut self, access: &Access, registers: &mut [u64], private: &[Cell]) -> Result {
         let address = address(access, registers);
-        let (space, cells) = self.resolve(access, address, private)?;
+        let (space, cells, site) = self.map.resolve(access, address, private)?;
         let complete = match access.width {
             1 => read::<1>(access, cells, registers),
             2 => read::<2>(access, cells, registers),
@@ -64,7 +83,10 @@ impl<'a> Spaces<'a> {
                 }
             };
         if allowed {
-            return Ok(());
+            return match site {
+                Some(site) => self.races.read(access, site),
+                None => Ok(()),
+            };
         }
         Err(Code::IllegalAddress.because(format!(
             "read of unwritten bytes in {space:?} space at {address:#x}"
@@ -73,7 +95,11 @@ impl<'a> Spaces<'a> {
 
     #[inline(never)]
     pub fn store(&mut self, access: &Access, registers: &[u64], private: &[Cell]) -> Result {
-        let (_, cells) = self.resolve(access, address(access, registers), private)?;
+        let address = address(access, registers);
+        let (_, cells, site) = self.map.resolve(access, address, private)?;
+        if let Some(site) = site {
+            self.races.write(access, site)?;
+        }
         match access.width {
             1 => write::<1>(access, cells, registers),
             2 => write::<2>(access, cells, registers),
@@ -82,25 +108,39 @@ impl<'a> Spaces<'a> {
         }
         Ok(())
     }
+}
 
+impl AddressMap<'_> {
+    /// There is a site only where other threads can reach.
     #[inline(always)]
     fn resolve<'s>(
         &'s mut self,
         access: &Access,
         address: u64,
         private: &'s [Cell],
-    ) -> Result<(Space, &'s [Cell])> {
-        let size = access.width * access.registers.len();
+    ) -> Result<(Space, &'s [Cell], Option<Site<'s>>)> {
+        let size = access.size;
         if address & (size as u64 - 1) != 0 {
             return Err(Code::MisalignedAddress
                 .because(format!("misaligned: {size} bytes at {address:#x}")));
         }
         if address >= memory::FIRST_ADDRESS {
             return match access.space {
-                None | Some(Space::Global | Space::Const) => Ok((
-                    Space::Global,
-                    self.allocation(address)?.cells(address, size)?,
-                )),
+                None | Some(Space::Global | Space::Const) => {
+                    let (allocation, shadow) = self.allocation(address)?;
+                    let (offset, cells) = allocation.cells(address, size)?;
+                    let space = Space::Global;
+                    Ok((
+                        space,
+                        cells,
+                        Some(Site {
+                            space,
+                            address,
+                            shadow,
+                            offset,
+                        }),
+                    ))
+                }
                 Some(named) => Err(wrong_space(named, Space::Global)),
             };
         }
@@ -141,24 +181,37 @@ impl<'a> Spaces<'a> {
             return Err(Code::MisalignedAddress.because(cause));
         }
         let offset = address.wrapping_sub(variable_address(region)) as usize;
-        match cells[place.clone()].get(offset..offset.wrapping_add(size)) {
-            Some(cells) => Ok((*space, cells)),
-            None => Err(out_of_bounds(size, offset, name, place.len())),
-        }
+        let Some(cells) = cells[place.clone()].get(offset..offset.wrapping_add(size)) else {
+            return Err(out_of_bounds(size, offset, name, place.len()));
+        };
+        let site = (*space == Space::Shared).then(|| Site {
+            space: Space::Shared,
+            address,
+            shadow: &mut self.shared_shadows[region - DYNAMIC_SHARED_REGION],
+            offset,
+        });
+        Ok((*space, cells, site))
     }
 
-    #[inline]
-    fn allocation(&mut self, address: u64) -> Result<&Allocation> {
+    #[inline(always)]
+    fn allocation(&mut self, address: u64) -> Result<&mut (Arc<Allocation>, Shadow)> {
         let known = self
             .allocations
             .iter()
-            .position(|each| each.is_near(address));
+            .position(|(each, _)| each.is_near(address));
         let index = known.unwrap_or(self.allocations.len());
         if known.is_none() {
-            self.allocations
-                .push(Allocation::near(self.device, address)?);
+            self.add_allocation(address)?;
         }
-        Ok(&self.allocations[index])
+        Ok(&mut self.allocations[index])
+    }
+
+    #[cold]
+    fn add_allocation(&mut self, address: u64) -> Result {
+        let allocation = Allocation::near(self.device, address)?;
+        let shadow = Shadow::new(allocation.size(), self.race_bytes);
+        self.allocations.push((allocation, shadow));
+        Ok(())
     }
 }
 

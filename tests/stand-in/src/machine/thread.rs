@@ -2,17 +2,16 @@
 
 use super::spaces::Spaces;
 use crate::cells::{self, Cell};
-use crate::program::{Entry, Label, Program, Step};
+use crate::program::{Entry, Label, Program, Register, Step, WARP_SIZE};
 use crate::{Code, Result};
 
 pub enum Stop {
-    Barrier,
+    /// At a collective.
+    Wait,
     Exit,
 }
 
 pub struct Thread {
-    /// In the order of [`crate::program::COORDINATES`].
-    pub coordinates: [[u32; 3]; 4],
     next_step: usize,
     registers: Box<[u64]>,
     /// Local variables and parameters.
@@ -28,7 +27,6 @@ impl Thread {
             cells::write(&private[parameter.clone()], bytes);
         }
         Self {
-            coordinates: Default::default(),
             next_step: 0,
             registers: program.registers.as_slice().into(),
             private,
@@ -36,13 +34,25 @@ impl Thread {
         }
     }
 
-    pub fn restart(&mut self, first_step: usize, coordinates: [[u32; 3]; 4]) {
-        self.coordinates = coordinates;
+    /// `coordinates` are in the order of [`crate::program::COORDINATES`].
+    #[inline]
+    pub fn restart(&mut self, first_step: usize, index: usize, coordinates: [[u32; 3]; 4]) {
         self.next_step = first_step;
         self.calls.clear();
-        for (register, &value) in self.registers.iter_mut().zip(coordinates.as_flattened()) {
+        let coordinates = coordinates.as_flattened();
+        let (first, rest) = self.registers.split_at_mut(coordinates.len());
+        for (register, &value) in first.iter_mut().zip(coordinates) {
             *register = value.into();
         }
+        rest[..2].copy_from_slice(&[(index % WARP_SIZE) as u64, (index / WARP_SIZE) as u64]);
+    }
+
+    pub fn get(&self, register: Register) -> u64 {
+        self.registers[register as usize]
+    }
+
+    pub fn set(&mut self, register: Register, value: u64) {
+        self.registers[register as usize] = value;
     }
 
     /// The step at which the thread stopped.
@@ -125,7 +135,7 @@ impl Thread {
                     pairs.for_each(|(target, source)| target.copy_from(source));
                 }
                 Step::Forget(ref cells) => private[cells.clone()].iter().for_each(Cell::forget),
-                Step::Barrier => break Ok(Stop::Barrier),
+                Step::Collective(_) => break Ok(Stop::Wait),
                 Step::Exit => break Ok(Stop::Exit),
                 Step::Trap => break Err(Code::LaunchFailed.because("the kernel trapped")),
             }

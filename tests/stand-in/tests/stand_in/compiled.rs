@@ -153,6 +153,64 @@ fn a_reduction_needs_its_barriers() {
 }
 
 #[test]
+fn a_reduction_by_shuffles_needs_its_barriers_and_masks() {
+    require_nvrtc!();
+    let kernel = include_str!("kernels/shuffles.cu");
+    let input = random_words(COUNT);
+    let sums = input
+        .chunks(BLOCK)
+        .map(|row| row.iter().copied().fold(0, u64::wrapping_add));
+    let expected = sums.flat_map(|sum| [sum; BLOCK]).collect();
+    assert_eq!(run(kernel, 1), Ok(expected));
+    for (old, new) in [
+        ("__syncthreads();  // before the next row", ""),
+        ("if (lane == 0) partial", "partial"),
+        ("0xffffffff", "0xffff"),
+        ("blockIdx.x", "0"),
+    ] {
+        let outcome = run(&kernel.replace(old, new), 2);
+        assert_eq!(outcome, Err(Code::LaunchFailed), "{old}");
+    }
+}
+
+#[test]
+fn warp_and_block_intrinsics() {
+    require_nvrtc!();
+    let input = random_words(COUNT);
+    let check = |expression: &str, expected: &dyn Fn(usize) -> u64| {
+        let expected = (0..COUNT).map(expected).collect();
+        assert_eq!(map(expression), Ok(expected), "{expression}");
+    };
+    check(
+        "__shfl_up_sync(~0u, x, 3, 8) + 3 * __shfl_sync(~0u, x, 5, 4) ^ __shfl_down_sync(~0u, x, 2, 16)",
+        &|i| {
+            let up = input[if i % 8 < 3 { i } else { i - 3 }];
+            let down = input[if i % 16 < 14 { i + 2 } else { i }];
+            up.wrapping_add(input[i / 4 * 4 + 1].wrapping_mul(3)) ^ down
+        },
+    );
+    check(
+        "(__syncwarp(), __ballot_sync(~0u, x & 1) + __any_sync(~0u, i == 40)
+            + 2 * __all_sync(~0u, i != 70) + 4 * __uni_sync(~0u, i < 100))",
+        &|i| {
+            let ballot: u64 = (0..32)
+                .map(|lane| (input[i / 32 * 32 + lane] & 1) << lane)
+                .sum();
+            ballot + [6, 7, 4, 2, 6, 6, 6, 6][i / 32]
+        },
+    );
+    check(
+        "__syncthreads_count(i < 70) + 100 * !!__syncthreads_or(i == 130)
+            + 1000 * !!__syncthreads_and(i != 200)",
+        &|i| [1064, 1006, 1100, 0][i / BLOCK],
+    );
+    check(
+        "__double_as_longlong(fmaxf(int(x), __shfl_xor_sync(~0u, float(int(x)), 1)))",
+        &|i| f64::from((input[i] as i32).max(input[i ^ 1] as i32) as f32).to_bits(),
+    );
+}
+
+#[test]
 fn float_arithmetic_matches_the_host() {
     require_nvrtc!();
     let expected = random_words(COUNT).into_iter().map(|x| {

@@ -221,7 +221,7 @@ fn bad_control_flow() {
 #[test]
 fn launch_limits() {
     let one = threads(1);
-    let tile = "st.shared.u32 [tile], 0";
+    let tile = "mov.u32 r, tile";
     run_on(
         tile,
         Launch {
