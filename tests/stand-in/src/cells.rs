@@ -37,16 +37,20 @@ impl Cell {
     }
 }
 
-/// Reads a little-endian number, and whether all of its bytes have been written.
+/// Reads a little-endian number, extended to 64 bits, and whether all of its bytes have been written.
 #[inline]
-pub fn read(cells: &[Cell]) -> (u64, bool) {
+pub fn read(cells: &[Cell], signed: bool) -> (u64, bool) {
     let (mut value, mut common) = (0, WRITTEN);
     for cell in cells.iter().rev() {
         let state = cell.0.load(Relaxed);
         value = value << 8 | u64::from(state as u8);
         common &= state;
     }
-    (value, common != 0)
+    let spare_bits = if signed { 64 - 8 * cells.len() } else { 0 };
+    (
+        ((value << spare_bits) as i64 >> spare_bits) as u64,
+        common != 0,
+    )
 }
 
 #[inline]

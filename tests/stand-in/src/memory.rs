@@ -99,13 +99,13 @@ impl Allocation {
     }
 
     /// The offset and the cells of an aligned access, which can't straddle two pages.
-    #[inline]
+    #[inline(always)]
     pub fn cells(&self, address: u64, size: usize) -> Result<(usize, &[Cell])> {
         let offset = self.offset(address, size)?;
         Ok((offset, &self.rest_of_page(offset)[..size]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn offset(&self, address: u64, size: usize) -> Result<usize> {
         let offset = address.wrapping_sub(self.base) as usize;
         if offset <= self.size && size <= self.size - offset {
@@ -115,7 +115,7 @@ impl Allocation {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn rest_of_page(&self, offset: usize) -> &[Cell] {
         let page = offset / PAGE;
         let make = || Cell::unwritten(PAGE.min(self.size - page * PAGE));

@@ -150,11 +150,19 @@ pub fn variable_address(region: usize) -> u64 {
     region as u64 * VARIABLE_REGION + VARIABLE_REGION / 2
 }
 
+/// A piece of a kernel's parameter that is put in a register before the launch starts.
+pub struct Preload {
+    pub register: Register,
+    pub cells: Range<usize>,
+    pub signed: bool,
+}
+
 pub struct Entry {
     pub name: String,
     pub start: Label,
     /// The private cells of each parameter.
     pub parameters: Vec<Range<usize>>,
+    pub preloads: Vec<Preload>,
     pub static_shared_bytes: usize,
     /// The limit set by `__launch_bounds__`.
     pub max_threads: Option<u64>,

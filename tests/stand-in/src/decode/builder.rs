@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::Result;
 use crate::program::{
-    Assignment, COORDINATES, Function, Label, Program, Register, Step, WARP_REGISTERS, WARP_SIZE,
+    Assignment, COORDINATES, Function, Label, Preload, Program, Register, Step, WARP_REGISTERS,
+    WARP_SIZE,
 };
 use crate::ptx::{Operand, Space, Type, refuse};
 
@@ -41,6 +42,9 @@ pub struct Builder<'a> {
     pub carry: Register,
     /// The shared variables that the current function names.
     pub shared_in_use: HashSet<Range<usize>>,
+    /// The cells of the current function's parameters, if it is a kernel.
+    pub kernel_parameters: Vec<Range<usize>>,
+    pub preloads: Vec<Preload>,
     /// Whether a label stands before the next step.
     after_label: bool,
     scopes: Vec<Scope<'a>>,

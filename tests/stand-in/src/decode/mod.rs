@@ -102,6 +102,10 @@ fn function<'a>(
     {
         builder.define(declaration.name, Symbol::Variable(place.clone()));
     }
+    if function.is_kernel {
+        let places = signature.parameters.iter();
+        builder.kernel_parameters = places.map(|place| place.cells.clone()).collect();
+    }
     builder.bind(signature.start);
     block(builder, &function.body)?;
     builder.emit(Step::Return);
@@ -111,11 +115,8 @@ fn function<'a>(
         builder.program.entries.push(Entry {
             name: function.name.to_owned(),
             start: signature.start,
-            parameters: signature
-                .parameters
-                .into_iter()
-                .map(|place| place.cells)
-                .collect(),
+            parameters: std::mem::take(&mut builder.kernel_parameters),
+            preloads: std::mem::take(&mut builder.preloads),
             static_shared_bytes: builder.shared_in_use.iter().map(|cells| cells.len()).sum(),
             max_threads: function.max_threads,
         });

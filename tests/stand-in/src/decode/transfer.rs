@@ -1,9 +1,9 @@
 //! Moves, loads and stores.
 
-use super::builder::Builder;
+use super::builder::{Builder, Symbol};
 use super::opcode::Opcode;
 use crate::Result;
-use crate::program::{Access, Function, Register, Step};
+use crate::program::{Access, Function, Preload, Register, Step};
 use crate::ptx::{Operand, Space, Type, refuse};
 
 /// Modifiers that steer caches and change no result.
@@ -45,7 +45,9 @@ pub fn decode(builder: &mut Builder, opcode: &mut Opcode, operands: &[Operand]) 
                 .map(|each| builder.target(each));
             let targets = targets.collect::<Result<_>>()?;
             let access = access(builder, opcode, space, ty, address, targets)?;
-            builder.emit(Step::Load(access));
+            if preload(builder, &access, address).is_none() {
+                builder.emit(Step::Load(access));
+            }
             Ok(())
         }
         ("st", [Operand::Address(address), data]) => {
@@ -61,6 +63,30 @@ pub fn decode(builder: &mut Builder, opcode: &mut Opcode, operands: &[Operand]) 
         }
         _ => Err(opcode.unsupported()),
     }
+}
+
+/// A kernel's parameters never change, so a load from a fixed place in one is only a move. One that
+/// would fault stays a load.
+fn preload(builder: &mut Builder, access: &Access, address: &Operand) -> Option<()> {
+    let Ok(Symbol::Variable(place)) = builder.symbol(address) else {
+        return None;
+    };
+    let offset = access.offset as usize;
+    let fixed = access.space == Some(Space::Param)
+        && builder.kernel_parameters.contains(&place.cells)
+        && offset.is_multiple_of(access.size)
+        && offset.checked_add(access.size)? <= place.cells.len();
+    let first = fixed.then(|| place.cells.start + offset)?;
+    for (start, &target) in (first..).step_by(access.width).zip(&access.registers) {
+        let register = builder.new_register();
+        builder.preloads.push(Preload {
+            register,
+            cells: start..start + access.width,
+            signed: access.signed,
+        });
+        builder.assign(target, |a, _, _| a, &[register]);
+    }
+    Some(())
 }
 
 fn elements<'a, 'b>(opcode: &mut Opcode, data: &'a Operand<'b>) -> Result<&'a [Operand<'b>]> {

@@ -66,6 +66,12 @@ impl<'a> Spaces<'a> {
     pub fn load(&mut self, access: &Access, registers: &mut [u64], private: &[Cell]) -> Result {
         let address = address(access, registers);
         let (space, cells, site) = self.map.resolve(access, address, private)?;
+        let race = site.map_or(Ok(()), |site| {
+            // In a grid-stride loop the cells and their shadow both miss the cache. This overlaps
+            // the two waits.
+            std::hint::black_box(cells[0].value());
+            self.races.read(access, site)
+        });
         let complete = match access.width {
             1 => read::<1>(access, cells, registers),
             2 => read::<2>(access, cells, registers),
@@ -83,10 +89,7 @@ impl<'a> Spaces<'a> {
                 }
             };
         if allowed {
-            return match site {
-                Some(site) => self.races.read(access, site),
-                None => Ok(()),
-            };
+            return race;
         }
         Err(Code::IllegalAddress.because(format!(
             "read of unwritten bytes in {space:?} space at {address:#x}"
@@ -227,11 +230,10 @@ fn address(access: &Access, registers: &[u64]) -> u64 {
 
 /// Returns whether every byte had been written.
 fn read<const WIDTH: usize>(access: &Access, cells: &[Cell], registers: &mut [u64]) -> bool {
-    let spare_bits = if access.signed { 64 - 8 * WIDTH } else { 0 };
     let mut complete = true;
     for (element, &register) in cells.as_chunks::<WIDTH>().0.iter().zip(&access.registers) {
-        let (value, written) = cells::read(element);
-        registers[register as usize] = ((value << spare_bits) as i64 >> spare_bits) as u64;
+        let (value, written) = cells::read(element, access.signed);
+        registers[register as usize] = value;
         complete &= written;
     }
     complete

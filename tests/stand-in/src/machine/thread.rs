@@ -26,9 +26,14 @@ impl Thread {
         for (parameter, bytes) in entry.parameters.iter().zip(arguments) {
             cells::write(&private[parameter.clone()], bytes);
         }
+        let mut registers: Box<[u64]> = program.registers.as_slice().into();
+        for preload in &entry.preloads {
+            let cells = &private[preload.cells.clone()];
+            registers[preload.register as usize] = cells::read(cells, preload.signed).0;
+        }
         Self {
             next_step: 0,
-            registers: program.registers.as_slice().into(),
+            registers,
             private,
             calls: Vec::new(),
         }

@@ -52,6 +52,7 @@ fn misaligned() {
         "ld.global.u32 r, [a+2]",
         "st.global.v2.u32 [a+4], {0, 0}",
         "st.shared.u64 [tile], 0",
+        "ld.param.u32 r, [argument+2]",
     ] {
         assert_fails(run(body), Code::MisalignedAddress, "misaligned");
     }

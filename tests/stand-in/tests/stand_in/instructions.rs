@@ -40,6 +40,14 @@ fn bits() {
 }
 
 #[test]
+fn parameters_are_extended_by_their_type() {
+    for (ty, expected) in [("s8", -128), ("u8", 128)] {
+        let body = format!("ld.param.{ty} r, [argument+1]; setp.ne.s32 p, r, {expected}; @p trap");
+        launch(&kernel("", &body), threads(1), 0x8001).unwrap();
+    }
+}
+
+#[test]
 fn floats() {
     check(include_str!("cases/floats.txt"));
 }
