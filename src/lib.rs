@@ -17,8 +17,8 @@ pub use opsmith_macros::op;
 #[cfg(feature = "wgpu")]
 pub use opsmith_runtime::Wgpu;
 pub use opsmith_runtime::{
-    Cpu, Device, Element, Error, Float, Int, Num, Operand, Result, Target, Tensor, View, ViewMut,
-    bf16, f16,
+    Axes, Cpu, Device, Element, Error, Float, Int, Num, Operand, PerRow, Result, Row, Target,
+    Tensor, View, ViewMut, bf16, f16,
 };
 #[cfg(feature = "cuda")]
 pub use opsmith_runtime::{Cuda, CudaScope, cudarc};
@@ -32,7 +32,8 @@ pub mod prelude {
     pub use crate::ops::*;
     #[doc(no_inline)]
     pub use crate::{
-        Cpu, Device, Element, Float, Int, Num, Operand, Tensor, View, ViewMut, bf16, f16, op,
+        Cpu, Device, Element, Float, Int, Num, Operand, PerRow, Row, Tensor, View, ViewMut, bf16,
+        f16, op,
     };
 }
 

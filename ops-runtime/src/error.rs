@@ -56,8 +56,9 @@ pub enum Cause {
         condition: String,
         given: String,
     },
+    /// What only a linked op shows.
     #[error("{0}")]
-    Constant(String),
+    Link(String),
     #[error("tensors are on different devices, {0} and {1}: move one with `to_device`")]
     Devices(String, String),
     #[error("a shape has {0} axes, and the most is {1}")]
@@ -96,7 +97,17 @@ pub enum Cause {
     )]
     Overlap(Shape, Vec<isize>),
     #[error("shape {1:?} has no axis {0}")]
-    Axis(usize, Shape),
+    Axis(i128, Shape),
+    #[error("the row has axis {0} of shape {1:?} twice")]
+    RepeatedAxis(usize, Shape),
+    #[error(
+        "`{name}` has one value for each row, so its shape should be {expected:?} or broadcast to that, but it is {found:?}"
+    )]
+    PerRowShape {
+        name: String,
+        found: Shape,
+        expected: Shape,
+    },
     #[error("{range} is out of range for axis {axis} of shape {shape:?}")]
     Range {
         range: String,

@@ -33,6 +33,7 @@ mod testing;
 mod wgpu;
 
 pub use call::device::Device;
+pub use call::row::{Axes, PerRow, Row};
 pub use cpu::Cpu;
 pub use element::{Element, Float, Int, Num};
 pub use error::{Error, Result};
@@ -67,7 +68,7 @@ pub mod __private {
         Compute, Param, Scalar, class, dtype_of, from_number, is_in, to_number,
     };
     pub use crate::kernel::link_check::insist_on_constants;
-    pub use crate::kernel::{Kernel, Requirements, form};
+    pub use crate::kernel::{Code, Elementwise, Kernel, Requirements, form, segments};
     pub use crate::lanes::callable::*;
     pub use crate::lanes::directions::{Directions, Off, On, Or};
     pub use crate::lanes::names::*;
@@ -82,7 +83,7 @@ pub mod __private {
     pub use ::wgpu;
     pub use opsmith_lang::ir::{self, storage, uses::Uses};
     pub use opsmith_lang::middle::dependence::{Edge, EdgeKind};
-    pub use opsmith_lang::middle::{bounds, lost_gradient};
+    pub use opsmith_lang::middle::{bounds, lost_gradient, rows::uniformity};
     pub use opsmith_lang::{DType, Number};
 
     /// What kernels-gen asks of a program.

@@ -4,5 +4,6 @@ pub(crate) mod angle;
 pub(crate) mod exp_series;
 pub(crate) mod log_series;
 pub(crate) mod log_table;
+pub(crate) mod moments;
 pub(crate) mod scaling;
 pub(crate) mod two_word;

@@ -14,8 +14,11 @@ mod inverse_trigonometric;
 pub(crate) mod list;
 pub(crate) mod logarithm;
 mod logistic;
+mod norms;
 mod power;
+mod reduction;
 mod rounding;
+mod softmaxes;
 mod trigonometric;
 
 mod families {
@@ -32,8 +35,11 @@ mod families {
     pub use super::inverse_trigonometric::*;
     pub use super::logarithm::*;
     pub use super::logistic::*;
+    pub use super::norms::*;
     pub use super::power::*;
+    pub use super::reduction::*;
     pub use super::rounding::*;
+    pub use super::softmaxes::*;
     pub use super::trigonometric::*;
 }
 
@@ -45,3 +51,8 @@ macro_rules! export {
 }
 
 list::standard_ops!(export);
+
+pub use families::{
+    amax, amin, argmax, argmin, cross_entropy, l2_norm, layer_norm, log_softmax,
+    log_softmax_pullback, logsumexp, mean, rms_norm, softmax, softmax_pullback, sum, var,
+};

@@ -12,7 +12,7 @@ fn planted_bugs_are_caught() -> Result {
     let mut missed = Vec::new();
     for (test, bug, symptom) in [
         (random, "aligned && head=>head", "misaligned"),
-        (random, "left < head ? left : left=>left", "wrong result"),
+        (random, "left < head ? left : left=>left", "data race"),
         (
             random,
             "!repeats && inside == N &&=>inside == N &&",

@@ -12,11 +12,13 @@ pub mod export;
 mod linked;
 mod metal;
 mod print;
+mod rows;
 mod spec;
 pub mod wgsl;
 
 pub use arguments::{AXES, ArgumentField, Arguments, Meaning};
 pub use entry_point::{BoundTensor, EntryPoint};
+pub use rows::RowSpec;
 pub use spec::{OperandKind, Spec};
 
 /// A name without what a kernel language refuses or reserves. It needs a prefix, and may no longer be unique.

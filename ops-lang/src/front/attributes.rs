@@ -69,7 +69,10 @@ impl Attributes {
                 "reference" => parsed.reference(&attribute),
                 "domain" => parsed.domain(&attribute, op),
                 "require" => parsed.require(&attribute),
-                "grad" => parsed.grad(&attribute, op),
+                "grad" | "backward" if name != op.rule_name() => {
+                    Err(mistake::wrong_rule(attribute.path(), &name, op.rule_name()))
+                }
+                "grad" | "backward" => parsed.grad(&attribute, op),
                 "no_grad" => flag(&mut parsed.no_grad, &attribute, &name),
                 "round_scalars" => flag(&mut parsed.round_scalars, &attribute, &name),
                 _ => {
@@ -96,8 +99,9 @@ impl Attributes {
                 }
                 Ok((args, input.parse::<Token![=>]>()?, input.parse::<Expr>()?))
             })?;
-        if args.len() != op.args.len() {
-            return Err(mistake::example_arguments(&arrow, op.args.len()));
+        let count = op.args.len() - 2 * usize::from(op.row.is_some());
+        if args.len() != count {
+            return Err(mistake::example_arguments(&arrow, count));
         }
         let results = match peel(&result) {
             Expr::Tuple(tuple) => tuple.elems.iter().cloned().collect(),
@@ -167,7 +171,11 @@ impl Attributes {
     }
 
     fn grad(&mut self, attribute: &Attribute, op: &Declaration) -> Result<()> {
-        let (surrogate, rules) = arguments(attribute, "#[grad(x = 1.0 - out)]", |input| {
+        let form = match op.row {
+            None => "#[grad(x = 1.0 - out)]",
+            Some(_) => "#[backward(x = dy - row.mean(dy))]",
+        };
+        let (surrogate, rules) = arguments(attribute, form, |input| {
             let surrogate = input.peek2(Token![,]) && input.fork().parse::<Ident>()? == "surrogate";
             if surrogate {
                 input.parse::<Ident>()?;

@@ -50,14 +50,14 @@ impl GradientFlow {
                 .float_inputs()
                 .into_iter()
                 .filter(|&arg| has_gradient && op.rule(arg).is_none())
-                .map(|arg| (arg, losses(lowered, arg)))
+                .map(|arg| (arg, losses(lowered, arg, declaration.rule_name())))
                 .filter(|hazard| !hazard.1.is_empty())
                 .collect(),
         }
     }
 }
 
-fn losses(lowered: &Lowered, arg: usize) -> BTreeMap<usize, syn::Error> {
+fn losses(lowered: &Lowered, arg: usize, rule: &str) -> BTreeMap<usize, syn::Error> {
     let mut errors = BTreeMap::new();
     lowered.op.body.block.walk(&mut |stmt| {
         let cause = match stmt.expr {
@@ -70,7 +70,7 @@ fn losses(lowered: &Lowered, arg: usize) -> BTreeMap<usize, syn::Error> {
             lowered.tables.sites[stmt.site].span,
             lowered.op.signature.args[arg].name,
         );
-        errors.insert(stmt.site, mistake::lost_gradient(span, name, cause));
+        errors.insert(stmt.site, mistake::lost_gradient(span, name, cause, rule));
     });
     errors
 }

@@ -74,6 +74,9 @@ mistakes! {
     missing_receiver() "the first argument is the method's receiver: put a tensor input first, or use `#[op(helper)]`"
     missing_output() "an op needs an output: add a return type or a `&mut` argument"
     too_many_operands(limit) "an op has at most {limit} arguments and outputs: split it"
+    row_argument() "an op takes at most one row, after its first argument, written plainly as `row: Row`"
+    per_row_without_row() "a `PerRow` has one value for each row, and this op has none: add an argument `row: Row`"
+    per_row_attribute() "a `PerRow` is a tensor: remove the attribute, or the `PerRow`"
 
     // The attributes.
     malformed_attribute(form) "write this attribute as `{form}`"
@@ -82,8 +85,9 @@ mistakes! {
     example_results(count) "an example gives a value for each output, and this op has {count}: write several as a tuple"
     repeated_attribute(what) "{what} is given twice: remove one"
     require_on_tensor(name) "`#[require]` is checked once for each call, so it can't name `{name}`: name only `#[param]` arguments"
-    grad_and_no_grad() "`#[no_grad]` contradicts `#[grad]`: remove one"
-    grad_without_floats() "`#[grad]` is for a float argument of an op that returns a float and has no `&mut` argument"
+    grad_and_no_grad() "`#[no_grad]` contradicts this gradient: remove one"
+    grad_without_floats(rule) "`#[{rule}]` is for a float argument of an op that returns a float and has no `&mut` argument"
+    wrong_rule(written, wanted) "`#[grad]` gives an elementwise op's slope, and `#[backward]` a row op's gradient: write `#[{wanted}]` here, not `#[{written}]`"
     check_on_helper(name) "a helper has no tensor calls, so `#[{name}]` would do nothing: move it to the op that calls the helper"
 
     // The body.
@@ -93,7 +97,7 @@ mistakes! {
     unsupported_expression(what, instead) "an op can't have {what}: {instead}"
     unsupported_item() "only `const` and `use` items go in an op: move this outside, and mark a function `#[op(helper)]`"
     unsupported_pattern() "expected a name, `_`, or a tuple of those"
-    unsupported_macro() "the only macros in an op are `if rare!(condition)` and `polynomial!(x, [c0, c1, ..])`"
+    unsupported_macro() "the only macros in an op are `if rare!(condition)`, `detach!(x)` and `polynomial!(x, [c0, c1, ..])`"
     unsupported_literal() "a literal in an op is a number of up to 64 bits, `true` or `false`"
     let_without_value() "give the variable its value here, as in `let y = if c {{ a }} else {{ b }};`"
     unknown_variable(name) "there is no variable `{name}` here; the name of a constant is in capitals"
@@ -123,5 +127,13 @@ mistakes! {
     float_literal(found) "a decimal can't be `{found}`, which may not be a float: write a whole number, or use a float type"
     literal_out_of_range(dtype) "this literal doesn't fit in `{dtype}`: use a wider type"
     untyped_literal() "nothing gives this literal a type: add a suffix, as in `1.0_f32` or `1_u32`, or annotate its variable"
-    lost_gradient(name, cause) "the gradient of `{name}` is lost in {cause}, which has no derivative: add `#[grad({name} = ..)]` or `#[no_grad]` to this op"
+    lost_gradient(name, cause, rule) "the gradient of `{name}` is lost in {cause}, which has no derivative: add `#[{rule}({name} = ..)]` or `#[no_grad]` to this op"
+
+    // Rows.
+    misplaced_row(name) "`{name}` is no value: call `sum`, `mean`, `max`, `min`, `len` or `position` on it, or pass it to a row op"
+    reduction_in_loop() "the whole row takes part in this, so it can't be in a loop whose count isn't a constant: use `for` over literals or `const`s"
+    reduction_in_branch() "the whole row takes part in this, but a condition before it may vary along the row: move it above the `if` or the `return`, and put the condition within its argument instead"
+    varying_output() "this is a `PerRow`, but may vary along the row: reduce it, as with `row.sum` or `row.max`"
+    varying_argument() "the callee needs one value here for the whole row, but this may vary along it: reduce it, as with `row.sum` or `row.max`"
+    too_many_between_reductions(limit) "at most {limit} values, adjoints included, pass into or out of the work between two reductions: split the op"
 }

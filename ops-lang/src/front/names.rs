@@ -48,7 +48,8 @@ pub const STANDARD_OPS: &str = "\
     gelu_tanh hard_sigmoid hard_swish softplus softsign mish logaddexp equal not_equal less \
     less_equal greater greater_equal is_nan is_infinite is_finite is_sign_negative logical_and \
     logical_or logical_xor logical_not select bitwise_and bitwise_or bitwise_xor bitwise_not \
-    left_shift right_shift";
+    left_shift right_shift sum mean amax amin logsumexp l2_norm var argmax argmin softmax \
+    log_softmax softmax_pullback log_softmax_pullback rms_norm layer_norm cross_entropy";
 
 /// The built-in attributes that could be an op's name.
 const ATTRIBUTES: &str = "\

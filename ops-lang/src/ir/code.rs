@@ -1,6 +1,7 @@
 //! Functions: single-assignment statements in nested blocks.
 
 use super::{Class, Literal, Primitive, Role, Signature, Type};
+use crate::DType;
 use bumpalo::Bump;
 use std::collections::BTreeSet;
 
@@ -54,6 +55,13 @@ impl<'a> Block<'a> {
         Self { stmts, ..self }
     }
 
+    /// Its first statement, at any depth, that [spans a row](Expr::spans_row).
+    pub fn first_across_row(&self) -> Option<&'a Stmt<'a>> {
+        let mut first = None;
+        self.walk(&mut |stmt| first = first.or(stmt.expr.spans_row().then_some(stmt)));
+        first
+    }
+
     /// The values that it reads and doesn't define, in order.
     pub fn free_values(&self) -> Vec<Value> {
         let mut read = BTreeSet::from_iter(self.results.iter().copied());
@@ -76,6 +84,16 @@ pub struct Stmt<'a> {
     pub expr: Expr<'a>,
     /// The front half's key to the place in the source.
     pub site: usize,
+}
+
+impl<'a> Stmt<'a> {
+    /// A block of just this, with no results.
+    pub fn alone(&'a self) -> Block<'a> {
+        Block {
+            stmts: std::slice::from_ref(self),
+            results: &[],
+        }
+    }
 }
 
 /// A computation.
@@ -190,6 +208,20 @@ impl<'a> Expr<'a> {
         })
     }
 
+    /// Whether it is a reduction or a row op's call.
+    pub fn spans_row(&self) -> bool {
+        match self {
+            Self::Primitive(primitive, _) => primitive.reduction().is_some(),
+            Self::Call(call) => call.row.is_some(),
+            _ => false,
+        }
+    }
+
+    /// Whether it is a literal or a plain constant, which cost nothing.
+    pub fn is_free(&self) -> bool {
+        matches!(self, Self::Literal(_) | Self::Constant { index: None, .. })
+    }
+
     /// What a loop carries.
     pub fn carried(&self) -> Option<Loop<'a>> {
         match *self {
@@ -251,6 +283,17 @@ pub enum Subject {
     TypeOf(Value),
 }
 
+impl Subject {
+    /// Given the dtypes of the type parameters, and of any value.
+    pub fn dtype(self, params: &[DType], of_value: impl FnOnce(Value) -> DType) -> DType {
+        match self {
+            Self::Computed(param) => params[param].compute(),
+            Self::Stored(param) => params[param],
+            Self::TypeOf(value) => of_value(value),
+        }
+    }
+}
+
 /// The steps of a `for`.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
@@ -298,6 +341,8 @@ pub struct Call<'a> {
     pub types: &'a [Option<Type>],
     /// The arguments.
     pub args: &'a [Value],
+    /// Where the [row](Signature::row) starts among them, if it is given one.
+    pub row: Option<usize>,
     /// For each direction, the tangent of each argument that has one.
     pub directions: &'a [&'a [Option<Value>]],
     /// Whether the callee's [`ChainMul`](Primitive::ChainMul) and `ChainDiv` are plain arithmetic.

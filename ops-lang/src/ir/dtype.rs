@@ -125,7 +125,7 @@ impl fmt::Display for DType {
 }
 
 /// One value of a type that bodies compute in, so never f16 or bf16.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Number {
     /// Its type.
     pub dtype: DType,

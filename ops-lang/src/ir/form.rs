@@ -70,6 +70,8 @@ pub struct Port {
     pub kind: PortKind,
     /// What it is stored as.
     pub ty: Type,
+    /// Whether it has one value for each row.
+    pub is_per_row: bool,
 }
 
 /// What a [`Port`] is, by a position among the op's arguments or its returned values.
@@ -165,7 +167,11 @@ impl<'a> FormSignature<'a> {
     ) -> impl Iterator<Item = Port> + Clone + 'a {
         let args = self.declared.args.iter().enumerate();
         args.filter_map(move |(position, arg)| {
-            kind(position, arg.role).map(|kind| Port { kind, ty: arg.ty })
+            kind(position, arg.role).map(|kind| Port {
+                kind,
+                ty: arg.ty,
+                is_per_row: arg.is_per_row,
+            })
         })
     }
 
@@ -174,6 +180,7 @@ impl<'a> FormSignature<'a> {
         returns.map(move |(out, &ty)| Port {
             kind: kind(out),
             ty,
+            is_per_row: self.declared.is_per_row_output(out),
         })
     }
 }

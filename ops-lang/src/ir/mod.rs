@@ -13,6 +13,6 @@ pub mod storage;
 pub mod uses;
 
 pub use code::{Block, Call, Expr, Field, Function, Loop, Range, Stmt, Subject, Value};
-pub use op::{Constant, Op, Rule};
-pub use primitive::{Derivative, Divisor, Literal, Primitive, Slope, Typing};
+pub use op::{Constant, Op, RowLoop, Rule};
+pub use primitive::{Derivative, Divisor, Literal, Primitive, Reduction, Slope, Typing};
 pub use signature::{Arg, Class, Role, Signature, Type};

@@ -30,6 +30,17 @@ pub struct Op<'a> {
     pub type_arguments: &'a [TypeArguments],
     /// The constants and tables that it names, once for each use.
     pub constants: &'a [Constant],
+    /// Its loops that have a reduction or a row op's call in them.
+    pub row_loops: &'a [RowLoop],
+}
+
+/// A `for` that linking unrolls.
+#[derive(Clone, Copy, Debug)]
+pub struct RowLoop {
+    /// That of its statement.
+    pub site: usize,
+    /// The lowest and the highest value of its counter.
+    pub bounds: (i128, i128),
 }
 
 /// A `const` of the user's, or a table.
@@ -61,7 +72,7 @@ impl<'a> Op<'a> {
         match signature.float_returns().len() {
             _ if updates || self.no_grad || signature.float_inputs().is_empty() => &[Form::Value],
             0 => &[Form::Value],
-            1 => &[Form::Value, Form::Grad, Form::Backward],
+            1 if signature.row.is_none() => &[Form::Value, Form::Grad, Form::Backward],
             _ => &[Form::Value, Form::Backward],
         }
     }
@@ -84,13 +95,14 @@ impl<'a> Op<'a> {
     }
 }
 
-/// A `#[grad]`: the partial derivative of every output by one argument.
+/// A `#[grad]`, or a row op's `#[backward]`, for one argument.
 #[derive(Clone, Copy, Debug)]
 pub struct Rule<'a> {
     /// The argument's position.
     pub arg: usize,
     /// Whether it is exempt from finite differences.
     pub surrogate: bool,
-    /// From the arguments and the returned values, to the slope of each returned float.
-    pub slopes: Function<'a>,
+    /// From the arguments and the returned values, to the slope of each returned float. A row op's takes each `dy`
+    /// too, and gives the gradient.
+    pub function: Function<'a>,
 }

@@ -12,6 +12,8 @@ pub enum Typing {
     Comparison,
     /// The result has the first operand's type; the second is any integer.
     Shift,
+    /// The result has the first operand's type; the second is the position in the row.
+    Reduction,
     /// From a float to the unsigned integer of its width.
     ToBits,
     /// From an unsigned integer to the float of its width.
@@ -37,6 +39,8 @@ pub enum Derivative {
     Quotient(&'static [Slope], Divisor),
     /// It only ever works on tangents.
     Linear,
+    /// It spans a row, so only [`rows`](crate::middle::rows) differentiates it.
+    Reduced,
 }
 
 /// What an operand's tangent is multiplied by.
@@ -119,6 +123,12 @@ primitives! {
     RoundF16 "round_f16" Conversion Element Converted,
     /// Rounds once to bf16, and gives that value as an f32.
     RoundBF16 "round_bf16" Conversion Element Converted,
+    /// Its operand, with no derivative. Linking leaves nothing of it.
+    Detach "detach" Uniform Element Flat,
+    /// This and the next two become the steps of a [program](crate::middle::rows), so no function of a kernel has them.
+    RowSum "reduce" Reduction Num Reduced,
+    RowMax "reduce" Reduction Num Reduced,
+    RowMin "reduce" Reduction Num Reduced,
     /// A tangent times a slope. Where that would be a NaN and either is zero, it is zero.
     ///
     /// Linking writes this and the three that follow in terms of the others, so no GPU has them.
@@ -129,6 +139,55 @@ primitives! {
     AddTangents "add_tangents" Uniform Element Linear,
     /// A cast between floats, and zero for any other pair of types.
     CastTangent "cast_tangent" Conversion Element Linear,
+}
+
+impl Primitive {
+    /// What it does to a row, if it spans one.
+    pub const fn reduction(self) -> Option<Reduction> {
+        match self {
+            Self::RowSum => Some(Reduction::Sum),
+            Self::RowMax => Some(Reduction::Max),
+            Self::RowMin => Some(Reduction::Min),
+            _ => None,
+        }
+    }
+}
+
+/// How the terms of a row become one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reduction {
+    /// Neighbours are added in pairs, level by level, and one that has no partner goes up as it is. So any run of
+    /// `2^k` terms that starts at a multiple of `2^k` can be summed on its own. Integers wrap.
+    Sum,
+    /// A NaN if any term is one, and +0 is above -0. So the order doesn't matter.
+    Max,
+    /// Likewise.
+    Min,
+}
+
+impl Reduction {
+    /// What changes no result, and so can pad a row. For a sum of floats that is -0.
+    pub const fn identity(self, dtype: DType) -> Number {
+        let float = match self {
+            Self::Sum => -0.0,
+            Self::Max => f32::NEG_INFINITY,
+            Self::Min => f32::INFINITY,
+        };
+        match self {
+            _ if dtype.is_float() => Number::from_float(dtype, float, float as f64),
+            Self::Sum => Literal::Zero.at(dtype),
+            Self::Max => Literal::Min.at(dtype),
+            Self::Min => Literal::Max.at(dtype),
+        }
+    }
+
+    /// The result for a row with no elements.
+    pub const fn of_nothing(self, dtype: DType) -> Number {
+        match self {
+            Self::Sum => Literal::Zero.at(dtype),
+            Self::Max | Self::Min => self.identity(dtype),
+        }
+    }
 }
 
 /// A value that is written in the body, and takes the type that it needs.

@@ -126,7 +126,7 @@ pub enum Role {
     Param,
     /// A tensor that is read and written.
     Updated,
-    /// The element's row-major position.
+    /// The element's row-major position: in the tensor, or in the [row](Signature::row).
     Index,
 }
 
@@ -137,6 +137,8 @@ pub struct Arg<'a> {
     pub name: &'a str,
     pub role: Role,
     pub ty: Type,
+    /// Whether it is a `PerRow`.
+    pub is_per_row: bool,
 }
 
 /// What an op takes and gives.
@@ -148,9 +150,32 @@ pub struct Signature<'a> {
     pub args: &'a [Arg<'a>],
     /// The type of each returned value.
     pub returns: &'a [Type],
+    /// Those that are a `PerRow`, as a set of bits.
+    pub per_row_returns: u32,
+    /// Where a row op has its `Row`, which is two arguments: the length, as a parameter, and then the position, as an index.
+    pub row: Option<usize>,
 }
 
 impl Signature<'_> {
+    /// Whether an argument is one of the two that stand for the [`row`](Self::row).
+    pub const fn is_row(&self, arg: usize) -> bool {
+        matches!(self.row, Some(row) if arg == row || arg == row + 1)
+    }
+
+    /// Whether one of the [outputs](Self::outputs) is a `PerRow`.
+    pub fn is_per_row_output(&self, output: usize) -> bool {
+        match output.checked_sub(self.returns.len()) {
+            None => self.per_row_returns >> output & 1 == 1,
+            Some(nth) => (self.with_role(Role::Updated).nth(nth))
+                .is_some_and(|arg| self.args[arg].is_per_row),
+        }
+    }
+
+    /// Whether an argument is declared to differ along a row.
+    pub const fn varies_along_row(&self, arg: usize) -> bool {
+        !self.args[arg].is_per_row && !matches!(self.args[arg].role, Role::Param)
+    }
+
     /// The positions of the arguments that have `role`.
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = usize> {
         (0..self.args.len()).filter(move |&arg| self.args[arg].role == role)

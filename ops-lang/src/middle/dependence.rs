@@ -35,12 +35,14 @@ pub enum EdgeKind {
 }
 
 /// How often a value must be worked out, from the least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Variation {
     /// It is a constant.
     Nothing,
     /// Once for each tensor call.
     Call,
+    /// Once for each row.
+    Row,
     /// Once for each element.
     Element,
 }
@@ -88,7 +90,12 @@ impl Flow {
         &self,
         params: impl IntoIterator<Item = (Value, Variation)>,
     ) -> Vec<Variation> {
-        let levels = [Variation::Nothing, Variation::Call, Variation::Element];
+        let levels = [
+            Variation::Nothing,
+            Variation::Call,
+            Variation::Row,
+            Variation::Element,
+        ];
         let sources = params
             .into_iter()
             .map(|(param, level)| (param, 1 << level as u8));

@@ -6,7 +6,7 @@
 use super::dependence::{Edge, EdgeKind, Flow};
 use crate::ir::builder::Builder;
 use crate::ir::{
-    Call, Derivative, Divisor, Expr, Function, Op, Primitive, Slope, Stmt, Type, Value,
+    Call, Derivative, Divisor, Expr, Function, Op, Primitive, Signature, Slope, Stmt, Type, Value,
 };
 use Primitive::{Add, AddTangents, CastTangent, ChainDiv, ChainMul, Neg};
 use bumpalo::Bump;
@@ -56,7 +56,7 @@ pub fn derivative<'a>(arena: &'a Bump, op: &Op<'a>, directions: &[Direction]) ->
         .iter()
         .filter(|rule| ruled.iter().any(|seed| seed.1 == rule.arg))
     {
-        let slopes = builder.splice(&rule.slopes, &[body.params, outputs].concat());
+        let slopes = builder.splice(&rule.function, &[body.params, outputs].concat());
         builder.site = 0;
         for &(direction, _, seed) in ruled.iter().filter(|seed| seed.1 == rule.arg) {
             for (out, &slope) in op.signature.float_returns().into_iter().zip(&slopes) {
@@ -95,10 +95,7 @@ pub(super) fn in_plain_arithmetic<'a>(arena: &'a Bump, function: Function<'a>) -
 fn activity(op: &Op, directions: &[Direction]) -> Vec<u64> {
     let body = op.body;
     let flow = Flow::of(&op.body);
-    let passes = |edge: &Edge| {
-        matches!(edge.kind, EdgeKind::Smooth | EdgeKind::Call { .. })
-            && op.signature.may_be_float(body.types[edge.to])
-    };
+    let passes = |edge: &Edge| carries_tangent(&op.signature, &body, edge);
     let seeds = directions
         .iter()
         .enumerate()
@@ -116,6 +113,12 @@ fn activity(op: &Op, directions: &[Direction]) -> Vec<u64> {
         .zip(useful)
         .map(|(varied, useful)| varied & useful)
         .collect()
+}
+
+/// Whether a derivative goes along an edge of one of the op's functions.
+pub(super) fn carries_tangent(signature: &Signature, function: &Function, edge: &Edge) -> bool {
+    matches!(edge.kind, EdgeKind::Smooth | EdgeKind::Call { .. })
+        && signature.may_be_float(function.types[edge.to])
 }
 
 /// A direction, and a position among a statement's values.
@@ -176,6 +179,7 @@ impl<'a> Forward<'a> {
                 let ty = builder.types[out];
                 return tangents[operands[0]].map(|tangent| convert(builder, tangent, ty));
             }
+            Derivative::Reduced => unreachable!("no segment has a reduction"),
             Derivative::Flat | Derivative::Bitwise | Derivative::Lost | Derivative::Linear => {
                 return None;
             }

@@ -89,10 +89,7 @@ impl<'a> Pass<'_, 'a> {
     fn block(&mut self, block: Block<'a>, is_reached: bool) -> Block<'a> {
         let mut kept = Vec::new();
         for stmt in block.stmts {
-            let alone = Block {
-                stmts: std::slice::from_ref(stmt),
-                results: &[],
-            };
+            let alone = stmt.alone();
             let is_fixed = |value: &Value| self.variations[*value] < Variation::Element;
             if stmt.outs.iter().all(is_fixed)
                 && alone

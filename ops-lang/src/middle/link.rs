@@ -7,7 +7,6 @@ use super::type_variables::Bindings;
 use super::{dead_code, hoist, share_subexpressions};
 use crate::DType;
 use crate::ir::form::{Form, FormSignature};
-use crate::ir::storage::Halves;
 use crate::ir::{Block, Call, Expr, Function, Op, Stmt, Type, Value};
 use bumpalo::Bump;
 use std::collections::{HashMap, HashSet};
@@ -46,6 +45,8 @@ impl<'a> Instance<'a> {
 
 /// The `form` of an op and all that it calls. Callees come before callers, and the form last.
 ///
+/// A row op is linked this way only to be analysed, and only for its value. [`rows`](super::rows) has what runs.
+///
 /// # Panics
 /// If a type can't be settled, which rustc has ruled out for any op that came from `#[op]`.
 pub fn link<'a>(
@@ -54,18 +55,27 @@ pub fn link<'a>(
     form: Form,
     params: &[DType],
 ) -> Vec<Instance<'a>> {
+    link_functions(arena, [(op, params, kernel_function(arena, op, form))]).0
+}
+
+/// What a GPU computes for one element.
+pub(super) fn kernel_function<'a>(arena: &'a Bump, op: &Op<'a>, form: Form) -> Function<'a> {
+    let style = Style {
+        is_spliced: true,
+        is_plain: true,
+    };
+    forms::function(arena, op, form, style)
+}
+
+/// Functions, each of an op at some types, with all that they call. It gives the position of each too.
+pub(super) fn link_functions<'a, 'p>(
+    arena: &'a Bump,
+    functions: impl IntoIterator<Item = (&'a Op<'a>, &'p [DType], Function<'a>)>,
+) -> (Vec<Instance<'a>>, Vec<usize>) {
     let mut linker = Linker::new(arena);
-    let function = forms::function(
-        arena,
-        op,
-        form,
-        Style {
-            is_spliced: true,
-            is_plain: true,
-        },
-    );
-    linker.add(linker.typed(op, params, function));
-    linker.instances
+    let add = |(op, params, function)| linker.add(linker.typed(op, params, function));
+    let positions = functions.into_iter().map(add).collect();
+    (linker.instances, positions)
 }
 
 /// The op's value, in which each callee has its [`requirements`](Instance::requirements).
@@ -105,12 +115,7 @@ pub fn hoist_setup<'a>(
     let hoisted = hoist::split(arena, &whole.function, signature, &|call| {
         always_ends[call.instance()]
     });
-    let is_free = |stmt: &&Stmt| {
-        matches!(
-            stmt.expr,
-            Expr::Literal(_) | Expr::Constant { index: None, .. }
-        )
-    };
+    let is_free = |stmt: &&Stmt| stmt.expr.is_free();
     if hoisted.setup.iter().all(|stmt| is_free(&stmt)) {
         return None;
     }
@@ -297,27 +302,9 @@ impl<'a> Linker<'a> {
         let op = call
             .callee
             .map_or(caller.op, |callee| caller.op.callee(callee));
-        let halves = match (call.callee, call.number) {
-            (None, _) => Halves::of(caller.params),
-            (_, Some(number)) => {
-                Halves::of(caller.params).passed(&caller.op.type_arguments[number])
-            }
-            (_, None) => Halves::NONE,
-        };
-        let computed = Bindings::of_params(caller.params).type_arguments(
-            caller.function.types,
-            stmt.outs,
-            call,
-            &op.signature,
-        );
-        let computed: Option<Vec<_>> = computed.into_iter().collect();
-        let computed = computed.unwrap_or_else(|| {
-            panic!(
-                "the types of `{}` in `{}` can't be settled",
-                op.name, caller.op.name
-            )
-        });
-
+        let types = caller.function.types;
+        let params =
+            Bindings::of_params(caller.params).callee_params(caller.op, types, stmt.outs, call);
         let fields = call.fields.len();
         let outputs = op.signature.outputs().len();
         let position =
@@ -335,7 +322,7 @@ impl<'a> Linker<'a> {
                 .fold(0, |bits, seed| bits << 1 | Direction::from(seed.is_some()))
         };
         let request = Request {
-            params: halves.all_stored(&computed),
+            params,
             directions: call.directions.iter().map(direction).collect(),
             wanted,
             is_plain: call.is_plain && !call.directions.is_empty(),

@@ -14,6 +14,7 @@ pub mod link;
 pub mod lost_gradient;
 pub mod overflow;
 pub mod pullback;
+pub mod rows;
 mod share;
 mod specialise;
 mod type_variables;

@@ -4,7 +4,7 @@ use super::type_variables::Bindings;
 use crate::DType;
 use crate::ir::builder::Builder;
 use crate::ir::storage::Halves;
-use crate::ir::{Block, Call, Expr, Function, Literal, Op, Primitive, Subject, Type, Value};
+use crate::ir::{Block, Call, Expr, Function, Literal, Op, Primitive, Type, Value};
 use Primitive::*;
 use bumpalo::Bump;
 use std::collections::HashMap;
@@ -46,11 +46,7 @@ impl<'a> Pass<'_, 'a> {
         for stmt in block.stmts {
             let results = match stmt.expr {
                 Expr::Match { subject, arms } => {
-                    let dtype = match subject {
-                        Subject::Computed(param) => self.params[param].compute(),
-                        Subject::Stored(param) => self.params[param],
-                        Subject::TypeOf(value) => self.dtype(value),
-                    };
+                    let dtype = subject.dtype(self.params, |value| self.dtype(value));
                     let arm = arms
                         .iter()
                         .find(|arm| arm.0.contains(dtype))
@@ -59,6 +55,7 @@ impl<'a> Pass<'_, 'a> {
                     self.stmts(arm);
                     arm.results.to_vec()
                 }
+                Expr::Primitive(Detach, operand) => operand.to_vec(),
                 Expr::Primitive(
                     primitive @ (ChainMul | ChainDiv | AddTangents | CastTangent),
                     operands,

@@ -3,6 +3,7 @@
 //! The front has already given one variable to all the values that must share a type.
 
 use crate::DType;
+use crate::ir::storage::Halves;
 use crate::ir::{Call, Expr, Function, Op, Primitive, Signature, Stmt, Type, Value};
 use std::collections::HashMap;
 
@@ -22,7 +23,7 @@ impl Bindings {
     }
 
     pub fn of(op: &Op, params: &[DType]) -> Self {
-        let rules = op.rules.iter().map(|rule| &rule.slopes);
+        let rules = op.rules.iter().map(|rule| &rule.function);
         let mut open = Vec::new();
         for function in rules.chain([&op.body, &op.requirements_hold]) {
             function.block.walk(&mut |stmt| {
@@ -53,8 +54,37 @@ impl Bindings {
         }
     }
 
-    /// What each of a callee's type parameters is computed in.
-    pub fn type_arguments(
+    /// What each of a callee's type parameters is, in one of the `caller`'s functions, whose values have these `types`.
+    ///
+    /// # Panics
+    /// If one can't be settled.
+    pub fn callee_params(
+        &self,
+        caller: &Op,
+        types: &[Type],
+        outs: &[Value],
+        call: &Call,
+    ) -> Vec<DType> {
+        let callee = call.callee.map_or(caller, |callee| caller.callee(callee));
+        let own = Halves::of(&self.params);
+        let halves = match (call.callee, call.number) {
+            (None, _) => own,
+            (_, Some(number)) => own.passed(&caller.type_arguments[number]),
+            (_, None) => Halves::NONE,
+        };
+        let computed = self.type_arguments(types, outs, call, &callee.signature);
+        let computed: Option<Vec<_>> = computed.into_iter().collect();
+        let computed = computed.unwrap_or_else(|| {
+            panic!(
+                "the types of `{}` in `{}` can't be settled",
+                callee.name, caller.name
+            )
+        });
+        halves.all_stored(&computed)
+    }
+
+    /// What each of them is computed in.
+    fn type_arguments(
         &self,
         types: &[Type],
         outs: &[Value],

@@ -1,6 +1,7 @@
 //! A call's arguments and the places for its results, with their types left to run time.
 
 use super::memory::{Address, Place};
+use super::row::{Axes, AxisList};
 use crate::element::Param;
 use crate::error::Outcome;
 use opsmith_lang::{DType, Number};
@@ -18,11 +19,13 @@ pub(crate) enum Given<'a, D> {
     Operand(Erased<'a, D>),
     Param(Number),
     Index,
+    /// The row's length. The index that follows is the position in it.
+    Row(&'a dyn AxisList),
     /// The tensor that is also this target.
     Target(usize),
 }
 
-impl<D> Argument<'_, D> {
+impl<'a, D> Argument<'a, D> {
     #[inline]
     pub fn param<T>(value: impl Param<T>) -> Self {
         Self(Given::Param(value.into_number()))
@@ -30,6 +33,10 @@ impl<D> Argument<'_, D> {
 
     pub fn index() -> Self {
         Self(Given::Index)
+    }
+
+    pub fn row(axes: &'a impl Axes) -> Self {
+        Self(Given::Row(axes))
     }
 
     pub fn target(position: usize) -> Self {
@@ -41,7 +48,9 @@ impl<D> Argument<'_, D> {
         match self.0 {
             Given::Operand(Erased::Tensor(place)) => Some(place),
             Given::Target(position) => targets[position].existing(),
-            Given::Operand(Erased::Scalar(_)) | Given::Param(_) | Given::Index => None,
+            Given::Operand(Erased::Scalar(_)) | Given::Param(_) | Given::Index | Given::Row(_) => {
+                None
+            }
         }
     }
 

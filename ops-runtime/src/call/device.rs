@@ -3,6 +3,7 @@
 use super::argument::{Argument, Target};
 use super::memory::{Address, Uninit};
 use super::plan::Plan;
+use super::row_plan::RowPlan;
 use crate::element::Element;
 use crate::error::Outcome;
 use crate::kernel::description::Description;
@@ -19,6 +20,9 @@ pub(crate) trait Backend: Sized {
 
     /// Whether it runs the loops that rustc compiles. They aren't compiled for a device that doesn't.
     const RUNS_LOOPS: bool = false;
+
+    /// The longest rows that it can add up, position by position, in the stage that visits them.
+    const LONGEST_SUMMED_ROW: usize = 0;
 
     /// Whether its results have the scalar function's bits, and not only keep a tolerance.
     const KEEPS_BITS: bool = true;
@@ -54,4 +58,10 @@ pub(crate) trait Backend: Sized {
     }
 
     fn execute(plan: Plan<'_, Self>) -> Outcome<()>;
+
+    fn execute_rows(_: RowPlan<'_, Self>) -> Outcome<()> {
+        Err(crate::error::Cause::Link(
+            "row ops run only on the CPU".into(),
+        ))
+    }
 }

@@ -7,4 +7,8 @@ pub(crate) mod device;
 pub(crate) mod memory;
 pub(crate) mod plan;
 #[doc(hidden)]
+mod reduce;
+pub(crate) mod row;
+pub(crate) mod row_plan;
 pub(crate) mod run;
+mod shapes;

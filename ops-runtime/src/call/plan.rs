@@ -4,6 +4,7 @@ use crate::call::memory::{Address, Place};
 use crate::kernel::description::Description;
 use crate::layout::{Axes, MAX_AXES};
 use arrayvec::ArrayVec;
+use opsmith_lang::ir::Role;
 use opsmith_lang::{DType, MAX_OPERANDS, Number};
 
 /// The most inputs and outputs of a kernel: a gradient or an update can double each operand.
@@ -27,6 +28,17 @@ pub struct Planned {
     pub offset: isize,
     /// For each of the job's axes, and 0 beyond.
     pub strides: [isize; MAX_AXES],
+}
+
+impl Planned {
+    #[inline]
+    fn unstrided(source: Source) -> Self {
+        Self {
+            source,
+            offset: 0,
+            strides: [0; MAX_AXES],
+        }
+    }
 }
 
 /// A job that is safe to run. Only `call/` can make one, which it does from borrowed operands that
@@ -72,11 +84,7 @@ impl Job {
 
     #[inline]
     pub fn push(&mut self, source: Source) {
-        self.operands.push(Planned {
-            source,
-            offset: 0,
-            strides: [0; MAX_AXES],
-        });
+        self.operands.push(Planned::unstrided(source));
     }
 
     /// Adds a tensor that broadcasts to the job's shape. Its axes of size 1 already have stride 0.
@@ -94,12 +102,29 @@ impl Job {
         });
     }
 
-    pub fn push_index(&mut self) {
+    /// Adds the row-major position among the `counted` axes.
+    pub fn push_index(&mut self, counted: impl Fn(usize) -> bool) {
         self.operands.push(Planned {
             source: Source::Index,
             offset: 0,
-            strides: self.dense_strides(|_| true).0,
+            strides: self.dense_strides(counted).0,
         });
+    }
+
+    /// The inputs and the outputs of the job's form, in order, with each parameter as a scalar.
+    pub fn ports(&self) -> impl Iterator<Item = Planned> + Clone {
+        let mut inputs = self
+            .description
+            .form
+            .of(&self.description.op.signature)
+            .inputs();
+        let (mut params, mut operands) = (self.params.iter(), self.operands.iter());
+        std::iter::from_fn(move || match inputs.next().and_then(|port| port.role()) {
+            Some(Role::Param) => params
+                .next()
+                .map(|&value| Planned::unstrided(Source::Scalar(value))),
+            _ => operands.next().copied(),
+        })
     }
 
     /// The strides and the length of a buffer that has only the `kept` axes, in the job's order.

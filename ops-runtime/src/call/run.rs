@@ -3,16 +3,17 @@
 use crate::call::argument::{Argument, Destination, Erased, Given, Target};
 use crate::call::memory::Place;
 use crate::call::plan::{Job, Plan, Source};
-use crate::element::round_to;
+use crate::call::reduce::Reduction;
+use crate::call::shapes::Shapes;
+use crate::element::{round_to, to_number};
 use crate::error::{Cause, During, Outcome};
 use crate::host::float_mode;
 use crate::kernel::description::Description;
 use crate::kernel::identity::F32_COPY;
-use crate::kernel::{Kernel, form};
+use crate::kernel::{Code, Kernel, form};
 use crate::lanes::TypeList;
-use crate::layout::{Axes, broadcast, broadcasts_to, checked_shape};
 use crate::{Device, Result};
-use opsmith_lang::ir::form::{Form, PortKind};
+use opsmith_lang::ir::form::Form;
 use opsmith_lang::{DType, Number};
 
 /// Runs the method that is named `call`. The arguments are the op's, in order, and then any `dy`.
@@ -23,7 +24,9 @@ pub fn run<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList, D: D
     targets: &mut [Target<'_, D>],
 ) -> Result<()> {
     let description = const { &Description::with_loops::<K, F, Types>(D::RUNS_LOOPS) };
-    if const { D::RUNS_LOOPS } && D::run_unplanned(description, args, targets) {
+    if const { D::RUNS_LOOPS && matches!(K::CODE, Code::Loops(_)) }
+        && D::run_unplanned(description, args, targets)
+    {
         mark_written(targets);
         return Ok(());
     }
@@ -58,18 +61,18 @@ impl<D: Device> Call<'_, D> {
     fn run(&self, targets: &mut [Target<'_, D>]) -> Outcome<()> {
         self.description.check_constants()?;
         let device = &self.device(targets)?;
-        let shape = self.shape(targets)?;
-        let job = &mut Job::new(self.description, &shape);
-        job.params.extend(self.args.iter().filter_map(|arg| {
-            if let Given::Param(value) = arg.0 {
-                Some(value)
-            } else {
-                None
-            }
-        }));
+        let shapes = Shapes::of(self.description, self.args, targets)?;
+        let result_shape = |position| shapes.of_output(self.description, self.args, position);
+        let job = &mut Job::new(self.description, &shapes.whole);
+        job.params
+            .extend(self.args.iter().filter_map(|arg| match arg.0 {
+                Given::Param(value) => Some(value),
+                Given::Row(_) => Some(to_number(shapes.row_length() as u64)),
+                _ => None,
+            }));
         self.description.check_requirements(&job.params)?;
         for (position, target) in targets.iter().enumerate() {
-            let expected = self.result_shape(position, &shape);
+            let expected = result_shape(position);
             if let Some(found) = target
                 .existing()
                 .map(|place| place.layout.shape())
@@ -83,17 +86,21 @@ impl<D: Device> Call<'_, D> {
         }
         for (position, target) in targets.iter_mut().enumerate() {
             if let Destination::New(slot) = &mut target.0 {
-                slot.allocate(device, self.result_shape(position, &shape))?;
+                slot.allocate(device, result_shape(position))?;
             }
         }
 
+        let signature = &self.description.op.signature;
         for (position, arg) in self.args.iter().enumerate() {
             match (&arg.0, arg.place(targets)) {
                 (_, Some(place)) => job.push_tensor(place),
                 (Given::Operand(Erased::Scalar(value)), _) => {
                     job.push(Source::Scalar(self.scalar(position, *value)))
                 }
-                (Given::Index, _) => job.push_index(),
+                (Given::Index, _) if signature.is_row(position) => {
+                    job.push_index(|axis| shapes.row.contains(axis))
+                }
+                (Given::Index, _) => job.push_index(|_| true),
                 _ => {}
             }
         }
@@ -110,7 +117,11 @@ impl<D: Device> Call<'_, D> {
                 None => job.push(Source::Discard),
             }
         }
-        if shape.contains(&0) {
+        let may_reduce =
+            signature.row.is_some() || D::RUNS_LOOPS && self.description.form == Form::Backward;
+        if may_reduce && let Some(reduction) = Reduction::of(job, &shapes, self.args)? {
+            reduction.run(device, job)?;
+        } else if shapes.whole.contains(&0) {
             targets
                 .iter()
                 .filter_map(Target::place)
@@ -144,37 +155,6 @@ impl<D: Device> Call<'_, D> {
             Some(other) => Err(Cause::Devices(format!("{first:?}"), format!("{other:?}"))),
             None => Ok(first.clone()),
         }
-    }
-
-    /// The shape that the op's arguments broadcast to, which any `dy` must fit.
-    fn shape(&self, targets: &[Target<'_, D>]) -> Outcome<Axes<usize>> {
-        let (args, dys) = self.args.split_at(self.description.op.signature.args.len());
-        let mut shape = Axes::new();
-        args.iter()
-            .try_for_each(|arg| broadcast(&mut shape, arg.shape(targets)))?;
-        match dys
-            .iter()
-            .map(|dy| dy.shape(targets))
-            .find(|dy| !broadcasts_to(dy, &shape))
-        {
-            Some(dy) => Err(Cause::BroadcastTo(dy.to_vec(), shape.to_vec())),
-            None => {
-                checked_shape(&shape)?;
-                Ok(shape)
-            }
-        }
-    }
-
-    /// A backward pass gives each input's shape; anything else gives the broadcast `shape`.
-    fn result_shape<'s>(&'s self, position: usize, shape: &'s [usize]) -> &'s [usize] {
-        let Description { op, form, .. } = *self.description;
-        if form == Form::Backward
-            && let Some(port) = form.of(&op.signature).results().nth(position)
-            && let PortKind::Gradient(arg) = port.kind
-        {
-            return self.args[arg].shape(&[]);
-        }
-        shape
     }
 
     /// Writes the sums of no terms.

@@ -2,7 +2,7 @@
 
 use super::copy::{Mover, Rectangle};
 use super::isa::Supported;
-use super::mover::{accumulator, mover};
+use super::mover::mover;
 use crate::call::plan::{Job, Source};
 use crate::lanes::MAX_LANES;
 
@@ -28,7 +28,7 @@ pub(super) enum Access {
     Broadcast(Mover),
     /// Through a buffer that is filled before the loop.
     CopyIn(Mover),
-    /// Through a buffer that is copied out, or added to its sums, after the loop.
+    /// Through a buffer that is copied out after the loop.
     CopyOut(Mover),
     /// Through a buffer of row-major positions. Its rectangle counts bytes from null.
     Index,
@@ -58,7 +58,6 @@ impl Access {
         match job.operands[operand].source {
             Source::Scalar(_) | Source::Discard => Self::Constant,
             Source::Index => Self::Index,
-            _ if job.is_summed(operand) => Self::CopyOut(accumulator(isa, dtype)),
             _ if is_run && is_output && bypasses && is_only_written(job, operand) => {
                 Self::Bypassing
             }

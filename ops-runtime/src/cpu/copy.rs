@@ -1,9 +1,11 @@
 //! Moves rectangles of elements, converting them: all the strided access that the CPU does.
 
 use crate::Element;
-use crate::element::convert;
+use crate::call::plan::Source;
+use crate::element::{convert, from_number, with_element};
+use crate::lanes::MAX_LANES;
 use half::bf16;
-use opsmith_lang::DType;
+use opsmith_lang::{DType, Number};
 
 /// Evaluates `$body` with `$T` as the unsigned integer of `$size` bytes.
 macro_rules! with_word {
@@ -64,6 +66,15 @@ impl Rectangle {
             steps: [self.steps[1], self.steps[0]],
             ..self
         }
+    }
+}
+
+/// The address and the dtype that an operand's offsets count from. One that isn't in memory counts bytes from null.
+#[inline]
+pub(super) fn origin(source: Source) -> (*mut u8, DType) {
+    match source {
+        Source::Memory(address, dtype) => (address.0, dtype),
+        _ => (std::ptr::null_mut(), DType::U8),
     }
 }
 
@@ -162,40 +173,28 @@ unsafe fn strided<A, B>(
     }
 }
 
-#[inline(always)]
-pub(super) unsafe fn accumulate<T: Copy + Into<f64>>(
-    terms: &Rectangle,
-    sums: &Rectangle,
-    rows: usize,
-    columns: usize,
-) {
-    /// Independent partial sums, so that the additions can overlap: four of AVX2's vectors.
-    const PARTIALS: usize = 16;
+/// Writes a piece's row-major positions, as a [`Mover`] from a rectangle that counts bytes from null.
+pub(super) unsafe fn indices(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    assert_eq!(
+        (from.dtype, to.dtype, to.steps[0]),
+        (DType::U8, DType::U64, 1)
+    );
     for row in 0..rows {
-        // SAFETY: the row has no gaps, and the kernel has written it.
-        let terms = unsafe { std::slice::from_raw_parts(terms.row::<T>(row), columns) };
-        let first = sums.row::<f64>(row);
-        if sums.steps[0] != 0 {
-            // SAFETY: the sums are in the caller's rectangle, where this axis is the densest.
-            let sums = unsafe { std::slice::from_raw_parts_mut(first, columns) };
-            sums.iter_mut()
-                .zip(terms)
-                .for_each(|(sum, &term)| *sum += term.into());
-            continue;
+        let first = from.row::<u8>(row).addr();
+        for column in 0..columns {
+            let index = first.wrapping_add_signed(column as isize * from.steps[0]);
+            // SAFETY: the caller's promise.
+            unsafe { to.row::<u64>(row).add(column).write(index as u64) };
         }
-        let (chunks, rest) = terms.as_chunks::<PARTIALS>();
-        let mut total = 0.0;
-        if !chunks.is_empty() {
-            let mut partials = [0.0; PARTIALS];
-            for chunk in chunks {
-                partials
-                    .iter_mut()
-                    .zip(chunk)
-                    .for_each(|(partial, &term)| *partial += term.into());
-            }
-            total = partials.into_iter().sum();
-        }
-        // SAFETY: the sum is in the caller's rectangle.
-        unsafe { *first += rest.iter().fold(total, |total, &term| total + term.into()) };
     }
+}
+
+/// Writes a number in each of a vector's lanes.
+///
+/// # Safety
+/// The vector has the room and the alignment for so many of the `dtype`.
+#[inline(never)]
+pub(super) unsafe fn splat(vector: *mut u8, dtype: DType, value: Number) {
+    // SAFETY: the caller's promise.
+    with_element!(dtype, T => unsafe { vector.cast::<[T; MAX_LANES]>().write([from_number(value); MAX_LANES]) });
 }

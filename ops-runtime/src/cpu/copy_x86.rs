@@ -21,27 +21,12 @@ pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) ->
     (isa.get() >= Isa::Avx2).then_some(mover)
 }
 
-pub(super) fn accumulator(isa: Supported, terms: DType) -> Option<Mover> {
-    let mover: Mover = if terms == DType::F32 {
-        accumulate::<f32>
-    } else {
-        accumulate::<f64>
-    };
-    (isa.get() >= Isa::Avx2).then_some(mover)
+/// The portable mover again, for the vectoriser to use AVX2.
+#[target_feature(enable = "avx2")]
+unsafe fn words<T: Element>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { copy::words::<T>(from, to, rows, columns) }
 }
-
-/// Compiles portable movers again, for the vectoriser to use AVX2.
-macro_rules! recompiled {
-    ($($name:ident<$T:ident: $bound:path>),*) => {$(
-        #[target_feature(enable = "avx2")]
-        unsafe fn $name<$T: Copy + $bound>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
-            // SAFETY: the caller's promise.
-            unsafe { copy::$name::<$T>(from, to, rows, columns) }
-        }
-    )*};
-}
-
-recompiled!( words<T: Element>, accumulate<T: Into<f64>>);
 
 /// How many elements ahead a mover prefetches: at least a copied piece, to reach the next one.
 const AHEAD: usize = 1024;

@@ -1,7 +1,6 @@
 //! The processor: its cache lines, and its instruction set, which is chosen at run time.
 
 use crate::error::{Cause, Outcome};
-#[cfg(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64"))]
 use fearless_simd::Level;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -98,6 +97,18 @@ impl Supported {
     #[inline]
     pub fn get(self) -> Isa {
         self.0
+    }
+
+    /// For code that is compiled once for each.
+    pub fn level(self) -> Level {
+        #[cfg(target_arch = "x86_64")]
+        if let (Isa::Avx2, Some(avx2)) = (self.0, Level::new().as_avx2()) {
+            return fearless_simd::Simd::level(avx2);
+        }
+        match self.0 {
+            Isa::Baseline => Level::baseline(),
+            _ => Level::new(),
+        }
     }
 }
 

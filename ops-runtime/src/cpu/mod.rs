@@ -15,13 +15,13 @@ mod free_list;
 #[doc(hidden)]
 pub mod isa;
 mod mover;
+mod rows;
 #[allow(unsafe_code)]
 mod runner;
 #[allow(unsafe_code)]
 mod small_call;
 #[allow(unsafe_code)]
 mod stage;
-mod sum;
 #[allow(unsafe_code)]
 mod task;
 mod threads;
@@ -34,6 +34,7 @@ use crate::call::argument::{Argument, Target};
 use crate::call::device::Backend;
 use crate::call::memory::{Address, Uninit};
 use crate::call::plan::Plan;
+use crate::call::row_plan::RowPlan;
 use crate::error::Outcome;
 use crate::kernel::description::Description;
 use crate::{Device, Element};
@@ -46,6 +47,7 @@ impl Device for Cpu {}
 impl Backend for Cpu {
     type __Memory<T: Element> = Buffer<T>;
     const RUNS_LOOPS: bool = true;
+    const LONGEST_SUMMED_ROW: usize = rows::LONGEST_KEPT_ROW;
 
     fn zeros<T: Element>(&self, count: usize) -> Outcome<Buffer<T>> {
         Buffer::zeros(count)
@@ -85,5 +87,9 @@ impl Backend for Cpu {
 
     fn execute(plan: Plan<'_, Self>) -> Outcome<()> {
         task::execute(plan)
+    }
+
+    fn execute_rows(plan: RowPlan<'_, Self>) -> Outcome<()> {
+        rows::execute(plan)
     }
 }

@@ -2,11 +2,14 @@
 
 use super::isa::Supported;
 use crate::call::plan::MAX_STREAMS;
+use crate::kernel::Code;
 use crate::kernel::description::Description;
 use crate::kernel::loops::Loops;
+use crate::kernel::segments::CompiledRoutine;
 use crate::kernel::vector_loop::{GRANULE, Span, VectorLoop};
 use crate::lanes::{MAX_LANES, Stream};
 use arrayvec::ArrayVec;
+use opsmith_lang::ir::storage::Halves;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
 
@@ -15,20 +18,49 @@ use std::mem::MaybeUninit;
 const LONGEST_STRETCH: usize = 16 * MAX_LANES;
 
 pub(super) struct Runner<'r> {
-    description: &'static Description,
+    routine: CompiledRoutine,
     loops: &'static Loops,
+    halves: Halves,
     params: &'r [Number],
 }
 
 impl<'r> Runner<'r> {
+    /// For an elementwise kernel.
     #[inline]
     pub fn new(isa: Supported, description: &'static Description, params: &'r [Number]) -> Self {
-        let loops = description
-            .loops
-            .expect("the kernel was described for the CPU");
+        let Description {
+            code: Some(Code::Loops(loops)),
+            inputs,
+            outputs,
+            halves,
+            ..
+        } = *description
+        else {
+            unreachable!("the kernel is elementwise, and was described for the CPU")
+        };
+        Self::of_routine(
+            isa,
+            CompiledRoutine {
+                loops,
+                inputs,
+                outputs,
+            },
+            halves,
+            params,
+        )
+    }
+
+    #[inline]
+    pub fn of_routine(
+        isa: Supported,
+        routine: CompiledRoutine,
+        halves: Halves,
+        params: &'r [Number],
+    ) -> Self {
         Self {
-            description,
-            loops: &loops[isa.get() as usize],
+            routine,
+            loops: &routine.loops[isa.get() as usize],
+            halves,
             params,
         }
     }
@@ -37,7 +69,7 @@ impl<'r> Runner<'r> {
     pub fn span<'s>(&'s self, streams: &'s [Stream]) -> Span<'s> {
         Span {
             params: self.params,
-            halves: self.description.halves,
+            halves: self.halves,
             streams,
         }
     }
@@ -102,8 +134,9 @@ impl<'r> Runner<'r> {
     #[inline(never)]
     unsafe fn run_tail(&self, streams: &[Stream], position: usize, count: usize) {
         assert!(count < GRANULE);
-        let inputs = self.description.inputs;
-        let outputs = self.description.outputs;
+        let CompiledRoutine {
+            inputs, outputs, ..
+        } = self.routine;
         let mut vectors = [MaybeUninit::<[u64; GRANULE]>::uninit(); MAX_STREAMS];
         let mut padded = ArrayVec::<_, MAX_STREAMS>::new();
         let tail =

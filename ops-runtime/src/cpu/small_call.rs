@@ -5,7 +5,6 @@ use super::isa::Isa;
 use super::runner::Runner;
 use crate::call::argument::{Argument, Destination, Erased, Given, Target};
 use crate::call::memory::Place;
-use crate::element::{from_number, with_element};
 use crate::host::float_mode;
 use crate::kernel::description::Description;
 use crate::lanes::{MAX_LANES, Stream};
@@ -118,9 +117,9 @@ fn stream_of(place: Place<'_, Cpu>, run: SmallRun, dtype: DType) -> Option<Strea
         .then_some(Stream::new(first, true))
 }
 
-#[inline(never)]
+#[inline(always)]
 fn splat(vector: &mut Vector, dtype: DType, value: Number) -> Stream {
     // SAFETY: the vector has the room and the alignment for any dtype.
-    with_element!(dtype, T => unsafe { vector.as_mut_ptr().cast::<[T; MAX_LANES]>().write([from_number(value); MAX_LANES]) });
+    unsafe { super::copy::splat(vector.as_mut_ptr().cast(), dtype, value) };
     Stream::new(vector.as_mut_ptr().cast(), false)
 }

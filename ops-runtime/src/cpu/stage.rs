@@ -2,11 +2,10 @@
 //! the loop, and empties the outputs'. An operand that is a run of the kernel's type needs no buffer.
 
 use super::access::{Access, packs_rows};
-use super::copy::{Mover, Rectangle};
+use super::copy::{Mover, Rectangle, indices, splat};
 use super::isa::{LINE_BYTES, Line, Supported};
 use super::runner::Runner;
 use crate::call::plan::{Job, MAX_STREAMS, Source};
-use crate::element::{from_number, with_element};
 use crate::kernel::vector_loop::VectorLoop;
 use crate::lanes::{MAX_LANES, Stream};
 use arrayvec::ArrayVec;
@@ -68,9 +67,7 @@ impl<'s> Stage<'s> {
         for (Staged { buffer, .. }, planned) in operands.iter().zip(&job.operands) {
             if let Source::Scalar(value) = planned.source {
                 // SAFETY: a constant's buffer holds a vector of its dtype.
-                with_element!(buffer.dtype, T => unsafe {
-                    buffer.row::<[T; MAX_LANES]>(0).write([from_number(value); MAX_LANES])
-                });
+                unsafe { splat(buffer.pointer, buffer.dtype, value) };
             }
         }
         let (piece_rows, piece_columns) = match piece / columns {
@@ -200,7 +197,7 @@ impl Staged {
                 }
                 Access::Broadcast(copy) => self.fill(copy, piece, 1, MAX_LANES),
                 Access::CopyIn(copy) => self.fill(copy, piece, rows, columns),
-                Access::Index => write_indices(piece, self.buffer, rows, columns),
+                Access::Index => indices(&piece, &self.buffer, rows, columns),
             }
         }
     }
@@ -212,19 +209,6 @@ impl Staged {
         if self.holds.replace(wanted) != Some(wanted) {
             // SAFETY: the caller's promise.
             unsafe { copy(&piece, &self.buffer, rows, columns) }
-        }
-    }
-}
-
-/// Writes a piece's row-major positions.
-unsafe fn write_indices(piece: Rectangle, buffer: Rectangle, rows: usize, columns: usize) {
-    assert_eq!((piece.dtype, buffer.dtype), (DType::U8, DType::U64));
-    for row in 0..rows {
-        let first = piece.row::<u8>(row).addr();
-        for column in 0..columns {
-            let index = first.wrapping_add_signed(column as isize * piece.steps[0]);
-            // SAFETY: the buffer holds these rows and columns.
-            unsafe { buffer.row::<u64>(row).add(column).write(index as u64) };
         }
     }
 }

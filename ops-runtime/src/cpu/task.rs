@@ -1,19 +1,16 @@
 //! Runs a plan as tasks, each of which has some of its tiles.
 
 use super::access::SHORT_ROW;
-use super::copy::Rectangle;
+use super::copy::{Rectangle, origin};
 use super::isa::{Isa, Supported};
 use super::stage::{Arena, Stage};
-use super::sum::Sums;
 use super::tiling::{Tile, Tiling};
 use super::transpose::{Blocks, transpose};
 use super::{Cpu, threads, workers};
-use crate::call::memory::Address;
-use crate::call::plan::{Job, MAX_STREAMS, Plan, Source};
+use crate::call::plan::{Job, MAX_STREAMS, Plan};
 use crate::error::Outcome;
 use crate::lanes::finish_bypassing;
 use arrayvec::ArrayVec;
-use opsmith_lang::DType;
 use std::ops::Range;
 
 type Rectangles = ArrayVec<Rectangle, MAX_STREAMS>;
@@ -23,36 +20,18 @@ pub(super) fn execute(plan: Plan<'_, Cpu>) -> Outcome<()> {
     let isa = Isa::current()?;
     let tiling = Tiling::choose(job);
     let tiles = tiling.count();
-    if !job.has_sums() {
-        let tasks = threads::tasks(job, tiles);
-        // SAFETY: it is a plan's job. Tasks have different tiles, and so different output elements.
-        workers::for_each(tasks, &|task| unsafe {
-            run(isa, job, &tiling, threads::share(tiles, task, tasks), &[])
-        });
-        return Ok(());
-    }
-    let sums = Sums::prepare(job, tiles)?;
-    workers::for_each(sums.parts, &|part| {
-        let share = threads::share(tiles, part, sums.parts);
-        // SAFETY: likewise, and each part has sums of its own.
-        unsafe { run(isa, job, &tiling, share, &sums.of_part(part)) }
-    });
-    sums.finish(job, |copy| {
-        let tiling = Tiling::choose(copy);
-        // SAFETY: it copies the totals to an output of the plan's.
-        unsafe { run(isa, copy, &tiling, 0..tiling.count(), &[]) }
+    let tasks = threads::tasks(threads::work(job.description, job.count()), tiles);
+    // SAFETY: it is a plan's job. Tasks have different tiles, and so different output elements.
+    workers::for_each(tasks, &|task| unsafe {
+        run(isa, job, &tiling, threads::share(tiles, task, tasks))
     });
     Ok(())
 }
 
-/// For each summed operand, the f64 buffer where a task adds up its terms.
-type OwnSums = [(usize, Address)];
-
 /// # Safety
-/// The job's operands are as valid as a [`Plan`]'s, and no other thread runs these tiles. Each summed
-/// operand's strides are dense and fit its buffer, which no other thread uses.
-unsafe fn run(isa: Supported, job: &Job, tiling: &Tiling, tiles: Range<usize>, sums: &OwnSums) {
-    let first = rectangles(job, sums, &tiling.tile(job, tiles.start));
+/// The job's operands are as valid as a [`Plan`]'s, and no other thread runs these tiles.
+unsafe fn run(isa: Supported, job: &Job, tiling: &Tiling, tiles: Range<usize>) {
+    let first = rectangles(job, &tiling.tile(job, tiles.start));
     let memory = tiling
         .transposes
         .then(|| Blocks::new(job, &first, tiling.rows, tiling.columns));
@@ -71,7 +50,7 @@ unsafe fn run(isa: Supported, job: &Job, tiling: &Tiling, tiles: Range<usize>, s
     let mut arena = Arena::uninit();
     let mut stage = Stage::new(isa, job, &with_blocks(&first), tiling.bypasses, &mut arena);
     for tile in tiles.map(|number| tiling.tile(job, number)) {
-        let operands = rectangles(job, sums, &tile);
+        let operands = rectangles(job, &tile);
         let Tile { rows, columns, .. } = tile;
         // SAFETY: the tile is within the job, whose operands the caller vouches for, and fits the blocks.
         unsafe {
@@ -94,17 +73,12 @@ unsafe fn run(isa: Supported, job: &Job, tiling: &Tiling, tiles: Range<usize>, s
     }
 }
 
-/// Where each operand has a tile. One that isn't in memory counts bytes from null.
+/// Where each operand has a tile.
 #[inline]
-fn rectangles(job: &Job, sums: &OwnSums, tile: &Tile) -> Rectangles {
+fn rectangles(job: &Job, tile: &Tile) -> Rectangles {
     let mut rectangles = Rectangles::new();
-    for (operand, planned) in job.operands.iter().enumerate() {
-        let sum = sums.iter().find(|sum| sum.0 == operand);
-        let (address, dtype) = match (sum, planned.source) {
-            (Some(sum), _) => (sum.1.0, DType::F64),
-            (None, Source::Memory(address, dtype)) => (address.0, dtype),
-            (None, _) => (std::ptr::null_mut(), DType::U8),
-        };
+    for planned in &job.operands {
+        let (address, dtype) = origin(planned.source);
         let steps = tile
             .position
             .iter()

@@ -1,6 +1,5 @@
 //! Decides how many tasks a job is worth.
 
-use crate::call::plan::Job;
 use crate::kernel::description::Description;
 use opsmith_lang::ir::form::Form;
 use std::ops::Range;
@@ -35,20 +34,11 @@ pub(super) fn work(description: &Description, count: usize) -> u64 {
     (count as u64).saturating_mul(each) / 100
 }
 
-/// The most tasks that a job of so many tiles is worth. It doesn't depend on the number of threads.
-pub(super) fn worthwhile_tasks(job: &Job, tiles: usize) -> usize {
-    let work = work(job.description, job.count());
-    if work < PARALLEL_WORK {
-        1
-    } else {
-        (work / TASK_WORK).min(tiles as u64) as usize
-    }
-}
-
-/// How many tasks to make for the threads that there are.
-pub(super) fn tasks(job: &Job, tiles: usize) -> usize {
-    match worthwhile_tasks(job, tiles) {
-        1 => 1,
+/// How many tasks to make of so much work in so many tiles, for the threads that there are.
+pub(super) fn tasks(work: u64, tiles: usize) -> usize {
+    match (work / TASK_WORK).min(tiles as u64) as usize {
+        _ if work < PARALLEL_WORK => 1,
+        ..=1 => 1,
         most => most.min(TASKS_PER_THREAD * crate::host::pool::threads()),
     }
 }

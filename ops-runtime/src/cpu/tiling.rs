@@ -148,7 +148,6 @@ fn touched_bytes(job: &Job) -> usize {
 }
 
 /// How far the first output's rows are from a cache line, if that is the same for all of them.
-/// A job with sums has none, since their order mustn't depend on an address.
 fn columns_to_line(job: &Job) -> Option<usize> {
     let output = &job.operands[job.outputs().start];
     let Source::Memory(address, dtype) = output.source else {
@@ -160,5 +159,5 @@ fn columns_to_line(job: &Job) -> Option<usize> {
             .iter()
             .all(|stride| stride % line == 0);
     let first = ((address.0.addr() / dtype.size()) as isize).wrapping_add(output.offset);
-    (is_even && !job.has_sums()).then(|| first.wrapping_neg().rem_euclid(line) as usize)
+    is_even.then(|| first.wrapping_neg().rem_euclid(line) as usize)
 }

@@ -3,12 +3,12 @@
 
 use super::access::SHORT_ROW;
 use super::copy::Rectangle;
-use super::isa::{Isa, LINE_BYTES, Line, Supported};
+use super::isa::{LINE_BYTES, Line, Supported};
 use super::mover::mover;
 use crate::call::plan::{Job, MAX_STREAMS, Source};
 use arrayvec::ArrayVec;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x16, u16x8};
+use fearless_simd::{dispatch, u8x16, u16x8};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 
@@ -30,7 +30,7 @@ fn transposed_size(job: &Job, operand: usize) -> Option<usize> {
         return None;
     };
     let [across, down] = [0, 1].map(|axis| planned.strides[axis].unsigned_abs());
-    ((1..across).contains(&down) && !job.is_summed(operand)).then_some(dtype.size())
+    (1..across).contains(&down).then_some(dtype.size())
 }
 
 /// The rows and columns of a tile.
@@ -112,7 +112,7 @@ pub(super) unsafe fn transpose(
     // SAFETY: the squares and the two strips beside them make up the caller's rectangles.
     unsafe {
         let (done_rows, done_columns) = if from.steps[0] == 1 && to.steps[1] == 1 {
-            dispatch!(level(isa), simd => any_squares(simd, from, to, rows, columns))
+            dispatch!(isa.level(), simd => any_squares(simd, from, to, rows, columns))
         } else {
             (0, 0)
         };
@@ -126,17 +126,6 @@ pub(super) unsafe fn transpose(
         };
         copy(0, done_columns, done_rows, columns - done_columns);
         copy(done_rows, 0, rows - done_rows, columns);
-    }
-}
-
-fn level(isa: Supported) -> Level {
-    #[cfg(target_arch = "x86_64")]
-    if let (Isa::Avx2, Some(avx2)) = (isa.get(), Level::new().as_avx2()) {
-        return avx2.level();
-    }
-    match isa.get() {
-        Isa::Baseline => Level::baseline(),
-        _ => Level::new(),
     }
 }
 

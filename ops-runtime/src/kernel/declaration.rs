@@ -1,5 +1,8 @@
 //! What `#[op]` implements for each op.
 
+use super::loops::{AllLoops, Compiled};
+use super::segments::{self, Segmented, Segments};
+use super::vector_loop::Whole;
 use crate::lanes::callable::Declared;
 use crate::lanes::{Context, Lanes, Streamed, TypeList};
 use opsmith_lang::Number;
@@ -51,8 +54,39 @@ pub trait Kernel<F, Types>: Described {
     /// The other arguments, and then any `dy`.
     type Inputs: Streamed;
     type Outputs: Streamed;
+    const CODE: Code;
     const UNMET: Requirements = |_, _| None;
+}
 
+/// What rustc compiles for the CPU.
+#[derive(Clone, Copy)]
+pub enum Code {
+    Loops(&'static AllLoops),
+    /// Those of a row op.
+    Segments(fn() -> Segments),
+}
+
+impl Code {
+    pub const fn elementwise<K: Elementwise<F, Types>, F, Types>() -> Self {
+        Self::Loops(Compiled::<Whole<K, F, Types>>::LOOPS)
+    }
+
+    pub const fn segmented<K: Segmented<Types>, F: form::Marker, Types>() -> Self {
+        Self::Segments(
+            const {
+                match F::FORM {
+                    Form::Value => segments::of::<K, Types, { segments::VALUE }>,
+                    Form::Grad | Form::Backward => {
+                        segments::of::<K, Types, { segments::INPUT_GRADIENTS }>
+                    }
+                }
+            },
+        )
+    }
+}
+
+/// A kernel that is a function of one element.
+pub trait Elementwise<F, Types>: Kernel<F, Types> {
     fn step<L: Lanes>(
         context: Context<L>,
         params: <Self::Params as TypeList>::Values<L>,

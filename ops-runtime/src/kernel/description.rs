@@ -1,8 +1,7 @@
 //! A kernel as a value, so that the planner and the devices are compiled once for all ops.
 
 use super::link_check::{LinkCheck, describe_params};
-use super::loops::{AllLoops, Compiled};
-use super::{Described, Kernel, Requirements, form};
+use super::{Code, Described, Kernel, Requirements, form};
 use crate::error::{Cause, Outcome};
 use crate::lanes::TypeList;
 use opsmith_lang::ir::{Op, form::Form, storage::Halves, uses::Uses};
@@ -24,7 +23,7 @@ pub struct Description {
     pub halves: Halves,
     pub inputs: &'static [DType],
     pub outputs: &'static [DType],
-    pub loops: Option<&'static AllLoops>,
+    pub code: Option<Code>,
 }
 
 impl Description {
@@ -42,7 +41,7 @@ impl Description {
             halves: Halves::of(types),
             inputs: K::Inputs::DTYPES.as_slice(),
             outputs: K::Outputs::DTYPES.as_slice(),
-            loops: None,
+            code: None,
         }
     }
 
@@ -72,7 +71,7 @@ impl Description {
     ) -> Self {
         let mut description = Self::of::<K, F, Types>();
         if wanted {
-            description.loops = Some(Compiled::<K, F, Types::Computed>::LOOPS);
+            description.code = Some(K::CODE);
         }
         description
     }

@@ -1,7 +1,7 @@
 //! Loops that convert f16 and bf16 in registers. For a cheap op, staging them costs more than the op.
 
 use super::vector_loop::{Span, VectorLoop};
-use crate::kernel::Kernel;
+use crate::kernel::Elementwise;
 use crate::lanes::mask::Masks32;
 use crate::lanes::round::bf16_in_high_half;
 use crate::lanes::{Context, Native, OneType, Stream, Streamed, TypeList};
@@ -66,7 +66,7 @@ impl Half for half::bf16 {
 
 /// Fast loops for f16 and for bf16, if the kernel is cheap and works in f32 alone. In them, a stream
 /// that steps holds halves, and one that doesn't holds f32.
-pub(super) const fn loops<K: Kernel<F, Types>, F, Types>() -> Option<[VectorLoop; 2]> {
+pub(super) const fn loops<K: Elementwise<F, Types>, F, Types>() -> Option<[VectorLoop; 2]> {
     let streams = K::Inputs::LENGTH + K::Outputs::LENGTH;
     let singles = K::Inputs::DTYPES.count(&[DType::F32]) + K::Outputs::DTYPES.count(&[DType::F32]);
     if K::COST <= CHEAP && streams <= MOST_STREAMS && singles == streams {
@@ -79,7 +79,7 @@ pub(super) const fn loops<K: Kernel<F, Types>, F, Types>() -> Option<[VectorLoop
     }
 }
 
-unsafe fn run<K: Kernel<F, Types>, F, Types, H: Half>(
+unsafe fn run<K: Elementwise<F, Types>, F, Types, H: Half>(
     span: &Span,
     start: usize,
     end: usize,

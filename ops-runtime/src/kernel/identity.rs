@@ -1,7 +1,7 @@
 //! The op that changes nothing. With a device's own loads and stores converting, it copies and casts.
 
 use super::description::Description;
-use super::{Described, Kernel, form};
+use super::{Code, Described, Elementwise, Kernel, form};
 use crate::element::Scalar;
 use crate::lanes::{Context, Lanes, Lanewise, OneType};
 use opsmith_lang::ir::{Arg, Block, Class, Function, Op, Role, Signature, Type};
@@ -16,8 +16,11 @@ static IDENTITY: Op = Op {
             name: "x",
             role: Role::Input,
             ty: Type::Param(0),
+            is_per_row: false,
         }],
         returns: &[Type::Param(0)],
+        per_row_returns: 0,
+        row: None,
     },
     body: Function {
         params: &[0],
@@ -42,6 +45,7 @@ static IDENTITY: Op = Op {
     callees: &[],
     type_arguments: &[],
     constants: &[],
+    row_loops: &[],
 };
 
 impl Described for Identity {
@@ -53,7 +57,10 @@ impl<T: Scalar> Kernel<form::Value, OneType<T>> for Identity {
     type Params = ();
     type Inputs = OneType<T>;
     type Outputs = OneType<T>;
+    const CODE: Code = Code::elementwise::<Self, form::Value, OneType<T>>();
+}
 
+impl<T: Scalar> Elementwise<form::Value, OneType<T>> for Identity {
     #[inline(always)]
     fn step<L: Lanes>(_: Context<L>, (): (), x: Lanewise<T, L>) -> Lanewise<T, L> {
         x

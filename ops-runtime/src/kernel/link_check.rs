@@ -4,8 +4,8 @@ use super::Described;
 use super::interpreter::{Interpreter, Known, Unmet};
 use crate::error::{Cause, Outcome};
 use crate::host::float_mode;
+use crate::host::memo::Memo;
 use crate::lanes::TypeList;
-use once_cell::race::OnceBox;
 use opsmith_lang::ir::form::Form;
 use opsmith_lang::ir::uses::Uses;
 use opsmith_lang::ir::{Op, Role};
@@ -26,14 +26,12 @@ pub struct LinkCheck {
 
 /// What linking one has found.
 struct Findings {
-    address: usize,
     constants: Result<(), String>,
     with_requirements: Vec<Instance<'static>>,
-    next: OnceBox<Self>,
 }
 
-/// By the address of each check. It has no lock, which a forked child could find held.
-static FINDINGS: [OnceBox<Findings>; 61] = [const { OnceBox::new() }; _];
+/// By the address of each check.
+static FINDINGS: Memo<usize, Findings> = Memo::new();
 
 thread_local! {
     /// The parameters that last passed each check, since most calls repeat them.
@@ -64,7 +62,7 @@ impl LinkCheck {
 
     pub(crate) fn constants(&'static self) -> Outcome<()> {
         match self.has_wide_constants {
-            true => self.findings().constants.clone().map_err(Cause::Constant),
+            true => self.findings().constants.clone().map_err(Cause::Link),
             false => Ok(()),
         }
     }
@@ -112,19 +110,20 @@ impl LinkCheck {
     }
 
     fn findings(&'static self) -> &'static Findings {
-        let mut slot = &FINDINGS[self.address() % FINDINGS.len()];
-        loop {
-            match slot.get_or_init(|| Box::new(float_mode::with_standard(|| self.link()))) {
-                findings if findings.address == self.address() => return findings,
-                other => slot = &other.next,
-            }
-        }
+        FINDINGS.get(&self.address(), || {
+            float_mode::with_standard(|| self.link())
+        })
     }
 
     #[cold]
     fn link(&'static self) -> Findings {
+        let form = if self.op.signature.row.is_some() {
+            Form::Value
+        } else {
+            self.form
+        };
         let constants = match self.has_wide_constants {
-            true => overflow::check(&link(&Bump::new(), self.op, self.form, self.types)),
+            true => overflow::check(&link(&Bump::new(), self.op, form, self.types)),
             false => Ok(()),
         };
         let with_requirements = match self.has_callee_requirements {
@@ -132,10 +131,8 @@ impl LinkCheck {
             false => Vec::new(),
         };
         Findings {
-            address: self.address(),
             constants,
             with_requirements,
-            next: OnceBox::new(),
         }
     }
 }

@@ -2,8 +2,7 @@
 //!
 //! The choice is made in constants. In a function, rustc would also analyse each loop that isn't chosen.
 
-use super::vector_loop::{self, InstructionSet, Once, Twice, VectorLoop};
-use crate::kernel::Kernel;
+use super::vector_loop::{self, Body, InstructionSet, Once, Twice, VectorLoop};
 use crate::lanes::TypeList;
 use crate::lanes::mask::{Masks32, Masks64};
 use opsmith_lang::DType;
@@ -31,21 +30,21 @@ impl Loops {
 /// In the order of `Isa`.
 pub type AllLoops = [Loops; 4];
 
-pub(crate) struct Compiled<K, F, Types>(PhantomData<(K, F, Types)>);
+pub(crate) struct Compiled<B>(PhantomData<B>);
 
-impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
+impl<B: Body> Compiled<B> {
     /// AVX-512 borrows AVX2's full loop. A debug build has one loop for each instruction set.
     #[cfg(target_arch = "x86_64")]
     pub const LOOPS: &'static AllLoops = &{
         use fearless_simd::{Avx2, Avx512, Sse2};
-        let baseline = Loops::only(vector_loop::full::<K, F, Types, Sse2>);
-        let mut avx2 = Loops::only(vector_loop::full::<K, F, Types, Avx2>);
+        let baseline = Loops::only(vector_loop::full::<B, Sse2>);
+        let mut avx2 = Loops::only(vector_loop::full::<B, Avx2>);
         if !cfg!(debug_assertions) {
-            avx2.fast = Some(Self::fast::<Avx2>());
-            avx2.halves = super::halves_x86::loops::<K, F, Types>();
+            avx2.fast = Self::fast::<Avx2>();
+            avx2.halves = B::HALF_LOOPS;
         }
         let avx512 = Loops {
-            fast: Some(Self::fast::<Avx512>()),
+            fast: Self::fast::<Avx512>(),
             ..avx2
         };
         [baseline, baseline, avx2, avx512]
@@ -53,11 +52,11 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
 
     #[cfg(not(target_arch = "x86_64"))]
     pub const LOOPS: &'static AllLoops = &{
-        let baseline = Loops::only(vector_loop::one_by_one::<K, F, Types>);
+        let baseline = Loops::only(vector_loop::one_by_one::<B>);
         #[cfg(target_arch = "aarch64")]
         let neon = Loops {
-            fast: Some(Self::fast::<fearless_simd::Neon>()),
-            ..Loops::only(vector_loop::full::<K, F, Types, fearless_simd::Neon>)
+            fast: Self::fast::<fearless_simd::Neon>(),
+            ..Loops::only(vector_loop::full::<B, fearless_simd::Neon>)
         };
         #[cfg(not(target_arch = "aarch64"))]
         let neon = baseline;
@@ -65,8 +64,8 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
     };
 
     /// Whether its values take two machine vectors each.
-    const IS_WIDE: bool = K::Inputs::DTYPES.count(&[DType::F64]) > 0
-        || K::Outputs::DTYPES.count(&[DType::F64, DType::I64, DType::U64]) == K::Outputs::LENGTH;
+    const IS_WIDE: bool = B::Inputs::DTYPES.count(&[DType::F64]) > 0
+        || B::Outputs::DTYPES.count(&[DType::F64, DType::I64, DType::U64]) == B::Outputs::LENGTH;
 
     /// How many machine vectors a fast loop should give each value. A long body has enough to
     /// overlap already, and would only spill registers. But nothing overlaps across calls.
@@ -77,9 +76,9 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
         const SHORT_BODY: u64 = 400;
         /// From this cost even a second vector spills more than it overlaps.
         const LONG_BODY: u64 = 1200;
-        match (registers, K::COST) {
-            (32.., _) if K::IS_MOSTLY_CALLS => 4,
-            _ if K::IS_MOSTLY_CALLS => 2,
+        match (registers, B::COST) {
+            (32.., _) if B::IS_MOSTLY_CALLS => 4,
+            _ if B::IS_MOSTLY_CALLS => 2,
             (_, LONG_BODY..) => 1,
             (32.., SHORT_WIDE_BODY..) if Self::IS_WIDE => 2,
             (32.., ..SHORT_BODY) => 4,
@@ -88,15 +87,16 @@ impl<K: Kernel<F, Types>, F, Types> Compiled<K, F, Types> {
         }
     }
 
-    const fn fast<S: InstructionSet>() -> VectorLoop {
-        match (Self::IS_WIDE, Self::vectors(S::REGISTERS)) {
+    const fn fast<S: InstructionSet>() -> Option<VectorLoop> {
+        Some(match (Self::IS_WIDE, Self::vectors(S::REGISTERS)) {
+            _ if !B::HAS_LONG_RUNS => return None,
             // Interleaving would gain a debug build only stack.
-            _ if cfg!(debug_assertions) => S::fast::<K, F, Types, Masks32<S>, Once>,
-            (false, 1) => S::fast::<K, F, Types, Masks32<S>, Once>,
-            (false, 2) => S::fast::<K, F, Types, Masks32<S>, Twice<Once>>,
-            (false, _) => S::fast::<K, F, Types, Masks32<S>, Twice<Twice<Once>>>,
-            (true, ..=2) => S::fast::<K, F, Types, Masks64<S>, Once>,
-            (true, _) => S::fast::<K, F, Types, Masks64<S>, Twice<Once>>,
-        }
+            _ if cfg!(debug_assertions) => S::fast::<B, Masks32<S>, Once>,
+            (false, 1) => S::fast::<B, Masks32<S>, Once>,
+            (false, 2) => S::fast::<B, Masks32<S>, Twice<Once>>,
+            (false, _) => S::fast::<B, Masks32<S>, Twice<Twice<Once>>>,
+            (true, ..=2) => S::fast::<B, Masks64<S>, Once>,
+            (true, _) => S::fast::<B, Masks64<S>, Twice<Once>>,
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! One form of an op as compiled code: its trait, its loops for the CPU, and its description.
 
+mod builtins;
 mod declaration;
 pub(crate) mod description;
 #[cfg(target_arch = "x86_64")]
@@ -10,7 +11,9 @@ pub(crate) mod interpreter;
 pub(crate) mod link_check;
 pub(crate) mod loops;
 pub(crate) mod numbers;
+pub mod segments;
+pub(crate) mod stage;
 #[allow(unsafe_code)]
 pub(crate) mod vector_loop;
 
-pub use declaration::{Described, Kernel, Requirements, form};
+pub use declaration::{Code, Described, Elementwise, Kernel, Requirements, form};

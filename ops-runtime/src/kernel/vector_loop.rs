@@ -3,7 +3,8 @@
 //! A fast loop interleaves several vectors, to hide their latency, and stops short of any that
 //! needs a rare branch. A full loop takes one vector at a time, and runs those branches.
 
-use crate::kernel::Kernel;
+use super::Elementwise;
+use super::segments::{Operands, Segmented, Visitor};
 use crate::lanes::mask::{Masks, Masks32};
 use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, Streamed, TypeList};
 use fearless_simd::{Simd, SimdBase};
@@ -62,7 +63,7 @@ pub(super) trait InstructionSet: Simd {
     const REGISTERS: usize;
     unsafe fn assume() -> Self;
 
-    unsafe fn fast<K: Kernel<F, Types>, F, Types, M: Masks<Self>, I: Interleaving>(
+    unsafe fn fast<B: Body, M: Masks<Self>, I: Interleaving>(
         span: &Span,
         start: usize,
         end: usize,
@@ -74,7 +75,7 @@ pub(super) trait InstructionSet: Simd {
                 #[inline(always)]
                 move || {
                     let lanes = I::of(Native::<Self, M, &Cell<bool>>(simd, PhantomData));
-                    run::<K, F, Types, _>(lanes, &Cell::new(false), span, start, end)
+                    B::run(lanes, &Cell::new(false), span, start, end)
                 },
             )
         }
@@ -102,7 +103,7 @@ instruction_sets! {
     "aarch64" Neon 32,
 }
 
-pub(super) unsafe fn full<K: Kernel<F, Types>, F, Types, S: InstructionSet>(
+pub(super) unsafe fn full<B: Body, S: InstructionSet>(
     span: &Span,
     start: usize,
     end: usize,
@@ -115,47 +116,177 @@ pub(super) unsafe fn full<K: Kernel<F, Types>, F, Types, S: InstructionSet>(
             #[inline(always)]
             move || {
                 let lanes = Native::<S, Masks32<S>, ()>(simd, PhantomData);
-                run::<K, F, Types, _>(lanes, (), span, start, end)
+                B::run(lanes, (), span, start, end)
             },
         )
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-pub(super) unsafe fn one_by_one<K: Kernel<F, Types>, F, Types>(
-    span: &Span,
-    start: usize,
-    end: usize,
-) -> usize {
+pub(super) unsafe fn one_by_one<B: Body>(span: &Span, start: usize, end: usize) -> usize {
     // SAFETY: the caller's promise.
-    unsafe { run::<K, F, Types, _>(crate::lanes::One {}, (), span, start, end) }
+    unsafe { B::run(crate::lanes::One {}, (), span, start, end) }
+}
+
+/// What loops are compiled from.
+pub(crate) trait Body {
+    type Inputs: Streamed;
+    type Outputs: Streamed;
+    /// Roughly how many vector instructions a step takes.
+    const COST: u64;
+    const IS_MOSTLY_CALLS: bool = false;
+    /// Whether it runs on enough elements at a time to be worth a fast loop.
+    const HAS_LONG_RUNS: bool = true;
+    #[cfg(target_arch = "x86_64")]
+    const HALF_LOOPS: Option<[VectorLoop; 2]> = None;
+
+    /// As a [`VectorLoop`], on these lanes.
+    unsafe fn run<L: Lanes>(
+        lanes: L,
+        flag: L::RareFlag,
+        span: &Span,
+        start: usize,
+        end: usize,
+    ) -> usize;
+}
+
+/// One form of an elementwise op.
+pub(crate) struct Whole<K, F, Types>(PhantomData<(K, F, Types)>);
+
+impl<K: Elementwise<F, Types>, F, Types> Body for Whole<K, F, Types> {
+    type Inputs = K::Inputs;
+    type Outputs = K::Outputs;
+    const COST: u64 = K::COST;
+    const IS_MOSTLY_CALLS: bool = K::IS_MOSTLY_CALLS;
+    #[cfg(target_arch = "x86_64")]
+    const HALF_LOOPS: Option<[VectorLoop; 2]> = super::halves_x86::loops::<K, F, Types>();
+
+    #[inline(always)]
+    unsafe fn run<L: Lanes>(
+        lanes: L,
+        flag: L::RareFlag,
+        span: &Span,
+        start: usize,
+        end: usize,
+    ) -> usize {
+        let step = K::prepared(
+            Context::with_flag(lanes, flag).with_halves(span.halves),
+            K::Params::splat(lanes, span.params),
+        );
+        // SAFETY: the caller's promise.
+        unsafe { repeat::<K::Inputs, K::Outputs, L>(lanes, flag, span, start, end, step) }
+    }
+}
+
+/// One part of a row op, which has these lists of types for its inputs and its outputs.
+pub(crate) struct Part<K, Types, const PART: usize, const COST: u64, const IS_PER_ROW: bool, I, O>(
+    PhantomData<(K, Types, I, O)>,
+);
+
+impl<
+    K: Segmented<Types>,
+    Types,
+    const PART: usize,
+    const COST: u64,
+    const IS_PER_ROW: bool,
+    I: Streamed,
+    O: Streamed,
+> Body for Part<K, Types, PART, COST, IS_PER_ROW, I, O>
+{
+    type Inputs = I;
+    type Outputs = O;
+    const COST: u64 = COST;
+    const HAS_LONG_RUNS: bool = !IS_PER_ROW;
+
+    #[inline(always)]
+    unsafe fn run<L: Lanes>(
+        lanes: L,
+        flag: L::RareFlag,
+        span: &Span,
+        start: usize,
+        end: usize,
+    ) -> usize {
+        let visitor = PartLoop::<L, PART> {
+            lanes,
+            flag,
+            span,
+            position: Cell::new(start),
+            end,
+        };
+        K::visit(&visitor);
+        visitor.position.get()
+    }
+}
+
+/// Runs the one part that it visits. Whoever makes one promises what a [`VectorLoop`] demands.
+struct PartLoop<'s, L: Lanes, const PART: usize> {
+    lanes: L,
+    flag: L::RareFlag,
+    span: &'s Span<'s>,
+    position: Cell<usize>,
+    end: usize,
+}
+
+impl<L: Lanes, const OWN: usize> Visitor for PartLoop<'_, L, OWN> {
+    type Lanes = L;
+    const PART: Option<usize> = Some(OWN);
+
+    #[inline(always)]
+    fn segment<
+        const PART: usize,
+        const NEED: u8,
+        const COST: u64,
+        const IS_PER_ROW: bool,
+        I: Operands<L>,
+        O: Operands<L>,
+    >(
+        &self,
+        step: impl Fn(Context<L>, I) -> O,
+    ) {
+        let Self {
+            lanes,
+            flag,
+            span,
+            end,
+            ..
+        } = *self;
+        let context = Context::with_flag(lanes, flag).with_halves(span.halves);
+        // SAFETY: the promise of whoever made this, for the part that has its number.
+        self.position.set(unsafe {
+            repeat::<I::Types, O::Types, L>(
+                lanes,
+                flag,
+                span,
+                self.position.get(),
+                end,
+                #[inline(always)]
+                |inputs| step(context, inputs),
+            )
+        });
+    }
 }
 
 #[inline(always)]
-unsafe fn run<K: Kernel<F, Types>, F, Types, L: Lanes>(
+unsafe fn repeat<I: Streamed, O: Streamed, L: Lanes>(
     lanes: L,
     flag: L::RareFlag,
     span: &Span,
     start: usize,
     end: usize,
+    step: impl Fn(I::Values<L>) -> O::Values<L>,
 ) -> usize {
     const { assert!(MAX_LANES.is_multiple_of(L::COUNT)) };
-    let (inputs, outputs) =
-        span.streams[..K::Inputs::LENGTH + K::Outputs::LENGTH].split_at(K::Inputs::LENGTH);
-    let (inputs, outputs) = (K::Inputs::streams(inputs), K::Outputs::streams(outputs));
-    let step = K::prepared(
-        Context::with_flag(lanes, flag).with_halves(span.halves),
-        K::Params::splat(lanes, span.params),
-    );
+    let (inputs, outputs) = span.streams[..I::LENGTH + O::LENGTH].split_at(I::LENGTH);
+    let (inputs, outputs) = (I::streams(inputs), O::streams(outputs));
     let mut position = start;
     while position + L::COUNT <= end {
         // SAFETY: these lanes are before the end, and the caller vouches for the streams.
         unsafe {
-            let results = step(K::Inputs::load(lanes, inputs, position));
+            let results = step(I::load(lanes, inputs, position));
             if flag.is_raised() {
                 break;
             }
-            K::Outputs::store(results, outputs, position);
+            O::store(results, outputs, position);
         }
         position += L::COUNT;
     }

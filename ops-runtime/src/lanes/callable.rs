@@ -8,6 +8,7 @@ use crate::element::Scalar;
 use opsmith_lang::ir::uses::Uses;
 use opsmith_lang::ir::{Op, Signature};
 use opsmith_lang::middle::lost_gradient::Summary;
+use opsmith_lang::middle::rows::uniformity;
 use std::marker::PhantomData;
 
 /// An op, as other ops see it.
@@ -19,6 +20,8 @@ pub trait Declared {
     /// The same, with its gradients and requirements.
     const USES: Uses;
     const SUMMARY: &'static Summary<'static>;
+    const UNIFORMITY: &'static uniformity::Summary<'static> =
+        &uniformity::Summary::elementwise(Self::SIGNATURE);
     /// Roughly how many vector instructions its value takes.
     const COST: u64;
     const SIZE: CodeSize;

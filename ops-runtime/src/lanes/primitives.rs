@@ -54,6 +54,7 @@ primitives! {
         L::note_bits(|| not_equal(a, a).register);
         a.reinterpret()
     }
+    detach(a): Copy -> T { a }
     add_tangents(a, b): Copy -> T { if const { T::DTYPE.is_float() } { a.apply::<op::Add>(b, b) } else { a } }
 }
 
@@ -82,6 +83,14 @@ chain_rule! {
         less(Lanewise::splat(divisor.lanes, T::from_literal(Literal::Max)), divisor),
         less(divisor, Lanewise::splat(divisor.lanes, T::from_literal(Literal::Min))),
     );
+}
+
+/// Only gives a reduction its type. The runtime does the work, between segments.
+pub fn reduce<T: Num + Scalar, L: Lanes>(
+    _term: Lanewise<T, L>,
+    _position: Lanewise<u64, L>,
+) -> Lanewise<T, L> {
+    unreachable!("no segment has a reduction")
 }
 
 /// Has a fast loop give up a vector in which a gradient is a NaN.

@@ -9,7 +9,7 @@ impl Layout {
         self.shape
             .get(axis)
             .copied()
-            .ok_or_else(|| Cause::Axis(axis, self.shape.to_vec()))
+            .ok_or_else(|| Cause::Axis(axis as i128, self.shape.to_vec()))
     }
 
     fn out_of_range(&self, axis: usize, range: String) -> Cause {

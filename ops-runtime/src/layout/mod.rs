@@ -3,6 +3,7 @@
 //! Every layout has at most [`MAX_AXES`] axes and `isize::MAX` elements. A stride that is never
 //! stepped along is kept as 0, so the offsets of a layout that fits its buffer can't overflow.
 
+mod axis_set;
 mod derived;
 mod shape;
 mod small_run;
@@ -10,6 +11,7 @@ mod small_run;
 use crate::error::{Cause, Outcome};
 use smallvec::SmallVec;
 
+pub(crate) use axis_set::AxisSet;
 pub(crate) use shape::{Axes, MAX_AXES, broadcast, broadcasts_to, checked_shape};
 pub(crate) use small_run::SmallRun;
 

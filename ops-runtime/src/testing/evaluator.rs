@@ -1,7 +1,7 @@
 //! One form of an op on plain numbers, as its scalar function runs it, but with the limits of a half if it has one.
 
 use crate::kernel::description::Description;
-use crate::kernel::{Kernel, form};
+use crate::kernel::{Elementwise, form};
 use crate::lanes::{Context, TypeList, Watched};
 use opsmith_lang::ir::form::{Form, FormSignature, Port};
 use opsmith_lang::ir::{Role, Signature, Stmt};
@@ -21,7 +21,7 @@ pub(super) struct Evaluated {
 }
 
 impl Evaluator {
-    pub fn of<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList>() -> Self {
+    pub fn of<K: Elementwise<F, Types::Computed>, F: form::Marker, Types: TypeList>() -> Self {
         let step = |params: &[Number], inputs: &[Number]| {
             let mut outputs = Vec::new();
             let ((), read_nan) = Watched::watch(|lane| {

@@ -11,7 +11,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
 impl Emitter<'_> {
-    fn lanewise(&self, ty: Type) -> TokenStream {
+    pub(super) fn lanewise(&self, ty: Type) -> TokenStream {
         let rt = &self.rt;
         let ty = self.ty(ty);
         quote!(#rt::Lanewise<#ty, __L>)
@@ -37,16 +37,15 @@ impl Emitter<'_> {
             quote!(#name: #bound + #rt::Scalar)
         });
         let (mut params, mut args, mut updates) = (Vec::new(), Vec::new(), Vec::new());
-        for arg in &declaration.args {
+        for (position, arg) in declaration.written_args() {
             let name = &arg.name;
-            let ty = self.ty(arg.ty);
+            let ty = self.plain_argument(position, self.ty(arg.ty));
+            params.push(quote!(#name: #ty));
             if arg.role == Role::Updated {
                 let item = syn::Index::from(updates.len());
-                params.push(quote!(#name: &mut #ty));
                 args.push(quote!(#rt::Mut(#rt::Lanewise::one(*#name))));
                 updates.push(quote!(*#name = (__call.1).#item.get();));
             } else {
-                params.push(quote!(#name: #ty));
                 args.push(quote!(#rt::Lanewise::one(#name)));
             }
         }
@@ -64,17 +63,31 @@ impl Emitter<'_> {
             let read = one_or_tuple(&read);
             quote!(let #results = __call.0; #read)
         });
-        quote! {
-            #docs
-            #(#attributes)*
-            #[allow(dead_code, clippy::too_many_arguments)]
-            #visibility fn #name<#(#generics),*>(#(#params),*) #(-> #output)* {
+        // No number is a `Row`, so a row op's function only gives it a name and a signature.
+        let row = declaration.row.map(|row| &declaration.args[row].name);
+        let unused = row.map(|_| quote!(unused_variables));
+        let body = row.map_or_else(
+            || quote! {
                 #rt::insist_on_constants::<#op, #type_list>();
                 let __call = <#op as #rt::Declared>::callable(#rt::Context::ONE, #rt::request::<#rt::On, _, false>(())).call::<#(#types),*>(#(#args),*);
                 #(#updates)*
                 #result
-            }
+            },
+            |row| quote!(match #row {}),
+        );
+        quote! {
+            #docs
+            #(#attributes)*
+            #[allow(dead_code, clippy::too_many_arguments, #unused)]
+            #visibility fn #name<#(#generics),*>(#(#params),*) #(-> #output)* { #body }
         }
+    }
+
+    /// The returned values, and then a tuple of the updated arguments, given an item for each output.
+    pub(super) fn arrange(&self, items: &[TokenStream]) -> TokenStream {
+        let (returned, updated) = items.split_at(self.signature.returns.len());
+        let returned = one_or_tuple(returned);
+        quote!(#returned, (#(#updated,)*))
     }
 
     /// `__Op::call`, which other ops use for values and for tangents alike, so that rustc reports a bad call once.
@@ -95,11 +108,6 @@ impl Emitter<'_> {
             params.push(quote!(#name: #ty));
             passed.push(name);
         }
-        let arrange = |items: &[TokenStream]| {
-            let (returned, updated) = items.split_at(self.signature.returns.len());
-            let returned = one_or_tuple(returned);
-            quote!(#returned, (#(#updated,)*))
-        };
         let lists = |items: &[TokenStream]| {
             let list = |items: &[TokenStream]| {
                 items
@@ -118,13 +126,13 @@ impl Emitter<'_> {
             let result = &results[out];
             quote!(#rt::tangents::zero(#result))
         }));
-        let result_types = arrange(&for_each_output(&|out| self.lanewise(outputs[out])));
+        let result_types = self.arrange(&for_each_output(&|out| self.lanewise(outputs[out])));
         let tangent_types = lists(&for_each_output(&|out| {
             let ty = self.ty(outputs[out]);
             quote!(#rt::Tangents<#ty, <__S as #rt::TangentList<__L>>::All, __L>)
         }));
         let result_tree = tree(&results);
-        let arranged = arrange(&results);
+        let arranged = self.arrange(&results);
         let (derivative, differentiated) = self.derivative().map(|(function, call)| {
             let pattern = tree(&tangents);
             let tangents = tangents.iter().map(|tangent| quote!(#rt::tangents::widen(#tangent)));

@@ -4,7 +4,6 @@ use super::ir::option;
 use super::{Emitter, near, one_or_tuple, respan, variant};
 use crate::front::lower::{CallStorage, Callee};
 use crate::front::names;
-use crate::ir::Role;
 use crate::ir::form::Form;
 use crate::ir::storage::{Slot, Storage};
 use proc_macro2::TokenStream;
@@ -112,11 +111,8 @@ impl Emitter<'_> {
         let widest = self.widest(Form::Value);
         let types: Vec<_> = widest.iter().map(|&dtype| self.dtype(dtype)).collect();
         let computed = |ty: crate::ir::Type| self.dtype(ty.at(&widest).compute());
-        let args = self.signature.args.iter().map(|arg| {
-            let reference = (arg.role == Role::Updated).then(|| quote!(&mut));
-            let ty = computed(arg.ty);
-            quote!(#reference #ty)
-        });
+        let args = self.declaration.written_args();
+        let args = args.map(|(position, arg)| self.plain_argument(position, computed(arg.ty)));
         let returns: Vec<_> = self
             .signature
             .returns

@@ -26,23 +26,26 @@ impl Printer<'_> {
                     .collect(),
             ),
         };
-        let args =
-            call.args
-                .iter()
-                .zip(&updated)
-                .enumerate()
-                .map(|(position, (&arg, &updated))| {
-                    let place = site
-                        .operands
-                        .get(position)
-                        .map_or(site.span, |operand| operand.0);
-                    let arg = placed(arg, place);
-                    if updated {
-                        respan(quote!(#rt::Mut(#arg)), near(place))
-                    } else {
-                        quote!(#arg)
-                    }
-                });
+        let args = call
+            .args
+            .iter()
+            .zip(&updated)
+            .enumerate()
+            .filter(|arg| call.row.is_none_or(|row| arg.0 != row + 1))
+            .map(|(position, (&arg, &updated))| {
+                let place = site
+                    .operands
+                    .get(position)
+                    .map_or(site.span, |operand| operand.0);
+                let arg = placed(arg, place);
+                if call.row == Some(position) {
+                    quote_spanned!(near(place)=> __row)
+                } else if updated {
+                    respan(quote!(#rt::Mut(#arg)), near(place))
+                } else {
+                    quote!(#arg)
+                }
+            });
         let types = call
             .types
             .iter()

@@ -11,7 +11,8 @@ impl Emitter<'_> {
     pub(super) fn checks(&self) -> TokenStream {
         let op = &self.lowered.op;
         let rules = op.rules.iter().enumerate();
-        let rules = rules.map(|(number, rule)| (&rule.slopes, quote!(__OP.rules[#number].slopes)));
+        let rules =
+            rules.map(|(number, rule)| (&rule.function, quote!(__OP.rules[#number].function)));
         let functions = [(&op.body, quote!(__OP.body))].into_iter().chain(rules);
         let functions = functions.chain([(&op.requirements_hold, quote!(__OP.requirements_hold))]);
         let indices = functions

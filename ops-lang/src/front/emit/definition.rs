@@ -16,8 +16,8 @@ impl Emitter<'_> {
         let rules = op.rules.iter().map(|rule| {
             let arg = rule.arg;
             let surrogate = rule.surrogate;
-            let slopes = self.ir_function(&rule.slopes);
-            quote!(__ir::Rule { arg: #arg, surrogate: #surrogate, slopes: #slopes })
+            let function = self.ir_function(&rule.function);
+            quote!(__ir::Rule { arg: #arg, surrogate: #surrogate, function: #function })
         });
         let resolutions = tables
             .callees
@@ -48,6 +48,11 @@ impl Emitter<'_> {
             .written_types
             .iter()
             .map(|(scope, path)| scope.around(quote!(let _: #path;)));
+        let row_loops = tables
+            .row_loops
+            .iter()
+            .map(|(site, bounds)| quote!(__ir::RowLoop { site: #site, bounds: #bounds }));
+        let uniformity = op.signature.row.map(|_| quote!(const UNIFORMITY: &'static #rt::uniformity::Summary<'static> = &__UNIFORMITY;));
         let cost = self.cost();
         let limit = self.limit();
         let implementation = self.implementation();
@@ -81,12 +86,14 @@ impl Emitter<'_> {
                 type_arguments: __TYPE_ARGUMENTS,
                 callees: &[#(|| #callees),*],
                 constants: &[#(#constants),*],
+                row_loops: &[#(#row_loops),*],
             };
             impl #rt::Declared for __Op {
                 const OP: &'static __ir::Op<'static> = &__OP;
                 const SIGNATURE: &'static __ir::Signature<'static> = &__SIGNATURE;
                 #uses
                 const SUMMARY: &'static #rt::lost_gradient::Summary<'static> = &__SUMMARY;
+                #uniformity
                 const COST: ::core::primitive::u64 = #cost;
                 const SIZE: #rt::CodeSize = __SIZE;
                 type Callable<__L: #rt::Lanes, __M> = __Op<#rt::Context<__L>, __M>;

@@ -24,10 +24,13 @@ impl Emitter<'_> {
             let name = arg.name;
             let role = variant(arg.role);
             let ty = self.ir_type(arg.ty);
-            quote!(__ir::Arg { name: #name, role: __ir::Role::#role, ty: #ty })
+            let is_per_row = arg.is_per_row;
+            quote!(__ir::Arg { name: #name, role: __ir::Role::#role, ty: #ty, is_per_row: #is_per_row })
         });
         let returns = self.signature.returns.iter().map(|&ty| self.ir_type(ty));
-        quote!(__ir::Signature { generics: &[#(#generics),*], args: &[#(#args),*], returns: &[#(#returns),*] })
+        let per_row_returns = self.signature.per_row_returns;
+        let row = option(self.signature.row);
+        quote!(__ir::Signature { generics: &[#(#generics),*], args: &[#(#args),*], returns: &[#(#returns),*], per_row_returns: #per_row_returns, row: #row })
     }
 
     fn ir_dtype(&self, dtype: DType) -> TokenStream {
@@ -131,7 +134,8 @@ impl Emitter<'_> {
                 let args = call.args;
                 let fields = call.fields.iter().map(|&field| self.ir_field(field));
                 let number = option(call.number);
-                quote!(Call(__ir::Call { callee: #callee, number: #number, types: #types, args: &[#(#args),*], directions: &[], is_plain: false, fields: &[#(#fields),*] }))
+                let row = option(call.row);
+                quote!(Call(__ir::Call { callee: #callee, number: #number, types: #types, args: &[#(#args),*], row: #row, directions: &[], is_plain: false, fields: &[#(#fields),*] }))
             }
             Expr::If {
                 condition,

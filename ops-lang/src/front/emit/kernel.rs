@@ -1,9 +1,9 @@
-//! One step of the CPU's loop, for each form.
+//! Each form as a kernel, with one step of the CPU's loop if the op is elementwise.
 
 use super::lanes::{Printer, name, values};
 use super::{Emitter, inline_when_optimised};
 use crate::ir::form::Form;
-use crate::ir::{Call, Function, Role, Value};
+use crate::ir::{Call, Function, Role};
 use crate::middle::forms::{self, Style};
 use crate::middle::{hoist, pullback};
 use proc_macro2::TokenStream;
@@ -13,44 +13,64 @@ impl Emitter<'_> {
     /// A helper has them only for its tests.
     pub(super) fn kernels(&self) -> TokenStream {
         let only_for_tests = self.declaration.helper.then(|| quote!(#[cfg(test)]));
-        let kernels = self.forms().iter().map(|&form| self.kernel(form));
+        let impls = self.forms().iter().flat_map(|&form| {
+            let step = self.signature.row.is_none().then(|| self.step(form));
+            [self.kernel(form)].into_iter().chain(step)
+        });
         let requirements = self.requirements();
-        quote!(#requirements #(#only_for_tests #kernels)*)
+        quote!(#requirements #(#only_for_tests #impls)*)
     }
 
     fn kernel(&self, form: Form) -> TokenStream {
+        let rt = &self.rt;
+        let generics = self.compute_generics(form);
+        let form_type = self.form_type(form);
+        let ports = form.of(&self.signature);
+        let (params, inputs) = ports
+            .inputs()
+            .partition(|port| port.role() == Some(Role::Param));
+        let [params, inputs, outputs] = [params, inputs, ports.outputs().collect()]
+            .map(|ports: Vec<_>| self.type_list(ports.iter().map(|port| self.ty(port.ty))));
+        let types = self.generic_names();
+        let type_list = self.type_list(types.clone());
+        let unmet = (!self.lowered.op.requirements.is_empty())
+            .then(|| quote!(const UNMET: #rt::Requirements = __unmet::<#(#types),*>;));
+        let code = match self.signature.row {
+            None => quote!(elementwise),
+            Some(_) => quote!(segmented),
+        };
+        quote! {
+            impl<#generics> #rt::Kernel<#form_type, #type_list> for __Op {
+                type Params = #params;
+                type Inputs = #inputs;
+                type Outputs = #outputs;
+                const CODE: #rt::Code = #rt::Code::#code::<Self, #form_type, #type_list>();
+                #unmet
+            }
+        }
+    }
+
+    fn step(&self, form: Form) -> TokenStream {
         let rt = &self.rt;
         let inline = inline_when_optimised();
         let generics = self.compute_generics(form);
         let form_type = self.form_type(form);
         let function = forms::function(self.arena, &self.lowered.op, form, Style::default());
         let (params, inputs) = hoist::params_and_inputs(&function, form.of(&self.signature));
-        let type_list = |values: &[Value]| {
-            self.type_list(values.iter().map(|&value| self.ty(function.types[value])))
-        };
-        let [param_list, input_list, output_list] =
-            [&params, &inputs, function.block.results].map(type_list);
         let (params, inputs) = (values(&params), values(&inputs));
-        let types = self.generic_names();
         let statements = self.statements(&function);
-        let type_list = self.type_list(types.clone());
-        let unmet = (!self.lowered.op.requirements.is_empty())
-            .then(|| quote!(const UNMET: #rt::Requirements = __unmet::<#(#types),*>;));
+        let type_list = self.type_list(self.generic_names());
         let prepared = self.prepared(form);
         let outputs = self.outputs(&function, form);
         quote! {
-            impl<#generics> #rt::Kernel<#form_type, #type_list> for __Op {
-                type Params = #param_list;
-                type Inputs = #input_list;
-                type Outputs = #output_list;
-                #unmet
+            impl<#generics> #rt::Elementwise<#form_type, #type_list> for __Op {
                 #prepared
                 #inline
                 fn step<__L: #rt::Lanes>(
                     __cx: #rt::Context<__L>,
-                    #params: <#param_list as #rt::TypeList>::Values<__L>,
-                    #inputs: <#input_list as #rt::TypeList>::Values<__L>,
-                ) -> <#output_list as #rt::TypeList>::Values<__L> {
+                    #params: <Self::Params as #rt::TypeList>::Values<__L>,
+                    #inputs: <Self::Inputs as #rt::TypeList>::Values<__L>,
+                ) -> <Self::Outputs as #rt::TypeList>::Values<__L> {
                     #statements
                     #outputs
                 }
@@ -58,7 +78,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// `Kernel::prepared`, if there is anything to gain.
+    /// `Elementwise::prepared`, if there is anything to gain.
     fn prepared(&self, form: Form) -> Option<TokenStream> {
         self.signature.with_role(Role::Param).next()?;
         let rt = &self.rt;

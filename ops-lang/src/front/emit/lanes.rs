@@ -28,6 +28,11 @@ pub(super) fn values(values: &[Value]) -> TokenStream {
     )
 }
 
+/// The variable whose type stands for a type variable, across closures that share no values.
+pub(super) fn witness(variable: usize) -> Ident {
+    format_ident!("__t{variable}")
+}
+
 /// The type parameter of a derivative for the directions along which any of these is wanted.
 pub(super) fn directions_name(purposes: Purposes) -> Ident {
     format_ident!("__D{purposes:x}")
@@ -48,6 +53,8 @@ pub(super) struct Printer<'p> {
     pub named: Option<RefCell<BTreeSet<Purposes>>>,
     /// Whether a rare branch is being printed.
     pub is_rare: Cell<bool>,
+    /// Whether each type variable has a [`witness`], to which its values are tied.
+    pub has_witnesses: bool,
 }
 
 impl<'p> Printer<'p> {
@@ -60,6 +67,7 @@ impl<'p> Printer<'p> {
             demand,
             named: None,
             is_rare: Cell::new(false),
+            has_witnesses: false,
         }
     }
 
@@ -77,6 +85,7 @@ impl<'p> Printer<'p> {
             demand,
             named: Some(RefCell::default()),
             is_rare: Cell::new(false),
+            has_witnesses: false,
         }
     }
 
@@ -149,7 +158,26 @@ impl<'p> Printer<'p> {
         quote!(if const { <#directions as #rt::Directions>::ANY } { #value } else { #rt::lanes::skipped(__cx) })
     }
 
+    /// Gives each of the values whose type is a variable that of its witness.
+    pub fn ties(&self, values: &[Value]) -> TokenStream {
+        let rt = &self.emitter.rt;
+        let tie = |&value: &Value| match self.function.types[value] {
+            Type::Variable(variable) if self.has_witnesses => {
+                let (witness, value) = (witness(variable), name(value));
+                Some(quote!(#rt::segments::tie(#witness, &#value);))
+            }
+            _ => None,
+        };
+        values.iter().filter_map(tie).collect()
+    }
+
     pub fn stmt(&self, stmt: &Stmt) -> TokenStream {
+        let mut tokens = self.definition(stmt);
+        tokens.extend(self.ties(stmt.outs));
+        tokens
+    }
+
+    fn definition(&self, stmt: &Stmt) -> TokenStream {
         let site = &self.emitter.lowered.tables.sites[stmt.site];
         let rt = respan(self.emitter.rt.clone(), near(site.span));
         let span = near(site.span);

@@ -78,8 +78,11 @@ impl Emitter<'_> {
             return vec![Destination::New];
         }
         let results: Vec<_> = form.of(&self.signature).results().collect();
+        let receiver = self.signature.args[0];
         let in_place = match (form, &results[..]) {
-            (Form::Value, [only]) => only.ty == self.signature.args[0].ty,
+            (Form::Value, [only]) => {
+                (only.ty, only.is_per_row) == (receiver.ty, receiver.is_per_row)
+            }
             (Form::Grad, [only]) => only.kind == PortKind::Gradient(0),
             _ => false,
         };
@@ -221,6 +224,10 @@ impl Emitter<'_> {
                     };
                     (param, quote!(#rt::Argument::target(#next_target)))
                 }
+                Role::Param if signature.row == Some(position) => (
+                    quote!(#name: impl #krate::Axes),
+                    quote!(#rt::Argument::row(&#name)),
+                ),
                 Role::Param if matches!(port.ty, Type::Concrete(dtype) if !dtype.is_half()) => (
                     quote!(#name: #ty),
                     quote!(#rt::Argument::param::<#ty>(#name)),
@@ -291,6 +298,9 @@ impl Emitter<'_> {
     fn method_doc(&self, form: Form, destination: Destination) -> String {
         let name = self.lowered.op.name;
         let what = match form {
+            Form::Value if self.signature.row.is_some() => {
+                format!("Applies `{name}` to each row, along the given axes")
+            }
             Form::Value => format!("Applies `{name}` to each element"),
             Form::Grad => format!("Gives the partial derivatives of `{name}`, element by element"),
             Form::Backward => format!(

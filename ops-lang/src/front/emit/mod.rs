@@ -15,15 +15,17 @@ mod kernel;
 mod lanes;
 mod methods;
 mod pieces;
+mod segments;
 mod size;
 mod test_calls;
 mod tests;
+mod uniformity;
 
 use super::declaration::Declaration;
 use super::lower::Lowered;
 use crate::DType;
 use crate::ir::form::Form;
-use crate::ir::{Class, Signature, Type};
+use crate::ir::{Class, Role, Signature, Type};
 use bumpalo::Bump;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -57,7 +59,10 @@ pub(super) fn op<'e>(
         emitter.definition(),
         emitter.derivability(),
         emitter.checks(),
-        emitter.callable(),
+        match declaration.row {
+            None => emitter.callable(),
+            Some(_) => emitter.row_op(),
+        },
         emitter.kernels(),
         emitter.test_calls(),
     ];
@@ -156,6 +161,16 @@ impl Emitter<'_> {
             Type::AsInt(index) => (param(index), quote!(AsInt)),
         };
         quote!(<#param as #rt::Scalar>::#item)
+    }
+
+    /// An argument's type in the function on plain numbers, given that of its value.
+    fn plain_argument(&self, position: usize, ty: TokenStream) -> TokenStream {
+        let krate = &self.declaration.krate;
+        match self.signature.args[position].role {
+            _ if self.signature.is_row(position) => quote!(#krate::Row),
+            Role::Updated => quote!(&mut #ty),
+            _ => ty,
+        }
     }
 
     /// The type that describes a list of element types to the runtime.

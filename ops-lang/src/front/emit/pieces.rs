@@ -55,7 +55,7 @@ impl Printer<'_> {
             .map(|&out| self.demand.sources[out].count_ones() as usize);
         let own = 1 + sources.sum::<usize>() / 4;
         match stmt.expr {
-            Expr::Literal(_) | Expr::Constant { index: None, .. } => 0,
+            expr if expr.is_free() => 0,
             Expr::If {
                 rare: true,
                 otherwise,

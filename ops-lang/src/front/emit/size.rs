@@ -21,7 +21,7 @@ impl Counts {
         let callees = self.0.len() - 1;
         for stmt in block.stmts {
             match stmt.expr {
-                Expr::Literal(_) | Expr::Constant { index: None, .. } => {}
+                expr if expr.is_free() => {}
                 // Only one arm is compiled.
                 Expr::Match { arms, .. } => {
                     let before = self.0.clone();
@@ -75,19 +75,23 @@ impl Emitter<'_> {
 
     /// Roughly how many vector instructions one step takes, without the work that is hoisted.
     pub(super) fn cost(&self) -> Size {
-        const WHILE_STEPS: u64 = 200;
         let body = &self.lowered.op.body;
         let hoisted = hoist::split(self.arena, body, Form::Value.of(&self.signature), &|_| true);
+        self.cost_of(if hoisted.is_costly {
+            &hoisted.element
+        } else {
+            &body.block
+        })
+    }
+
+    pub(super) fn cost_of(&self, block: &Block) -> Size {
+        const WHILE_STEPS: u64 = 200;
         Size::of(
-            if hoisted.is_costly {
-                &hoisted.element
-            } else {
-                &body.block
-            },
+            block,
             &self.lowered.tables,
             false,
             &|stmt| match stmt.expr {
-                Expr::Literal(_) | Expr::Constant { index: None, .. } => Size::known(0),
+                expr if expr.is_free() => Size::known(0),
                 Expr::Call(call) => call.callee.map_or_else(Size::default, |callee| {
                     Size::symbolic(self.callee_item(callee, "COST"))
                 }),

@@ -9,10 +9,11 @@ use quote::{format_ident, quote};
 impl Emitter<'_> {
     /// Lets the harness call each public method, with operands that it lays out itself.
     pub(super) fn test_calls(&self) -> TokenStream {
-        let forms = self
-            .forms()
-            .iter()
-            .filter(|_| !self.declaration.helper && !self.declaration.attributes.untested);
+        let forms = self.forms().iter().filter(|_| {
+            !self.declaration.helper
+                && !self.declaration.attributes.untested
+                && self.signature.row.is_none()
+        });
         forms.map(|&form| self.test_subject(form)).collect()
     }
 

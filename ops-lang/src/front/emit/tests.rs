@@ -11,6 +11,9 @@ use quote::{format_ident, quote};
 
 impl Emitter<'_> {
     pub(super) fn tests(&self) -> TokenStream {
+        if self.signature.row.is_some() {
+            return TokenStream::new();
+        }
         let (rt, attributes, helper) = (
             &self.rt,
             &self.declaration.attributes,

@@ -15,6 +15,15 @@ use syn::{Expr, Result};
 
 pub(super) type SpannedValue = (Value, Span);
 
+/// Those of a call of an op.
+struct Arguments {
+    operands: Vec<SpannedValue>,
+    /// The position and the place of each `&mut`.
+    updated: Vec<(usize, Place)>,
+    /// The position of the row's two operands.
+    row: Option<usize>,
+}
+
 impl Lowerer<'_, '_> {
     pub fn call(&mut self, call: &syn::ExprCall) -> Result<Shape> {
         let written = match peel(&call.func) {
@@ -53,14 +62,18 @@ impl Lowerer<'_, '_> {
             Some(_) => {}
         }
 
-        let (operands, updated) = self.arguments(call)?;
+        let Arguments {
+            operands,
+            updated,
+            row,
+        } = self.arguments(call)?;
         self.inference
             .opaque
             .extend(operands.iter().map(|operand| operand.0));
         let (types, stored): (Vec<_>, Vec<_>) = types.into_iter().unzip();
         let callee = self.callee(path, None, types.len());
         let number = Some(self.number_call(stored));
-        let open = self.open_call(callee, number, &types, &operands, anchor(&call.func));
+        let open = self.open_call(callee, number, &types, (&operands, row), anchor(&call.func));
         let site = self.builder.site;
         for (position, place) in updated {
             self.tables.sites[site].operands[position].1 = true;
@@ -76,15 +89,18 @@ impl Lowerer<'_, '_> {
         name.is_some_and(|name| self.names().any(|(_, declared)| declared.is(&name)))
     }
 
-    /// Evaluates a call's arguments in order, and gives the position and the place of each `&mut`.
-    #[allow(clippy::type_complexity)]
-    fn arguments(
-        &mut self,
-        call: &syn::ExprCall,
-    ) -> Result<(Vec<SpannedValue>, Vec<(usize, Place)>)> {
+    /// Evaluates a call's arguments in order.
+    fn arguments(&mut self, call: &syn::ExprCall) -> Result<Arguments> {
         let (mut operands, mut updated) = (Vec::new(), Vec::<(usize, Place)>::new());
-        for (position, arg) in call.args.iter().enumerate() {
+        let mut row = None;
+        for arg in &call.args {
+            let position = operands.len();
             let written = match peel(arg) {
+                name if row.is_none() && self.is_row(name) => {
+                    row = Some(position);
+                    operands.extend([self.row_length(name), self.row_position(name)?]);
+                    continue;
+                }
                 Expr::Reference(reference) if reference.mutability.is_some() => {
                     (*reference.expr).clone()
                 }
@@ -107,7 +123,11 @@ impl Lowerer<'_, '_> {
         for (position, place) in &updated {
             operands[*position] = self.load_operand(place, operands[*position].1)?;
         }
-        Ok((operands, updated))
+        Ok(Arguments {
+            operands,
+            updated,
+            row,
+        })
     }
 
     fn type_argument(
@@ -157,7 +177,7 @@ impl Lowerer<'_, '_> {
         callee: usize,
         number: Option<usize>,
         types: &[Option<Type>],
-        operands: &[SpannedValue],
+        (operands, row): (&[SpannedValue], Option<usize>),
         span: Span,
     ) -> OpenCall {
         self.at(span).operands = operands.iter().map(|operand| (operand.1, false)).collect();
@@ -170,6 +190,7 @@ impl Lowerer<'_, '_> {
                 number,
                 types,
                 args,
+                row,
                 ..ir::Call::default()
             }),
         );

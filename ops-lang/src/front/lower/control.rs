@@ -63,7 +63,7 @@ impl Lowerer<'_, '_> {
                 Stmt::Item(_) => true,
                 Stmt::Local(local) => self.local(local, inner)?,
                 Stmt::Macro(call) => {
-                    let value = self.polynomial(&call.mac)?;
+                    let value = self.macro_call(&call.mac)?;
                     if call.semi_token.is_none() && rest.is_empty() {
                         return self.arrive(Shape::Scalar(value), position, end);
                     }

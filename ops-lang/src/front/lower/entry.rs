@@ -100,6 +100,7 @@ fn op<'a>(
         callees: &[],
         type_arguments: &[],
         constants: &[],
+        row_loops: &[],
     }
 }
 
@@ -235,7 +236,10 @@ impl<'a> Lowerer<'a, '_> {
             || floats.is_empty()
             || self.declaration.count(Role::Updated) > 0
         {
-            return Err(mistake::grad_without_floats(&grad.name));
+            return Err(mistake::grad_without_floats(
+                &grad.name,
+                self.declaration.rule_name(),
+            ));
         }
         let float_types: Vec<_> = floats.iter().map(|&out| signature.returns[out]).collect();
         for &ty in float_types.iter().chain([&ty]) {
@@ -246,28 +250,41 @@ impl<'a> Lowerer<'a, '_> {
         let args = self.params();
         let returned = self.builder.values(signature.returns.iter().copied());
         self.declare_arguments(&args);
-        let out = find_word(grad.slope.to_token_stream(), &|word| word == "out");
-        if let Some(out) =
-            out.filter(|out| self.declaration.args.iter().all(|arg| arg.name != *out))
-        {
-            self.at(out.span());
-            let outs = returned.iter().copied().zip(signature.returns);
-            let outs: Vec<_> = outs
-                .map(|(value, &ty)| {
-                    let value = self.retype(value, ty, self.refine(ty));
-                    self.stored_as(value, Storage::of(ty))
-                })
-                .collect();
-            self.out = Some(self.declare(Some(&out), Access::Fixed, Shape::of(&outs)));
+        self.declare_implicit(grad, "out", &returned, signature.returns);
+        let mut params = [args, returned].concat();
+        let mut result_types = float_types;
+        if signature.row.is_some() {
+            let adjoints = self.builder.values(result_types.iter().copied());
+            self.declare_implicit(grad, "dy", &adjoints, &result_types);
+            params.extend(adjoints);
+            result_types = vec![ty];
         }
-        let (model, span) = (self.model(&float_types), anchor(&grad.slope));
-        let slopes = self.expression(&grad.slope, Position::Operand)?;
-        let slopes = self.conform(&model, slopes, span)?.values();
+        let (model, span) = (self.model(&result_types), anchor(&grad.slope));
+        let results = self.expression(&grad.slope, Position::Operand)?;
+        let results = self.conform(&model, results, span)?.values();
         Ok(Rule {
             arg: grad.arg,
             surrogate: grad.surrogate,
-            slopes: self.finish(&[args, returned].concat(), &slopes)?,
+            function: self.finish(&params, &results)?,
         })
+    }
+
+    /// Gives a rule's `values` a name, if it uses that and no argument has it.
+    fn declare_implicit(&mut self, grad: &Grad, name: &str, values: &[Value], types: &[Type]) {
+        let word = find_word(grad.slope.to_token_stream(), &|word| word == name);
+        let Some(word) =
+            word.filter(|word| self.declaration.args.iter().all(|arg| arg.name != *word))
+        else {
+            return;
+        };
+        self.at(word.span());
+        let refine = |(&value, &ty)| {
+            let value = self.retype(value, ty, self.refine(ty));
+            self.stored_as(value, Storage::of(ty))
+        };
+        let values: Vec<_> = values.iter().zip(types).map(refine).collect();
+        let variable = self.declare(Some(&word), Access::Fixed, Shape::of(&values));
+        self.implicit.push(variable);
     }
 
     fn requirements(mut self) -> Result<Function<'a>> {

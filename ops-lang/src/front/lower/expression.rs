@@ -82,7 +82,7 @@ impl Lowerer<'_, '_> {
             Expr::Cast(cast) => self.written_cast(cast).map(Shape::Scalar),
             Expr::Call(call) => self.call(call),
             Expr::MethodCall(call) => self.method_call(call),
-            Expr::Macro(call) => self.polynomial(&call.mac).map(Shape::Scalar),
+            Expr::Macro(call) => self.macro_call(&call.mac).map(Shape::Scalar),
             Expr::Index(indexed) => self.item(indexed).map(Shape::Scalar),
             Expr::Field(field) => {
                 let whole = self.expression(&field.base, Position::Operand)?;
@@ -135,6 +135,18 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// `detach!(x)` or `polynomial!(..)`.
+    pub fn macro_call(&mut self, call: &syn::Macro) -> Result<Value> {
+        let Some(name) = call.path.get_ident().filter(|&name| name == "detach") else {
+            return self.polynomial(call);
+        };
+        let inner = call
+            .parse_body()
+            .map_err(|_| mistake::unsupported_macro(name))?;
+        let operand = self.operand(&inner)?;
+        self.apply(Primitive::Detach, &[operand], "`detach!`", name.span())
+    }
+
     /// Applies a primitive, which the user wrote as `what`.
     pub fn apply(
         &mut self,
@@ -152,6 +164,7 @@ impl Lowerer<'_, '_> {
             .push((first, primitive.class(), what.into(), span));
         match primitive.typing() {
             Typing::Shift => self.integer(rest[0], "the count of a shift"),
+            Typing::Reduction => {}
             _ => rest
                 .iter()
                 .try_for_each(|&(value, span)| self.unify(first, value, span))?,
@@ -165,7 +178,7 @@ impl Lowerer<'_, '_> {
                     None => self.inference.bits.push((first, out, span)),
                 }
             }
-            Typing::Uniform | Typing::Shift => {
+            Typing::Uniform | Typing::Shift | Typing::Reduction => {
                 self.unify(first, out, span)?;
                 self.inherit_storage(out, operands);
             }

@@ -33,6 +33,9 @@ impl Lowerer<'_, '_> {
                 "convert with `as`",
             ));
         }
+        if self.is_row(&call.receiver) {
+            return self.row_method(call).map(Shape::Scalar);
+        }
         if name == "len" && call.args.is_empty() {
             return Ok(Shape::Scalar(match self.table(&call.receiver)? {
                 Some((table, _)) => self.constant(quote!(#table.len()), None, span),
@@ -132,7 +135,7 @@ impl Lowerer<'_, '_> {
         let krate = &self.declaration.krate;
         let path = syn::parse_quote!(#krate::__private::methods::#name);
         let callee = self.callee(path, Some(name.to_string()), 0);
-        let open = self.open_call(callee, None, &[], operands, name.span());
+        let open = self.open_call(callee, None, &[], (operands, None), name.span());
         let opaque = self.inference.opaque.len();
         let outs = fields
             .iter()

@@ -13,6 +13,7 @@ mod operator;
 mod place;
 mod repeats;
 mod repetition;
+mod row;
 mod shape;
 mod size;
 mod unifier;
@@ -65,6 +66,8 @@ pub(super) struct Tables<'a> {
     pub type_variables: usize,
     /// What the functions so far do themselves.
     pub uses: Uses,
+    /// The site of each [`RowLoop`](crate::ir::RowLoop), and its bounds as a constant expression.
+    pub row_loops: Vec<(usize, TokenStream)>,
 }
 
 /// The `const` and `use` items in force at some place in the body, one stream for each block.
@@ -176,8 +179,8 @@ struct Lowerer<'a, 'd> {
     /// What values are stored as, where their types in the body don't say.
     storage: HashMap<Value, Storage>,
     indices: Vec<Index>,
-    /// The variable `out` of a `#[grad]`.
-    out: Option<usize>,
+    /// A rule's variables `out` and `dy`, which nobody declared.
+    implicit: Vec<usize>,
     /// The variables that hold whether the function has returned, and what.
     returned: Option<(usize, usize)>,
     depth: usize,
@@ -198,7 +201,7 @@ impl<'a, 'd> Lowerer<'a, 'd> {
             wrapping: HashSet::new(),
             storage: HashMap::new(),
             indices: Vec::new(),
-            out: None,
+            implicit: Vec::new(),
             returned: None,
             depth: 0,
         };
@@ -229,7 +232,7 @@ impl<'a, 'd> Lowerer<'a, 'd> {
 }
 
 /// One token that stands for an expression in messages.
-fn anchor(expr: &syn::Expr) -> Span {
+pub(super) fn anchor(expr: &syn::Expr) -> Span {
     use syn::Expr;
     use syn::spanned::Spanned;
     match expr {

@@ -63,7 +63,8 @@ impl<'a> Lowerer<'a, '_> {
                     .map(drop),
                 None => step(this).map(drop),
             }
-        })
+        })?;
+        self.check_loop_for_rows(self.bounds(first, last, inclusive))
     }
 
     /// Lowers a counted loop, whose `step` is given the counter.
@@ -129,7 +130,7 @@ impl<'a> Lowerer<'a, '_> {
         self.at(span);
         self.builder
             .push(&outs, ir::Expr::While { condition, carried });
-        Ok(())
+        self.check_loop_for_rows(None)
     }
 
     /// Lowers one step of a loop, and gives the values that the loop defines.

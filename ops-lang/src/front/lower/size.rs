@@ -58,12 +58,7 @@ impl Size {
 
     /// The operations of a body with its `for` loops unrolled.
     pub fn operations(body: &Block, tables: &Tables) -> Self {
-        let free = |stmt: &Stmt| {
-            matches!(
-                stmt.expr,
-                Expr::Literal(_) | Expr::Constant { index: None, .. } | Expr::For { .. }
-            )
-        };
+        let free = |stmt: &Stmt| stmt.expr.is_free() || matches!(stmt.expr, Expr::For { .. });
         Self::of(body, tables, true, &|stmt| {
             Self::known(u64::from(!free(stmt)))
         })
@@ -109,6 +104,26 @@ impl Lowerer<'_, '_> {
             let __steps = #steps;
             if __steps > 0 { __steps as u64 } else { 0 }
         })))
+    }
+
+    /// The lowest and the highest step of a range, as a pair of `i128`, if rustc can evaluate them.
+    pub fn bounds(
+        &self,
+        start: &syn::Expr,
+        end: &syn::Expr,
+        inclusive: bool,
+    ) -> Option<TokenStream> {
+        let bound = |bound| match whole_number(bound) {
+            Some(whole) => Some(quote!(#whole)),
+            None => self
+                .is_rust_constant(bound)
+                .then(|| quote!((#bound) as i128)),
+        };
+        let (start, end) = (bound(start)?, bound(end)?);
+        Some(
+            self.scope
+                .around(quote!((#start, #end - !#inclusive as i128))),
+        )
     }
 
     /// Whether rustc can evaluate a bound as it is written.

@@ -46,8 +46,8 @@ impl Lowerer<'_, '_> {
         };
         let name = Name::new(path.path.get_ident()?);
         let (variable, reading) = name.resolve(self.names())?;
-        // Nobody declared `out`, so it is the same for every macro.
-        if self.out != Some(variable) {
+        // Those that nobody declared are the same for every macro.
+        if !self.implicit.contains(&variable) {
             self.tables.readings.borrow_mut().extend(reading);
         }
         Some(variable)
@@ -68,6 +68,7 @@ impl Lowerer<'_, '_> {
     pub fn read(&self, variable: usize, expr: &Expr) -> Result<Shape> {
         let name = quote::quote!(#expr);
         match self.variables[variable].access {
+            _ if self.declaration.row == Some(variable) => Err(mistake::misplaced_row(expr, name)),
             Access::Reference => Err(mistake::missing_dereference(expr, name)),
             Access::Unavailable => Err(mistake::require_on_tensor(expr, name)),
             Access::Fixed | Access::Mutable => Ok(self.variables[variable].shape.clone()),

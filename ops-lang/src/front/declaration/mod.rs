@@ -1,5 +1,7 @@
 //! Reads and checks everything about an op but its body.
 
+mod row;
+
 use super::attributes::Attributes;
 use super::hygiene::Name;
 use super::{grouping, mistake, names, nesting};
@@ -22,6 +24,9 @@ pub(super) struct Declaration {
     pub generics: Vec<Generic>,
     pub args: Vec<Argument>,
     pub returns: Vec<Type>,
+    /// As in [`Signature`].
+    pub per_row_returns: u32,
+    pub row: Option<usize>,
     /// Type names as the user wrote them, which must go on counting as used.
     pub written_types: Vec<syn::Path>,
     pub attributes: Attributes,
@@ -41,6 +46,7 @@ pub(super) struct Argument {
     pub mutable: bool,
     pub role: Role,
     pub ty: Type,
+    pub is_per_row: bool,
 }
 
 impl Declaration {
@@ -64,6 +70,8 @@ impl Declaration {
             generics: Vec::new(),
             args: Vec::new(),
             returns: Vec::new(),
+            per_row_returns: 0,
+            row: None,
             written_types: Vec::new(),
             attributes: Attributes::default(),
             body: *item.block,
@@ -76,11 +84,13 @@ impl Declaration {
             declaration.argument(input, mistakes);
         }
         declaration.returns(&item.sig.output, mistakes);
+        mistakes.keep(declaration.check_per_row());
         if let Err(error) = declaration.check_operands(&item.sig) {
             mistakes.add(error);
             // Without a receiver and an output there can be no tensor methods.
             declaration.helper = true;
             declaration.args.truncate(MAX_OPERANDS);
+            declaration.row = declaration.row.filter(|row| row + 1 < MAX_OPERANDS);
             declaration
                 .returns
                 .truncate(MAX_OPERANDS - declaration.count(Role::Updated));
@@ -117,16 +127,29 @@ impl Declaration {
     }
 
     pub fn signature<'a>(&self, arena: &'a Bump) -> Signature<'a> {
-        let arg = |arg: &Argument| Arg {
-            name: arena.alloc_str(&arg.name.unraw().to_string()),
-            role: arg.role,
-            ty: arg.ty,
+        let arg = |(position, arg): (usize, &Argument)| {
+            let name = match self
+                .row
+                .and_then(|row| Some((&self.args[row].name, position.checked_sub(row)?)))
+            {
+                Some((row, 0)) => format!("{}.len()", row.unraw()),
+                Some((row, 1)) => format!("{}.position()", row.unraw()),
+                _ => arg.name.unraw().to_string(),
+            };
+            Arg {
+                name: arena.alloc_str(&name),
+                role: arg.role,
+                ty: arg.ty,
+                is_per_row: arg.is_per_row,
+            }
         };
         Signature {
             generics: arena
                 .alloc_slice_fill_iter(self.generics.iter().map(|generic| generic.class)),
-            args: arena.alloc_slice_fill_iter(self.args.iter().map(arg)),
+            args: arena.alloc_slice_fill_iter(self.args.iter().enumerate().map(arg)),
             returns: arena.alloc_slice_copy(&self.returns),
+            per_row_returns: self.per_row_returns,
+            row: self.row,
         }
     }
 
@@ -262,6 +285,21 @@ impl Declaration {
             }
             other => (Role::Input, other),
         };
+        if let Some(path) = self.row_type(written) {
+            if self.row.is_some()
+                || self.args.is_empty()
+                || role != Role::Input
+                || mutable
+                || !typed.attrs.is_empty()
+            {
+                mistakes.add(mistake::row_argument(&typed.ty));
+            }
+            return self.declare_row(name, path);
+        }
+        let (written, is_per_row) = self.without_per_row(written);
+        if let (true, Some(attribute)) = (is_per_row, typed.attrs.first()) {
+            mistakes.add(mistake::per_row_attribute(attribute));
+        }
         let ty = self.element_type(written, mistakes);
         for (position, attribute) in typed.attrs.iter().enumerate() {
             let is = |name| {
@@ -288,6 +326,7 @@ impl Declaration {
             mutable,
             role,
             ty,
+            is_per_row,
         });
     }
 
@@ -299,10 +338,12 @@ impl Declaration {
             syn::Type::Tuple(tuple) if tuple.elems.len() != 1 => tuple.elems.iter().collect(),
             other => vec![other],
         };
-        self.returns = items
-            .into_iter()
-            .map(|item| self.element_type(item, mistakes))
-            .collect();
+        for (position, item) in items.into_iter().enumerate() {
+            let (written, is_per_row) = self.without_per_row(item);
+            let ty = self.element_type(written, mistakes);
+            self.returns.push(ty);
+            self.per_row_returns |= u32::from(is_per_row) << (position % MAX_OPERANDS);
+        }
     }
 
     fn element_type(&mut self, written: &syn::Type, mistakes: &mut mistake::First) -> Type {

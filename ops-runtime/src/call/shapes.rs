@@ -1,0 +1,131 @@
+//! The shapes of a call: what its arguments broadcast to, its row, and what each result must be.
+
+use super::argument::{Argument, Given, Target};
+use super::row::AxisList;
+use crate::error::{Cause, Outcome};
+use crate::kernel::description::Description;
+use crate::layout::{Axes, AxisSet, broadcast, broadcasts_to, checked_shape};
+use opsmith_lang::ir::form::{Form, Port, PortKind};
+
+pub(super) struct Shapes {
+    /// That of the op's arguments together.
+    pub whole: Axes<usize>,
+    /// The same, with 1 along the row. Only a row op has it.
+    pub per_row: Axes<usize>,
+    pub row: AxisSet,
+}
+
+impl Shapes {
+    /// Any `dy` must fit the shape of its output.
+    pub fn of<D>(
+        description: &Description,
+        args: &[Argument<D>],
+        targets: &[Target<D>],
+    ) -> Outcome<Self> {
+        let signature = &description.op.signature;
+        let mut shapes = Self {
+            whole: Axes::new(),
+            per_row: Axes::new(),
+            row: AxisSet::EMPTY,
+        };
+        for (arg, declared) in args.iter().zip(signature.args) {
+            match declared.is_per_row {
+                true => broadcast(
+                    &mut shapes.whole,
+                    &Axes::from_iter(arg.shape(targets).iter().map(|_| 1)),
+                )?,
+                false => broadcast(&mut shapes.whole, arg.shape(targets))?,
+            }
+        }
+        let ports = description.form.of(signature);
+        let refusal = |port: Port, found: &[usize], shapes: &Self| match port.is_per_row {
+            true => Cause::PerRowShape {
+                name: ports.name(port),
+                found: found.to_vec(),
+                expected: shapes.per_row.to_vec(),
+            },
+            false => Cause::BroadcastTo(found.to_vec(), shapes.whole.to_vec()),
+        };
+        if let Some(Given::Row(axes)) = signature.row.map(|row| &args[row].0) {
+            shapes.row = resolve(*axes, &shapes.whole)?;
+            shapes.per_row = shapes.row.collapse(&shapes.whole);
+            let per_row = ports.inputs().zip(args).take(signature.args.len());
+            for (port, arg) in per_row.filter(|input| input.0.is_per_row) {
+                let found = arg.shape(targets);
+                if shapes.row.collapse(found)[..] != *found
+                    || broadcast(&mut shapes.per_row, found).is_err()
+                {
+                    return Err(refusal(port, found, &shapes));
+                }
+                broadcast(&mut shapes.whole, found)?;
+            }
+        }
+        if description.form == Form::Backward {
+            for (port, dy) in ports.inputs().zip(args).skip(signature.args.len()) {
+                if !broadcasts_to(dy.shape(targets), shapes.of_port(port)) {
+                    return Err(refusal(port, dy.shape(targets), &shapes));
+                }
+            }
+        }
+        checked_shape(&shapes.whole)?;
+        Ok(shapes)
+    }
+
+    /// That of the output at this position. A backward pass gives each input's own.
+    pub fn of_output<'s, D>(
+        &'s self,
+        description: &Description,
+        args: &'s [Argument<D>],
+        position: usize,
+    ) -> &'s [usize] {
+        let Description { op, form, .. } = *description;
+        if form != Form::Backward && op.signature.row.is_none() {
+            return &self.whole;
+        }
+        let port = form.of(&op.signature).outputs().nth(position);
+        match port.expect("a call has a target for each output") {
+            Port {
+                kind: PortKind::Gradient(arg),
+                ..
+            } => args[arg].shape(&[]),
+            port => self.of_port(port),
+        }
+    }
+
+    /// The shape that a port has a value for each element of.
+    pub fn of_port(&self, port: Port) -> &[usize] {
+        if port.is_per_row {
+            &self.per_row
+        } else {
+            &self.whole
+        }
+    }
+
+    pub fn row_length(&self) -> usize {
+        self.row.sizes(&self.whole).product()
+    }
+}
+
+fn resolve(axes: &dyn AxisList, shape: &[usize]) -> Outcome<AxisSet> {
+    let mut row = Ok(AxisSet::EMPTY);
+    axes.__each_axis(shape.len(), &mut |written| {
+        let Ok(so_far) = row else { return };
+        let rank = shape.len() as i128;
+        let from_last = if written < 0 {
+            -1 - written
+        } else {
+            rank - 1 - written
+        };
+        row = match usize::try_from(from_last)
+            .ok()
+            .filter(|&axis| axis < shape.len())
+        {
+            None => Err(Cause::Axis(written, shape.to_vec())),
+            Some(axis) if so_far.contains(axis) => {
+                Err(Cause::RepeatedAxis(shape.len() - 1 - axis, shape.to_vec()))
+            }
+            Some(axis) => Ok(so_far.with(axis)),
+        };
+    });
+    row
+}

@@ -1,0 +1,188 @@
+//! Moves a piece between an operand, in any layout, and a buffer.
+
+use super::tiling::Piece;
+use crate::call::plan::{Planned, Source};
+use crate::call::row_plan::RowJob;
+use crate::cpu::copy::{Mover, Rectangle, indices, origin};
+use crate::cpu::isa::Supported;
+use crate::cpu::mover::mover;
+use crate::lanes::Stream;
+use opsmith_lang::DType;
+
+/// An operand of a job.
+#[derive(Clone, Copy)]
+pub(super) struct Strided<'j> {
+    job: &'j RowJob<'j>,
+    planned: &'j Planned,
+}
+
+/// Some of a job's axes, as one.
+#[derive(Clone, Copy)]
+struct Flattened<'j> {
+    sizes: &'j [usize],
+    strides: &'j [isize],
+}
+
+impl Flattened<'_> {
+    fn step(&self) -> isize {
+        self.strides.first().copied().unwrap_or(0)
+    }
+
+    /// The offset of an element, and how many from there on are a step apart.
+    #[inline]
+    fn run(&self, mut index: usize) -> (isize, usize) {
+        if self.sizes.len() < 2 {
+            return (index as isize * self.step(), usize::MAX);
+        }
+        let length = self.sizes[0] - index % self.sizes[0];
+        let mut offset = 0;
+        for (size, stride) in self.sizes.iter().zip(self.strides) {
+            offset += (index % size) as isize * stride;
+            index /= size;
+        }
+        (offset, length)
+    }
+}
+
+impl<'j> Strided<'j> {
+    pub fn new(job: &'j RowJob, operand: usize) -> Self {
+        Self {
+            job,
+            planned: &job.operands[operand],
+        }
+    }
+
+    /// The row's axes, and the others.
+    #[inline]
+    fn axes(&self) -> [Flattened<'j>; 2] {
+        let RowJob {
+            sizes, row_rank, ..
+        } = self.job;
+        [0..*row_rank, *row_rank..sizes.len()].map(|axes| Flattened {
+            sizes: &sizes[axes.clone()],
+            strides: &self.planned.strides[axes],
+        })
+    }
+
+    /// Whether it is the same at every position, and in every row.
+    pub fn repeats(&self) -> [bool; 2] {
+        self.axes()
+            .map(|axes| axes.strides.iter().all(|&stride| stride == 0))
+    }
+
+    pub fn is_index(&self) -> bool {
+        matches!(self.planned.source, Source::Index)
+    }
+
+    /// The largest rectangle that starts at a row and a position, and the positions and the rows that it has.
+    #[inline]
+    fn rectangle(&self, piece: &Piece, row: usize, position: usize) -> (Rectangle, usize, usize) {
+        let [along, across] = self.axes();
+        let ((in_row, positions), (of_row, rows)) = (along.run(position), across.run(row));
+        let (address, dtype) = origin(self.planned.source);
+        let pointer = address
+            .wrapping_offset((self.planned.offset + in_row + of_row) * dtype.size() as isize);
+        (
+            Rectangle {
+                pointer,
+                dtype,
+                steps: piece.by_width_and_lines(along.step(), across.step()),
+            },
+            positions,
+            rows,
+        )
+    }
+
+    /// The piece, if it is one rectangle.
+    #[inline]
+    pub fn whole(&self, piece: &Piece) -> Option<Rectangle> {
+        let (rectangle, positions, rows) = self.rectangle(piece, piece.row, piece.position);
+        (positions >= piece.positions && rows >= piece.rows).then_some(rectangle)
+    }
+
+    /// Copies a piece into a buffer of this dtype.
+    ///
+    /// # Safety
+    /// The piece is in the job, the operand is readable, and the buffer has room.
+    pub unsafe fn read(&self, isa: Supported, piece: &Piece, buffer: *mut u8, dtype: DType) {
+        self.each_rectangle(
+            piece,
+            dense(Stream::new(buffer, true), dtype, piece),
+            |from, to, lines, width| {
+                let copy = if self.is_index() {
+                    indices
+                } else {
+                    mover_between(isa, from, to)
+                };
+                // SAFETY: the caller's promise.
+                unsafe { copy(from, to, lines, width) }
+            },
+        );
+    }
+
+    /// Copies a piece from a stream of this dtype.
+    ///
+    /// # Safety
+    /// The piece is in the job, the operand is writable, and the stream has the piece and overlaps none of it.
+    pub unsafe fn write(&self, isa: Supported, piece: &Piece, stream: Stream, dtype: DType) {
+        // SAFETY: the caller's promise.
+        self.each_rectangle(
+            piece,
+            dense(stream, dtype, piece),
+            |to, from, lines, width| unsafe {
+                mover_between(isa, from, to)(from, to, lines, width)
+            },
+        );
+    }
+
+    /// Visits each rectangle of a piece, in the operand and in a buffer, with its lines and its width.
+    #[inline]
+    fn each_rectangle(
+        &self,
+        piece: &Piece,
+        buffer: Rectangle,
+        visit: impl Fn(&Rectangle, &Rectangle, usize, usize),
+    ) {
+        let mut row = 0;
+        while row < piece.rows {
+            let (mut position, mut rows) = (0, piece.rows);
+            while position < piece.positions {
+                let (rectangle, positions, most_rows) =
+                    self.rectangle(piece, piece.row + row, piece.position + position);
+                let positions = positions.min(piece.positions - position);
+                rows = most_rows.min(piece.rows - row);
+                let ([column, line], [width, lines]) = (
+                    piece.by_width_and_lines(position, row),
+                    piece.by_width_and_lines(positions, rows),
+                );
+                visit(&rectangle, &buffer.from(line, column), lines, width);
+                position += positions;
+            }
+            row += rows;
+        }
+    }
+}
+
+/// Where a stream has a piece.
+#[inline]
+pub(super) fn dense(stream: Stream, dtype: DType, piece: &Piece) -> Rectangle {
+    let step = stream.step as isize;
+    Rectangle {
+        pointer: stream.pointer,
+        dtype,
+        steps: [step, step * piece.width_and_lines()[0] as isize],
+    }
+}
+
+/// Whether a rectangle has a piece's elements this many apart, from its first to its last.
+#[inline]
+pub(super) fn has_step(rectangle: &Rectangle, piece: &Piece, step: isize) -> bool {
+    let [width, lines] = piece.width_and_lines();
+    (width == 1 || rectangle.steps[0] == step)
+        && (lines == 1 || rectangle.steps[1] == step * width as isize)
+}
+
+#[inline]
+pub(super) fn mover_between(isa: Supported, from: &Rectangle, to: &Rectangle) -> Mover {
+    mover(isa, (from.dtype, from.steps[0]), (to.dtype, to.steps[0]))
+}
