@@ -13,7 +13,7 @@ pub const AXES: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Meaning {
-    /// The product of the sizes, or in a sum the number of sums.
+    /// The product of the sizes, or in a kernel over rows the number of rows.
     Count,
     /// The number of axes. In WGSL, 0 says that every tensor is one run of elements.
     Rank,
@@ -41,6 +41,20 @@ pub enum Meaning {
     Binding,
     /// A flexible shader: how a tensor of floats is stored.
     Format,
+    /// How many of the axes, from the first, are the row's.
+    RowRank,
+    /// The elements in a row.
+    Length,
+    /// Where a row has several parts, the pass that this launch makes.
+    Pass,
+    /// CUDA: the lanes of a warp that share a row.
+    Lanes,
+    /// CUDA: the warps of a block that share a row.
+    Warps,
+    /// CUDA: the elements of a row that one warp takes.
+    Span,
+    /// CUDA: the address of each part's result of each reduction.
+    Partials,
     /// A sum: how many of the axes, from the first, are kept. The rest are summed.
     KeptRank,
     /// A sum: its number of terms.
@@ -70,6 +84,13 @@ impl Meaning {
             Self::Run => "run",
             Self::Binding => "binding",
             Self::Format => "format",
+            Self::RowRank => "row_rank",
+            Self::Length => "length",
+            Self::Pass => "pass",
+            Self::Lanes => "lanes",
+            Self::Warps => "warps",
+            Self::Span => "span",
+            Self::Partials => "partials",
             Self::KeptRank => "kept_rank",
             Self::TermCount => "term_count",
             Self::Parts => "parts",

@@ -4,9 +4,9 @@ use super::failure::failed;
 use super::kernels::{Key, Loaded};
 use super::sum::Sums;
 use super::{Cuda, traversal};
-use crate::call::plan::{Job, MAX_STREAMS, Plan};
+use crate::call::plan::{Job, MAX_STREAMS, Plan, Planned};
 use crate::error::Outcome;
-use crate::gpu::{KernelOperand, Signature, argument_item, slots};
+use crate::gpu::{Signature, argument_item};
 use crate::layout::{Axes, MAX_AXES};
 use arrayvec::ArrayVec;
 use cudarc::driver::result as driver;
@@ -72,8 +72,8 @@ fn pack(words: &mut Words, job: &Job, traversal: Traversal, kernel: &Loaded) {
     for size in &mut sizes[..traversal.cut_axes()] {
         *size = size.div_ceil(kernel.piece);
     }
-    let mut operands = ArrayVec::<KernelOperand, { MAX_OPERANDS + MAX_STREAMS }>::new();
-    operands.extend(slots(job));
+    let mut operands = ArrayVec::<Planned, { MAX_OPERANDS + MAX_STREAMS }>::new();
+    operands.extend(job.ports());
     let reciprocal = |axis: usize| reciprocal(sizes.get(axis).map_or(1, |&size| size as u64));
     for (field, axis) in kernel.arguments.items() {
         words.push(match field.meaning {

@@ -1,7 +1,6 @@
 //! Chooses the kind of kernel that suits a job's layout.
 
 use crate::call::plan::{Job, Planned, Source};
-use crate::gpu::operands;
 use crate::layout::MAX_AXES;
 use opsmith_lang::back::cuda::{MAX_TILED_BYTES, Traversal, VECTOR_BYTES};
 use std::cell::Cell;
@@ -54,6 +53,12 @@ pub(super) fn choose(job: &mut Job) -> Traversal {
     } else {
         Traversal::Strided { axes, wide }
     }
+}
+
+/// All but the outputs that aren't stored.
+fn operands(job: &Job) -> impl Iterator<Item = &Planned> {
+    let is_stored = |operand: &&Planned| !matches!(operand.source, Source::Discard);
+    job.operands.iter().filter(is_stored)
 }
 
 /// The size of an element and the strides, of each tensor.

@@ -6,9 +6,11 @@ mod cache;
     allow(dead_code, reason = "wgpu has keys of its own")
 )]
 mod operands;
+#[allow(dead_code)]
+pub(crate) mod rows;
 pub(crate) mod sum;
 
 pub(crate) use cache::Cache;
-pub(crate) use operands::{KernelOperand, argument_item, slots};
 #[cfg(feature = "cuda")]
-pub(crate) use operands::{Signature, operands};
+pub(crate) use operands::Signature;
+pub(crate) use operands::argument_item;

@@ -1,75 +1,36 @@
 //! A job as its kernel sees it. Only [`Signature::spec`] allocates.
 
 use crate::call::memory::Address;
-use crate::call::plan::{Job, MAX_STREAMS, Source};
+use crate::call::plan::{Job, MAX_STREAMS, Planned, Source};
 use crate::layout::MAX_AXES;
 use arrayvec::ArrayVec;
 use opsmith_lang::DType;
 use opsmith_lang::back::{AXES, ArgumentField, Meaning, OperandKind, Spec};
-use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::Form;
 
 const _: () = assert!(MAX_AXES <= AXES);
 
-/// An input, a parameter or an output.
-#[derive(Clone, Copy)]
-pub(crate) struct KernelOperand<'j> {
-    pub source: Source,
-    /// Of the first element, in elements.
-    pub offset: isize,
-    /// For each of the job's axes, and 0 beyond.
-    pub strides: &'j [isize; MAX_AXES],
-}
-
-impl KernelOperand<'_> {
-    pub fn is_scalar(&self) -> bool {
+impl Planned {
+    pub(crate) fn is_scalar(&self) -> bool {
         matches!(self.source, Source::Scalar(_))
     }
 
     /// How many elements lie between its lowest and its highest.
-    pub fn span(&self, sizes: &[usize]) -> usize {
+    pub(crate) fn span(&self, sizes: &[usize]) -> usize {
         let axes = sizes.iter().zip(self.strides);
-        axes.map(|(size, stride)| (size - 1) * stride.unsigned_abs())
+        axes.map(|(size, stride)| size.saturating_sub(1) * stride.unsigned_abs())
             .sum()
     }
 }
 
-/// The inputs and the outputs of the job's form, in order.
-pub(crate) fn slots(job: &Job) -> impl Iterator<Item = KernelOperand<'_>> + Clone {
-    let description = job.description;
-    let mut inputs = description.form.of(&description.op.signature).inputs();
-    let mut params = job.params.iter();
-    let mut planned = job.operands.iter();
-    std::iter::from_fn(move || {
-        if inputs.next().and_then(|port| port.role()) == Some(Role::Param) {
-            params.next().map(|&value| KernelOperand {
-                source: Source::Scalar(value),
-                offset: 0,
-                strides: &[0; MAX_AXES],
-            })
-        } else {
-            planned.next().map(|operand| KernelOperand {
-                source: operand.source,
-                offset: operand.offset,
-                strides: &operand.strides,
-            })
-        }
-    })
-}
-
-/// The same, without the outputs that aren't stored.
-pub(crate) fn operands(job: &Job) -> impl Iterator<Item = KernelOperand<'_>> + Clone {
-    slots(job).filter(|operand| !matches!(operand.source, Source::Discard))
-}
-
-/// An item of a field that every device fills alike, for a job of these sizes and [`slots`].
+/// An item of a field that every device fills alike, for a job of these sizes and [ports](Job::ports).
 pub(crate) fn argument_item(
     field: &ArgumentField,
     axis: usize,
     sizes: &[usize],
-    slots: &[KernelOperand],
+    ports: &[Planned],
 ) -> u64 {
-    let operand = field.operand.map(|position| &slots[position]);
+    let operand = field.operand.map(|position| &ports[position]);
     match (field.meaning, operand) {
         (Meaning::Zero, _) => 0,
         (Meaning::Count, _) => sizes.iter().product::<usize>() as u64,
@@ -119,7 +80,9 @@ impl Signature {
 
     /// What the job's kernel is printed from.
     pub fn spec(job: &Job) -> Spec {
-        let inputs = operands(job).take(job.params.len() + job.description.inputs.len());
+        let inputs = job
+            .ports()
+            .take(job.params.len() + job.description.inputs.len());
         let outputs = job.operands[job.outputs()].iter();
         let stored = outputs.map(|output| match output.source {
             Source::Memory(_, dtype) => Some(dtype),
@@ -134,7 +97,7 @@ impl Signature {
     }
 }
 
-fn kind(source: Source) -> Option<OperandKind> {
+pub(super) fn kind(source: Source) -> Option<OperandKind> {
     match source {
         Source::Memory(_, dtype) => Some(OperandKind::Tensor(dtype)),
         Source::Scalar(_) => Some(OperandKind::Scalar),

@@ -93,7 +93,7 @@ fn run(job: &Job, wired: &Wired) -> usize {
     let mut narrowest = 4;
     for output in &wired.operands[wired.inputs..] {
         match output.source {
-            Source::Memory(..) if *output.strides != dense => return 1,
+            Source::Memory(..) if output.strides != dense => return 1,
             Source::Memory(_, dtype) => narrowest = dtype.size().min(narrowest),
             _ => {}
         }

@@ -4,16 +4,15 @@
 //! is read through the output's.
 
 use crate::call::memory::Address;
-use crate::call::plan::{Job, Source};
-use crate::gpu::{KernelOperand, slots};
+use crate::call::plan::{Job, Planned, Source};
 use opsmith_lang::back::wgsl::Wiring;
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::Form;
 
 /// A job's operands, and their bindings.
-pub(super) struct Wired<'j> {
+pub(super) struct Wired {
     /// The form's parameters, and then all of its results.
-    pub operands: Vec<KernelOperand<'j>>,
+    pub operands: Vec<Planned>,
     /// The number of parameters.
     pub inputs: usize,
     pub wiring: Wiring,
@@ -21,10 +20,10 @@ pub(super) struct Wired<'j> {
     pub held: Vec<Option<Address>>,
 }
 
-impl<'j> Wired<'j> {
+impl Wired {
     /// The wiring that most calls of an op share, so that they share a shader, or if that doesn't
     /// suit or has more than `limit` buffers, the one with the fewest.
-    pub fn new(job: &'j Job, limit: usize) -> Self {
+    pub fn new(job: &Job, limit: usize) -> Self {
         let mut wired = Self::unwired(job);
         if wired.wire_usual(job).is_some() && wired.held.len() <= limit {
             return wired;
@@ -34,9 +33,9 @@ impl<'j> Wired<'j> {
         wired
     }
 
-    fn unwired(job: &'j Job) -> Self {
+    fn unwired(job: &Job) -> Self {
         let inputs = job.params.len() + job.description.inputs.len();
-        let operands: Vec<_> = slots(job).collect();
+        let operands: Vec<_> = job.ports().collect();
         Self {
             wiring: Wiring {
                 buffers: Vec::new(),
