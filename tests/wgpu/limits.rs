@@ -63,7 +63,10 @@ fn a_tensor_may_fill_a_binding_but_not_pass_it() -> Result<()> {
     assert!(message(&device, many.neg()).starts_with("neg: 1099511627776 elements of f32"));
     let mut sum = vector(&device, &[9.0_f32])?;
     let refused = many.mul_backward_into(&one, 1.0, None, Some(sum.view_mut()));
-    assert!(message(&device, refused).contains("need a buffer of more than"));
+    assert_eq!(
+        message(&device, refused),
+        "mul_backward_into: the call reduces 1099511627776 elements, more than 2147483648, which is beyond it"
+    );
     assert_eq!(sum.to_vec()?, [9.0]);
     Ok(())
 }

@@ -12,4 +12,5 @@ mod arithmetic;
 mod harness;
 mod limits;
 mod memory;
+mod rows;
 mod tolerance;

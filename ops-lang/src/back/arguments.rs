@@ -35,19 +35,28 @@ pub enum Meaning {
     Shifts,
     /// CUDA: the elements along each axis whose size is given in vectors or tiles.
     Extents,
-    /// A flexible shader: the elements that an invocation takes, which is 1 unless each output is a run.
+    /// A flexible shader: the neighbouring elements that an invocation takes.
     Run,
     /// A flexible shader: the binding that holds an operand, or 0 for a scalar or a skipped output.
     Binding,
     /// A flexible shader: how a tensor of floats is stored.
     Format,
+    /// A flexible shader over rows: whether neighbouring invocations take neighbouring rows.
+    IsAcross,
+    /// A flexible shader over rows: the one pass that it does, counted from 1, or 0 for all. One past the last only
+    /// stores the outputs for each row.
+    OnlyPass,
+    /// A flexible shader over rows: the first of the partial results that it reduces, or 0 if it visits the elements.
+    Terms,
+    /// A flexible shader over rows: the first of the partial results that it writes.
+    Results,
     /// How many of the axes, from the first, are the row's.
     RowRank,
     /// The elements in a row.
     Length,
     /// Where a row has several parts, the pass that this launch makes.
     Pass,
-    /// CUDA: the lanes of a warp that share a row.
+    /// The lanes of a warp, or the invocations of a workgroup, that share a row.
     Lanes,
     /// CUDA: the warps of a block that share a row.
     Warps,
@@ -84,6 +93,10 @@ impl Meaning {
             Self::Run => "run",
             Self::Binding => "binding",
             Self::Format => "format",
+            Self::IsAcross => "is_across",
+            Self::OnlyPass => "only_pass",
+            Self::Terms => "terms",
+            Self::Results => "results",
             Self::RowRank => "row_rank",
             Self::Length => "length",
             Self::Pass => "pass",

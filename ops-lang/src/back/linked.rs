@@ -75,12 +75,7 @@ impl<'a> Linked<'a> {
 
     /// Whether any of the functions has an f64.
     pub fn uses_f64(&self) -> bool {
-        self.instances.iter().any(|instance| {
-            let is_f64 = |&value: &usize| instance.dtype(value) == DType::F64;
-            let mut found = instance.function.params.iter().any(is_f64);
-            instance.walk(&mut |stmt| found |= stmt.outs.iter().any(is_f64));
-            found
-        })
+        uses_f64(&self.instances)
     }
 
     /// The slots, but for the outputs of updated arguments, which come last.
@@ -102,4 +97,14 @@ impl<'a> Linked<'a> {
             .filter(|slot| slot.stored().is_some());
         tensors.zip(1..).map(bind).collect()
     }
+}
+
+/// Whether any of the functions has an f64.
+pub(super) fn uses_f64(instances: &[Instance]) -> bool {
+    instances.iter().any(|instance| {
+        let is_f64 = |&value: &usize| instance.dtype(value) == DType::F64;
+        let mut found = instance.function.params.iter().any(is_f64);
+        instance.walk(&mut |stmt| found |= stmt.outs.iter().any(is_f64));
+        found
+    })
 }

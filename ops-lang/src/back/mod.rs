@@ -14,6 +14,7 @@ mod metal;
 mod print;
 mod rows;
 mod spec;
+mod team;
 pub mod wgsl;
 
 pub use arguments::{AXES, ArgumentField, Arguments, Meaning};

@@ -25,7 +25,7 @@ pub(super) struct LinkedRows<'a> {
     pub slots: Vec<Slot>,
     pub instances: Vec<Instance<'a>>,
     /// The position of each routine among the instances.
-    routines: Vec<usize>,
+    pub routines: Vec<usize>,
 }
 
 impl<'a> LinkedRows<'a> {

@@ -78,6 +78,7 @@ impl<'r> Reduction<'r> {
     /// The job's operands must be as valid as a [`Plan`](super::plan::Plan)'s, but for outputs that are sums.
     pub fn run<D: Device>(&self, device: &D, job: &Job) -> Outcome<()> {
         let (statistics, _memory) = self.statistics(device, job)?;
+        let mut jobs = Vec::new();
         for (stage, &(shape, row)) in self.stages.iter().zip(&self.rows) {
             let program = &stage.program;
             let operands = program
@@ -98,11 +99,14 @@ impl<'r> Reduction<'r> {
             };
             job.arrange(shape, row);
             if job.rows() > 0 && !program.outputs.is_empty() {
-                // Each output that a stage stores for each row has stride 0 along just its row.
-                D::execute_rows(RowPlan { device, job: &job })?;
+                jobs.push(job);
             }
         }
-        Ok(())
+        // Each output that a stage stores for each row has stride 0 along just its row.
+        D::execute_rows(RowPlan {
+            device,
+            jobs: &jobs,
+        })
     }
 
     /// Room for what the first stage hands on, with an element for each of its rows, all in one buffer.

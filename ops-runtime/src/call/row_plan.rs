@@ -7,16 +7,16 @@ use crate::layout::{Axes, AxisSet, MAX_AXES};
 use opsmith_lang::middle::rows::Store;
 use opsmith_lang::{DType, Number};
 
-/// A job that is safe to run, as a [`Plan`](super::plan::Plan) is. Each output has distinct elements for all that it
+/// The stages of a call, in order, each as safe to run as a [`Plan`](super::plan::Plan) is. Each output has distinct elements for all that it
 /// [stores](Store), and no other operand has those, except an input at the same positions.
 pub(crate) struct RowPlan<'p, D> {
     pub(super) device: &'p D,
-    pub(super) job: &'p RowJob<'p>,
+    pub(super) jobs: &'p [RowJob<'p>],
 }
 
 impl<'p, D> RowPlan<'p, D> {
-    pub fn into_parts(self) -> (&'p D, &'p RowJob<'p>) {
-        (self.device, self.job)
+    pub fn into_parts(self) -> (&'p D, &'p [RowJob<'p>]) {
+        (self.device, self.jobs)
     }
 }
 
@@ -42,6 +42,14 @@ impl RowJob<'_> {
 
     pub fn rows(&self) -> usize {
         self.sizes[self.row_rank..].iter().product()
+    }
+
+    /// What each operand is to the program.
+    #[cfg(feature = "wgpu")]
+    pub fn names(&self) -> impl Iterator<Item = opsmith_lang::middle::rows::Operand> {
+        let program = &self.stage.program;
+        let outputs = program.outputs.iter().map(|output| output.operand);
+        program.inputs.iter().copied().chain(outputs)
     }
 
     /// Each tensor, with its dtype.

@@ -117,8 +117,8 @@ impl<D: Device> Call<'_, D> {
                 None => job.push(Source::Discard),
             }
         }
-        let may_reduce =
-            signature.row.is_some() || D::RUNS_LOOPS && self.description.form == Form::Backward;
+        let may_reduce = signature.row.is_some()
+            || (D::RUNS_LOOPS || !D::KEEPS_BITS) && self.description.form == Form::Backward;
         if may_reduce && let Some(reduction) = Reduction::of(job, &shapes, self.args)? {
             reduction.run(device, job)?;
         } else if shapes.whole.contains(&0) {

@@ -8,6 +8,7 @@ mod cache;
 mod operands;
 #[allow(dead_code)]
 pub(crate) mod rows;
+#[cfg(feature = "cuda")]
 pub(crate) mod sum;
 
 pub(crate) use cache::Cache;

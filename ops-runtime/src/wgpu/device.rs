@@ -34,8 +34,8 @@ pub(super) struct Shared {
     /// What is bound for an input that is a scalar.
     pub unread: wgpu::Buffer,
     pub ops: Cache<Key, Arc<Compiled>>,
-    /// By the dtypes of the terms and of the sums.
-    pub sums: Cache<(DType, DType), (Pipeline, Arc<Arguments>)>,
+    /// By the address of the stage.
+    pub stages: Cache<(usize, Wiring), Arc<Compiled>>,
     pub options: Options,
 }
 

@@ -7,7 +7,7 @@ use crate::call::plan::{Job, Source};
 use crate::error::{Limit, Outcome};
 use crate::gpu::argument_item;
 use crate::kernel::description::Description;
-use opsmith_lang::back::wgsl::{self, Wiring};
+use opsmith_lang::back::wgsl::{self, Shader, Wiring};
 use opsmith_lang::back::{Arguments, Meaning};
 use std::sync::Arc;
 
@@ -20,54 +20,75 @@ pub(super) fn prepare(device: &Wgpu, job: &Job) -> Outcome<Dispatch> {
     } = *job.description;
     let address = std::ptr::from_ref(op).addr();
     let key = (address, form, types, wired.wiring.clone());
-    let compile = || compile(device, job.description, &wired.wiring).map(Arc::new);
-    let compiled = shared.ops.get(&key, compile)?;
+    let compiled = shared.ops.get(&key, || {
+        let shader = wgsl::flexible(op, form, types, &wired.wiring, shared.adapter);
+        compile(device, shader, &wired.wiring, 0)
+    })?;
 
-    let mut buffers = Vec::new();
-    for (held, buffer) in wired.held.iter().zip(&wired.wiring.buffers) {
-        buffers.push(match held {
-            Some(address) => shared.buffers.get(*address),
-            None if buffer.is_written => shared.gpu.storage(0)?,
-            None => shared.unread.clone(),
-        });
-    }
     let run = run(job, &wired);
     let mut dispatch = Dispatch {
         pipeline: compiled.pipeline.clone(),
         arguments: Vec::new(),
-        buffers,
-        threads: job.count().div_ceil(run),
+        buffers: buffers(device, &wired)?,
+        threads: job.count().div_ceil(run) as u64,
     };
     if compiled.reports_cut_loops {
         // A rehearsal that stores nothing, so that a refused call leaves its outputs untouched.
         let was_cut = shared.gpu.storage(4)?;
         dispatch.buffers.push(was_cut.clone());
         dispatch.arguments = pack(&compiled.arguments, job, &wired, run, false);
-        shared.gpu.run([&dispatch])?;
-        if shared.gpu.read_word(&was_cut)? != 0 {
-            return Err(device.refuse(
-                Limit::LoopSteps,
-                format_args!("an element's loops take too many steps"),
-            ));
-        }
+        rehearse(device, [&dispatch], &was_cut)?;
     }
     dispatch.arguments = pack(&compiled.arguments, job, &wired, run, true);
     Ok(dispatch)
 }
 
-fn compile(device: &Wgpu, description: &Description, wiring: &Wiring) -> Outcome<Compiled> {
-    let (shared, Description { op, types, .. }) = (&device.0, description);
-    let shader = wgsl::flexible(op, description.form, types, wiring, shared.adapter)
-        .map_err(|reason| device.refuse(Limit::Operations, format_args!("{reason}")))?;
+/// Runs dispatches that store no output, and refuses the call if one sets the word `was_cut`.
+pub(super) fn rehearse<'d>(
+    device: &Wgpu,
+    dispatches: impl IntoIterator<Item = &'d Dispatch>,
+    was_cut: &wgpu::Buffer,
+) -> Outcome<()> {
+    device.0.gpu.run(dispatches)?;
+    match device.0.gpu.read_word(was_cut)? {
+        0 => Ok(()),
+        _ => Err(device.refuse(
+            Limit::LoopSteps,
+            format_args!("an element's loops take too many steps"),
+        )),
+    }
+}
+
+/// What is bound for each of the wiring's buffers.
+pub(super) fn buffers(device: &Wgpu, wired: &Wired) -> Outcome<Vec<wgpu::Buffer>> {
+    let shared = &device.0;
+    let held = wired.held.iter().zip(&wired.wiring.buffers);
+    held.map(|(held, buffer)| match held {
+        Some(address) => Ok(shared.buffers.get(*address)),
+        None if buffer.is_written => shared.gpu.storage(0),
+        None => Ok(shared.unread.clone()),
+    })
+    .collect()
+}
+
+/// Compiles a shader that writes so many buffers of its `own` after the wiring's, besides any report of cut loops.
+pub(super) fn compile(
+    device: &Wgpu,
+    shader: Result<Shader, String>,
+    wiring: &Wiring,
+    own: usize,
+) -> Outcome<Arc<Compiled>> {
+    let shared = &device.0;
+    let shader =
+        shader.map_err(|reason| device.refuse(Limit::Operations, format_args!("{reason}")))?;
     if shader.uses_f64 {
         device.require_f64()?;
     }
     let written = wiring.buffers.iter().map(|buffer| buffer.is_written);
-    let written: Vec<_> = written
-        .chain(shader.reports_cut_loops.then_some(true))
-        .collect();
+    let own = own + usize::from(shader.reports_cut_loops);
+    let written: Vec<_> = written.chain(std::iter::repeat_n(true, own)).collect();
     if written.len() > shared.bindings {
-        let most = shared.bindings - usize::from(shader.reports_cut_loops);
+        let most = shared.bindings - own;
         return Err(device.refuse(
             Limit::Buffers,
             format_args!(
@@ -80,11 +101,11 @@ fn compile(device: &Wgpu, description: &Description, wiring: &Wiring) -> Outcome
         Some(edit) => edit(shader.source),
         None => shader.source,
     };
-    Ok(Compiled {
+    Ok(Arc::new(Compiled {
         pipeline: Pipeline::new(&shared.gpu, source, &shader.entry_point, &written)?,
         arguments: shader.arguments,
         reports_cut_loops: shader.reports_cut_loops,
-    })
+    }))
 }
 
 /// The elements for one invocation: enough to fill a word of each output, if those have no gaps.
@@ -110,11 +131,8 @@ fn pack(arguments: &Arguments, job: &Job, wired: &Wired, run: usize, stores: boo
         (Meaning::Rank, _) if is_contiguous => 0,
         (Meaning::Run, _) => run as u64,
         (Meaning::Binding, Some(operand)) if operand >= wired.inputs && !stores => 0,
-        (Meaning::Binding, Some(operand)) => wired.binding(operand) as u64,
-        (Meaning::Format, Some(operand)) => match wired.operands[operand].source {
-            Source::Memory(_, dtype) => wgsl::format_of(dtype).into(),
-            _ => 0,
-        },
-        _ => argument_item(field, axis, &job.sizes, &wired.operands),
+        _ => wired
+            .argument(field)
+            .unwrap_or_else(|| argument_item(field, axis, &job.sizes, &wired.operands)),
     })
 }

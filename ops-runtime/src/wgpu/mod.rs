@@ -6,13 +6,15 @@ mod memory;
 mod open;
 mod pipeline;
 mod queue;
-mod sum;
+mod rows;
 mod table;
+mod teams;
 mod wiring;
 
 use crate::call::device::Backend;
 use crate::call::memory::Address;
 use crate::call::plan::Plan;
+use crate::call::row_plan::RowPlan;
 use crate::error::Outcome;
 use crate::{Device, Element};
 use device::OWNER;
@@ -57,9 +59,12 @@ impl Backend for Wgpu {
     fn execute(plan: Plan<'_, Self>) -> Outcome<()> {
         let (device, job) = plan.into_parts();
         OWNER.refuse_child()?;
-        // All that can be refused comes first, so that a refused call writes nothing.
-        let (sums, _temporaries) = sum::prepare(device, job)?;
-        let main = launch::prepare(device, job)?;
-        device.0.gpu.run(std::iter::once(&main).chain(&sums))
+        device.0.gpu.run([&launch::prepare(device, job)?])
+    }
+
+    fn execute_rows(plan: RowPlan<'_, Self>) -> Outcome<()> {
+        let (device, jobs) = plan.into_parts();
+        OWNER.refuse_child()?;
+        device.0.gpu.run(&rows::prepare(device, jobs)?)
     }
 }

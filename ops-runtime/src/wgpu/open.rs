@@ -74,7 +74,7 @@ fn open(options: Options) -> Outcome<Shared> {
         buffers: Default::default(),
         unread: gpu.storage(0)?,
         ops: Default::default(),
-        sums: Default::default(),
+        stages: Default::default(),
         options,
         gpu,
     })

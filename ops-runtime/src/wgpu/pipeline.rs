@@ -75,7 +75,7 @@ pub(super) struct Dispatch {
     pub arguments: Vec<u8>,
     pub buffers: Vec<wgpu::Buffer>,
     /// The least number of invocations.
-    pub threads: usize,
+    pub threads: u64,
 }
 
 impl Dispatch {
@@ -97,7 +97,7 @@ impl Dispatch {
             layout: &self.pipeline.bindings,
             entries: &entries.collect::<Vec<_>>(),
         });
-        let workgroups = (self.threads as u32).div_ceil(WORKGROUP_SIZE);
+        let workgroups = self.threads.div_ceil(WORKGROUP_SIZE.into()) as u32;
         let rows = workgroups.div_ceil(MOST_WORKGROUPS);
         pass.set_pipeline(&self.pipeline.pipeline);
         pass.set_bind_group(0, &group, &[]);

@@ -5,15 +5,19 @@
 
 use crate::call::memory::Address;
 use crate::call::plan::{Job, Planned, Source};
-use opsmith_lang::back::wgsl::Wiring;
+use crate::call::row_plan::RowJob;
+use opsmith_lang::DType;
+use opsmith_lang::back::wgsl::{Wiring, format_of};
+use opsmith_lang::back::{ArgumentField, Meaning};
 use opsmith_lang::ir::Role;
 use opsmith_lang::ir::form::Form;
+use opsmith_lang::middle::rows::Operand;
 
 /// A job's operands, and their bindings.
 pub(super) struct Wired {
-    /// The form's parameters, and then all of its results.
+    /// The inputs, and then all of the outputs.
     pub operands: Vec<Planned>,
-    /// The number of parameters.
+    /// The number of inputs.
     pub inputs: usize,
     pub wiring: Wiring,
     /// What is in each of the wiring's buffers, if anything is.
@@ -24,18 +28,33 @@ impl Wired {
     /// The wiring that most calls of an op share, so that they share a shader, or if that doesn't
     /// suit or has more than `limit` buffers, the one with the fewest.
     pub fn new(job: &Job, limit: usize) -> Self {
-        let mut wired = Self::unwired(job);
-        if wired.wire_usual(job).is_some() && wired.held.len() <= limit {
-            return wired;
+        let inputs = job.params.len() + job.description.inputs.len();
+        Self::unwired(job.ports().collect(), inputs).wired(limit, |wired| wired.wire_usual(job))
+    }
+
+    /// The same for a stage.
+    pub fn of_rows(job: &RowJob, limit: usize) -> Self {
+        let unwired = Self::unwired(job.operands.clone(), job.stage.program.inputs.len());
+        let mut wired = unwired.wired(limit, |wired| wired.wire_usual_rows(job));
+        // The statistics share a buffer, whatever their dtypes.
+        for (operand, name) in job.names().enumerate() {
+            if let (Operand::Statistic(_), &[binding]) = (name, &wired.wiring.operands[operand][..])
+            {
+                wired.wiring.buffers[binding - 1].dtype = DType::U8;
+            }
         }
-        let mut wired = Self::unwired(job);
-        wired.wire_fewest();
         wired
     }
 
-    fn unwired(job: &Job) -> Self {
-        let inputs = job.params.len() + job.description.inputs.len();
-        let operands: Vec<_> = job.ports().collect();
+    fn wired(mut self, limit: usize, usual: impl FnOnce(&mut Self) -> Option<()>) -> Self {
+        if usual(&mut self).is_none() || self.held.len() > limit {
+            self = Self::unwired(self.operands, self.inputs);
+            self.wire_fewest();
+        }
+        self
+    }
+
+    fn unwired(operands: Vec<Planned>, inputs: usize) -> Self {
         Self {
             wiring: Wiring {
                 buffers: Vec::new(),
@@ -60,14 +79,25 @@ impl Wired {
     }
 
     /// The binding that holds an operand, or 0 if it isn't a tensor.
-    pub fn binding(&self, operand: usize) -> usize {
+    fn binding(&self, operand: usize) -> usize {
         let mut bindings = self.wiring.operands[operand].iter().copied();
         let found = bindings.find(|&binding| self.holds(binding, operand));
         found.unwrap_or(0)
     }
 
+    /// A field of the arguments, if it is one that the wiring decides.
+    pub fn argument(&self, field: &ArgumentField) -> Option<u64> {
+        let operand = field.operand?;
+        match (field.meaning, self.operands[operand].source) {
+            (Meaning::Binding, _) => Some(self.binding(operand) as u64),
+            (Meaning::Format, Source::Memory(_, dtype)) => Some(format_of(dtype).into()),
+            (Meaning::Format, _) => Some(0),
+            _ => None,
+        }
+    }
+
     /// Gives an operand a new binding, which holds `held`.
-    fn bind(&mut self, operand: usize, dtype: opsmith_lang::DType, held: Option<Address>) {
+    fn bind(&mut self, operand: usize, dtype: DType, held: Option<Address>) {
         let binding = self.wiring.bind(dtype.compute(), operand >= self.inputs);
         self.wiring.operands[operand].push(binding);
         self.held.push(held);
@@ -115,17 +145,57 @@ impl Wired {
         Some(())
     }
 
+    /// A binding for each buffer that is written, for the statistics, and for any other input that could be a tensor.
+    /// The receiver may be the first output instead.
+    fn wire_usual_rows(&mut self, job: &RowJob) -> Option<()> {
+        let description = job.description;
+        let ports = description.form.of(&description.op.signature);
+        (self.inputs..self.operands.len()).for_each(|operand| self.bind_once(operand));
+        let outputs = self.held.len();
+        for (operand, &name) in job.stage.program.inputs.iter().enumerate() {
+            let Operand::Port(port) = name else {
+                self.bind_once(operand);
+                continue;
+            };
+            let role = ports.inputs().nth(port)?.role();
+            let dtype = match (role, self.operands[operand].source) {
+                (Some(Role::Param), _) | (_, Source::Index | Source::Discard) => continue,
+                (_, Source::Memory(_, dtype)) => dtype,
+                (_, Source::Scalar(value)) => value.dtype,
+            };
+            let may_be_assigned = port == 0
+                && role != Some(Role::Updated)
+                && description.form != Form::Backward
+                && self.wiring.buffers[0].dtype == dtype.compute();
+            match (1..=outputs).find(|&binding| self.holds(binding, operand)) {
+                None => self.bind(operand, dtype, self.address(operand)),
+                Some(1) if may_be_assigned => self.bind(operand, dtype, None),
+                Some(binding) => {
+                    self.wiring.operands[operand].push(binding);
+                    continue;
+                }
+            }
+            self.wiring.operands[operand].extend(may_be_assigned.then_some(1));
+        }
+        Some(())
+    }
+
     /// A binding for each buffer.
     fn wire_fewest(&mut self) {
         // The outputs come first, which makes the bindings that they share writable.
         for operand in (self.inputs..self.operands.len()).chain(0..self.inputs) {
-            let Source::Memory(address, dtype) = self.operands[operand].source else {
-                continue;
-            };
-            match (1..=self.held.len()).find(|&binding| self.holds(binding, operand)) {
-                Some(binding) => self.wiring.operands[operand].push(binding),
-                None => self.bind(operand, dtype, Some(address)),
-            }
+            self.bind_once(operand);
+        }
+    }
+
+    /// Gives a tensor the binding that holds its buffer, which may be a new one.
+    fn bind_once(&mut self, operand: usize) {
+        let Source::Memory(address, dtype) = self.operands[operand].source else {
+            return;
+        };
+        match (1..=self.held.len()).find(|&binding| self.holds(binding, operand)) {
+            Some(binding) => self.wiring.operands[operand].push(binding),
+            None => self.bind(operand, dtype, Some(address)),
         }
     }
 }

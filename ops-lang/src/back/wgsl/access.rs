@@ -1,10 +1,12 @@
 //! Loads and stores. WGSL has no access narrower than a word, and the rest of a word may be another
 //! view's, so narrow elements are written atomically.
 
+use super::arguments::BoundSlot;
 use super::function::cast;
 use super::type_name;
 use crate::DType;
 use crate::back::arguments::Packing;
+use crate::back::spec::Slot;
 
 /// A storage buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,15 +34,35 @@ pub(super) struct Bound {
     pub buffer: Buffer,
     /// Whether the arguments say if it is used, and in which format it holds f32s.
     pub is_flexible: bool,
+    /// Whether it is declared as words whatever it holds, since other operands have other dtypes in it.
+    pub is_mixed: bool,
 }
 
 impl Bound {
+    /// A buffer of bytes, as an operand that keeps `dtype` there sees it.
+    pub fn viewed_as(&self, dtype: DType) -> Self {
+        Self {
+            buffer: Buffer {
+                dtype,
+                ..self.buffer
+            },
+            is_mixed: true,
+            ..self.clone()
+        }
+    }
+
+    /// Whether an element is two of the words that it is declared as.
+    fn has_pairs(&self) -> bool {
+        self.is_mixed && self.buffer.dtype.size() == 8
+    }
+
     pub fn has_formats(&self) -> bool {
         self.is_flexible && self.buffer.dtype == DType::F32
     }
 
     fn is_packed(&self) -> bool {
-        self.has_formats() || self.buffer.dtype.size() < 4
+        let size = self.buffer.dtype.size();
+        self.has_formats() || size < 4 || self.is_mixed && size == 4
     }
 
     pub fn declaration(&self) -> String {
@@ -71,6 +93,11 @@ impl Bound {
     fn fetch(&self, operand: &str) -> String {
         let name = &self.name;
         match (self.is_packed(), self.buffer.is_written) {
+            // No stage both writes statistics and reads them.
+            _ if self.has_pairs() => format!(
+                "$from_pair_{}(vec2({name}[2u * at], {name}[2u * at + 1u]))",
+                self.buffer.dtype
+            ),
             (false, _) => format!("{name}[at]"),
             (true, false) => format!("{name}[at >> {}]", self.shift(operand)),
             (true, true) => format!("atomicLoad(&{name}[at >> {}])", self.shift(operand)),
@@ -115,6 +142,18 @@ pub(super) fn scalar(operand: &str, compute: DType) -> String {
     cast(&format!("args.{operand}"), held, compute)
 }
 
+/// The value of an input, at a distance from its first element.
+pub(super) fn input(bound: &BoundSlot, distance: &str) -> String {
+    let Slot { name, compute, .. } = bound.slot;
+    match bound.places[..] {
+        _ if bound.is_index() => {
+            format!("$add_u64(args.{name}_first, $cast_i32_to_u64(i32({distance})))")
+        }
+        [] => scalar(name, *compute),
+        _ => format!("load_{name}(args.{name}_first + {distance})"),
+    }
+}
+
 /// The function `load_{operand}(at)`, for an operand in one of `places`, which hold one dtype.
 pub(super) fn load(operand: &str, compute: DType, places: &[&Bound]) -> String {
     let first = places[0];
@@ -154,6 +193,13 @@ pub(super) fn store(operand: &str, compute: DType, place: &Bound) -> String {
         header += &format!("    if args.{operand}_binding == 0u {{ return; }}\n");
     }
     let name = &place.name;
+    if place.has_pairs() {
+        return format!(
+            "\n{header}    let pair = $to_pair_{compute}(value);
+    atomicStore(&{name}[2u * at], pair.x);
+    atomicStore(&{name}[2u * at + 1u], pair.y);\n}}\n"
+        );
+    }
     if !place.is_packed() {
         let element = cast("value", compute, place.buffer.dtype);
         return format!("\n{header}    {name}[at] = {element};\n}}\n");

@@ -2,9 +2,9 @@
 
 use super::access::Bound;
 use super::type_name;
-use crate::back::arguments::{Member, Packing};
+use crate::back::arguments::Packing;
 use crate::back::spec::Slot;
-use crate::back::{ArgumentField, Arguments, Meaning, OperandKind};
+use crate::back::{AXES, ArgumentField, Arguments, Meaning, OperandKind};
 
 /// A slot, with the buffers that it may be in.
 pub(super) struct BoundSlot<'b> {
@@ -22,11 +22,10 @@ impl BoundSlot<'_> {
     }
 }
 
-/// The arguments of a shader with room for so many `axes`.
-pub(super) fn arguments(slots: &[BoundSlot], axes: usize, more: &[Member]) -> Arguments {
+/// The arguments of a shader: these `fields`, and then those of its operands and its axes.
+pub(super) fn arguments(fields: &[Meaning], slots: &[BoundSlot]) -> Arguments {
     use Meaning::*;
-    let mut members = vec![(Count, None, 1), (Zero, None, 1), (Rank, None, 1)];
-    members.extend(more);
+    let mut members: Vec<_> = fields.iter().map(|&field| (field, None, 1)).collect();
     for bound in slots {
         let place = bound.places.first();
         let is_flexible = place.is_some_and(|place| place.is_flexible);
@@ -40,9 +39,9 @@ pub(super) fn arguments(slots: &[BoundSlot], axes: usize, more: &[Member]) -> Ar
             members.extend(is_needed.then_some((meaning, Some(bound.slot), 1)));
         }
     }
-    members.push((Sizes, None, axes));
+    members.push((Sizes, None, AXES));
     let strided = slots.iter().filter(|bound| bound.has_offset());
-    members.extend(strided.map(|bound| (Strides, Some(bound.slot), axes)));
+    members.extend(strided.map(|bound| (Strides, Some(bound.slot), AXES)));
     Packing::Uniform.lay_out(members)
 }
 
@@ -66,21 +65,19 @@ pub(super) fn declaration(arguments: &Arguments) -> String {
     )
 }
 
-/// Declares `{name}_at` for each of the slots that has an offset: `base`, plus that of an `element` among
-/// the axes from `start` up to `end`.
-pub(super) fn locate(
+/// Declares variables, each given with its slot and its base, to which it adds the slot's offset of an `element` among the
+/// axes from `start` up to `end`.
+pub(super) fn locate<'s>(
     element: &str,
     [start, end]: [&str; 2],
-    base: &str,
-    slots: &[BoundSlot],
+    variables: impl Iterator<Item = (&'s Slot, String, String)>,
 ) -> String {
     let mut starts = String::new();
     let mut moves = String::new();
-    for bound in slots.iter().filter(|bound| bound.has_offset()) {
-        let name = &bound.slot.name;
-        starts += &format!("        var {name}_at = {base};\n");
+    for (Slot { name, .. }, variable, base) in variables {
+        starts += &format!("        var {variable} = {base};\n");
         moves += &format!(
-            "            {name}_at += position * u32(args.{name}_strides[axis / 4u][axis % 4u]);\n"
+            "            {variable} += position * u32(args.{name}_strides[axis / 4u][axis % 4u]);\n"
         );
     }
     format!(

@@ -3,7 +3,7 @@
 //! Workgroups may be laid out on two axes, to get round the limit on one. Any beyond the last
 //! element do nothing.
 
-use super::access::{load, scalar, store};
+use super::access::{input, load, scalar, store};
 use super::arguments::{BoundSlot, locate};
 use super::{WORKGROUP_SIZE, type_name};
 use crate::back::linked::Setup;
@@ -30,13 +30,11 @@ pub(super) fn element(slots: &[BoundSlot], function: &str, setup: Option<&Setup>
             parameters += &format!("{name}_at: u32, ");
         }
         passed.push(match (bound.slot.is_output, &bound.places[..]) {
-            _ if bound.is_index() => {
-                format!("$add_u64(args.{name}_first, $cast_i32_to_u64(i32({name}_at)))")
-            }
-            (false, []) => scalar(name, *compute),
             (false, places) => {
-                helpers += &load(name, *compute, places);
-                format!("load_{name}({at})")
+                if !places.is_empty() {
+                    helpers += &load(name, *compute, places);
+                }
+                input(bound, &format!("{name}_at"))
             }
             (true, places) => {
                 variables += &format!("    var {name}_value: {};\n", type_name(*compute));
@@ -83,20 +81,19 @@ pub(super) fn entry_point(
     setup: Option<&Setup>,
     reports_cut_loops: bool,
 ) -> String {
+    let strided = slots.iter().filter(|bound| bound.has_offset());
+    let base = "select(0u, i, args.rank == 0u)";
+    let variables = strided
+        .clone()
+        .map(|bound| (bound.slot, format!("{}_at", bound.slot.name), base.into()));
     let offsets = match is_strided {
-        true => locate(
-            "i",
-            ["0u", "args.rank"],
-            "select(0u, i, args.rank == 0u)",
-            slots,
-        ),
+        true => locate("i", ["0u", "args.rank"], variables),
         false => String::new(),
     };
     let pass = |bound: &BoundSlot| match is_strided {
         true => format!("{}_at, ", bound.slot.name),
         false => "i, ".into(),
     };
-    let strided = slots.iter().filter(|bound| bound.has_offset());
     let prepared = setup.iter().flat_map(|setup| &setup.prepared);
     let prepared = prepared.map(|(name, _)| format!("{name}, "));
     let passed: String = prepared.chain(strided.map(pass)).collect();
@@ -117,8 +114,13 @@ fn {name}(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups)
     )
 }
 
+/// Declares the word that [`LOOP_CHECK`] sets.
+pub(super) fn cut_report(binding: usize) -> String {
+    format!("@group(0) @binding({binding}) var<storage, read_write> was_cut: atomic<u32>;\n")
+}
+
 /// Once one loop has been cut short, so is every later one.
-const LOOP_CHECK: &str = "    var state = 0u;
+pub(super) const LOOP_CHECK: &str = "    var state = 0u;
     for (var turn = 0u; turn < args.zero + 2u; turn++) { state = 3u * state + 1u; }
     if state != 4u { atomicStore(&was_cut, 1u); }
 ";

@@ -9,13 +9,14 @@ use crate::DType;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
-const FILES: [&str; 6] = [
+const FILES: [&str; 7] = [
     include_str!("library/float.wgsl"),
     include_str!("library/rounding.wgsl"),
     include_str!("library/integer.wgsl"),
     include_str!("library/wide.wgsl"),
     include_str!("library/cast.wgsl"),
     include_str!("library/memory.wgsl"),
+    include_str!("library/rows.wgsl"),
 ];
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {

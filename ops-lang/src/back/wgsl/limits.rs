@@ -1,8 +1,12 @@
 //! What a linked op asks of a driver, against the limits in docs/wgpu.md.
 
+use super::WORKGROUP_SIZE;
+use super::team::LONGEST_ROW_RUN;
 use crate::back::AXES;
+use crate::back::rows::LinkedRows;
 use crate::ir::{Block, Expr, Primitive, Stmt};
 use crate::middle::link::Instance;
+use crate::middle::rows::{Operation, Schedule};
 use crate::{DType, Number};
 
 /// lavapipe ends an invocation's loops after 65,535 steps in all. The rest is a margin.
@@ -10,6 +14,9 @@ const SAFE_STEPS: u64 = 60_000;
 
 /// The most elements that an invocation takes: the bytes of a word.
 const LONGEST_RUN: u64 = 4;
+
+/// The steps that find an element.
+const LOCATING: u64 = loop_steps(AXES as u64, 0);
 
 /// The most operations in a shader. lavapipe takes nearly a minute over these, and its time grows faster than they do.
 const MOST_OPERATIONS: u64 = 65_536;
@@ -22,6 +29,48 @@ const CORRECTION: u64 = 16;
 
 /// Why a shader is too large to compile, if it is. Compilers inline every call, so a short source can be.
 pub fn check_size(instances: &[Instance], fma_is_fused: bool) -> Result<(), String> {
+    check_total(operations(instances, fma_is_fused)[instances.len() - 1])
+}
+
+/// The same for a shader over rows, which has a copy of a step for each pass that takes it.
+pub(super) fn check_rows_size(
+    linked: &LinkedRows,
+    schedule: &Schedule,
+    fma_is_fused: bool,
+) -> Result<(), String> {
+    let operations = operations(&linked.instances, fma_is_fused);
+    let in_passes = schedule.passes.iter().flat_map(|pass| &pass.steps);
+    check_total(total(
+        linked,
+        &operations,
+        1,
+        outside_loops(schedule).chain(in_passes),
+    ))
+}
+
+/// The steps that a row takes once.
+fn outside_loops(schedule: &Schedule) -> impl Iterator<Item = &usize> {
+    let before = schedule.passes.iter().flat_map(|pass| &pass.before);
+    schedule.setup.iter().chain(before).chain(&schedule.finish)
+}
+
+/// What some of a program's steps cost, given the cost of each instance and of a reduction.
+fn total<'s>(
+    linked: &LinkedRows,
+    costs: &[u64],
+    reduction: u64,
+    steps: impl Iterator<Item = &'s usize>,
+) -> u64 {
+    let cost = |&step: &usize| match linked.program.steps[step].operation {
+        Operation::Apply(routine) => costs[linked.routines[routine]],
+        Operation::Reduce(_) => reduction,
+        Operation::Input(_) | Operation::Literal(_) => 0,
+    };
+    steps.map(cost).fold(0, u64::saturating_add)
+}
+
+/// Those of each instance, with its calls inlined.
+fn operations(instances: &[Instance], fma_is_fused: bool) -> Vec<u64> {
     let mul_add = if fma_is_fused { 1 } else { EMULATED_MUL_ADD };
     let mut totals = Vec::new();
     for instance in instances {
@@ -41,9 +90,13 @@ pub fn check_size(instances: &[Instance], fma_is_fused: bool) -> Result<(), Stri
         });
         totals.push(total);
     }
-    match totals[totals.len() - 1] {
+    totals
+}
+
+fn check_total(total: u64) -> Result<(), String> {
+    match total {
         ..=MOST_OPERATIONS => Ok(()),
-        total => Err(format!(
+        _ => Err(format!(
             "the shader could take minutes to compile: with its calls inlined it has {total} operations, \
              more than {MOST_OPERATIONS}"
         )),
@@ -52,6 +105,25 @@ pub fn check_size(instances: &[Instance], fma_is_fused: bool) -> Result<(), Stri
 
 /// Whether an invocation might take so many steps that a driver which limits them cuts its loops short.
 pub fn may_cut_loops(instances: &[Instance]) -> bool {
+    let element = step_bounds(instances)[instances.len() - 1].saturating_add(LOCATING);
+    loop_steps(LONGEST_RUN, element) > SAFE_STEPS
+}
+
+/// The same for a flexible shader over rows.
+pub(super) fn may_cut_rows_loops(linked: &LinkedRows, schedule: &Schedule) -> bool {
+    let bounds = step_bounds(&linked.instances);
+    // A tree has more levels than a run, so this covers a reduction's loops in both.
+    let levels = loop_steps(u64::from(WORKGROUP_SIZE.ilog2()) + 1, 0);
+    let passes = schedule.passes.iter().map(|pass| {
+        let element = total(linked, &bounds, levels, pass.steps.iter());
+        loop_steps(LONGEST_ROW_RUN.into(), element.saturating_add(LOCATING))
+    });
+    let once = total(linked, &bounds, 0, outside_loops(schedule));
+    passes.fold(once, u64::saturating_add) > SAFE_STEPS
+}
+
+/// The most steps that the loops of each instance take.
+fn step_bounds(instances: &[Instance]) -> Vec<u64> {
     let mut totals = Vec::new();
     for instance in instances {
         let mut counter = StepCounter {
@@ -61,12 +133,11 @@ pub fn may_cut_loops(instances: &[Instance]) -> bool {
         };
         totals.push(counter.block(&instance.function.block));
     }
-    let element = totals[totals.len() - 1].saturating_add(loop_steps(AXES as u64, 0));
-    loop_steps(LONGEST_RUN, element) > SAFE_STEPS
+    totals
 }
 
 /// The pass that leaves a loop is a step too, and goes through the body with every lane masked.
-fn loop_steps(count: u64, body: u64) -> u64 {
+const fn loop_steps(count: u64, body: u64) -> u64 {
     count
         .saturating_add(1)
         .saturating_mul(body.saturating_add(1))

@@ -8,17 +8,19 @@ mod function;
 mod library;
 mod limits;
 mod probe;
+mod rows;
 mod shader;
-mod sum;
+mod team;
 
 use crate::DType;
 
 pub use access::{Buffer, format_of};
 pub use limits::{check_size, may_cut_loops};
 pub use probe::{Adapter, probe_shader};
+pub use rows::flexible_rows;
 pub use shader::{Shader, Wiring, flexible};
 pub(super) use shader::{functions, standalone};
-pub use sum::sum_shader;
+pub use team::LONGEST_ROW_RUN;
 
 /// The invocations in a workgroup.
 pub const WORKGROUP_SIZE: u32 = 256;

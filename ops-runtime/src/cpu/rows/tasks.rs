@@ -21,7 +21,10 @@ const TASKS_PER_THREAD: usize = 4;
 const FEWEST_SUMMED_ROWS: usize = 16;
 
 pub(in crate::cpu) fn execute(plan: RowPlan<'_, Cpu>) -> Outcome<()> {
-    let (_, job) = plan.into_parts();
+    plan.into_parts().1.iter().try_for_each(run_stage)
+}
+
+fn run_stage(job: &RowJob) -> Outcome<()> {
     let passes = job
         .stage
         .schedule(true)
