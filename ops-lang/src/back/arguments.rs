@@ -54,6 +54,8 @@ pub enum Meaning {
     RowRank,
     /// The elements in a row.
     Length,
+    /// The parts that each row is cut into, which a block or a workgroup each takes.
+    Parts,
     /// Where a row has several parts, the pass that this launch makes.
     Pass,
     /// The lanes of a warp, or the invocations of a workgroup, that share a row.
@@ -64,15 +66,6 @@ pub enum Meaning {
     Span,
     /// CUDA: the address of each part's result of each reduction.
     Partials,
-    /// A sum: how many of the axes, from the first, are kept. The rest are summed.
-    KeptRank,
-    /// A sum: its number of terms.
-    TermCount,
-    /// A sum: the threads that share it. Each adds every `parts`-th term, and writes that at the sum's own
-    /// offset plus `part * count`.
-    Parts,
-    /// A sum: whether neighbouring threads take parts of one sum, so that they read neighbouring terms.
-    PartsAreAdjacent,
 }
 
 impl Meaning {
@@ -104,10 +97,7 @@ impl Meaning {
             Self::Warps => "warps",
             Self::Span => "span",
             Self::Partials => "partials",
-            Self::KeptRank => "kept_rank",
-            Self::TermCount => "term_count",
             Self::Parts => "parts",
-            Self::PartsAreAdjacent => "parts_are_adjacent",
         }
     }
 
@@ -120,14 +110,6 @@ impl Meaning {
 
 /// A field that is yet to be laid out: what it holds, of which operand, and how many items.
 pub(super) type Member<'s> = (Meaning, Option<&'s Slot>, usize);
-
-/// What a kernel that adds up a backward pass's terms takes beyond its two tensors and their axes.
-pub(super) const SUM_MEMBERS: [Member; 4] = [
-    (Meaning::KeptRank, None, 1),
-    (Meaning::TermCount, None, 1),
-    (Meaning::Parts, None, 1),
-    (Meaning::PartsAreAdjacent, None, 1),
-];
 
 /// A target's rules for the types and the alignment of fields.
 #[derive(Clone, Copy, PartialEq)]

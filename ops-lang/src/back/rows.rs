@@ -61,6 +61,14 @@ impl<'a> LinkedRows<'a> {
         }
     }
 
+    /// The operations in a step.
+    pub fn size(&self, step: &Step) -> usize {
+        match step.operation {
+            Operation::Apply(routine) => self.instances[self.routines[routine]].size,
+            _ => 1,
+        }
+    }
+
     /// The statement for a literal or a routine's step, given the variable that holds each value. The variables that
     /// it assigns must have been given some value, which they keep if its guard doesn't hold.
     pub fn statement(

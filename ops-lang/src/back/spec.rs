@@ -95,19 +95,6 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    /// The tensors of a kernel that adds up a backward pass's terms.
-    pub fn of_sum(terms: DType, sums: DType) -> [Self; 2] {
-        [(0, "terms", terms), (1, "sums", sums)].map(|(position, name, dtype)| Self {
-            position,
-            operand: position,
-            name: name.into(),
-            is_output: position == 1,
-            is_param: false,
-            kind: Some(OperandKind::Tensor(dtype)),
-            compute: DType::F64,
-        })
-    }
-
     /// What it is stored as, if it is a tensor.
     pub fn stored(&self) -> Option<DType> {
         match self.kind? {

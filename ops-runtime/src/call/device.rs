@@ -59,9 +59,5 @@ pub(crate) trait Backend: Sized {
 
     fn execute(plan: Plan<'_, Self>) -> Outcome<()>;
 
-    fn execute_rows(_: RowPlan<'_, Self>) -> Outcome<()> {
-        Err(crate::error::Cause::Link(
-            "row ops run only on the CPU".into(),
-        ))
-    }
+    fn execute_rows(plan: RowPlan<'_, Self>) -> Outcome<()>;
 }

@@ -63,7 +63,7 @@ pub struct Job {
     pub params: ArrayVec<Number, MAX_OPERANDS>,
     /// Innermost first. Once simplified there is at least one, and none is 0.
     pub sizes: Axes<usize>,
-    /// The kernel's inputs and then its outputs. An output with a stride of 0 is summed along it.
+    /// The kernel's inputs and then its outputs. Only in a call that reduces may an output have a stride of 0.
     pub operands: ArrayVec<Planned, MAX_STREAMS>,
 }
 
@@ -150,24 +150,6 @@ impl Job {
             .get(operand)
             .copied()
             .unwrap_or_else(|| self.description.outputs[operand - inputs.len()])
-    }
-
-    /// Whether several of the job's positions add into one element of this operand.
-    pub fn is_summed(&self, operand: usize) -> bool {
-        let Planned {
-            source, strides, ..
-        } = &self.operands[operand];
-        let repeats = || {
-            self.sizes
-                .iter()
-                .zip(strides)
-                .any(|(&size, &stride)| size > 1 && stride == 0)
-        };
-        self.outputs().contains(&operand) && matches!(source, Source::Memory(..)) && repeats()
-    }
-
-    pub fn has_sums(&self) -> bool {
-        self.outputs().any(|output| self.is_summed(output))
     }
 
     /// Orders the axes as the outputs lie in memory, and merges those that every operand runs through.

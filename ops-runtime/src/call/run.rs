@@ -1,7 +1,6 @@
 //! The one way into every op: checks a call, allocates its results, and hands it to the device.
 
 use crate::call::argument::{Argument, Destination, Erased, Given, Target};
-use crate::call::memory::Place;
 use crate::call::plan::{Job, Plan, Source};
 use crate::call::reduce::Reduction;
 use crate::call::shapes::Shapes;
@@ -9,12 +8,11 @@ use crate::element::{round_to, to_number};
 use crate::error::{Cause, During, Outcome};
 use crate::host::float_mode;
 use crate::kernel::description::Description;
-use crate::kernel::identity::F32_COPY;
 use crate::kernel::{Code, Kernel, form};
 use crate::lanes::TypeList;
 use crate::{Device, Result};
 use opsmith_lang::ir::form::Form;
-use opsmith_lang::{DType, Number};
+use opsmith_lang::Number;
 
 /// Runs the method that is named `call`. The arguments are the op's, in order, and then any `dy`.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -117,16 +115,10 @@ impl<D: Device> Call<'_, D> {
                 None => job.push(Source::Discard),
             }
         }
-        let may_reduce = signature.row.is_some()
-            || (D::RUNS_LOOPS || !D::KEEPS_BITS) && self.description.form == Form::Backward;
+        let may_reduce = signature.row.is_some() || self.description.form == Form::Backward;
         if may_reduce && let Some(reduction) = Reduction::of(job, &shapes, self.args)? {
             reduction.run(device, job)?;
-        } else if shapes.whole.contains(&0) {
-            targets
-                .iter()
-                .filter_map(Target::place)
-                .try_for_each(|place| self.fill_with_zeros(device, place))?;
-        } else if targets.iter().any(|target| target.place().is_some()) {
+        } else if !shapes.whole.contains(&0) && targets.iter().any(|target| target.place().is_some()) {
             job.simplify();
             // Each operand is a borrowed tensor on this device, broadcast to the job's shape.
             // Targets are borrowed exclusively, and one that is an input too has the same layout there.
@@ -155,18 +147,5 @@ impl<D: Device> Call<'_, D> {
             Some(other) => Err(Cause::Devices(format!("{first:?}"), format!("{other:?}"))),
             None => Ok(first.clone()),
         }
-    }
-
-    /// Writes the sums of no terms.
-    fn fill_with_zeros(&self, device: &D, place: Place<'_, D>) -> Outcome<()> {
-        if place.layout.count() == 0 {
-            return Ok(());
-        }
-        let job = &mut Job::new(&F32_COPY, place.layout.shape());
-        job.push(Source::Scalar(Number::from_int(DType::F32, 0)));
-        job.push_tensor(place);
-        job.simplify();
-        // The only tensor is a target, in its own shape.
-        D::execute(Plan { device, job })
     }
 }

@@ -2,9 +2,8 @@
 
 use super::driver;
 use super::failure::failed;
-use super::kernels::{Key, Loaded};
+use super::kernels::Kernels;
 use crate::error::Outcome;
-use crate::gpu::Cache;
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUdevice_attribute;
 use std::sync::{Arc, PoisonError, RwLock, Weak};
@@ -14,7 +13,7 @@ pub(super) struct Context {
     /// As in `sm_90`.
     pub architecture: String,
     pub multiprocessors: usize,
-    pub kernels: Cache<Key, Loaded>,
+    pub kernels: Kernels,
 }
 
 enum Owner {
@@ -70,7 +69,7 @@ impl Context {
             },
             architecture: format!("sm_{major}{minor}"),
             multiprocessors: multiprocessors.max(1) as usize,
-            kernels: Cache::default(),
+            kernels: Kernels::default(),
         })
     }
 

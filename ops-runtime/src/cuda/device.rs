@@ -3,11 +3,9 @@
 use super::context::Context;
 use super::driver::{self, OWNER, Stream};
 use super::failure::failed;
-use super::kernels::{Key, Loaded};
 use crate::Result;
 use crate::error::{Cause, During, Outcome};
 use cudarc::driver::{CudaContext, CudaStream};
-use opsmith_lang::back::cuda::Kernel;
 use std::fmt;
 use std::sync::Arc;
 
@@ -52,15 +50,6 @@ impl Cuda {
         Ok(Self {
             context: Context::of(stream.context())?,
             stream: Stream::new(stream),
-        })
-    }
-
-    /// The kernel for `key`, which `write` gives if it is new. The context is current.
-    pub(super) fn kernel(&self, key: &Key, write: impl FnOnce() -> Kernel) -> Outcome<Loaded> {
-        let context = &self.context;
-        context.kernels.get(key, || {
-            self.stream.refuse_capture("load a new kernel")?;
-            Loaded::new(write(), &context.architecture)
         })
     }
 }

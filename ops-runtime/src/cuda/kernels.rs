@@ -2,36 +2,43 @@
 
 use super::compile::{Compilation, Function};
 use crate::error::Outcome;
-use crate::gpu::Signature;
-use opsmith_lang::DType;
+use crate::gpu::rows::RowSignature;
+use crate::gpu::{Cache, Signature};
 use opsmith_lang::back::Arguments;
-use opsmith_lang::back::cuda::{Kernel, Traversal};
+use opsmith_lang::back::cuda::{RowTraversal, Share, Traversal};
 use std::sync::Arc;
 
-/// All that a kernel's source depends on.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Key {
-    Op(Signature, Traversal),
-    Sum(DType, DType),
+/// Each key is all that a kernel's source depends on.
+#[derive(Default)]
+pub(super) struct Kernels {
+    pub elementwise: Cache<(Signature, Traversal), Elementwise>,
+    pub rows: Cache<(RowSignature, RowTraversal), Loaded>,
+    /// What a thread of a kernel over rows would hold, which is needed to choose among them.
+    pub shares: Cache<(RowSignature, RowTraversal), Share>,
 }
 
-/// A [`Kernel`] that is ready to launch.
+/// A kernel that is ready to launch.
 #[derive(Clone)]
 pub(super) struct Loaded {
     pub function: Function,
     pub arguments: Arc<Arguments>,
+}
+
+/// A loaded [`Kernel`](opsmith_lang::back::cuda::Kernel).
+#[derive(Clone)]
+pub(super) struct Elementwise {
+    pub loaded: Loaded,
     pub piece: usize,
     pub count_per_block: usize,
 }
 
-impl Loaded {
-    pub fn new(kernel: Kernel, architecture: &str) -> Outcome<Self> {
-        let compilation = Compilation::new(&kernel.source, architecture)?;
-        Ok(Self {
-            function: compilation.load(&kernel.entry_point)?,
-            arguments: Arc::new(kernel.arguments),
-            piece: kernel.piece,
-            count_per_block: kernel.count_per_block,
+impl super::Cuda {
+    /// Compiles and loads a new kernel. The context is current.
+    pub(super) fn load(&self, source: &str, name: &str, arguments: Arguments) -> Outcome<Loaded> {
+        self.stream.refuse_capture("load a new kernel")?;
+        Ok(Loaded {
+            function: Compilation::new(source, &self.context.architecture)?.load(name)?,
+            arguments: Arc::new(arguments),
         })
     }
 }

@@ -1,10 +1,11 @@
 //! Packs a job's arguments as `opsmith_lang::back::cuda` lays them out, and queues its kernel.
 
 use super::failure::failed;
-use super::kernels::{Key, Loaded};
-use super::sum::Sums;
+use super::kernels::{Elementwise, Loaded};
+use super::rows::RowLaunches;
 use super::{Cuda, traversal};
 use crate::call::plan::{Job, MAX_STREAMS, Plan, Planned};
+use crate::call::row_plan::RowPlan;
 use crate::error::Outcome;
 use crate::gpu::{Signature, argument_item};
 use crate::layout::{Axes, MAX_AXES};
@@ -23,35 +24,54 @@ const ITERATIONS: usize = 4;
 /// Room for any argument: the count, the rank and the extents, the axes, and the operands.
 type Words = ArrayVec<u64, { 4 + 3 * MAX_AXES + MAX_OPERANDS + MAX_STREAMS * (1 + MAX_AXES) }>;
 
-/// Queues the job's own kernel, and then any sums. Once a kernel is loaded, its launch allocates nothing.
+/// Queues the job's kernel. Once that is loaded, this allocates nothing.
 pub(super) fn execute(plan: Plan<'_, Cuda>) -> Outcome<()> {
     let (device, job) = plan.into_parts();
     device.stream.bind()?;
-    // All that can fail short of a launch comes first, so that a refused call writes nothing.
-    let sums = Sums::prepare(device, job)?;
     let traversal = traversal::choose(job);
-    let kernel = device.kernel(&Key::Op(Signature::of(job), traversal), || {
-        cuda::kernel(job.description.op, &Signature::spec(job), traversal)
+    let kernels = &device.context.kernels.elementwise;
+    let kernel = kernels.get(&(Signature::of(job), traversal), || {
+        let kernel = cuda::kernel(job.description.op, &Signature::spec(job), traversal);
+        Ok(Elementwise {
+            loaded: device.load(&kernel.source, &kernel.entry_point, kernel.arguments)?,
+            piece: kernel.piece,
+            count_per_block: kernel.count_per_block,
+        })
     })?;
     let mut words = Words::new();
     pack(&mut words, job, traversal, &kernel);
-    // SAFETY: the words describe the plan's operands, and buffers that `sums` frees in the stream's order.
-    unsafe { queue(device, &kernel, &words, words[0] as usize) }?;
-    sums.launches.iter().try_for_each(|launch| {
-        // SAFETY: each level reads what the one before wrote, and the last writes the plan's output.
-        unsafe { queue(device, &launch.kernel, &launch.words, launch.threads) }
-    })
+    let iterations = (words[0] as usize).div_ceil(kernel.count_per_block);
+    let grid = (blocks(iterations, device.context.multiprocessors), 1);
+    // SAFETY: the words describe the plan's operands.
+    unsafe { queue(device, &kernel.loaded, &words, grid, BLOCK_THREADS) }
 }
 
-/// Queues `kernel` on a grid that suits `count`.
-///
+/// Queues the launches of each stage.
+pub(super) fn execute_rows(plan: RowPlan<'_, Cuda>) -> Outcome<()> {
+    let (device, jobs) = plan.into_parts();
+    device.stream.bind()?;
+    // All that can fail short of a launch comes first, so that a refused call writes nothing.
+    let stages = jobs.iter().map(|job| RowLaunches::prepare(device, job));
+    for stage in stages.collect::<Outcome<Vec<_>>>()? {
+        for (words, grid) in stage.launches() {
+            // SAFETY: the words describe the plan's operands, and partial results that `stage` frees in the stream's order.
+            unsafe { queue(device, &stage.kernel, &words, grid, stage.threads()) }?;
+        }
+    }
+    Ok(())
+}
+
 /// # Safety
 /// The device is current, and the memory that the words describe is valid for the kernel.
-unsafe fn queue(device: &Cuda, kernel: &Loaded, words: &[u64], count: usize) -> Outcome<()> {
+unsafe fn queue(
+    device: &Cuda,
+    kernel: &Loaded,
+    words: &[u64],
+    (x, y): (u32, u32),
+    threads: u32,
+) -> Outcome<()> {
     assert_eq!(size_of_val(words), kernel.arguments.bytes);
-    let iterations = count.div_ceil(kernel.count_per_block);
-    let blocks = blocks(iterations, device.context.multiprocessors);
-    let (grid, block) = ((blocks, 1, 1), (BLOCK_THREADS, 1, 1));
+    let (grid, block) = ((x, y, 1), (threads, 1, 1));
     let mut arguments = [words.as_ptr().cast_mut().cast()];
     let stream = device.stream().cu_stream();
     // SAFETY: the source asserts that its argument is this many words, which the driver only reads.
@@ -67,7 +87,7 @@ fn blocks(iterations: usize, multiprocessors: usize) -> u32 {
         .min(i32::MAX as usize) as u32
 }
 
-fn pack(words: &mut Words, job: &Job, traversal: Traversal, kernel: &Loaded) {
+fn pack(words: &mut Words, job: &Job, traversal: Traversal, kernel: &Elementwise) {
     let mut sizes: Axes<usize> = job.sizes.iter().copied().collect();
     for size in &mut sizes[..traversal.cut_axes()] {
         *size = size.div_ceil(kernel.piece);
@@ -75,7 +95,7 @@ fn pack(words: &mut Words, job: &Job, traversal: Traversal, kernel: &Loaded) {
     let mut operands = ArrayVec::<Planned, { MAX_OPERANDS + MAX_STREAMS }>::new();
     operands.extend(job.ports());
     let reciprocal = |axis: usize| reciprocal(sizes.get(axis).map_or(1, |&size| size as u64));
-    for (field, axis) in kernel.arguments.items() {
+    for (field, axis) in kernel.loaded.arguments.items() {
         words.push(match field.meaning {
             Meaning::Multipliers => reciprocal(axis).0,
             Meaning::Shifts => reciprocal(axis).1,
@@ -86,7 +106,7 @@ fn pack(words: &mut Words, job: &Job, traversal: Traversal, kernel: &Loaded) {
 }
 
 /// The `m` and `s` for which `n / divisor` is `(n * m / 2^32 + n) >> s`, with both below 2^31.
-fn reciprocal(divisor: u64) -> (u64, u64) {
+pub(super) fn reciprocal(divisor: u64) -> (u64, u64) {
     let power = divisor.next_power_of_two();
     (
         ((power - divisor) << 32) / divisor + 1,

@@ -14,12 +14,14 @@ mod kernels;
 #[allow(unsafe_code)]
 mod launch;
 mod library;
-mod sum;
+mod rows;
+mod team;
 mod traversal;
 
 use crate::call::device::Backend;
 use crate::call::memory::{Address, Uninit};
 use crate::call::plan::Plan;
+use crate::call::row_plan::RowPlan;
 use crate::error::Outcome;
 use crate::{Device, Element};
 use driver::Memory;
@@ -32,6 +34,7 @@ pub mod testing {
     pub use super::compile::compile_cubin;
     pub use super::disk::keep_out_of_the_users_cache;
     pub use super::library::DRIVER_FUNCTIONS;
+    pub use super::team::with_fast_row_kernels;
     pub use super::traversal::with_wide_indices;
 }
 
@@ -62,5 +65,9 @@ impl Backend for Cuda {
 
     fn execute(plan: Plan<'_, Self>) -> Outcome<()> {
         launch::execute(plan)
+    }
+
+    fn execute_rows(plan: RowPlan<'_, Self>) -> Outcome<()> {
+        launch::execute_rows(plan)
     }
 }

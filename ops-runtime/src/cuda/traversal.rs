@@ -8,7 +8,7 @@ use std::cell::Cell;
 /// Most jobs have at most this many axes, and share a kernel with smaller arguments.
 const FEW_AXES: usize = 4;
 /// A smaller job takes no longer than its launch, and isn't worth compiling a special kernel for.
-const FEW_ELEMENTS: usize = 1024;
+pub(super) const FEW_ELEMENTS: usize = 1024;
 /// Along a shorter axis, too much of a vector or a tile would be empty.
 const SHORTEST_CUT: usize = 16;
 /// The least that a GPU fetches from memory.
@@ -33,16 +33,7 @@ pub(super) fn choose(job: &mut Job) -> Traversal {
     {
         return Traversal::Contiguous;
     }
-    let mut reaches = operands(job).map(|operand| operand.span(&job.sizes));
-    let wide = FORCE_WIDE.get()
-        || job.count() > i32::MAX as usize
-        || reaches.any(|reach| reach > i32::MAX as usize);
-    drop(reaches);
-    let axes = if job.sizes.len() <= FEW_AXES {
-        FEW_AXES
-    } else {
-        MAX_AXES
-    };
+    let (axes, wide) = indices(&job.sizes, &job.operands);
     if job.count() < FEW_ELEMENTS {
         Traversal::Strided { axes, wide }
     } else if has_rows(job) {
@@ -53,6 +44,18 @@ pub(super) fn choose(job: &mut Job) -> Traversal {
     } else {
         Traversal::Strided { axes, wide }
     }
+}
+
+/// The room for axes that a kernel needs, and whether its indices must have 64 bits.
+pub(super) fn indices(sizes: &[usize], operands: &[Planned]) -> (usize, bool) {
+    // Rows with no elements are counted too.
+    let count = sizes
+        .iter()
+        .fold(1_usize, |count, &size| count.saturating_mul(size.max(1)));
+    let reaches = operands.iter().map(|operand| operand.span(sizes));
+    let wide = FORCE_WIDE.get() || reaches.fold(count, usize::max) > i32::MAX as usize;
+    let is_few = sizes.len() <= FEW_AXES;
+    (if is_few { FEW_AXES } else { MAX_AXES }, wide)
 }
 
 /// All but the outputs that aren't stored.

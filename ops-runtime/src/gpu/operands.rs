@@ -51,7 +51,7 @@ pub(crate) fn argument_item(
 }
 
 /// The device's address of the element at `offset`.
-pub(super) fn address(buffer: Address, dtype: DType, offset: isize) -> u64 {
+pub(crate) fn address(buffer: Address, dtype: DType, offset: isize) -> u64 {
     let bytes = offset * dtype.size() as isize;
     buffer.0.addr().wrapping_add_signed(bytes) as u64
 }

@@ -1,6 +1,5 @@
 //! The op that changes nothing. With a device's own loads and stores converting, it copies and casts.
 
-use super::description::Description;
 use super::{Code, Described, Elementwise, Kernel, form};
 use crate::element::Scalar;
 use crate::lanes::{Context, Lanes, Lanewise, OneType};
@@ -66,7 +65,3 @@ impl<T: Scalar> Elementwise<form::Value, OneType<T>> for Identity {
         x
     }
 }
-
-/// Compiled once, here, for the runtime's own use.
-pub(crate) static F32_COPY: Description =
-    Description::with_loops::<Identity, form::Value, OneType<f32>>(true);

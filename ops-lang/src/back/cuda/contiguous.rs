@@ -3,7 +3,7 @@
 use super::step::Step;
 
 /// What each of a multiprocessor's threads must be waiting for, to keep the fastest memory busy.
-const BYTES_IN_FLIGHT: usize = 32;
+pub(super) const BYTES_IN_FLIGHT: usize = 32;
 
 impl Step<'_> {
     /// Whole vectors, if the tensors are all aligned from one position on, and then what is left.

@@ -11,7 +11,7 @@ pub(super) fn functions(instances: &[Instance]) -> String {
 }
 
 /// CUDA C++, after the prelude.
-struct Cuda;
+pub(super) struct Cuda;
 
 impl Dialect for Cuda {
     fn header(&self, name: &str, inputs: &[Typed], outputs: &[Typed]) -> String {

@@ -3,12 +3,15 @@
 mod contiguous;
 mod function;
 mod kernel;
+mod reduce;
 mod step;
 mod strided;
-mod sum;
 mod traversal;
 
 pub use kernel::{Kernel, kernel, source};
 pub(super) use kernel::{standalone, unit};
-pub use sum::sum_kernel;
+pub(super) use reduce::standalone_rows;
+pub use reduce::{
+    Access, Course, MOST_WARPS, RowKernel, RowTraversal, Share, row_kernel, row_share,
+};
 pub use traversal::{BLOCK_THREADS, MAX_TILED_BYTES, Traversal, VECTOR_BYTES};
