@@ -91,13 +91,13 @@ fn zeros_and_sums_never_wait() -> Result {
     let calls = warm(|| Tensor::<f32, _>::zeros_on(&device, [3]))?.0;
     assert_eq!(calls, "cuMemAllocAsync, cuMemsetD8Async, cuMemFreeAsync");
     let (x, bias) = (
-        vector(&device, &[1.0_f32; 300])?,
+        vector(&device, &[1.0_f32; 40_000])?,
         vector(&device, &[1.0_f32])?,
     );
     let calls = warm(|| x.sub_backward(&bias, &x))?.0;
     let is_queued = |call: &str| call.ends_with("Async") || call.starts_with("cuLaunchKernel");
     assert!(calls.split(", ").all(is_queued), "{calls}");
-    assert_eq!(calls.matches("cuLaunchKernel sum").count(), 2);
+    assert_eq!(calls.matches("cuLaunchKernel").count(), 2);
     Ok(())
 }
 

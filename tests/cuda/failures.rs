@@ -106,11 +106,16 @@ fn exhausted_memory() -> Result {
             "Drop tensors",
         ],
     );
+    // So long a sum needs memory for its parts.
+    let x = vector(&device, &[1.0_f32; 40_000])?;
     let (mut dx, mut dbias) = (x.cast::<f32>()?, bias.cast::<f32>()?);
     fail(c"cuMemAllocAsync", CUDA_ERROR_OUT_OF_MEMORY);
     let result = x.sub_backward_into(&bias, 2.0, Some(dx.view_mut()), Some(dbias.view_mut()));
     assert_says(result, &["sub_backward_into: can't allocate"]);
-    assert_eq!((dx.to_vec()?, dbias.to_vec()?), (vec![1.0; 3], vec![7.0]));
+    assert_eq!(
+        (dx.to_vec()?, dbias.to_vec()?),
+        (vec![1.0; 40_000], vec![7.0])
+    );
     Ok(())
 }
 

@@ -44,7 +44,7 @@ fn a_graph_can_hold_sums() -> Result {
     stand_in!();
     let (_, device) = on_new_stream(&own_context()?)?;
     let (mut dy, bias) = (
-        vector(&device, &[1.0_f32; 300])?,
+        vector(&device, &[1.0_f32; 40_000])?,
         vector(&device, &[0.0_f32])?,
     );
     let mut gradient = bias.cast::<f32>()?;
@@ -56,7 +56,7 @@ fn a_graph_can_hold_sums() -> Result {
     let graph = capture(&device, step)?;
     graph.launch()?;
     graph.launch()?;
-    assert_eq!(gradient.to_vec()?, [600.0]);
+    assert_eq!(gradient.to_vec()?, [80_000.0]);
     Ok(())
 }
 

@@ -11,6 +11,7 @@ mod graphs;
 mod layouts;
 mod machine_code;
 mod planted;
+mod rows;
 mod source;
 mod stand_in;
 mod streams;

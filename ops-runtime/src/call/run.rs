@@ -11,8 +11,8 @@ use crate::kernel::description::Description;
 use crate::kernel::{Code, Kernel, form};
 use crate::lanes::TypeList;
 use crate::{Device, Result};
-use opsmith_lang::ir::form::Form;
 use opsmith_lang::Number;
+use opsmith_lang::ir::form::Form;
 
 /// Runs the method that is named `call`. The arguments are the op's, in order, and then any `dy`.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -118,7 +118,9 @@ impl<D: Device> Call<'_, D> {
         let may_reduce = signature.row.is_some() || self.description.form == Form::Backward;
         if may_reduce && let Some(reduction) = Reduction::of(job, &shapes, self.args)? {
             reduction.run(device, job)?;
-        } else if !shapes.whole.contains(&0) && targets.iter().any(|target| target.place().is_some()) {
+        } else if !shapes.whole.contains(&0)
+            && targets.iter().any(|target| target.place().is_some())
+        {
             job.simplify();
             // Each operand is a borrowed tensor on this device, broadcast to the job's shape.
             // Targets are borrowed exclusively, and one that is an input too has the same layout there.

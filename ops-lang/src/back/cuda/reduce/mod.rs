@@ -37,7 +37,7 @@ pub fn row_kernel(
     let arena = Bump::new();
     let linked = LinkedRows::new(&arena, program, spec);
     let printer = Printer::new(&linked, traversal, false);
-    let entry_point = entry_name(name, "reduce");
+    let entry_point = entry_name(name, &traversal.name());
     RowKernel {
         source: match overflow::check(&linked.instances) {
             Ok(()) => printer.unit(name, &entry_point),

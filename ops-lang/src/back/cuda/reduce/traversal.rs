@@ -32,6 +32,12 @@ pub struct RowTraversal {
     pub wide: bool,
 }
 
+impl RowTraversal {
+    pub(super) fn name(self) -> String {
+        format!("{:?}_{:?}", self.course, self.access).to_lowercase()
+    }
+}
+
 /// How a thread reads and writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
