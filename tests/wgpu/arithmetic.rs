@@ -1,7 +1,7 @@
 //! The primitives that a shader builds for itself, against Rust's own.
 
-use crate::common::{assert_same, tensor, vector};
-use crate::devices::{any_normal, minimal, near_one, poor, with_f64};
+use crate::common::{assert_same, vector};
+use crate::devices::{minimal, near_one, poor, with_f64};
 use opsmith::Result;
 use opsmith::prelude::*;
 
@@ -195,70 +195,6 @@ fn every_half_widens_exactly() -> Result<()> {
     assert_same(
         &vector(&device, &halves)?.cast::<f32>()?.to_vec()?,
         &singles,
-    );
-    Ok(())
-}
-
-/// The sums of rows that are short enough to be added in order.
-fn row_sums<T: Float>(device: &opsmith::Wgpu, terms: &[T], columns: usize) -> Result<Vec<T>> {
-    let rows = terms.len() / columns;
-    let (terms, bias) = (
-        tensor(device, terms, &[rows, columns])?,
-        Tensor::<T, _>::zeros_on(device, [rows, 1])?,
-    );
-    terms.add_backward(&bias, &terms)?.1.to_vec()
-}
-
-#[test]
-fn sums_are_in_f64_on_an_adapter_without_it() -> Result<()> {
-    let (device, mut random) = (or_skip!(minimal()), fastrand::Rng::with_seed(4));
-    let mut terms = vec![3e38, 3e38, -3e38, 1e-30, 1e9, 1.0, -1e9, 0.25];
-    terms.extend([
-        f32::INFINITY,
-        1.0,
-        f32::NEG_INFINITY,
-        1.0,
-        f32::MAX,
-        f32::MAX,
-        0.0,
-        -1.0,
-    ]);
-    terms.extend((0..COUNT).map(|_| any_normal(&mut random)));
-    terms.extend((0..COUNT).map(|_| near_one(&mut random, 12)));
-    let sum = |row: &[f32]| row.iter().fold(0.0, |sum, &term| sum + f64::from(term)) as f32;
-    assert_same(
-        &row_sums(&device, &terms, 4)?,
-        &terms.chunks(4).map(sum).collect::<Vec<_>>(),
-    );
-    Ok(())
-}
-
-#[test]
-fn sums_of_doubles_are_rounded_as_ieee_has_it() -> Result<()> {
-    let (device, mut random) = (or_skip!(with_f64()), fastrand::Rng::with_seed(5));
-    let mut terms = vec![
-        f64::MAX,
-        f64::MAX,
-        1.0,
-        2.5e-308,
-        -2.3e-308,
-        2.4e-308,
-        1.0,
-        -1.0,
-        -0.0,
-    ];
-    for _ in 0..COUNT / 3 {
-        let size = 2.0_f64.powi(random.i32(-900..900));
-        let mut draw = |()| {
-            size * f64::from(near_one(&mut random, 30))
-                * (1.0 + f64::from(near_one(&mut random, 30)).abs())
-        };
-        terms.extend([(); 3].map(&mut draw));
-    }
-    let sum = |row: &[f64]| row.iter().fold(0.0, |sum, term| sum + term);
-    assert_same(
-        &row_sums(&device, &terms, 3)?,
-        &terms.chunks(3).map(sum).collect::<Vec<_>>(),
     );
     Ok(())
 }

@@ -314,11 +314,11 @@ fn a_refusal_in_a_later_stage_leaves_every_output() -> Result<()> {
     }
     let device = or_skip!(minimal());
     for steps in [100.0, 200_000.0] {
-        let elements = [1.0, 2.0, 3.0, steps];
-        let (x, weight) = (
-            tensor(&device, &elements, &[2, 2])?,
-            vector(&device, &[1.0_f32; 2])?,
-        );
+        // So many that the invocation whose loop is cut has a team of several subgroups.
+        let mut elements = [3.0; 600];
+        elements[401] = steps;
+        let x = tensor(&device, &elements, &[300, 2])?;
+        let weight = vector(&device, &[1.0_f32; 2])?;
         let (mut dx, mut dweight) = (x.mul(0.0)?, weight.mul(0.0)?);
         match x.stirred_backward_into(
             &weight,
@@ -328,7 +328,7 @@ fn a_refusal_in_a_later_stage_leaves_every_output() -> Result<()> {
             Some(dweight.view_mut()),
         ) {
             Ok(()) => {
-                let expected = tensor(&Cpu, &elements, &[2, 2])?.stirred_backward(
+                let expected = tensor(&Cpu, &elements, &[300, 2])?.stirred_backward(
                     &vector(&Cpu, &[1.0; 2])?,
                     1,
                     1.0,
@@ -343,10 +343,45 @@ fn a_refusal_in_a_later_stage_leaves_every_output() -> Result<()> {
                 );
                 assert_eq!(
                     (dx.to_vec()?, dweight.to_vec()?),
-                    (vec![0.0; 4], vec![0.0; 2])
+                    (vec![0.0; 600], vec![0.0; 2])
                 );
             }
         }
     }
+    Ok(())
+}
+
+/// An elementwise shader would have room for these loops, but here an invocation takes more elements.
+#[test]
+fn a_long_run_of_loops_is_right_or_refused() -> Result<()> {
+    #[op]
+    fn stirred_sum(x: u32, row: Row) -> PerRow<u32> {
+        let mut state = x;
+        for _ in 0..2500 {
+            state = 5 * state + 1;
+        }
+        row.sum(state)
+    }
+    let device = or_skip!(minimal());
+    for length in [100, 8192] {
+        let stirred = (0..2500).fold(7_u32, |state, _| state.wrapping_mul(5).wrapping_add(1));
+        match vector(&device, &vec![7_u32; length])?.stirred_sum(0) {
+            Ok(sum) => assert_eq!(sum.to_vec()?, [stirred.wrapping_mul(length as u32)]),
+            Err(error) => assert!(
+                length > 100 && error.to_string().contains("too many steps"),
+                "{error}"
+            ),
+        }
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "slow on a software adapter"]
+fn more_workgroups_than_one_axis_takes_all_run() -> Result<()> {
+    let device = or_skip!(minimal());
+    let rows = 65_535 * 256 + 1;
+    let sums = vector(&device, &[3_u32])?.broadcast_to([rows, 2])?.sum(1)?;
+    assert!(sums.into_vec()? == vec![6; rows]);
     Ok(())
 }
