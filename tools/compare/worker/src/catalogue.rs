@@ -38,6 +38,9 @@ const MATHS: &[(&str, &[Range], &[f64])] = &[
     ("logaddexp", &[NEAR, NEAR], &[]),
 ];
 
+/// Hidden states in and out of cache, short rows, and logits over a vocabulary.
+const ROW_SHAPES: [[usize; 2]; 4] = [[512, 768], [1024, 4096], [32_768, 32], [16, 50_257]];
+
 fn input(shape: &[usize], range: Range) -> Input {
     Input {
         shape: shape.to_vec(),
@@ -112,6 +115,34 @@ fn fused(count: usize) -> Vec<Case> {
     cases
 }
 
+/// Each row op's forward and backward pass over the last axis, and a sum over the first.
+fn rows(dtype: Dtype, shape: [usize; 2]) -> Vec<Case> {
+    let (len, per_row) = (shape[1], [shape[0], 1]);
+    let (weight, bias) = (input(&[len], (0.5, 2.0)), input(&[len], UNIT));
+    // Workers truncate these to classes. The half keeps one from rounding up to `len`.
+    let target = input(&per_row, (0.0, len as f64 - 0.5));
+    let case = |op: &str, others: &[Input], params: &[f64]| Case {
+        dtype,
+        form: New,
+        params: params.to_vec(),
+        ..Case::new("rows", op, [&[input(&shape, NEAR)], others].concat())
+    };
+    let mut cases = Vec::new();
+    for (op, mut others, params, output) in [
+        ("softmax", vec![], &[][..], shape),
+        ("rms_norm", vec![weight.clone()], &[1e-6], shape),
+        ("layer_norm", vec![weight, bias], &[1e-5], shape),
+        ("logsumexp", vec![], &[], per_row),
+        ("cross_entropy", vec![target], &[], per_row),
+    ] {
+        cases.push(case(op, &others, params));
+        others.push(input(&output, UNIT));
+        cases.push(case(&format!("{op}_backward"), &others, params));
+    }
+    cases.push(case("sum", &[], &[]).called("sum", "`sum`, axis 0"));
+    cases
+}
+
 fn add(left: &[usize], right: &[usize]) -> Case {
     let inputs = vec![input(left, POSITIVE), input(right, POSITIVE)];
     Case::new("layouts", "add", inputs)
@@ -179,6 +210,8 @@ fn all() -> Vec<Case> {
     let scaling = [16, 32, 64, 160].map(|size| forms(size * M, &[Into, New]));
     (maths(F32).chain(maths(F64)))
         .chain(fused(4 * M))
+        .chain(ROW_SHAPES.into_iter().flat_map(|shape| rows(F32, shape)))
+        .chain(ROW_SHAPES.into_iter().flat_map(|shape| rows(Bf16, shape)))
         .chain(forms(64 * M, &[Into, New]).map(|case| case.within("large")))
         .chain([transposed(4096), short_rows(M)])
         .chain(layouts(2048))
@@ -189,12 +222,17 @@ fn all() -> Vec<Case> {
 }
 
 /// The cases that a filter such as `exp,ln,f64` asks for: of any of its sections, any of its names
-/// or ops, and any of its dtypes. Where it has none of a kind, all of that kind will do.
+/// or ops, any of its dtypes, and any of its row ops' shapes, such as `512x768`. Where it has none
+/// of a kind, all of that kind will do.
 pub fn select(filter: &str) -> Result<Vec<Case>, String> {
-    let kinds: [fn(&Case) -> Vec<String>; 3] = [
+    let kinds: [fn(&Case) -> Vec<String>; 4] = [
         |case| vec![case.section.clone()],
         |case| vec![case.name.clone(), case.op.clone()],
         |case| vec![case.dtype.name()],
+        |case| match (case.section.as_str(), &case.shape[..]) {
+            ("rows", [rows, len]) => vec![format!("{rows}x{len}")],
+            _ => Vec::new(),
+        },
     ];
     let mut words: Vec<_> = filter.split(',').filter(|word| !word.is_empty()).collect();
     let (all, mut known) = (all(), Vec::new());
