@@ -31,7 +31,7 @@ WARM_HEAP = {
 }
 TORCH = {"THP_MEM_ALLOC_ENABLE": "1", "OMP_PROC_BIND": "true"}
 INDUCTOR = {
-    "TORCHINDUCTOR_CACHE_DIR": str(TARGET / "inductor"),
+    "TORCHINDUCTOR_CACHE_DIR": str((TARGET / "inductor").resolve()),
     # Its pool of compiling processes would run during the others' turns.
     "TORCHINDUCTOR_COMPILE_THREADS": "1",
 }
@@ -68,6 +68,9 @@ class Worker:
 
     def __init__(self, library, binary, one_thread, capped):
         command, settings = PEERS.get(library) or ([BINARIES / binary, "--serve"], {})
+        # Row ops allocate their results, and opsmith reuses the memory of earlier ones too.
+        if binary == "rows" and library in PEERS:
+            settings = settings | WARM_HEAP
         cores = CORES[-1:] if one_thread else CORES
         environment = {name: os.environ[name] for name in os.environ.keys() - AVX2.keys()}
         environment |= {f"{pool}_NUM_THREADS": str(len(cores)) for pool in THREADS}
@@ -125,7 +128,8 @@ class Workers:
         self.started = {}
 
     def get(self, library, case, capped):
-        key = library, None if library in PEERS else case["binary"], case["one_thread"], capped
+        shared = library in PEERS and case["binary"] != "rows"
+        key = library, None if shared else case["binary"], case["one_thread"], capped
         if key not in self.started:
             self.started[key] = Worker(*key)
         return self.started[key]

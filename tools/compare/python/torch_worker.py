@@ -5,12 +5,14 @@ import re
 import sys
 import tempfile
 from functools import partial
+from operator import itemgetter
 from types import SimpleNamespace
+from unittest import mock
 
 import torch
 
 from formulas import formula, output_shapes
-from protocol import Form, inputs, serve
+from protocol import Form, inputs, serve, values
 
 DTYPES = {
     "f16": torch.float16,
@@ -47,6 +49,15 @@ FUNCTIONS = {name: getattr(torch, name) for name in SAME.split()} | {
     "softsign": lambda x, out: torch.div(x, torch.abs(x, out=out).add_(1), out=out),
     "mish": nn.mish,
 }
+ROW_OPS = {
+    "softmax": lambda x: torch.softmax(x, -1),
+    "rms_norm": lambda eps, x, weight: torch.rms_norm(x, weight.shape, weight, eps),
+    "layer_norm": lambda eps, x, weight, bias: torch.layer_norm(x, weight.shape, weight, bias, eps),
+    "logsumexp": lambda x: torch.logsumexp(x, -1),
+    # The 0 is `reduction="none"`.
+    "cross_entropy": lambda x, target: nn.cross_entropy_loss(x, target, None, 0),
+    "sum": lambda x: torch.sum(x, 0),
+}
 
 
 def tensors(case):
@@ -65,7 +76,62 @@ def fused_adamw(case):
     return Form(call, (w, m, v))
 
 
+def eager_backward(y, leaves, dy):
+    """Calls autograd's nodes directly where they form a chain, which spares it the engine."""
+    chain = [y.grad_fn]
+    while inner := [node for node, _ in chain[-1].next_functions if not hasattr(node, "variable")]:
+        if len(chain[-1].next_functions) > 1:
+            return partial(torch.autograd.grad, y, leaves, dy, retain_graph=True)
+        chain += inner
+
+    def call():
+        gradient = dy
+        for node in chain:
+            gradient = node(gradient)
+        return gradient
+
+    return call
+
+
+def compiled_backward(y, leaves, dy):
+    """Catches autograd's call of the code that Inductor generated, to repeat that alone."""
+    from torch._inductor.output_code import CompiledFxGraph
+
+    caught, run = [], CompiledFxGraph.__call__
+
+    def catch(graph, arguments):
+        given, results = tuple(arguments), run(graph, arguments)
+        addresses = [None if result is None else result.data_ptr() for result in results]
+        caught.append((graph.current_callable, given, addresses))
+        return results
+
+    with mock.patch.object(CompiledFxGraph, "__call__", catch):
+        gradients = torch.autograd.grad(y, leaves, dy, retain_graph=True)
+    ((generated, arguments, addresses),) = caught
+    in_order = itemgetter(*(addresses.index(gradient.data_ptr()) for gradient in gradients))
+    # The generated code empties the list that it is given.
+    return lambda: in_order(generated(list(arguments)))
+
+
+def row_op(case, compile_, backward):
+    """A backward pass runs its forward one here, once, and is timed on what that saved."""
+    op = case["op"].removesuffix("_backward")
+    function = partial(compile_(ROW_OPS[op]), *case["params"])
+    with torch.inference_mode(op == case["op"]):
+        operands = tensors(case)
+        if op == "cross_entropy":
+            operands[1] = torch.from_numpy(values(case, 1)).long().flatten()
+        if op == case["op"]:
+            return {"new": Form(partial(function, *operands))}
+        *operands, dy = operands
+        leaves = [operand.requires_grad_() for operand in operands if operand.is_floating_point()]
+        y = function(*operands)
+        return {"new": Form(backward(y, leaves, dy.view_as(y)))}
+
+
 def eager(case):
+    if case["section"] == "rows":
+        return row_op(case, lambda function: function, eager_backward)
     if case["op"] == "adamw":
         return {"fused": fused_adamw(case)}
     if case["section"] == "fused":
@@ -88,6 +154,10 @@ def eager(case):
 def compiled(case):
     torch.compiler.reset()
     compile_ = partial(torch.compile, fullgraph=True, dynamic=False)
+    if case["section"] == "rows":
+        # A backward pass that wrote over what was saved couldn't be repeated.
+        with torch._functorch.config.patch(donated_buffer=False):
+            return row_op(case, compile_, compiled_backward)
     function, operands = formula(XP, case), tensors(case)
 
     def into(outputs, operands):
