@@ -27,7 +27,7 @@ pub fn zeros<T: Element>(shape: &[usize]) -> Tensor<T> {
     Tensor::zeros(shape).expect("the output fits in memory")
 }
 
-fn sample<T: Element + Into<f64>>(tensor: &Tensor<T>) -> Sample {
+pub fn sample<T: Element + Into<f64>>(tensor: &Tensor<T>) -> Sample {
     let count = tensor.shape().iter().product();
     let element = |position| (tensor.view().reshape([count])?.index_axis(0, position)?).to_vec();
     Sample::new(count, |position| {
