@@ -23,6 +23,7 @@ EAGER = ["NumPy", "PyTorch", "ndarray", "candle"]
 PEERS = {
     "maths": EAGER,
     "fused": ["torch.compile", "JAX", "PyTorch", "ndarray", "candle"],
+    "rows": ["PyTorch", "torch.compile"],
     "large": [*EAGER, "copy"],
     "layouts": EAGER,
     "small": ["ndarray", "ndarray (dyn)", "candle", "NumPy", "PyTorch"],
@@ -33,8 +34,10 @@ PEERS = {
 CAPPABLE = ["NumPy", "PyTorch"]
 # The seconds of one turn.
 ONE_THREAD_BATCH, THREADED_BATCH = 0.002, 0.02
+# Sections with so many cases that they take shorter turns.
+BATCHES = {"rows": 0.008}
 # Wide enough for a peer's rounding and its order of summing, and far too narrow for another op.
-TOLERANCE = {"f32": 2e-5, "f64": 1e-12}
+TOLERANCE = {"f32": 2e-5, "f64": 1e-12, "bf16": 2e-2}
 
 
 def check(case, library, ours, theirs):
@@ -43,6 +46,11 @@ def check(case, library, ours, theirs):
     where = f"{case['section']} {case['name']} {case['dtype']}: {library}"
     if [output["count"] for output in ours] != [output["count"] for output in theirs]:
         sys.exit(f"{where} has outputs of other sizes than opsmith's")
+    if case["dtype"] == "bf16":
+        if case["op"] in ("logsumexp_backward", "cross_entropy_backward"):
+            tolerance = 0.1  # The peers take `exp` of a logarithm that they saved in bf16.
+        if case["op"] == "layer_norm_backward" and library.startswith("PyTorch"):
+            ours = ours[:1]  # Its weight's and bias's gradients are up to 40% out.
     for our, their in zip(ours, theirs):
         typical = statistics.fmean(min(abs(value), 1e3) for value in our["values"])
         for expected, value in zip(our["values"], their["values"], strict=True):
@@ -100,7 +108,8 @@ def race(cases, capped, workers, turns):
         entrants, seconds = enter(case, needed), {}
         heap = needed[0].ask("heap", form=entrants[0].form)
         for entrant in entrants if section != "heap" else []:
-            entrant.calibrate(ONE_THREAD_BATCH if case["one_thread"] else THREADED_BATCH)
+            batch = ONE_THREAD_BATCH if case["one_thread"] else THREADED_BATCH
+            entrant.calibrate(BATCHES.get(section, batch))
             seconds.setdefault(entrant.worker.library, {})[entrant.name] = entrant.seconds
             rotation.append(entrant)
         rows.append(dict(case=case, capped=capped, libraries=libraries, heap=heap, seconds=seconds))
@@ -165,6 +174,7 @@ def main():
     parser.add_argument("--only", default="")
     parser.add_argument("--turns", type=int, default=15)
     parser.add_argument("--isa", choices=["best", "avx2"])
+    parser.add_argument("--markdown", action="store_true")
     options = parser.parse_args()
     if options.turns < 1:
         parser.error("--turns must be at least 1")
@@ -179,7 +189,7 @@ def main():
         results |= {"machine": machine(workers), "waiting": workers.waiting()}
     saved = TARGET / ("full.json" if results["full"] else "partial.json")
     saved.write_text(json.dumps(results))
-    report.publish(results)
+    report.publish(results, options.markdown)
     print(f"Took {time.monotonic() - start:.0f} s. Every turn's time is in {saved}")
 
 

@@ -32,10 +32,9 @@ def _markdown_table(columns, lines):
 
 
 def markdown(results, rows):
-    blocks = [
-        f"![opsmith's speed over its peers, from the tables below]({CHART.name})",
-        _markdown_table(["setting", "value"], setting(results)),
-    ]
+    picture = f"![opsmith's speed over its peers, from the tables below]({CHART.name})"
+    blocks = [picture] if results["full"] else []
+    blocks.append(_markdown_table(["setting", "value"], setting(results)))
     for table in tables(rows):
         blocks += [f"### {table.heading}", table.note] if table.heading else []
         blocks.append(_markdown_table(table.columns, table.lines))
@@ -53,13 +52,16 @@ def show(results, rows):
         first, *widths = (max(map(len, column)) for column in zip(*lines))
         for label, *cells in lines:
             print("  ".join([label.ljust(first), *map(str.rjust, cells, widths)]).rstrip())
+
+
+def publish(results, as_markdown=False):
+    rows = list(map(Row, results["rows"]))
+    if as_markdown:
+        print(markdown(results, rows))
+    else:
+        show(results, rows)
     shares = ", ".join(f"{library} {share:.0%}" for library, share in results["waiting"].items())
     print(f"\nWaiting for a core, which should be little on a quiet machine: {shares}")
-
-
-def publish(results):
-    rows = list(map(Row, results["rows"]))
-    show(results, rows)
     if not results["full"]:
         return
     page = PAGE.read_text("utf-8") if PAGE.exists() else f"{BEGIN}\n{END}\n"

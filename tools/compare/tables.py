@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 # The peers that a section's target is set against, if not NumPy and PyTorch.
 RIVALS = {"fused": ["torch.compile", "JAX"], "small": ["ndarray", "ndarray (dyn)"]}
+RIVALS["rows"] = ["PyTorch", "torch.compile"]
 # The least speed over the fastest rival, by section or by section and name.
 TARGETS = {
     "maths": 0.8,
@@ -41,6 +42,7 @@ class Row:
         case = saved["case"]
         self.section, self.name, self.dtype = case["section"], case["name"], case["dtype"]
         self.title, self.form, self.count = case["title"], case["form"], math.prod(case["shape"])
+        self.shape = case["shape"]
         self.capped, self.libraries, self.heap = saved["capped"], saved["libraries"], saved["heap"]
         self.seconds = {
             library: min(map(statistics.median, forms.values()))
@@ -129,6 +131,21 @@ def fused(rows):
     yield _milliseconds("Fused ops", "torch.compile and JAX", rows)
 
 
+def row_ops(rows):
+    note = "Microseconds a call, on all threads, over the last axis and into new tensors. The ratio"
+    note += " is speed over the faster of PyTorch and torch.compile. Their backward passes use what"
+    note += " their forward ones saved. opsmith's start from the inputs, or softmax's output."
+    lines = [
+        [row.title, row.dtype, str(row.shape), *row.cells(1e-6)[:-2]]
+        for members in grouped(rows, lambda row: row.name).values()
+        for row in members
+    ]
+    columns = ["work", "dtype", "shape", *rows[0].libraries, "ratio"]
+    mean = statistics.geometric_mean(row.ratio for row in rows)
+    lines.append(["geometric mean", *[""] * (len(columns) - 2), f"{mean:.2f}"])
+    yield Table("Row ops", note, columns, lines)
+
+
 def layouts(rows):
     yield _milliseconds("Layouts and dtypes", "NumPy and PyTorch", rows)
 
@@ -188,5 +205,6 @@ def tables(rows):
     sections = grouped(rows, lambda row: row.section)
     in_order = fused, large, layouts, small, heap, scaling, maths
     makers = [("maths", maths_summary), *((make.__name__, make) for make in in_order)]
+    makers.insert(2, ("rows", row_ops))
     made = (table for name, make in makers if name in sections for table in make(sections[name]))
     return [table for table in made if table.lines]
