@@ -55,6 +55,10 @@ pub mod __private {
 mod guide {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/rows.md")]
+mod rows {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/tensors.md")]
 mod tensors {}
 
