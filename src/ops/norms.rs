@@ -54,5 +54,6 @@ fn standardise<T: Float>(x: T, row: Row, #[param] eps: T) -> (T, PerRow<T>, PerR
     bias = dy,
 )]
 pub fn layer_norm<T: Float>(x: T, weight: T, bias: T, row: Row, #[param] eps: T) -> T {
-    standardise(x, row, eps).0 * weight + bias
+    let (unit, mean, mean_low, variance) = moments(x, row, eps);
+    (x * unit - mean - mean_low) * inverse_root(variance, unit, eps) * weight + bias
 }

@@ -174,17 +174,19 @@ unsafe fn strided<A, B>(
 }
 
 /// Writes a piece's row-major positions, as a [`Mover`] from a rectangle that counts bytes from null.
+#[inline(always)]
 pub(super) unsafe fn indices(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     assert_eq!(
         (from.dtype, to.dtype, to.steps[0]),
         (DType::U8, DType::U64, 1)
     );
+    let step = from.steps[0] as i64;
     for row in 0..rows {
-        let first = from.row::<u8>(row).addr();
+        let (mut index, target) = (from.row::<u8>(row).addr() as u64, to.row::<u64>(row));
         for column in 0..columns {
-            let index = first.wrapping_add_signed(column as isize * from.steps[0]);
             // SAFETY: the caller's promise.
-            unsafe { to.row::<u64>(row).add(column).write(index as u64) };
+            unsafe { target.add(column).write(index) };
+            index = index.wrapping_add_signed(step);
         }
     }
 }

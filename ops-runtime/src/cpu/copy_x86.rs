@@ -1,4 +1,4 @@
-//! The movers that AVX2 makes faster.
+//! The movers that AVX2 and AVX-512 make faster.
 
 use super::copy::{self, Mover, Rectangle, with_word};
 use super::isa::{Isa, LINE_BYTES, Supported};
@@ -9,7 +9,11 @@ use opsmith_lang::DType;
 use std::arch::x86_64::*;
 
 pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) -> Option<Mover> {
+    let is_wide = isa.get() >= Isa::Avx512;
     let mover: Mover = match (from, to) {
+        ((DType::BF16, 1), (DType::F32, 1)) if is_wide => avx512::widen_bf16,
+        ((DType::F32, 1), (DType::BF16, 1)) if is_wide => avx512::narrow_bf16,
+        ((DType::F32, 0), (DType::F32, 1)) if is_wide => avx512::repeat,
         ((DType::F16, 1), (DType::F32, 1)) => widen::<f16>,
         ((DType::F32, 1), (DType::F16, 1)) => narrow::<f16>,
         ((DType::BF16, 1), (DType::F32, 1)) => widen::<bf16>,
@@ -19,6 +23,16 @@ pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) ->
         _ => with_word!(from.0.size(), T => words::<T>),
     };
     (isa.get() >= Isa::Avx2).then_some(mover)
+}
+
+pub(super) fn index_mover(isa: Supported) -> Option<Mover> {
+    (isa.get() >= Isa::Avx2).then_some(indices)
+}
+
+#[target_feature(enable = "avx2")]
+unsafe fn indices(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { copy::indices(from, to, rows, columns) }
 }
 
 /// The portable mover again, for the vectoriser to use AVX2.
@@ -99,5 +113,112 @@ unsafe fn every_other(from: &Rectangle, to: &Rectangle, rows: usize, columns: us
             },
             |word| word,
         )
+    }
+}
+
+/// The movers that row ops spend most time in, sixteen elements at a time. Masks keep each within its rectangle.
+mod avx512 {
+    use super::{AHEAD, Rectangle};
+    use crate::lanes::mask::Masks32;
+    use crate::lanes::round::bf16_in_high_half;
+    use crate::lanes::{Native, OneType, Stream, Streamed};
+    use fearless_simd::{Avx512, Simd};
+    use std::arch::x86_64::*;
+    use std::marker::PhantomData;
+
+    const LANES: usize = 16;
+
+    /// Calls `sixteen` with the first elements of each vector, and the lanes that it has. The machine must have AVX-512.
+    #[inline(always)]
+    unsafe fn by_vectors<A, B, const STEP: usize>(
+        (from, to, rows, columns): (&Rectangle, &Rectangle, usize, usize),
+        sixteen: impl Fn(Avx512, *const A, *mut B, __mmask16),
+    ) {
+        // SAFETY: the caller's promise.
+        let simd = unsafe { Avx512::assume_supported() };
+        let (from, to, whole) = (*from, *to, columns / LANES * LANES);
+        simd.vectorize(
+            #[inline(always)]
+            move || {
+                for row in 0..rows {
+                    let (source, target) = (from.row::<A>(row), to.row::<B>(row));
+                    for column in (0..whole).step_by(LANES) {
+                        sixteen(
+                            simd,
+                            source.wrapping_add(column * STEP),
+                            target.wrapping_add(column),
+                            !0,
+                        );
+                    }
+                    if whole < columns {
+                        sixteen(
+                            simd,
+                            source.wrapping_add(whole * STEP),
+                            target.wrapping_add(whole),
+                            !(!0 << (columns - whole)),
+                        );
+                    }
+                }
+            },
+        );
+    }
+
+    pub(super) unsafe fn widen_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            by_vectors::<i16, i32, 1>(
+                (from, to, rows, columns),
+                #[inline(always)]
+                |_, from, to, lanes| {
+                    _mm_prefetch::<_MM_HINT_T0>(from.wrapping_add(AHEAD).cast());
+                    let words = _mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(lanes, from));
+                    _mm512_mask_storeu_epi32(to, lanes, _mm512_slli_epi32::<16>(words));
+                },
+            )
+        }
+    }
+
+    pub(super) unsafe fn narrow_bf16(
+        from: &Rectangle,
+        to: &Rectangle,
+        rows: usize,
+        columns: usize,
+    ) {
+        // SAFETY: the caller's promise, and the stream is a vector of u32.
+        unsafe {
+            by_vectors::<f32, i16, 1>(
+                (from, to, rows, columns),
+                #[inline(always)]
+                |simd, from, to, lanes| {
+                    let singles = _mm512_maskz_loadu_ps(lanes, from);
+                    let mut rounded = _mm512_castps_si512(singles);
+                    let stream = Stream::new((&raw mut rounded).cast(), false);
+                    let bits = OneType::<u32>::load(
+                        Native::<_, Masks32<_>, ()>(simd, PhantomData),
+                        stream,
+                        0,
+                    );
+                    OneType::<u32>::store(bf16_in_high_half(bits), stream, 0);
+                    let is_number = _mm512_cmp_ps_mask::<_CMP_ORD_Q>(singles, singles);
+                    let high =
+                        _mm512_mask_srli_epi32::<16>(_mm512_set1_epi32(-1), is_number, rounded);
+                    _mm256_mask_storeu_epi16(to, lanes, _mm512_cvtepi32_epi16(high));
+                },
+            )
+        }
+    }
+
+    /// Fills each row with its one f32.
+    pub(super) unsafe fn repeat(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            by_vectors::<i32, i32, 0>(
+                (from, to, rows, columns),
+                #[inline(always)]
+                |_, from, to, lanes| {
+                    _mm512_mask_storeu_epi32(to, lanes, _mm512_set1_epi32(from.read()));
+                },
+            )
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Orders a program's steps into passes over the row.
 
 use super::program::{Operation, Program, Store};
-use crate::ir::Value;
+use crate::ir::{Reduction, Value};
 use crate::middle::dependence::Variation;
 use std::collections::BTreeMap;
 
@@ -29,6 +29,8 @@ pub struct Pass {
     pub recalled: Vec<(Value, Option<Value>)>,
     /// The steps for each element, and the reductions.
     pub steps: Vec<usize>,
+    /// The result of each of those reductions.
+    pub reductions: Vec<(Value, Reduction)>,
     /// The positions of the outputs that it stores. Only the last pass stores any, so an input may be updated in place.
     pub stores: Vec<usize>,
 }
@@ -50,21 +52,17 @@ impl Program<'_> {
         // The guard of the pass that worked each value out, if it can be kept.
         let mut kept_under = vec![None; self.values.len()];
         for pass in &mut schedule.passes {
-            let reductions = std::mem::take(&mut pass.steps);
-            let is_reduced = |value| {
-                reductions
-                    .iter()
-                    .any(|&step| self.steps[step].outs[0] == value)
-            };
+            let reduced = pass.reductions.iter().map(|reduction| reduction.0);
+            let is_reduced = |value| reduced.clone().any(|out| out == value);
             let is_at_hand = |value: Value| {
                 kept_under[value]
                     .is_some_and(|guard: Option<Value>| guard.is_none() || guard == pass.guard)
             };
             let is_done_before =
                 |value: Value| self.variation(value) < Variation::Element && !is_reduced(value);
-            let reduced = reductions.iter().map(|&step| self.steps[step].outs[0]);
-            let wanted =
-                reduced.chain(pass.stores.iter().map(|&output| self.outputs[output].value));
+            let wanted = reduced
+                .clone()
+                .chain(pass.stores.iter().map(|&output| self.outputs[output].value));
             let is_read = self.needed(wanted, |value| is_at_hand(value) || is_done_before(value));
 
             let read = || (0..self.values.len()).filter(|&value| is_read[value]);
@@ -103,14 +101,14 @@ impl Program<'_> {
         let mut depths = vec![0; self.values.len()];
         // At each depth the unguarded pass comes last, so that it can be the one that stores.
         let mut passes = BTreeMap::<_, Pass>::new();
-        for (position, step) in self.steps.iter().enumerate() {
+        for step in &self.steps {
             let mut depth = step.reads().map(|read| depths[read]).max().unwrap_or(0);
-            if let Operation::Reduce(_) = step.operation {
+            if let Operation::Reduce(reduction) = step.operation {
                 let pass = passes
                     .entry((depth, step.guard.is_none(), step.guard))
                     .or_default();
                 pass.guard = step.guard;
-                pass.steps.push(position);
+                pass.reductions.push((step.outs[0], reduction));
                 depth += 1;
             }
             step.outs.iter().for_each(|&out| depths[out] = depth);

@@ -2,6 +2,7 @@
 
 use crate::Element;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x4, f64x2};
 use opsmith_lang::ir::Reduction;
 
 /// The most terms that are added in one step, as three levels of pairs.
@@ -49,7 +50,7 @@ macro_rules! integers {
 integers!(i8, i16, i32, i64, u8, u16, u32, u64);
 
 macro_rules! floats {
-    ($($float:ident: $key:ident, $vector:ident;)*) => {$(
+    ($($float:ident: $key:ident, $vector:ident, $narrow:ident;)*) => {$(
         impl Term for $float {
             type Key = $key;
 
@@ -75,22 +76,43 @@ macro_rules! floats {
         impl<S: Simd> Vectors<$float> for Wide<S> {
             #[inline(always)]
             fn sum(self, terms: &[$float], sums: &mut [$float]) -> usize {
-                let lanes = S::$vector::LEN;
-                for (terms, sums) in terms.chunks_exact(RADIX * lanes).zip(sums.chunks_exact_mut(lanes)) {
-                    let [a, b, c, d, e, f, g, h] = std::array::from_fn(#[inline(always)] |vector| {
-                        S::$vector::from_slice(self.0, &terms[vector * lanes..][..lanes])
-                    });
-                    pairs(pairs(pairs(a, b), pairs(c, d)), pairs(pairs(e, f), pairs(g, h))).store_slice(sums);
-                }
-                terms.len() / (RADIX * lanes) * lanes
+                let done = sum_in::<S, S::$vector>(self.0, terms, sums);
+                done + sum_in::<S, $narrow<S>>(self.0, &terms[done * RADIX..], &mut sums[done..])
             }
         }
     )*};
 }
 
 floats! {
-    f32: i32, f32s;
-    f64: i64, f64s;
+    f32: i32, f32s, f32x4;
+    f64: i64, f64s, f64x2;
+}
+
+/// [`Vectors::sum`], in vectors of one width.
+#[inline(always)]
+fn sum_in<S: Simd, V: SimdFloat<S>>(
+    simd: S,
+    terms: &[V::Element],
+    sums: &mut [V::Element],
+) -> usize {
+    for (terms, sums) in terms
+        .chunks_exact(RADIX * V::LEN)
+        .zip(sums.chunks_exact_mut(V::LEN))
+    {
+        let (first, second) = terms.split_at(RADIX / 2 * V::LEN);
+        pairs(fours::<S, V>(simd, first), fours(simd, second)).store_slice(sums);
+    }
+    terms.len() / (RADIX * V::LEN) * V::LEN
+}
+
+/// The sums of each four neighbours in four vectors.
+#[inline(always)]
+fn fours<S: Simd, V: SimdFloat<S>>(simd: S, terms: &[V::Element]) -> V {
+    let a = V::from_slice(simd, &terms[..V::LEN]);
+    let b = V::from_slice(simd, &terms[V::LEN..2 * V::LEN]);
+    let c = V::from_slice(simd, &terms[2 * V::LEN..3 * V::LEN]);
+    let d = V::from_slice(simd, &terms[3 * V::LEN..]);
+    pairs(pairs(a, b), pairs(c, d))
 }
 
 /// The sums of the neighbours in two vectors.

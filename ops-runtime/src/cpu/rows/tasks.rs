@@ -3,7 +3,8 @@
 use super::partials::Stack;
 use super::scratch::Scratch;
 use super::tiling::{Piece, Tiling};
-use super::worker::{Work, Worker, reductions};
+use super::transfer::Strided;
+use super::worker::{Work, Worker};
 use crate::call::plan::Source;
 use crate::call::row_plan::{RowJob, RowPlan};
 use crate::cpu::buffer::Buffer;
@@ -15,7 +16,7 @@ use crate::lanes::Stream;
 use opsmith_lang::middle::rows::{Pass, Store};
 use std::sync::OnceLock;
 
-/// Where each task has partial results to hand on, a thread has about this many tasks.
+/// Enough to balance. Each task sets itself up, and may have partial results to hand on.
 const TASKS_PER_THREAD: usize = 4;
 /// A task that sums columns has at least this many rows, so that all their sums are small beside the tensor.
 const FEWEST_SUMMED_ROWS: usize = 16;
@@ -35,7 +36,7 @@ fn run_stage(job: &RowJob) -> Outcome<()> {
     let tasks = threads::tasks(threads::work(job.description, visits), usize::MAX);
     let threads = if tasks > 1 { pool::threads() } else { 1 };
     let tiling = Tiling::choose(job, threads);
-    let few_tasks = tasks.min(TASKS_PER_THREAD * threads);
+    let tasks = tasks.min(TASKS_PER_THREAD * threads);
     let columns = job.stage.program.outputs.iter().enumerate();
     let columns: Vec<_> = columns
         .filter(|output| output.1.store == Store::ColumnSum)
@@ -44,15 +45,13 @@ fn run_stage(job: &RowJob) -> Outcome<()> {
     let (groups, pieces) = (tiling.groups(), tiling.pieces_in_row());
     if !columns.is_empty() {
         let fewest = FEWEST_SUMMED_ROWS.div_ceil(tiling.group);
-        let each = groups.div_ceil(few_tasks).max(fewest).next_power_of_two();
+        let each = groups.div_ceil(tasks).max(fewest).next_power_of_two();
         let pushes =
             (each.min(groups) * tiling.group / tiling.piece_rows).max(groups.div_ceil(each));
         return with_columns(&work(job, tiling, pushes)?, &columns, each);
     }
-    if threads > 1 && groups < few_tasks && pieces > 1 && !tiling.keeps {
-        let each = pieces
-            .div_ceil(few_tasks.div_ceil(groups))
-            .next_power_of_two();
+    if threads > 1 && groups < tasks && pieces > 1 && !tiling.keeps {
+        let each = pieces.div_ceil(tasks.div_ceil(groups)).next_power_of_two();
         return by_blocks(&work(job, tiling, 0)?, each);
     }
     let tasks = tasks.min(groups);
@@ -72,6 +71,11 @@ fn work<'w>(job: &'w RowJob, tiling: Tiling, column_pieces: usize) -> Outcome<Wo
     Ok(Work {
         isa: Isa::current()?,
         job,
+        operands: job
+            .operands
+            .iter()
+            .map(|planned| Strided::new(job, planned))
+            .collect(),
         tiling,
         schedule,
         scratch: Scratch::new(job, &tiling, schedule, column_pieces),
@@ -186,7 +190,7 @@ fn with_columns(work: &Work, columns: &[usize], each: usize) -> Outcome<()> {
         for (column, &output) in columns.iter().enumerate() {
             let stack = worker.column_stack(output, 0);
             table.reduce(column * tasks, tasks, length, stack);
-            worker.output(output).write(
+            work.output(output).write(
                 work.isa,
                 &row,
                 Stream::new(stack.bottom, true),
@@ -206,7 +210,7 @@ fn by_blocks(work: &Work, each: usize) -> Outcome<()> {
     let blocks = pieces.div_ceil(each);
     let reduced: Vec<_> = passes
         .iter()
-        .flat_map(|pass| reductions(program, pass))
+        .flat_map(|pass| &pass.reductions)
         .map(|reduction| reduction.0)
         .collect();
     let table = Table::new(reduced.len() * groups * blocks, tiling.group)?;
@@ -221,7 +225,7 @@ fn by_blocks(work: &Work, each: usize) -> Outcome<()> {
             if !prepare(worker, pass) {
                 continue;
             }
-            for (out, reduction) in reductions(program, pass) {
+            for &(out, reduction) in &pass.reductions {
                 let stack = worker.stack(out, reduction);
                 table.reduce(first_line(out, group), blocks, rows.len(), stack);
                 worker
@@ -238,7 +242,7 @@ fn by_blocks(work: &Work, each: usize) -> Outcome<()> {
             catch_up(worker, group, &passes[..done]);
             if prepare(worker, pass) {
                 worker.visit(pass, block * each..pieces.min((block + 1) * each));
-                for (out, _) in reductions(program, pass) {
+                for &(out, _) in &pass.reductions {
                     let bytes = tiling.group(group).len() * program.dtype(out).size();
                     table
                         .line(first_line(out, group) + block)

@@ -6,6 +6,8 @@ use std::ops::Range;
 
 /// The most elements in a piece: enough to repay each step's call, and few enough for several buffers to fit the first cache.
 pub(super) const PIECE: usize = 2048;
+/// From this length on, a piece has one row, whose statistics are then a vector each and not a whole buffer.
+const LONG_ROW: usize = 512;
 /// About how many elements a group has, if its rows are shorter. More rows at a time repay the steps for each row.
 const GROUP: usize = 8192;
 /// A row up to this length is always read from memory once.
@@ -13,7 +15,7 @@ pub(in crate::cpu) const LONGEST_KEPT_ROW: usize = 8192;
 /// The most elements of a value that are kept between passes, which the second cache holds.
 const MOST_KEPT: usize = 1 << 16;
 /// Across memory, a group has from a cache line of rows to enough of them for the prefetcher.
-const ROWS_ACROSS: (usize, usize) = (16, 1024);
+const ROWS_ACROSS: (usize, usize) = (16, PIECE);
 /// From this many, the rows at one position make a piece by themselves, which needs no copy.
 const WIDE_LINE: usize = 256;
 /// A longer row is kept only if each thread has this many, so that what is kept is small beside the tensor.
@@ -92,7 +94,11 @@ impl Tiling {
                 times_in(group, PIECE)
             };
         } else {
-            piece_rows = times_in(length, PIECE).min(rows.next_power_of_two());
+            piece_rows = if length >= LONG_ROW {
+                1
+            } else {
+                times_in(length, PIECE).min(rows.next_power_of_two())
+            };
             group = times_in(length, GROUP)
                 .min(PIECE)
                 .min(rows.next_power_of_two());
@@ -123,6 +129,11 @@ impl Tiling {
     /// How many pieces a row is cut into.
     pub fn pieces_in_row(&self) -> usize {
         self.length.div_ceil(self.piece_positions)
+    }
+
+    /// Whether each piece has whole rows, one after another.
+    pub fn has_whole_rows(&self) -> bool {
+        !self.is_across && self.piece_positions == self.length
     }
 
     /// The most elements in a piece.

@@ -1,19 +1,25 @@
 //! Moves a piece between an operand, in any layout, and a buffer.
 
 use super::tiling::Piece;
+use crate::call::memory::Address;
 use crate::call::plan::{Planned, Source};
 use crate::call::row_plan::RowJob;
-use crate::cpu::copy::{Mover, Rectangle, indices, origin};
+use crate::cpu::copy::{Mover, Rectangle, origin};
 use crate::cpu::isa::Supported;
-use crate::cpu::mover::mover;
+use crate::cpu::mover::{index_mover, mover};
 use crate::lanes::Stream;
 use opsmith_lang::DType;
 
 /// An operand of a job.
-#[derive(Clone, Copy)]
 pub(super) struct Strided<'j> {
-    job: &'j RowJob<'j>,
-    planned: &'j Planned,
+    /// Its first element.
+    first: Address,
+    dtype: DType,
+    /// The row's axes, and the others.
+    axes: [Flattened<'j>; 2],
+    /// Whether it is the same at every position, and in every row.
+    pub repeats: [bool; 2],
+    pub is_index: bool,
 }
 
 /// Some of a job's axes, as one.
@@ -45,43 +51,42 @@ impl Flattened<'_> {
 }
 
 impl<'j> Strided<'j> {
-    pub fn new(job: &'j RowJob, operand: usize) -> Self {
+    pub fn new(job: &'j RowJob, planned: &'j Planned) -> Self {
+        let RowJob {
+            sizes, row_rank, ..
+        } = job;
+        let axes = [0..*row_rank, *row_rank..sizes.len()].map(|axes| Flattened {
+            sizes: &sizes[axes.clone()],
+            strides: &planned.strides[axes],
+        });
+        let (address, dtype) = origin(planned.source);
         Self {
-            job,
-            planned: &job.operands[operand],
+            first: Address(address.wrapping_offset(planned.offset * dtype.size() as isize)),
+            dtype,
+            axes,
+            repeats: axes.map(|axes| axes.strides.iter().all(|&stride| stride == 0)),
+            is_index: matches!(planned.source, Source::Index),
         }
     }
 
-    /// The row's axes, and the others.
-    #[inline]
-    fn axes(&self) -> [Flattened<'j>; 2] {
-        let RowJob {
-            sizes, row_rank, ..
-        } = self.job;
-        [0..*row_rank, *row_rank..sizes.len()].map(|axes| Flattened {
-            sizes: &sizes[axes.clone()],
-            strides: &self.planned.strides[axes],
-        })
-    }
-
-    /// Whether it is the same at every position, and in every row.
-    pub fn repeats(&self) -> [bool; 2] {
-        self.axes()
-            .map(|axes| axes.strides.iter().all(|&stride| stride == 0))
-    }
-
-    pub fn is_index(&self) -> bool {
-        matches!(self.planned.source, Source::Index)
+    /// The loop that reads it.
+    pub fn mover(&self, isa: Supported, from: &Rectangle, to: &Rectangle) -> Mover {
+        if self.is_index {
+            index_mover(isa)
+        } else {
+            mover_between(isa, from, to)
+        }
     }
 
     /// The largest rectangle that starts at a row and a position, and the positions and the rows that it has.
-    #[inline]
+    #[inline(always)]
     fn rectangle(&self, piece: &Piece, row: usize, position: usize) -> (Rectangle, usize, usize) {
-        let [along, across] = self.axes();
+        let (dtype, [along, across]) = (self.dtype, &self.axes);
         let ((in_row, positions), (of_row, rows)) = (along.run(position), across.run(row));
-        let (address, dtype) = origin(self.planned.source);
-        let pointer = address
-            .wrapping_offset((self.planned.offset + in_row + of_row) * dtype.size() as isize);
+        let pointer = self
+            .first
+            .0
+            .wrapping_offset((in_row + of_row) * dtype.size() as isize);
         (
             Rectangle {
                 pointer,
@@ -94,7 +99,7 @@ impl<'j> Strided<'j> {
     }
 
     /// The piece, if it is one rectangle.
-    #[inline]
+    #[inline(always)]
     pub fn whole(&self, piece: &Piece) -> Option<Rectangle> {
         let (rectangle, positions, rows) = self.rectangle(piece, piece.row, piece.position);
         (positions >= piece.positions && rows >= piece.rows).then_some(rectangle)
@@ -109,11 +114,7 @@ impl<'j> Strided<'j> {
             piece,
             dense(Stream::new(buffer, true), dtype, piece),
             |from, to, lines, width| {
-                let copy = if self.is_index() {
-                    indices
-                } else {
-                    mover_between(isa, from, to)
-                };
+                let copy = self.mover(isa, from, to);
                 // SAFETY: the caller's promise.
                 unsafe { copy(from, to, lines, width) }
             },
