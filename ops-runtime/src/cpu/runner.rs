@@ -145,19 +145,19 @@ impl<'r> Runner<'r> {
         unsafe {
             for (operand, (&stream, vector)) in streams.iter().zip(&mut vectors).enumerate() {
                 let vector = vector.as_mut_ptr().cast();
-                if let (Some(dtype), 1) = (inputs.get(operand), stream.step) {
+                if let (Some(dtype), 1) = (inputs.get(operand), stream.step()) {
                     let size = dtype.size();
                     copy_lanes(size, tail(operand, size), vector, GRANULE, count - 1);
                 }
-                padded.push(match stream.step {
+                padded.push(match stream.step() {
                     1 => Stream::new(vector, true),
                     _ => stream,
                 });
             }
             (self.loops.full)(&self.span(&padded), 0, GRANULE);
             for (operand, dtype) in (inputs.len()..).zip(outputs) {
-                let Stream { pointer, step, .. } = padded[operand];
-                if step == 1 {
+                let pointer = padded[operand].pointer;
+                if padded[operand].step() == 1 {
                     let size = dtype.size();
                     copy_lanes(size, pointer, tail(operand, size), count, count - 1);
                 }

@@ -192,8 +192,8 @@ impl Staged {
                 Access::Constant | Access::CopyOut(_) => {}
                 Access::Direct => stream.pointer = piece.pointer,
                 Access::Bypassing => {
-                    stream.pointer = piece.pointer;
-                    stream.bypasses = piece.pointer.cast::<Line>().is_aligned();
+                    *stream =
+                        Stream::written(piece.pointer, piece.pointer.cast::<Line>().is_aligned())
                 }
                 Access::Broadcast(copy) => self.fill(copy, piece, 1, MAX_LANES),
                 Access::CopyIn(copy) => self.fill(copy, piece, rows, columns),

@@ -109,7 +109,7 @@ unsafe fn run<K: Elementwise<F, Types>, F, Types, H: Half>(
                         stream.pointer.cast::<u16>().add(position).cast::<__m128i>()
                     };
                     for (vector, stream) in vectors.iter_mut().zip(streams).take(inputs) {
-                        *vector = match stream.step {
+                        *vector = match stream.step() {
                             0 => _mm256_loadu_ps(stream.pointer.cast()),
                             _ => H::widen(_mm_loadu_si128(halves(stream))),
                         };
@@ -122,7 +122,7 @@ unsafe fn run<K: Elementwise<F, Types>, F, Types, H: Half>(
                         break;
                     }
                     K::Outputs::store(results, K::Outputs::streams(&own[inputs..]), 0);
-                    for output in (inputs..count).filter(|&output| streams[output].step != 0) {
+                    for output in (inputs..count).filter(|&output| streams[output].step() != 0) {
                         _mm_storeu_si128(halves(streams[output]), H::narrow(vectors[output]));
                     }
                 }

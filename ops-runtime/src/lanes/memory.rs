@@ -6,14 +6,13 @@ use opsmith_lang::DType;
 use std::mem::MaybeUninit;
 
 /// Elements that a loop reads or writes.
+///
+/// It is two whole words, so that it moves in registers. Copying a padded struct waits for every store before it.
 #[derive(Clone, Copy, Debug)]
 pub struct Stream {
     pub pointer: *mut u8,
-    /// 1 for a run of elements, and 0 for one vector that every step uses.
-    pub step: usize,
-    /// Whether stores may go past the caches. If so, `pointer` is at the start of a cache line,
-    /// and the thread must [`finish_bypassing`] before anything else touches the elements.
-    pub bypasses: bool,
+    /// The step, and above that a bit for whether it bypasses the caches.
+    mode: usize,
 }
 
 impl Stream {
@@ -21,9 +20,29 @@ impl Stream {
     pub fn new(pointer: *mut u8, steps: bool) -> Self {
         Self {
             pointer,
-            step: steps.into(),
-            bypasses: false,
+            mode: steps.into(),
         }
+    }
+
+    /// A run whose stores go past the caches if it `bypasses`. If so, `pointer` is at the start of a cache line,
+    /// and the thread must [`finish_bypassing`] before anything else touches the elements.
+    #[inline(always)]
+    pub fn written(pointer: *mut u8, bypasses: bool) -> Self {
+        Self {
+            pointer,
+            mode: 1 | usize::from(bypasses) << 1,
+        }
+    }
+
+    /// 1 for a run of elements, and 0 for one vector that every step uses.
+    #[inline(always)]
+    pub fn step(self) -> usize {
+        self.mode & 1
+    }
+
+    #[inline(always)]
+    fn bypasses(self) -> bool {
+        self.mode > 1
     }
 }
 
@@ -126,7 +145,7 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
         let first = stream
             .pointer
             .cast::<T>()
-            .wrapping_add(position * stream.step);
+            .wrapping_add(position * stream.step());
         #[cfg(target_arch = "x86_64")]
         if const { Self::IS_WIDENED } {
             let mut value = Self::splat(lanes, T::default());
@@ -151,12 +170,12 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
         let first = stream
             .pointer
             .cast::<T>()
-            .wrapping_add(position * stream.step);
+            .wrapping_add(position * stream.step());
         // SAFETY: the caller's promise. The copy has room for any lanes. A fast loop's position is
         // a multiple of its lanes, so it keeps a bypassing stream aligned.
         unsafe {
             if const { cfg!(target_arch = "x86_64") && L::RareFlag::IS_FAST_PATH }
-                && stream.bypasses
+                && stream.bypasses()
             {
                 let mut copy = MaybeUninit::<[T; MAX_LANES]>::uninit();
                 self.write(copy.as_mut_ptr().cast());

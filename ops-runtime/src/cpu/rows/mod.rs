@@ -6,6 +6,7 @@
 mod fold;
 #[allow(unsafe_code)]
 mod partials;
+mod prefetch;
 mod scratch;
 #[allow(unsafe_code)]
 mod tasks;

@@ -106,6 +106,7 @@ fn each_task(
 /// No other thread has the group.
 unsafe fn whole_group(worker: &mut Worker, work: &Work, group: usize) {
     worker.begin(work.tiling.group(group));
+    worker.look_ahead();
     // SAFETY: this is the schedule's order.
     unsafe {
         for pass in &work.schedule.passes {

@@ -167,7 +167,7 @@ impl<'j> Strided<'j> {
 /// Where a stream has a piece.
 #[inline]
 pub(super) fn dense(stream: Stream, dtype: DType, piece: &Piece) -> Rectangle {
-    let step = stream.step as isize;
+    let step = stream.step() as isize;
     Rectangle {
         pointer: stream.pointer,
         dtype,

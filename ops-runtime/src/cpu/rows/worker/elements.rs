@@ -98,7 +98,7 @@ impl Worker<'_> {
     #[inline]
     pub(super) unsafe fn elements(&mut self, value: Value, piece: &Piece) -> Stream {
         let state = &mut self.states[value];
-        if state.stream.step == 0 || state.variation != Variation::Row {
+        if state.stream.step() == 0 || state.variation != Variation::Row {
             return state.stream;
         }
         let first = state
@@ -136,7 +136,7 @@ impl Worker<'_> {
     pub(super) unsafe fn terms(&mut self, value: Value, piece: &Piece) -> *const u8 {
         // SAFETY: the caller's promise.
         let stream = unsafe { self.elements(value, piece) };
-        if stream.step == 1 {
+        if stream.step() == 1 {
             return stream.pointer;
         }
         let dtype = self.states[value].dtype;

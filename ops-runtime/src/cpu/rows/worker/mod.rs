@@ -7,6 +7,7 @@ mod piece;
 mod routine;
 
 use super::partials::{Folder, Stack};
+use super::prefetch::Prefetcher;
 use super::scratch::Scratch;
 use super::tiling::{Piece, Tiling};
 use super::transfer::Strided;
@@ -76,6 +77,7 @@ pub(super) struct Worker<'w> {
     states: Vec<State>,
     /// Those of the routine that runs next.
     streams: Vec<Stream>,
+    prefetcher: Prefetcher,
     /// The group at hand, as a piece with one position.
     group: Piece,
     /// How many pieces each column's stack has had.
@@ -127,6 +129,7 @@ impl<'w> Worker<'w> {
             memory,
             states: states.collect(),
             streams: Vec::with_capacity(16),
+            prefetcher: Prefetcher::new(&work.tiling, work.schedule),
             // So each value of the setup fills a vector.
             group: Piece {
                 row: 0,
@@ -146,6 +149,15 @@ impl<'w> Worker<'w> {
         (self.group.row, self.group.rows) = (rows.start, rows.len());
     }
 
+    /// Has memory fetch the rows after the group, as the worker goes through its passes.
+    pub fn look_ahead(&mut self) {
+        let Work {
+            tiling, operands, ..
+        } = self.work;
+        self.prefetcher
+            .aim(tiling, operands, self.group.row + self.group.rows);
+    }
+
     fn at(&self, offset: usize) -> *mut u8 {
         self.start.wrapping_add(offset)
     }
@@ -162,7 +174,7 @@ impl<'w> Worker<'w> {
         guard
             .filter(|guard| guard.variation < Variation::Element)
             .is_none_or(|guard| {
-                let words = (guard.stream.step * self.group.rows)
+                let words = (guard.stream.step() * self.group.rows)
                     .div_ceil(GRANULE)
                     .max(1);
                 // SAFETY: the guard has been worked out, in whole vectors.
@@ -199,7 +211,7 @@ impl<'w> Worker<'w> {
                     Operation::Input(input) => match self.work.job.operands[input].source {
                         Source::Scalar(number) => {
                             splat(own, dtype, number);
-                            self.states[first].stream.step = 0;
+                            self.states[first].stream = Stream::new(own, false);
                         }
                         _ => {
                             self.work.operands[input].read(self.work.isa, &self.group, own, dtype);

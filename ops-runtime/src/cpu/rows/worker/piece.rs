@@ -35,6 +35,7 @@ impl Worker<'_> {
                 .map(|&step| &program.steps[step])
                 .enumerate()
             {
+                self.prefetcher.advance();
                 match step.operation {
                     Operation::Input(input) => {
                         self.states[step.outs[0]].stream =

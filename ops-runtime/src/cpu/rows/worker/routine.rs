@@ -51,7 +51,8 @@ impl Worker<'_> {
     #[cold]
     unsafe fn run_where(&mut self, guard: Stream, runner: &Runner, step: &Step, count: usize) {
         // SAFETY: the guard has a bool for each element, or one for all.
-        let holds = |element: usize| unsafe { guard.pointer.add(element * guard.step).read() != 0 };
+        let holds =
+            |element: usize| unsafe { guard.pointer.add(element * guard.step()).read() != 0 };
         let mut start = 0;
         while start < count {
             let length = (start..count)
@@ -68,7 +69,7 @@ impl Worker<'_> {
                     .zip(step.args.iter().chain(&step.outs))
                     .enumerate()
                 {
-                    let bytes = length * stream.step * self.states[value].size;
+                    let bytes = length * stream.step() * self.states[value].size;
                     if position >= step.args.len() && !holds(start) {
                         stream.pointer.write_bytes(0, bytes);
                     }
