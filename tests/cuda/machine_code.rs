@@ -3,9 +3,11 @@
 use crate::stand_in::{Result, folder, stand_in, text};
 use opsmith::__private::testing::compile_cubin;
 use opsmith::__private::{Anchor, DType, Declared, ir::Op};
-use opsmith::ops::{add, gelu, sin};
-use opsmith_lang::back::cuda::{self, Traversal};
-use opsmith_lang::back::{OperandKind, Spec};
+use opsmith::ops::{add, gelu, rms_norm, sin, softmax};
+use opsmith_lang::back::cuda::{self, Access, Course, RowTraversal, Traversal};
+use opsmith_lang::back::{OperandKind, RowSpec, Spec};
+use opsmith_lang::ir::form::Form;
+use opsmith_lang::middle::rows::{Operand, Program};
 use std::process::Command;
 
 macro_rules! definition {
@@ -32,11 +34,12 @@ struct Code(Vec<String>);
 
 impl Code {
     fn of(op: &Op, spec: &Spec, traversal: Traversal, architecture: &str) -> Result<Self> {
+        Self::compiled(&cuda::source(op, spec, &[traversal]), architecture)
+    }
+
+    fn compiled(source: &str, architecture: &str) -> Result<Self> {
         let cubin = folder(&format!("{:?}", std::thread::current().id()))?.join("kernel.cubin");
-        std::fs::write(
-            &cubin,
-            compile_cubin(&cuda::source(op, spec, &[traversal]), architecture)?,
-        )?;
+        std::fs::write(&cubin, compile_cubin(source, architecture)?)?;
         let disassembler = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand-in/nvdisasm");
         let output = Command::new(disassembler)
             .arg("--print-code")
@@ -162,5 +165,52 @@ fn the_largest_tiles_fit_in_shared_memory() -> Result {
         &format!("{source}static_assert({bytes} * sizeof(Tile<u8, 32>) <= 48 << 10);"),
         "sm_75",
     )?;
+    Ok(())
+}
+
+/// The kernel that keeps an aligned row of bf16 in registers.
+fn kept_row(op: &'static Op, architecture: &str) -> Result<Code> {
+    let program = Program::link(op, Form::Value, &[DType::BF16])?;
+    let ports = Spec::plain(op, &[DType::BF16]).inputs;
+    let input = |operand: &Operand| match *operand {
+        Operand::Port(port) => ports[port],
+        Operand::Statistic(_) => unreachable!("it has one stage"),
+    };
+    let spec = RowSpec {
+        inputs: program.inputs.iter().map(input).collect(),
+        outputs: vec![DType::BF16],
+    };
+    let traversal = RowTraversal {
+        access: Access::Vectors { repeated: 0 },
+        course: Course::Kept,
+        axes: 4,
+        wide: false,
+    };
+    Code::compiled(
+        &cuda::row_kernel(op.name, &program, &spec, traversal).source,
+        architecture,
+    )
+}
+
+#[test]
+fn a_kept_row_is_read_once_in_128_bits_and_shuffled_and_never_spills() -> Result {
+    stand_in!();
+    for (op, inputs, architecture) in [
+        (definition!(softmax), 1, "sm_90"),
+        (definition!(softmax), 1, "sm_75"),
+        (definition!(rms_norm), 2, "sm_90"),
+    ] {
+        let code = kept_row(op, architecture)?;
+        let counts = [("LDG", ".128"), ("STG", ""), ("STG", ".128"), ("STL", "")];
+        // A thread has two vectors of each tensor.
+        assert_eq!(
+            counts.map(|(operation, modifier)| code.count(operation, modifier)),
+            [2 * inputs, 2, 2, 0],
+            "{}: {:?}",
+            op.name,
+            code.0
+        );
+        assert!(code.count("SHFL", "BFLY") >= 5, "{}: {:?}", op.name, code.0);
+    }
     Ok(())
 }

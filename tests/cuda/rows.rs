@@ -73,7 +73,7 @@ fn rows_along_memory_of_each_length() -> Result {
             1,
             &[4, 8, 64, 68, 128, 132, 256, 260, 512, 516, 1540, 8192][..],
         ),
-        ("looped_vectors", 1, &[8196, 32768]),
+        ("looped_vectors", 1, &[8196, 19900, 32768]),
         ("looped_vectors", 3, &[32772]),
         ("kept_scalars", 1, &[2, 3, 5, 63, 65, 129, 255, 257, 4095]),
         ("looped_scalars", 1, &[4097, 16383]),
@@ -159,7 +159,7 @@ fn looped_rows_are_guarded_and_updated_in_place() -> Result {
             ([9, 201], 1, 1),
             ([3, 2501], 1, 4),
             ([30, 37], 0, 1),
-            ([300, 37], 0, 4),
+            ([1110, 33], 0, 4),
         ] {
             assert_eq!(
                 drifts(&device, shape, axis)?,
@@ -270,6 +270,27 @@ fn zeros_nans_and_empty_rows() -> Result {
     let empty = x.slice_axis(1, ..0, 1)?;
     assert_same(&empty.sum(1)?.to_vec()?, &[0.0; 5]);
     assert_same(&empty.amax(1)?.to_vec()?, &[f32::NEG_INFINITY; 5]);
+    Ok(())
+}
+
+#[test]
+fn a_result_is_rounded_to_the_nearest_even_bf16() -> Result {
+    let device = stand_in!();
+    // From 256, bf16 has only the even numbers.
+    let rows = [[256.0, 1.0], [256.0, 3.0], [-256.0, -1.25], [f32::NAN, 1.0]];
+    let x = tensor(
+        &device,
+        &rows
+            .as_flattened()
+            .iter()
+            .map(|&x| bf16::from_f32(x))
+            .collect::<Vec<_>>(),
+        &[4, 2],
+    )?;
+    assert_same(
+        &x.sum(1)?.to_vec()?,
+        &[256.0, 260.0, -258.0, f32::NAN].map(bf16::from_f32),
+    );
     Ok(())
 }
 

@@ -15,7 +15,7 @@ use opsmith_lang::DType;
 use opsmith_lang::back::Meaning;
 use opsmith_lang::back::cuda::{self, Access, Course, RowTraversal, VECTOR_BYTES};
 use opsmith_lang::middle::dependence::Variation;
-use opsmith_lang::middle::rows::{Operation, Store};
+use opsmith_lang::middle::rows::{Operation, Program, Store};
 
 /// With more blocks than this for each multiprocessor, a block takes several sets of rows in turn.
 const MOST_BLOCKS: usize = 256;
@@ -92,10 +92,8 @@ fn choose(device: &Cuda, job: &RowJob, signature: &RowSignature) -> Outcome<(Row
     let (axes, wide) = indices(&job.sizes, &job.operands);
     let access = if job.length() * job.rows() < limits.few_elements {
         Access::Single
-    } else if has_vectors(job) {
-        Access::Vectors
     } else {
-        Access::Scalars
+        vectors(job).unwrap_or(Access::Scalars)
     };
     let traversal = |course| RowTraversal {
         access,
@@ -125,9 +123,8 @@ fn choose(device: &Cuda, job: &RowJob, signature: &RowSignature) -> Outcome<(Row
     Ok((traversal(course), team))
 }
 
-/// The tensors that are read or written at each element, with the address and the size of the first.
-fn element_tensors<'j>(job: &'j RowJob) -> impl Iterator<Item = (&'j Planned, u64, usize)> + Clone {
-    let program = &job.stage.program;
+/// The positions of the operands that are read or written at each element.
+fn element_operands(program: &Program) -> impl Iterator<Item = usize> {
     let inputs = program
         .steps
         .iter()
@@ -138,33 +135,34 @@ fn element_tensors<'j>(job: &'j RowJob) -> impl Iterator<Item = (&'j Planned, u6
             _ => None,
         });
     let outputs = (program.inputs.len()..).zip(&program.outputs);
-    let outputs =
-        outputs.filter_map(|(operand, output)| (output.store == Store::Element).then_some(operand));
-    inputs
-        .chain(outputs)
-        .filter_map(|operand| match &job.operands[operand] {
-            tensor @ &Planned {
-                source: Source::Memory(buffer, dtype),
-                offset,
-                ..
-            } => Some((tensor, address(buffer, dtype, offset), dtype.size())),
-            _ => None,
-        })
+    inputs.chain(
+        outputs.filter_map(|(operand, output)| (output.store == Store::Element).then_some(operand)),
+    )
 }
 
-/// Whether the row's first axis is whole vectors, along which each tensor is aligned or repeats one element.
-fn has_vectors(job: &RowJob) -> bool {
-    let mut tensors = element_tensors(job);
-    let Some(widest) = tensors.clone().map(|(.., size)| size).max() else {
-        return false;
+/// Vectors, if the row's first axis is a whole number of them, and along it each tensor is an aligned run or repeats.
+fn vectors(job: &RowJob) -> Option<Access> {
+    let (mut runs, mut repeated) = (Vec::new(), 0);
+    for position in element_operands(&job.stage.program) {
+        let Planned {
+            source,
+            offset,
+            strides,
+        } = &job.operands[position];
+        match (*source, strides[0]) {
+            (Source::Memory(..), 0) => repeated |= 1_u64.checked_shl(position as u32)?,
+            (Source::Memory(buffer, dtype), 1) => {
+                runs.push((address(buffer, dtype, *offset), dtype.size(), &strides[1..]))
+            }
+            (Source::Memory(..), _) => return None,
+            _ => {}
+        }
+    }
+    let width = VECTOR_BYTES / runs.iter().map(|&(_, size, _)| size).max()?;
+    let is_aligned = |&(address, size, strides): &(u64, usize, &[isize])| {
+        address.is_multiple_of((size * width) as u64)
+            && strides.iter().all(|stride| stride % width as isize == 0)
     };
-    let width = VECTOR_BYTES / widest;
-    job.row_rank > 0
-        && job.sizes[0].is_multiple_of(width)
-        && tensors.all(|(tensor, address, size)| {
-            let [along, others @ ..] = tensor.strides;
-            let is_aligned = address.is_multiple_of((size * width) as u64)
-                && others.iter().all(|stride| stride % width as isize == 0);
-            along == 0 || along == 1 && is_aligned
-        })
+    (job.row_rank > 0 && job.sizes[0].is_multiple_of(width) && runs.iter().all(is_aligned))
+        .then_some(Access::Vectors { repeated })
 }

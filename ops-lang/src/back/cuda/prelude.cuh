@@ -120,9 +120,15 @@ template <class To, class From> DEVICE To cast(From a) {
         asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(round_to_odd(a)));
         return narrow;
     } else if constexpr (same<To, bf16>) {
+#if __CUDA_ARCH__ >= 800
+        bf16 narrow;
+        asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(round_to_odd(a)));
+        return narrow;
+#else
         const u32 bits = to_bits(round_to_odd(a));
         const bool is_nan = (bits & 0x7fffffffu) > 0x7f800000u;
         return bf16{(u16)(is_nan ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+#endif
     } else if constexpr (!is_float<From> || is_float<To> || same<To, bool>) {
         return (To)a;
     } else if constexpr (sizeof(To) >= 4) {

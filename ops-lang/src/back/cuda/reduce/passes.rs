@@ -88,7 +88,7 @@ impl Printer<'_> {
             .flat_map(|pass| self.reductions(pass));
         if let Some(widest) = reductions.map(|reduced| reduced.dtype.size()).max() {
             let (cell, warps) = (index_types(widest > 4).0, self.most_warps());
-            text += &format!("__shared__ {cell} cells[2][{warps}][32];\nu32 turn = 0;\n");
+            text += &format!("__shared__ {cell} cells[2][{warps}][33];\nu32 turn = 0;\n");
         }
         text
     }

@@ -99,15 +99,18 @@ DEVICE void add_tile(Team team, T& total, T* levels, Count tiles, bool is_last, 
 }
 
 // The result for the team, from each warp's. Calls take the two halves of `cells` in turn, and so need one barrier each.
+// The 33rd cell puts the warps in different banks.
 template <class R, class T, class Cell, int Warps>
-DEVICE T of_warps(Team team, T own, T identity, Cell (&cells)[2][Warps][32], u32& turn) {
+DEVICE T of_warps(Team team, T own, T identity, Cell (&cells)[2][Warps][33], u32& turn) {
     if (team.warps == 1) return own;
     turn ^= 1;
     if (team.lane == 0) *(T*)&cells[turn][team.warp][team.row] = own;
     __syncthreads();
+    const auto of_warp = [&](u32 warp) { return warp < team.warps ? *(const T*)&cells[turn][warp][team.row] : identity; };
+    if (team.lanes >= Warps) return butterfly<R, 1>(of_warp(team.lane % Warps), Warps);
     T terms[Warps];
     #pragma unroll
-    for (int warp = 0; warp < Warps; ++warp) terms[warp] = warp < team.warps ? *(const T*)&cells[turn][warp][team.row] : identity;
+    for (int warp = 0; warp < Warps; ++warp) terms[warp] = of_warp(warp);
     return tree<R, Warps>(terms);
 }
 
@@ -127,16 +130,6 @@ static __device__ __noinline__ T of_parts(Team team, const u64* partials, u32 pa
         add_tile<R>(team, total, levels, tiles, first + tile >= stop, pieces);
     }
     return total;
-}
-
-template <int N, class T> DEVICE Packed<T, N> fetch(const T* first, bool repeats) {
-    if (!repeats) return *(const Packed<T, N>*)first;
-    Vector<T, N> vector;
-    #pragma unroll
-    for (int item = 0; item < N; ++item) vector.items[item] = *first;
-    Packed<T, N> packed;
-    memcpy(&packed, &vector, sizeof(packed));
-    return packed;
 }
 
 }  // namespace reduce

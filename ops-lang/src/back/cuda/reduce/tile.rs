@@ -26,6 +26,11 @@ impl Printer<'_> {
             .filter(|&input| self.linked.slots[input].stored().is_some())
     }
 
+    /// Whether a piece of an input is a vector, and not one element.
+    fn is_packed(&self, input: &Slot) -> bool {
+        self.share.width > 1 && self.traversal.access.is_run(input)
+    }
+
     /// Declares and fills an array of pieces for each of the inputs, under its own name.
     pub(super) fn loads(&self, inputs: &[usize], first: &str, end: &str) -> String {
         let (pieces, width) = (self.share.pieces, self.share.width);
@@ -36,16 +41,15 @@ impl Printer<'_> {
         let (mut arrays, mut loads) = (String::new(), String::new());
         for slot @ Slot { name, .. } in &slots {
             let dtype = slot.stored().expect("only a tensor is loaded");
-            let place = format!("a.{name} + ({name}_row + {name}_at)");
-            let (piece, load) = match width {
-                1 => (dtype.to_string(), format!("*({place})")),
-                _ => (
-                    format!("Packed<{dtype}, {width}>"),
-                    format!("reduce::fetch<{width}>({place}, a.{name}_strides[0] == 0)"),
-                ),
+
+            let piece = match self.is_packed(slot) {
+                true => format!("Packed<{dtype}, {width}>"),
+                false => dtype.to_string(),
             };
             arrays += &format!("{piece} {name}[{pieces}] = {{}};\n");
-            loads += &format!("{name}[piece] = {load};\n");
+            loads += &format!(
+                "{name}[piece] = *(const {piece}*)(a.{name} + ({name}_row + {name}_at));\n"
+            );
         }
         match inputs {
             [] => String::new(),
@@ -59,11 +63,9 @@ impl Printer<'_> {
         let (pieces, width) = (self.share.pieces, self.share.width);
         let (mut outside, mut before, mut after) = (String::new(), String::new(), String::new());
         let mut element = self.element(pass);
-        if width > 1 {
-            for input in self.tensor_inputs(pass) {
-                let name = &self.linked.slots[input].name;
-                before += &format!("const auto {name}_vector = {name}[piece].unpack();\n");
-            }
+        let inputs = || self.inputs(pass).map(|input| &self.linked.slots[input]);
+        for Slot { name, .. } in inputs().filter(|slot| self.is_packed(slot)) {
+            before += &format!("const auto {name}_vector = {name}[piece].unpack();\n");
         }
         for Reduced {
             name,
@@ -83,8 +85,7 @@ impl Printer<'_> {
             after +=
                 &format!("{name}_pieces[piece] = reduce::tree<{kind}, {width}>({name}_terms);\n");
         }
-        let inputs = self.inputs(pass).map(|input| &self.linked.slots[input]);
-        let mut located: Vec<_> = inputs
+        let mut located: Vec<_> = inputs()
             .filter(|slot| slot.kind == Some(OperandKind::Index))
             .cloned()
             .collect();
@@ -113,10 +114,10 @@ impl Printer<'_> {
         let program = self.linked.program;
         let width = self.share.width;
         let kept = |value| format!("v{value}_kept[piece * {width} + item]");
-        let find = |Slot { name, .. }: &Slot| {
-            let element = match width {
-                1 => format!("{name}[piece]"),
-                _ => format!("{name}_vector.items[item]"),
+        let find = |slot @ Slot { name, .. }: &Slot| {
+            let element = match self.is_packed(slot) {
+                true => format!("{name}_vector.items[item]"),
+                false => format!("{name}[piece]"),
             };
             (
                 element,
@@ -147,8 +148,12 @@ impl Printer<'_> {
     fn for_each_piece(&self, first: &str, end: &str, slots: &[Slot], body: &str) -> String {
         let (count, offset) = index_types(self.traversal.wide);
         let (pieces, width) = (self.share.pieces, self.share.width);
-        let along = |Slot { name, .. }: &Slot| {
-            format!("const {offset} {name}_at = ({offset})at * ({offset})a.{name}_strides[0];\n")
+        let along = |slot @ Slot { name, .. }: &Slot| {
+            let stride = match self.traversal.access.is_run(slot) {
+                true => String::new(),
+                false => format!(" * ({offset})a.{name}_strides[0]"),
+            };
+            format!("const {offset} {name}_at = ({offset})at{stride};\n")
         };
         let offsets = match self.traversal.course {
             Course::Nested if !slots.is_empty() => self.locate(["0", "a.row_rank"], "at", slots),

@@ -1,9 +1,10 @@
 //! The ways in which a kernel can go over rows, and how much of a row a thread then holds.
 
-use crate::back::OperandKind;
+use crate::DType;
 use crate::back::cuda::VECTOR_BYTES;
 use crate::back::cuda::contiguous::BYTES_IN_FLIGHT;
 use crate::back::rows::LinkedRows;
+use crate::back::spec::Slot;
 use crate::middle::dependence::Variation;
 use crate::middle::rows::{Operation, Schedule};
 
@@ -34,7 +35,12 @@ pub struct RowTraversal {
 
 impl RowTraversal {
     pub(super) fn name(self) -> String {
-        format!("{:?}_{:?}", self.course, self.access).to_lowercase()
+        let access = match self.access {
+            Access::Single => "single",
+            Access::Scalars => "scalars",
+            Access::Vectors { .. } => "vectors",
+        };
+        format!("{:?}_{access}", self.course).to_lowercase()
     }
 }
 
@@ -45,8 +51,23 @@ pub enum Access {
     Single,
     /// Several elements, each on its own.
     Scalars,
-    /// Several vectors. The first axis is whole vectors, and along it each tensor is aligned or repeats one element.
-    Vectors,
+    /// Several vectors. The first axis is whole vectors, and along it each tensor is an aligned run.
+    Vectors {
+        /// The inputs that repeat one element along it instead, as a set of bits. A test of the stride would make each
+        /// load wait for the one before.
+        repeated: u64,
+    },
+}
+
+impl Access {
+    /// Whether an operand moves in vectors, if it is a tensor with an element for each of the row's.
+    pub(super) fn is_run(self, operand: &Slot) -> bool {
+        let Self::Vectors { repeated } = self else {
+            return false;
+        };
+        let later = repeated.checked_shr(operand.position as u32);
+        operand.stored().is_some() && later.unwrap_or(0) & 1 == 0
+    }
 }
 
 /// How a thread gets along the row.
@@ -77,9 +98,10 @@ impl Share {
 
     pub(super) fn new(linked: &LinkedRows, schedule: &Schedule, access: Access) -> Self {
         let program = linked.program;
-        let size = |operand: usize| match linked.slots[operand].kind {
-            Some(OperandKind::Tensor(dtype)) => dtype.size(),
-            _ => 0,
+        // A repeated element counts for little beside a vector.
+        let size = |operand: usize| match (&linked.slots[operand], access) {
+            (slot, Access::Vectors { .. }) if !access.is_run(slot) => 0,
+            (slot, _) => slot.stored().map_or(0, DType::size),
         };
         let read = program.steps.iter().map(|step| match step.operation {
             Operation::Input(input) if program.variation(step.outs[0]) == Variation::Element => {
@@ -100,7 +122,7 @@ impl Share {
             Access::Single => (1, 1),
             Access::Scalars if read * MOST_SCALARS >= BYTES_IN_FLIGHT => (MOST_SCALARS, 1),
             Access::Scalars => (MOST_ELEMENTS, 1),
-            Access::Vectors => (MOST_ELEMENTS, VECTOR_BYTES / widest),
+            Access::Vectors { .. } => (MOST_ELEMENTS, VECTOR_BYTES / widest),
         };
         let held = (MOST_HELD_BYTES / (read + kept).max(1)).max(width);
         let unrolled = UNROLL_BUDGET / operations.max(1);
