@@ -30,12 +30,10 @@ fn unit_beyond<T: Float>(mean_square: T, small: T, octaves: T) -> T {
 pub(crate) fn sum_of_squares<T: Float>(x: T, row: Row, #[param] eps: T) -> (PerRow<T>, PerRow<T>) {
     let plain = row.sum(x * x);
     let unit = detach!(unit_for(plain / row.len() as T + eps));
-    let sum = if rare!(unit != 1.0) {
-        row.sum((x * unit) * (x * unit))
-    } else {
-        plain
-    };
-    (unit, sum)
+    if rare!(unit != 1.0) {
+        return (unit, row.sum((x * unit) * (x * unit)));
+    }
+    (1.0, plain)
 }
 
 /// A unit, and of the row times that: its mean in two words, and its variance.
@@ -45,23 +43,18 @@ pub(crate) fn moments<T: Float>(
     row: Row,
     #[param] eps: T,
 ) -> (PerRow<T>, PerRow<T>, PerRow<T>, PerRow<T>) {
-    let mean = row.mean(x);
-    let (mean_low, square) = (row.mean(x - mean), row.mean((x - mean) * (x - mean)));
-    // A row of equal numbers has tiny squares too, and may be large.
-    let unit = detach!(unit_for(
-        square + eps + if mean.abs() > 1.0 { 1.0 } else { 0.0 }
-    ));
-    let variance = square - mean_low * mean_low;
-    // That difference cancels if the row's spread is no more than the error of its mean.
-    let (mean, mean_low, variance) = if rare!(unit != 1.0 || variance < 0.5 * square) {
+    let (mean, mean_square) = (row.mean(x), row.mean(x * x));
+    let unit = detach!(unit_for(mean_square + eps));
+    let variance = mean_square - mean * mean;
+    // That loses at most a bit, unless the mean is beyond the spread. Then deviations are taken first, and their own
+    // mean is what rounding took from the row's.
+    if rare!(unit != 1.0 || variance < 0.5 * mean_square) {
         let mean = row.mean(x * unit);
         let mean_low = row.mean(x * unit - mean);
         let deviation = x * unit - mean - mean_low;
-        (mean, mean_low, row.mean(deviation * deviation))
-    } else {
-        (mean, mean_low, variance)
-    };
-    (unit, mean, mean_low, variance)
+        return (unit, mean, mean_low, row.mean(deviation * deviation));
+    }
+    (1.0, mean, 0.0, variance)
 }
 
 /// `1 / sqrt(square + eps)`, where the `square` is of a row times its `unit`, and `eps` is not.

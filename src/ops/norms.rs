@@ -3,7 +3,7 @@
 use crate::numerics::moments::{inverse_root, moments, sum_of_squares};
 use crate::prelude::*;
 
-/// Two factors that take a row to a root mean square of 1. Their product may be out of range.
+/// A row's `unit`, and the factor that then takes it to a root mean square of 1. Their product may be out of range.
 #[op(helper)]
 fn rms_factors<T: Float>(x: T, row: Row, #[param] eps: T) -> (PerRow<T>, PerRow<T>) {
     let (unit, sum) = sum_of_squares(x, row, eps);
@@ -31,12 +31,15 @@ pub fn rms_norm<T: Float>(x: T, weight: T, row: Row, #[param] eps: T) -> T {
     x * unit * scale * weight
 }
 
-/// A row with a mean of 0 and a variance of 1, and the two factors that its deviations were multiplied by.
+/// A row's `unit`, the two words of the mean that it then has, and the factor that takes its variance to 1.
 #[op(helper)]
-fn standardise<T: Float>(x: T, row: Row, #[param] eps: T) -> (T, PerRow<T>, PerRow<T>) {
+fn standardiser<T: Float>(
+    x: T,
+    row: Row,
+    #[param] eps: T,
+) -> (PerRow<T>, PerRow<T>, PerRow<T>, PerRow<T>) {
     let (unit, mean, mean_low, variance) = moments(x, row, eps);
-    let scale = inverse_root(variance, unit, eps);
-    ((x * unit - mean - mean_low) * scale, unit, scale)
+    (unit, mean, mean_low, inverse_root(variance, unit, eps))
 }
 
 /// `(x - mean(x)) / sqrt(variance(x) + eps) * weight + bias`, along each row.
@@ -46,14 +49,17 @@ fn standardise<T: Float>(x: T, row: Row, #[param] eps: T) -> (T, PerRow<T>, PerR
 #[domain(eps = 1e-6..=0.1)]
 #[backward(
     x = {
-        let (normalised, unit, scale) = standardise(x, row, eps);
-        let weighted = dy * weight;
+        let (unit, mean, mean_low, scale) = standardiser(x, row, eps);
+        let (normalised, weighted) = ((x * unit - mean - mean_low) * scale, dy * weight);
         (weighted - row.mean(weighted) - normalised * row.mean(weighted * normalised)) * scale * unit
     },
-    weight = standardise(x, row, eps).0 * dy,
+    weight = {
+        let (unit, mean, mean_low, scale) = standardiser(x, row, eps);
+        (x * unit - mean - mean_low) * scale * dy
+    },
     bias = dy,
 )]
 pub fn layer_norm<T: Float>(x: T, weight: T, bias: T, row: Row, #[param] eps: T) -> T {
-    let (unit, mean, mean_low, variance) = moments(x, row, eps);
-    (x * unit - mean - mean_low) * inverse_root(variance, unit, eps) * weight + bias
+    let (unit, mean, mean_low, scale) = standardiser(x, row, eps);
+    (x * unit - mean - mean_low) * scale * weight + bias
 }

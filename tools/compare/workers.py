@@ -68,8 +68,8 @@ class Worker:
 
     def __init__(self, library, binary, one_thread, capped):
         command, settings = PEERS.get(library) or ([BINARIES / binary, "--serve"], {})
-        # Row ops allocate their results, and opsmith reuses the memory of earlier ones too.
-        if binary == "rows" and library in PEERS:
+        # Row ops allocate their results, so every library gets the same heap.
+        if binary == "rows":
             settings = settings | WARM_HEAP
         cores = CORES[-1:] if one_thread else CORES
         environment = {name: os.environ[name] for name in os.environ.keys() - AVX2.keys()}

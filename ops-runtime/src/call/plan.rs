@@ -4,7 +4,7 @@ use crate::call::memory::{Address, Place};
 use crate::kernel::description::Description;
 use crate::layout::{Axes, MAX_AXES};
 use arrayvec::ArrayVec;
-use opsmith_lang::ir::Role;
+use opsmith_lang::ir::{Arg, Role};
 use opsmith_lang::{DType, MAX_OPERANDS, Number};
 
 /// The most inputs and outputs of a kernel: a gradient or an update can double each operand.
@@ -111,20 +111,21 @@ impl Job {
         });
     }
 
+    /// One of the [`ports`](Self::ports).
+    #[inline]
+    pub fn port(&self, position: usize) -> Planned {
+        let args = self.description.op.signature.args;
+        let is_param = |arg: &&Arg| arg.role == Role::Param;
+        let params = args.iter().take(position).filter(is_param).count();
+        match args.get(position).filter(is_param) {
+            Some(_) => Planned::unstrided(Source::Scalar(self.params[params])),
+            None => self.operands[position - params],
+        }
+    }
+
     /// The inputs and the outputs of the job's form, in order, with each parameter as a scalar.
     pub fn ports(&self) -> impl Iterator<Item = Planned> + Clone {
-        let mut inputs = self
-            .description
-            .form
-            .of(&self.description.op.signature)
-            .inputs();
-        let (mut params, mut operands) = (self.params.iter(), self.operands.iter());
-        std::iter::from_fn(move || match inputs.next().and_then(|port| port.role()) {
-            Some(Role::Param) => params
-                .next()
-                .map(|&value| Planned::unstrided(Source::Scalar(value))),
-            _ => operands.next().copied(),
-        })
+        (0..self.params.len() + self.operands.len()).map(|position| self.port(position))
     }
 
     /// The strides and the length of a buffer that has only the `kept` axes, in the job's order.

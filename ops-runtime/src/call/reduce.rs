@@ -86,7 +86,7 @@ impl<'r> Reduction<'r> {
                 .iter()
                 .chain(program.outputs.iter().map(|output| &output.operand));
             let operands = operands.map(|operand| match *operand {
-                Operand::Port(port) => job.ports().nth(port).expect("the form has it"),
+                Operand::Port(port) => job.port(port),
                 Operand::Statistic(number) => statistics[number],
             });
             let mut job = RowJob {

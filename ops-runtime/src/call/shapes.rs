@@ -79,8 +79,13 @@ impl Shapes {
         position: usize,
     ) -> &'s [usize] {
         let Description { op, form, .. } = *description;
-        if form != Form::Backward && op.signature.row.is_none() {
-            return &self.whole;
+        if form != Form::Backward {
+            let is_per_row = op.signature.row.is_some() && op.signature.is_per_row_output(position);
+            return if is_per_row {
+                &self.per_row
+            } else {
+                &self.whole
+            };
         }
         let port = form.of(&op.signature).outputs().nth(position);
         match port.expect("a call has a target for each output") {

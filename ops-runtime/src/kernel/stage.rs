@@ -9,7 +9,9 @@ use crate::host::memo::Memo;
 use arrayvec::ArrayVec;
 use opsmith_lang::ir::storage::Halves;
 use opsmith_lang::ir::{Expr, Role};
-use opsmith_lang::middle::rows::{Operation, Program, Routine, RoutineKind, Schedule, Use};
+use opsmith_lang::middle::rows::{
+    Builtin, Operation, Program, Routine, RoutineKind, Schedule, Use,
+};
 use opsmith_lang::{Bump, MAX_OPERANDS};
 
 pub(crate) type Uses = ArrayVec<Use, MAX_OPERANDS>;
@@ -33,6 +35,8 @@ pub(crate) struct CpuRoutine {
     pub params: u64,
     /// Whether it has a guard and a `while`, and so must run only where the guard holds.
     pub may_not_end: bool,
+    /// Whether it only selects, so that a condition that holds throughout, or nowhere, leaves it nothing to do.
+    pub is_select: bool,
 }
 
 impl Stage {
@@ -134,6 +138,7 @@ fn cpu_routine(
         halves: Halves::of(types),
         params,
         may_not_end,
+        is_select: matches!(kind, RoutineKind::Builtin(Builtin::Select, _)),
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Pass {
     pub steps: Vec<usize>,
     /// The result of each of those reductions.
     pub reductions: Vec<(Value, Reduction)>,
+    /// Whether it does nothing but read inputs and reduce them.
+    pub only_reduces: bool,
     /// The positions of the outputs that it stores. Only the last pass stores any, so an input may be updated in place.
     pub stores: Vec<usize>,
 }
@@ -84,6 +86,8 @@ impl Program<'_> {
             pass.recalled
                 .iter()
                 .for_each(|&(value, _)| schedule.is_kept[value] = true);
+            let applies = |&step: &usize| matches!(self.steps[step].operation, Operation::Apply(_));
+            pass.only_reduces = pass.stores.is_empty() && !pass.steps.iter().any(applies);
             for step in pass.steps.iter().map(|&step| &self.steps[step]) {
                 if keeps && matches!(step.operation, Operation::Apply(_)) {
                     step.outs

@@ -6,7 +6,7 @@ use fearless_simd::{f32x4, f64x2};
 use opsmith_lang::ir::Reduction;
 
 /// The most terms that are added in one step, as three levels of pairs.
-const RADIX: usize = 8;
+pub(super) const RADIX: usize = 8;
 
 /// A type that bodies compute in, other than `bool`.
 pub(super) trait Term: Element {
@@ -24,6 +24,12 @@ pub(super) trait Vectors<T>: Copy {
     /// Sums as many leading runs of [`RADIX`] terms as whole vectors can, and gives their number.
     #[inline(always)]
     fn sum(self, _terms: &[T], _sums: &mut [T]) -> usize {
+        0
+    }
+
+    /// Sums `LINES` lines, position by position, as far as whole vectors go, and gives that width.
+    #[inline(always)]
+    fn sum_lines<const LINES: usize>(self, _lines: [&[T]; LINES], _sums: &mut [T]) -> usize {
         0
     }
 }
@@ -79,6 +85,11 @@ macro_rules! floats {
                 let done = sum_in::<S, S::$vector>(self.0, terms, sums);
                 done + sum_in::<S, $narrow<S>>(self.0, &terms[done * RADIX..], &mut sums[done..])
             }
+
+            #[inline(always)]
+            fn sum_lines<const LINES: usize>(self, lines: [&[$float]; LINES], sums: &mut [$float]) -> usize {
+                sum_lines_in::<S, S::$vector, LINES>(self.0, lines, sums)
+            }
         }
     )*};
 }
@@ -103,6 +114,32 @@ fn sum_in<S: Simd, V: SimdFloat<S>>(
         pairs(fours::<S, V>(simd, first), fours(simd, second)).store_slice(sums);
     }
     terms.len() / (RADIX * V::LEN) * V::LEN
+}
+
+/// [`Vectors::sum_lines`], for a power of two of them.
+#[inline(always)]
+fn sum_lines_in<S: Simd, V: SimdFloat<S>, const LINES: usize>(
+    simd: S,
+    lines: [&[V::Element]; LINES],
+    sums: &mut [V::Element],
+) -> usize {
+    let width = sums.len();
+    assert!(lines.iter().all(|line| line.len() == width));
+    let mut done = 0;
+    while done + V::LEN <= width {
+        let mut level = [V::from_slice(simd, &lines[0][done..done + V::LEN]); LINES];
+        for line in 1..LINES {
+            level[line] = V::from_slice(simd, &lines[line][done..done + V::LEN]);
+        }
+        for halvings in 1..=LINES.ilog2() {
+            for pair in 0..LINES >> halvings {
+                level[pair] = level[2 * pair] + level[2 * pair + 1];
+            }
+        }
+        level[0].store_slice(&mut sums[done..done + V::LEN]);
+        done += V::LEN;
+    }
+    done
 }
 
 /// The sums of each four neighbours in four vectors.
@@ -225,29 +262,32 @@ fn sum_up_to_four<T: Term>(terms: &[T]) -> T {
     }
 }
 
-/// Reduces lines of `width` terms in pairs, position by position. A last line that has no partner is copied.
+/// Sums 4 or [`RADIX`] lines, position by position.
 #[inline(always)]
-pub(super) fn pairs_of_lines<T: Term>(
-    reduction: Reduction,
-    terms: &[T],
-    width: usize,
-    results: &mut [T],
+pub(super) fn sum_lines<T: Term, const LINES: usize>(
+    vectors: impl Vectors<T>,
+    lines: [&[T]; LINES],
+    sums: &mut [T],
 ) {
-    for (pair, results) in terms.chunks(2 * width).zip(results.chunks_exact_mut(width)) {
-        match pair.split_at(width) {
-            (alone, []) => results.copy_from_slice(alone),
-            (first, second) => {
-                let pairs = first.iter().zip(second).zip(results);
-                each_pair(
-                    reduction,
-                    pairs.map(
-                        #[inline(always)]
-                        |((&a, &b), result)| (a, b, result),
-                    ),
-                );
-            }
-        }
+    for position in vectors.sum_lines(lines, sums)..sums.len() {
+        sums[position] = sum_few(&lines.map(
+            #[inline(always)]
+            |line| line[position],
+        ));
     }
+}
+
+/// Reduces two lines, position by position.
+#[inline(always)]
+pub(super) fn pair<T: Term>(reduction: Reduction, first: &[T], second: &[T], results: &mut [T]) {
+    let pairs = first.iter().zip(second).zip(results);
+    each_pair(
+        reduction,
+        pairs.map(
+            #[inline(always)]
+            |((&a, &b), result)| (a, b, result),
+        ),
+    );
 }
 
 /// Reduces each of the `terms` into the result at its position.

@@ -2,7 +2,8 @@
 //!
 //! Every pointer here must be valid for the elements that it is said to have, and none may overlap another.
 
-use super::fold::{self, Wide};
+use super::fold::{self, RADIX, Wide};
+use crate::element::Storage;
 use fearless_simd::{Level, dispatch};
 use opsmith_lang::DType;
 use opsmith_lang::ir::Reduction;
@@ -63,24 +64,41 @@ impl Folder {
         });
     }
 
-    /// Reduces `lines` of `width` terms position by position, and tells where the result is. `spare` has room for twice
-    /// as many as the terms.
+    /// Reduces `lines` of `width` terms, which start `pitch` terms apart, position by position, and tells where the
+    /// result is. `spare` has room for twice as many as the terms.
     pub unsafe fn lines(
         self,
         mut terms: *const u8,
+        mut pitch: isize,
         width: usize,
         mut lines: usize,
         mut spare: *mut u8,
     ) -> *const u8 {
         while lines > 1 {
-            let fewer = lines.div_ceil(2);
+            let is_whole = |radix| {
+                self.reduction == Reduction::Sum
+                    && self.dtype.is_float()
+                    && lines.is_multiple_of(radix)
+            };
+            let radix = [RADIX, 4]
+                .into_iter()
+                .find(|&radix| is_whole(radix))
+                .unwrap_or(2);
             // SAFETY: the caller's promise.
-            typed!(self, _, T => unsafe {
-                let terms = from_raw_parts(terms.cast::<T>(), lines * width);
-                fold::pairs_of_lines(self.reduction, terms, width, from_raw_parts_mut(spare.cast(), fewer * width))
+            typed!(self, vectors, T => unsafe {
+                for (result, first) in (0..lines).step_by(radix).enumerate() {
+                    let line = |nth: usize| from_raw_parts(terms.cast::<T>().offset((first + nth) as isize * pitch), width);
+                    let results = from_raw_parts_mut(spare.cast::<T>().add(result * width), width);
+                    match radix {
+                        RADIX if const { T::DTYPE.is_float() } => fold::sum_lines::<T, RADIX>(vectors, std::array::from_fn(line), results),
+                        4 if const { T::DTYPE.is_float() } => fold::sum_lines::<T, 4>(vectors, std::array::from_fn(line), results),
+                        _ if first + 1 == lines => results.copy_from_slice(line(0)),
+                        _ => fold::pair(self.reduction, line(0), line(1), results),
+                    }
+                }
             });
-            (terms, lines) = (spare, fewer);
-            spare = spare.wrapping_add(fewer * width * self.dtype.size());
+            (terms, pitch, lines) = (spare, width as isize, lines.div_ceil(radix));
+            spare = spare.wrapping_add(lines * width * self.dtype.size());
         }
         terms
     }

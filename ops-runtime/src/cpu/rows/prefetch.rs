@@ -4,6 +4,7 @@
 
 use super::tiling::{Piece, Tiling};
 use super::transfer::{Strided, has_step};
+use crate::cpu::copy::prefetch;
 use crate::cpu::isa::LINE_BYTES;
 use arrayvec::ArrayVec;
 use opsmith_lang::middle::rows::Schedule;
@@ -12,6 +13,11 @@ use opsmith_lang::middle::rows::Schedule;
 const MOST_TENSORS: usize = 4;
 /// A larger group would push the one at hand out of the second cache.
 const LARGEST_GROUP: usize = 256 << 10;
+
+/// A job that touches less may be in the second cache already.
+const UNCACHED_BYTES: usize = 1 << 20;
+/// The lines that are asked for together.
+const LINES: usize = 4;
 
 /// What is left to fetch of one tensor.
 struct Cursor {
@@ -28,8 +34,17 @@ pub(super) struct Prefetcher {
 }
 
 impl Prefetcher {
-    pub fn new(tiling: &Tiling, schedule: &Schedule) -> Self {
-        let passes = schedule.passes.iter().filter(|pass| pass.guard.is_none());
+    pub fn new(tiling: &Tiling, schedule: &Schedule, operands: &[Strided]) -> Self {
+        let sizes = operands
+            .iter()
+            .filter(|operand| operand.is_full())
+            .map(|tensor| tensor.dtype.size());
+        let is_uncached =
+            (tiling.rows * tiling.length).saturating_mul(sizes.sum()) >= UNCACHED_BYTES;
+        let passes = schedule
+            .passes
+            .iter()
+            .filter(|pass| is_uncached && pass.guard.is_none());
         let each: usize = passes.map(|pass| pass.steps.len()).sum();
         let steps = each * tiling.group.div_ceil(tiling.piece_rows) * tiling.pieces_in_row();
         Self {
@@ -52,9 +67,7 @@ impl Prefetcher {
             positions: tiling.length,
             is_across: false,
         };
-        let tensors = operands
-            .iter()
-            .filter(|operand| operand.repeats == [false; 2] && !operand.is_index);
+        let tensors = operands.iter().filter(|operand| operand.is_full());
         let runs = tensors
             .filter_map(|tensor| tensor.whole(&group))
             .filter(|lying| has_step(lying, &group, 1));
@@ -64,7 +77,9 @@ impl Prefetcher {
             .map(|(next, bytes)| Cursor {
                 next,
                 end: next.wrapping_add(bytes),
-                share: bytes.div_ceil(self.steps).next_multiple_of(LINE_BYTES),
+                share: bytes
+                    .div_ceil(self.steps)
+                    .next_multiple_of(LINES * LINE_BYTES),
             });
         self.cursors.extend(cursors.take(MOST_TENSORS));
     }
@@ -73,10 +88,12 @@ impl Prefetcher {
     pub fn advance(&mut self) {
         for cursor in &mut self.cursors {
             let end = cursor.end.min(cursor.next.wrapping_add(cursor.share));
-            while cursor.next < end {
-                crate::cpu::copy::prefetch(cursor.next);
-                cursor.next = cursor.next.wrapping_add(LINE_BYTES);
+            let mut next = cursor.next;
+            while next < end {
+                (0..LINES).for_each(|line| prefetch(next.wrapping_add(line * LINE_BYTES)));
+                next = next.wrapping_add(LINES * LINE_BYTES);
             }
+            cursor.next = next;
         }
     }
 }

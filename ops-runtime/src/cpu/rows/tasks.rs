@@ -36,7 +36,9 @@ fn run_stage(job: &RowJob) -> Outcome<()> {
     let tasks = threads::tasks(threads::work(job.description, visits), usize::MAX);
     let threads = if tasks > 1 { pool::threads() } else { 1 };
     let tiling = Tiling::choose(job, threads);
-    let tasks = tasks.min(TASKS_PER_THREAD * threads);
+    let tasks = tasks
+        .min(TASKS_PER_THREAD * threads)
+        .next_multiple_of(threads);
     let columns = job.stage.program.outputs.iter().enumerate();
     let columns: Vec<_> = columns
         .filter(|output| output.1.store == Store::ColumnSum)

@@ -1,21 +1,22 @@
 //! Cuts rows into groups, and a group into pieces. No choice here changes a result.
 
+use super::fold::RADIX as LINES;
 use crate::call::row_plan::RowJob;
 use opsmith_lang::middle::rows::Store;
 use std::ops::Range;
 
-/// The most elements in a piece: enough to repay each step's call, and few enough for several buffers to fit the first cache.
-pub(super) const PIECE: usize = 2048;
-/// From this length on, a piece has one row, whose statistics are then a vector each and not a whole buffer.
-const LONG_ROW: usize = 512;
+/// The most elements in a piece: enough to repay each step's call, and few enough for a step's buffers to fit the first cache.
+pub(super) const PIECE: usize = 4096;
 /// About how many elements a group has, if its rows are shorter. More rows at a time repay the steps for each row.
-const GROUP: usize = 8192;
+const GROUP: usize = 16_384;
 /// A row up to this length is always read from memory once.
 pub(in crate::cpu) const LONGEST_KEPT_ROW: usize = 8192;
 /// The most elements of a value that are kept between passes, which the second cache holds.
 const MOST_KEPT: usize = 1 << 16;
 /// Across memory, a group has from a cache line of rows to enough of them for the prefetcher.
-const ROWS_ACROSS: (usize, usize) = (16, PIECE);
+const ROWS_ACROSS: (usize, usize) = (16, 2048);
+/// A pass that only reduces reads memory where it lies, so its pieces can be larger.
+const REDUCED_PIECE: usize = 8192;
 /// From this many, the rows at one position make a piece by themselves, which needs no copy.
 const WIDE_LINE: usize = 256;
 /// A longer row is kept only if each thread has this many, so that what is kept is small beside the tensor.
@@ -82,23 +83,32 @@ impl Tiling {
         let (group, piece_rows, piece_positions);
         if is_across {
             let (fewest, most) = ROWS_ACROSS;
+            let only_reduces = job
+                .stage
+                .schedule(true)
+                .passes
+                .first()
+                .is_some_and(|pass| pass.only_reduces);
+            let most = if only_reduces {
+                REDUCED_PIECE / LINES
+            } else {
+                most
+            };
             group = rows.min(if revisits && is_short {
                 times_in(length, MOST_KEPT).clamp(fewest, most)
             } else {
                 most
             });
             piece_rows = group;
-            piece_positions = if group >= WIDE_LINE && group < rows {
+            piece_positions = if only_reduces {
+                times_in(group, REDUCED_PIECE)
+            } else if group >= WIDE_LINE && group < rows {
                 1
             } else {
                 times_in(group, PIECE)
             };
         } else {
-            piece_rows = if length >= LONG_ROW {
-                1
-            } else {
-                times_in(length, PIECE).min(rows.next_power_of_two())
-            };
+            piece_rows = times_in(length, PIECE).min(rows.next_power_of_two());
             group = times_in(length, GROUP)
                 .min(PIECE)
                 .min(rows.next_power_of_two());

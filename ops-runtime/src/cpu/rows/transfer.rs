@@ -14,7 +14,7 @@ use opsmith_lang::DType;
 pub(super) struct Strided<'j> {
     /// Its first element.
     first: Address,
-    dtype: DType,
+    pub dtype: DType,
     /// The row's axes, and the others.
     axes: [Flattened<'j>; 2],
     /// Whether it is the same at every position, and in every row.
@@ -67,6 +67,11 @@ impl<'j> Strided<'j> {
             repeats: axes.map(|axes| axes.strides.iter().all(|&stride| stride == 0)),
             is_index: matches!(planned.source, Source::Index),
         }
+    }
+
+    /// Whether it is a tensor that differs from position to position and from row to row.
+    pub fn is_full(&self) -> bool {
+        self.repeats == [false; 2] && !self.is_index
     }
 
     /// The loop that reads it.

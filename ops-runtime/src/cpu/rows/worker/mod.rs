@@ -57,6 +57,8 @@ impl<'w> Work<'w> {
 struct State {
     /// Where it is: for the group's rows, or for the piece at hand.
     stream: Stream,
+    /// The elements from one line of the piece to the next, if it has gaps.
+    pitch: Option<isize>,
     dtype: DType,
     size: usize,
     variation: Variation,
@@ -113,6 +115,7 @@ impl<'w> Worker<'w> {
             .zip(&work.scratch.places)
             .map(|(slot, place)| State {
                 stream: zeros(),
+                pitch: None,
                 dtype: slot.dtype,
                 size: slot.dtype.size(),
                 variation: slot.variation,
@@ -129,7 +132,7 @@ impl<'w> Worker<'w> {
             memory,
             states: states.collect(),
             streams: Vec::with_capacity(16),
-            prefetcher: Prefetcher::new(&work.tiling, work.schedule),
+            prefetcher: Prefetcher::new(&work.tiling, work.schedule, &work.operands),
             // So each value of the setup fills a vector.
             group: Piece {
                 row: 0,
@@ -170,19 +173,22 @@ impl<'w> Worker<'w> {
     /// Whether a guard holds in any row of the group, or may at any element.
     #[inline]
     pub unsafe fn is_reached(&self, guard: Option<Value>) -> bool {
-        let guard = guard.map(|guard| &self.states[guard]);
-        guard
-            .filter(|guard| guard.variation < Variation::Element)
-            .is_none_or(|guard| {
-                let words = (guard.stream.step() * self.group.rows)
-                    .div_ceil(GRANULE)
-                    .max(1);
-                // SAFETY: the guard has been worked out, in whole vectors.
-                let truths = unsafe {
-                    std::slice::from_raw_parts(guard.stream.pointer.cast::<[u8; GRANULE]>(), words)
-                };
-                truths.iter().any(|truths| *truths != [0; GRANULE])
-            })
+        let guard = guard.filter(|&guard| self.states[guard].variation < Variation::Element);
+        // SAFETY: the caller's promise.
+        guard.is_none_or(|guard| unsafe { !self.is_throughout(guard, false) })
+    }
+
+    /// Whether a bool that has been worked out has this `truth` in every row of the group.
+    #[inline]
+    unsafe fn is_throughout(&self, value: Value, truth: bool) -> bool {
+        let stream = self.states[value].stream;
+        let vectors = (stream.step() * self.group.rows).div_ceil(GRANULE).max(1);
+        // SAFETY: it has whole vectors.
+        let truths =
+            unsafe { std::slice::from_raw_parts(stream.pointer.cast::<[u8; GRANULE]>(), vectors) };
+        truths
+            .iter()
+            .all(|truths| *truths == [truth.into(); GRANULE])
     }
 
     /// Runs steps that are the same along the row.
@@ -219,6 +225,14 @@ impl<'w> Worker<'w> {
                         }
                     },
                     Operation::Apply(routine) if is_reached => {
+                        let is_select = self.work.job.stage.routines[routine].is_select;
+                        let mut sides = [(false, 2), (true, 1)].into_iter().filter(|_| is_select);
+                        if let Some((_, side)) =
+                            sides.find(|side| self.is_throughout(step.args[0], side.0))
+                        {
+                            self.states[first].stream = self.states[step.args[side]].stream;
+                            continue;
+                        }
                         self.streams.clear();
                         self.streams
                             .extend(step.args.iter().map(|&arg| self.states[arg].stream));

@@ -1,6 +1,7 @@
 //! Runs a pass on one piece.
 
 use super::{Worker, zeros};
+use crate::cpu::copy::Rectangle;
 use crate::cpu::rows::scratch::padded;
 use crate::cpu::rows::tiling::Piece;
 use crate::cpu::rows::transfer::has_step;
@@ -37,7 +38,10 @@ impl Worker<'_> {
             {
                 self.prefetcher.advance();
                 match step.operation {
+                    Operation::Input(input)
+                        if pass.only_reduces && self.leave_lying(input, step.outs[0], piece) => {}
                     Operation::Input(input) => {
+                        self.states[step.outs[0]].pitch = None;
                         self.states[step.outs[0]].stream =
                             self.load(input, step.outs[0], piece, offset)
                     }
@@ -84,6 +88,22 @@ impl Worker<'_> {
         }
     }
 
+    /// Takes a piece of an input where it lies, with gaps between its lines, if a reduction across memory can.
+    #[inline]
+    fn leave_lying(&mut self, input: usize, value: Value, piece: &Piece) -> bool {
+        let (source, state) = (&self.work.operands[input], &mut self.states[value]);
+        let is_readable = |lying: &Rectangle| {
+            piece.is_across && source.is_full() && lying.dtype == state.dtype && lying.steps[0] == 1
+        };
+        let lying = source.whole(piece).filter(is_readable);
+        lying
+            .inspect(|lying| {
+                (state.stream, state.pitch) =
+                    (Stream::new(lying.pointer, true), Some(lying.steps[1]))
+            })
+            .is_some()
+    }
+
     #[inline]
     fn kept(&self, value: Value, offset: usize) -> Stream {
         let state = &self.states[value];
@@ -125,11 +145,12 @@ impl Worker<'_> {
                     .folder
                     .runs(terms, piece.positions, piece.rows, results, spare);
             } else if piece.is_across {
+                let pitch = self.states[term].pitch.unwrap_or(piece.rows as isize);
                 stack.push(
                     earlier,
                     stack
                         .folder
-                        .lines(terms, piece.rows, piece.positions, spare),
+                        .lines(terms, pitch, piece.rows, piece.positions, spare),
                     piece.rows,
                 );
             } else {
@@ -157,6 +178,7 @@ impl Worker<'_> {
                 );
                 let sums = stack.folder.lines(
                     terms,
+                    piece.positions as isize,
                     piece.positions,
                     piece.rows,
                     self.at(work.scratch.spare),
