@@ -57,3 +57,82 @@ fn single(x: f32, y: f32) -> f32 {
 fn pole_in_the_reference<T: Float>(x: T) -> T {
     1.0 / x + x.ln()
 }
+
+/// Finite differences alone would say that its slope is 0.
+#[op]
+fn straight_through<T: Float>(x: T) -> T {
+    x + detach!(x.round() - x)
+}
+
+#[op(helper)]
+#[grad(x = 2.0 * x)]
+fn true_slope_of_a_detached_body<T: Float>(x: T) -> T {
+    x * detach!(x)
+}
+
+/// Its elements always tie. The kinks cancel, but from three up the shares of the gradient don't add up to the slope.
+#[op]
+#[example([1.0, -2.0, 3.0] => 0.0)]
+fn ends_of_a_tie(x: f64, row: Row) -> PerRow<f64> {
+    let level = x - detach!(x);
+    row.max(level) + row.min(level)
+}
+
+#[op(helper)]
+#[backward(x = dy)]
+fn quantised_straight_through<T: Float>(x: T, row: Row) -> T {
+    let step = row.max(x.abs()) / 7.0;
+    x + detach!((x / step).round() * step - x)
+}
+
+#[op(helper)]
+#[backward(surrogate, x = dy)]
+fn above_the_mean<T: Float>(x: T, row: Row) -> T {
+    (x > row.mean(x)) as T
+}
+
+/// Only `x` goes through the surrogate.
+#[op]
+fn gated_by_a_surrogate(x: f32, gain: PerRow<f32>, row: Row) -> f32 {
+    above_the_mean(x, row) * gain
+}
+
+/// One negative element spoils the gradient of the others, but not their values.
+#[op(helper)]
+#[backward(x = (dy + 0.0 * row.sum(out)) / x)]
+fn half_defined_row<T: Float>(x: T, row: Row) -> T {
+    x.ln() + 0.0 * row.len() as T
+}
+
+#[op]
+#[require(row.len() % 4 == 0 && row.len() > 0 && row.len() < 100)]
+#[example([1, 2, 4, 8] => [-14, -13, -11, -7])]
+fn in_fours(x: i32, row: Row) -> i32 {
+    x - row.sum(x)
+}
+
+/// It has its callee's requirement, a `while` under a guard, an index, and a `PerRow` that is updated.
+#[op]
+#[example([1, 2, 4, 8], 1, [0, 1, 2, 3] => ([-6, -4, -1, 4], 0))]
+fn halved_in_fours(x: i32, count: &mut PerRow<u8>, row: Row, #[index] index: u64) -> i32 {
+    let mut y = in_fours(x, row);
+    if *count > 0 {
+        let mut largest = row.max(x);
+        while largest > 0 {
+            largest /= 2;
+            y += 2;
+        }
+        *count -= 1;
+    }
+    y + index as i32
+}
+
+/// It has two outputs, and reductions in a loop.
+#[op]
+fn twice_centred(x: f32, shift: PerRow<f32>, row: Row) -> (f32, PerRow<f32>) {
+    let mut y = x;
+    for _ in 0..2 {
+        y = (y - row.mean(y * y) * shift).abs();
+    }
+    (y, row.sum(y))
+}

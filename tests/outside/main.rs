@@ -96,6 +96,32 @@ fn the_generated_tests_catch_planted_mistakes() {
             ],
         ),
         (
+            "op_wrong_row_example_examples",
+            &[
+                "`wrong_row_example([1.0, 3.0], 2.0)` gave 1.5 at position 1, but its example expects 1.6",
+            ],
+        ),
+        (
+            "op_wrong_row_rule_gradient",
+            &[
+                "the gradient of element ",
+                " of `wrong_row_rule(x = [",
+                " of `x` is -0.0, but finite differences expect -0.",
+            ],
+        ),
+        (
+            "op_wrong_for_a_row_gradient",
+            &["`wrong_for_a_row(x = [", "by `scale` is "],
+        ),
+        (
+            "op_backward_without_dy_gradient",
+            &["the gradient of `backward_without_dy(x = "],
+        ),
+        (
+            "a_wrong_row_kernel",
+            &["`total", " along [", "but a plain evaluation expects "],
+        ),
+        (
             "a_wrong_cpu_kernel",
             &[
                 "`plus_one` for [f32] on baseline, in shape [259], gave 2.0 in output 0 for x = 0.0, but the scalar function expects 1.0",

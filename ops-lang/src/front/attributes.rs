@@ -1,6 +1,7 @@
 //! Reads the attributes under `#[op]`.
 
 use super::declaration::{Argument, Declaration};
+use super::example::Example;
 use super::lower::peel;
 use super::mistake;
 use crate::ir::Role;
@@ -25,13 +26,6 @@ pub(super) struct Attributes {
     pub round_scalars: bool,
     /// Set on a stub, which has nothing to test.
     pub untested: bool,
-}
-
-#[derive(Clone)]
-pub(super) struct Example {
-    pub args: Vec<Expr>,
-    pub results: Vec<Expr>,
-    pub text: String,
 }
 
 #[derive(Clone)]
@@ -66,6 +60,7 @@ impl Attributes {
             }
             mistakes.keep(match name.as_str() {
                 "example" => parsed.example(&attribute, op),
+                "reference" if op.row.is_some() => Err(mistake::reference_on_row(attribute.path())),
                 "reference" => parsed.reference(&attribute),
                 "domain" => parsed.domain(&attribute, op),
                 "require" => parsed.require(&attribute),
@@ -111,11 +106,15 @@ impl Attributes {
         if results.len() != outputs {
             return Err(mistake::example_results(&result, outputs));
         }
-        self.examples.push(Example {
+        let example = Example {
             args,
             results,
             text: text(attribute),
-        });
+        };
+        if op.row.is_some() {
+            example.check_arrays(op)?;
+        }
+        self.examples.push(example);
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 mod attributes;
 mod declaration;
 mod emit;
+mod example;
 mod flow;
 mod grouping;
 mod hygiene;

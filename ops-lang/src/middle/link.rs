@@ -58,6 +58,20 @@ pub fn link<'a>(
     link_functions(arena, [(op, params, kernel_function(arena, op, form))]).0
 }
 
+/// The op's value as [`link`] gives it, but with each `detach!` still there, for the tests of its gradient.
+pub fn link_with_detach<'a>(
+    arena: &'a Bump,
+    op: &'a Op<'a>,
+    params: &[DType],
+) -> Vec<Instance<'a>> {
+    let mut linker = Linker {
+        keeps_detach: true,
+        ..Linker::new(arena)
+    };
+    linker.add(linker.typed(op, params, kernel_function(arena, op, Form::Value)));
+    linker.instances
+}
+
 /// What a GPU computes for one element.
 pub(super) fn kernel_function<'a>(arena: &'a Bump, op: &Op<'a>, form: Form) -> Function<'a> {
     let style = Style {
@@ -204,6 +218,7 @@ struct Linker<'a> {
     instances: Vec<Instance<'a>>,
     positions: HashMap<(*const Op<'a>, Request), usize>,
     has_requirements: bool,
+    keeps_detach: bool,
 }
 
 impl<'a> Linker<'a> {
@@ -213,6 +228,7 @@ impl<'a> Linker<'a> {
             instances: Vec::new(),
             positions: HashMap::new(),
             has_requirements: false,
+            keeps_detach: false,
         }
     }
 
@@ -242,7 +258,7 @@ impl<'a> Linker<'a> {
     fn typed(&self, op: &'a Op<'a>, params: &[DType], generic: Function<'a>) -> Typed<'a> {
         // Before a product by 1 is spelt out, and again once more types are known to be the same.
         let function = share_subexpressions(self.arena, &generic);
-        let function = specialise(self.arena, op, &function, params);
+        let function = specialise(self.arena, op, &function, params, self.keeps_detach);
         let function =
             dead_code::eliminate(self.arena, &share_subexpressions(self.arena, &function));
         function.block.walk(&mut |stmt| {

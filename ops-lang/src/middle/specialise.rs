@@ -15,6 +15,7 @@ pub(super) fn specialise<'a>(
     op: &Op,
     function: &Function<'a>,
     params: &[DType],
+    keeps_detach: bool,
 ) -> Function<'a> {
     let bindings = Bindings::of(op, params);
     let concrete = |&ty: &Type| bindings.dtype(ty).map_or(ty, Type::Concrete);
@@ -23,6 +24,7 @@ pub(super) fn specialise<'a>(
         builder: Builder::new(arena, &types),
         op,
         params,
+        keeps_detach,
         numbers: HashMap::new(),
     };
     pass.stmts(function.block);
@@ -33,6 +35,7 @@ struct Pass<'p, 'a> {
     builder: Builder<'a>,
     op: &'p Op<'p>,
     params: &'p [DType],
+    keeps_detach: bool,
     /// The first call that gives its callee these halves. Others take its number, so that they can be shared.
     numbers: HashMap<Halves, usize>,
 }
@@ -55,7 +58,7 @@ impl<'a> Pass<'_, 'a> {
                     self.stmts(arm);
                     arm.results.to_vec()
                 }
-                Expr::Primitive(Detach, operand) => operand.to_vec(),
+                Expr::Primitive(Detach, operand) if !self.keeps_detach => operand.to_vec(),
                 Expr::Primitive(
                     primitive @ (ChainMul | ChainDiv | AddTangents | CastTangent),
                     operands,

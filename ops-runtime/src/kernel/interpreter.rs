@@ -25,7 +25,9 @@ type Results<'i> = Result<Vec<Known>, Unmet<'i>>;
 
 pub(crate) struct Interpreter<'i, R> {
     instances: &'i [Instance<'i>],
-    rounding: R,
+    pub rounding: R,
+    /// Whether it has read the bits of a NaN, in which devices may differ.
+    pub read_nan: bool,
     fuel: usize,
 }
 
@@ -35,7 +37,12 @@ struct Frame<'i> {
     values: Vec<Known>,
 }
 
-impl Frame<'_> {
+impl<'i> Frame<'i> {
+    fn new(instance: &'i Instance<'i>) -> Self {
+        let values = vec![None; instance.function.types.len()];
+        Self { instance, values }
+    }
+
     fn get(&self, values: &[Value]) -> Vec<Known> {
         values.iter().map(|&value| self.values[value]).collect()
     }
@@ -48,22 +55,37 @@ impl Frame<'_> {
 }
 
 impl<'i, R: Rounding> Interpreter<'i, R> {
-    /// The results of the last instance.
-    pub fn run(instances: &'i [Instance<'i>], rounding: R, args: &[Known]) -> Results<'i> {
+    pub fn new(instances: &'i [Instance<'i>], rounding: R) -> Self {
         Self {
             instances,
             rounding,
+            read_nan: false,
             fuel: FUEL,
         }
-        .function(instances.len() - 1, args)
+    }
+
+    /// The results of the last instance.
+    pub fn run(instances: &'i [Instance<'i>], rounding: R, args: &[Known]) -> Results<'i> {
+        Self::new(instances, rounding).function(instances.len() - 1, args)
+    }
+
+    /// The results of a block of an instance, given the `values` that it `reads`.
+    pub fn run_block(
+        &mut self,
+        instance: &'i Instance<'i>,
+        block: &Block<'i>,
+        reads: &[Value],
+        values: &[Known],
+    ) -> Results<'i> {
+        self.fuel = FUEL;
+        let mut frame = Frame::new(instance);
+        frame.set(reads, values);
+        self.block(&mut frame, block)
     }
 
     fn function(&mut self, instance: usize, args: &[Known]) -> Results<'i> {
         let instance = &self.instances[instance];
-        let mut frame = Frame {
-            instance,
-            values: vec![None; instance.function.types.len()],
-        };
+        let mut frame = Frame::new(instance);
         frame.set(instance.function.params, args);
         self.block(&mut frame, &instance.function.block)
     }
@@ -71,8 +93,19 @@ impl<'i, R: Rounding> Interpreter<'i, R> {
     fn block(&mut self, frame: &mut Frame<'i>, block: &Block<'i>) -> Results<'i> {
         self.fuel = self.fuel.saturating_sub(1 + block.stmts.len());
         for stmt in block.stmts {
-            let results = self.stmt(frame, stmt)?;
-            frame.set(stmt.outs, &results);
+            // The tests run most statements in a debug build, so the common kinds allocate nothing.
+            let out = stmt.outs[0];
+            let dtype = frame.instance.dtype(out);
+            match stmt.expr {
+                Expr::Literal(literal) => frame.values[out] = Some(literal.at(dtype)),
+                Expr::Primitive(primitive, operands) => {
+                    frame.values[out] = self.primitive(frame, primitive, operands, dtype)
+                }
+                _ => {
+                    let results = self.stmt(frame, stmt)?;
+                    frame.set(stmt.outs, &results);
+                }
+            }
         }
         Ok(frame.get(block.results))
     }
@@ -82,7 +115,7 @@ impl<'i, R: Rounding> Interpreter<'i, R> {
         let operands = frame.get(&stmt.expr.operands());
         let dtype = instance.dtype(stmt.outs[0]);
         match stmt.expr {
-            Expr::Literal(literal) => Ok(vec![Some(literal.at(dtype))]),
+            Expr::Literal(_) | Expr::Primitive(..) => unreachable!("its block runs it"),
             Expr::Constant { constant, .. } => {
                 let (_, items) = instance.op.constants[constant].read();
                 let item = |index: i128| match items
@@ -98,7 +131,6 @@ impl<'i, R: Rounding> Interpreter<'i, R> {
                         .map(item),
                 ])
             }
-            Expr::Primitive(primitive, _) => Ok(vec![self.primitive(primitive, &operands, dtype)]),
             Expr::Call(call) => {
                 self.check_requirements(call.instance(), &operands)?;
                 self.function(call.instance(), &operands)
@@ -136,11 +168,23 @@ impl<'i, R: Rounding> Interpreter<'i, R> {
         }
     }
 
-    fn primitive(&mut self, primitive: Primitive, operands: &[Known], dtype: DType) -> Known {
-        if let Some(operands) = operands.iter().copied().collect::<Option<Vec<_>>>() {
+    fn primitive(
+        &mut self,
+        frame: &Frame,
+        primitive: Primitive,
+        operands: &[Value],
+        dtype: DType,
+    ) -> Known {
+        let count = operands.len();
+        let known = |at: usize| frame.values[operands[if at < count { at } else { 0 }]];
+        // One element doesn't tell what a reduction gives.
+        if let (Some(a), Some(b), Some(c), None) =
+            (known(0), known(1), known(2), primitive.reduction())
+        {
+            self.read_nan |= matches!(primitive, Primitive::ToBits) && a.to_f64().is_nan();
             return Some(numbers::apply(
                 primitive,
-                &operands,
+                &[a, b, c],
                 dtype,
                 &mut self.rounding,
             ));
@@ -150,9 +194,8 @@ impl<'i, R: Rounding> Interpreter<'i, R> {
             (Primitive::Or, DType::Bool) => true,
             _ => return None,
         };
-        operands
-            .iter()
-            .copied()
+        (0..count)
+            .map(known)
             .find(|&operand| truth(operand) == Some(deciding))?
     }
 
@@ -206,7 +249,7 @@ impl<'i, R: Rounding> Interpreter<'i, R> {
     }
 }
 
-fn truth(value: Known) -> Option<bool> {
+pub(crate) fn truth(value: Known) -> Option<bool> {
     value.map(|value| value.bits != 0)
 }
 
@@ -218,7 +261,11 @@ fn agreed(left: &[Known], right: &[Known]) -> Vec<Known> {
 }
 
 /// The values of a `for`'s counter, if its bounds are known.
-fn counts(range: Range, start: Known, end: Known) -> Option<impl Iterator<Item = Number>> {
+pub(crate) fn counts(
+    range: Range,
+    start: Known,
+    end: Known,
+) -> Option<impl Iterator<Item = Number>> {
     let (dtype, first) = (start?.dtype, start?.to_int());
     let last = end?.to_int() - i128::from(!range.inclusive);
     let count = move |step| {

@@ -1,6 +1,6 @@
 //! The primitives of a linked op, on numbers whose dtypes are known only at run time.
 
-use crate::element::{from_number, round_to, to_number};
+use crate::element::{round_to, to_number};
 use opsmith_lang::ir::Primitive;
 use opsmith_lang::{DType, Number};
 
@@ -13,11 +13,17 @@ pub(crate) trait Rounding {
     fn result(&mut self, number: Number, _is_exact: bool) -> Number {
         number
     }
+
+    /// What a `detach!` gives.
+    fn detached(&mut self, number: Number) -> Number {
+        number
+    }
 }
 
 impl Rounding for () {}
 
-pub(super) fn apply(
+/// Any primitive but a reduction, which needs a whole row.
+pub(crate) fn apply(
     primitive: Primitive,
     operands: &[Number],
     dtype: DType,
@@ -26,20 +32,18 @@ pub(super) fn apply(
     use Primitive::*;
     let a = operands[0];
     let is_float = operands[0].dtype.is_float();
-    let operands: Vec<_> = operands
-        .iter()
-        .map(|&operand| rounding.operand(operand))
-        .collect();
-    let b = operands[1.min(operands.len() - 1)];
-    let order = match is_float {
+    let read = |at: usize| rounding.operand(if at < operands.len() { operands[at] } else { a });
+    let operands @ [_, b, _] = [read(0), read(1), read(2)];
+    let order = || match is_float {
         true => operands[0].to_f64().partial_cmp(&b.to_f64()),
         false => Some(a.to_int().cmp(&b.to_int())),
     };
     match primitive {
-        Eq => to_number(order.is_some_and(|order| order.is_eq())),
-        Ne => to_number(!order.is_some_and(|order| order.is_eq())),
-        Lt => to_number(order.is_some_and(|order| order.is_lt())),
-        Le => to_number(order.is_some_and(|order| order.is_le())),
+        Eq => to_number(order().is_some_and(|order| order.is_eq())),
+        Ne => to_number(!order().is_some_and(|order| order.is_eq())),
+        Lt => to_number(order().is_some_and(|order| order.is_lt())),
+        Le => to_number(order().is_some_and(|order| order.is_le())),
+        Detach => rounding.detached(a),
         ToBits | FromBits => Number { dtype, ..a },
         RoundF16 => round_to(DType::F16, a),
         RoundBF16 => round_to(DType::BF16, a),
@@ -48,8 +52,8 @@ pub(super) fn apply(
         _ if !is_float => Number::from_int(dtype, integer(primitive, a.to_int(), b.to_int())),
         _ => {
             let (result, is_exact) = match dtype {
-                DType::F32 => single(primitive, &operands),
-                _ => double(primitive, &operands),
+                DType::F32 => single(primitive, operands),
+                _ => double(primitive, operands),
             };
             rounding.result(result, is_exact)
         }
@@ -78,9 +82,9 @@ fn integer(primitive: Primitive, a: i128, b: i128) -> i128 {
 macro_rules! floats {
     ($($name:ident: $float:ty),*) => {$(
         /// The result, and whether it is exact.
-        fn $name(primitive: Primitive, operands: &[Number]) -> (Number, bool) {
-            let [a, b, c]: [$float; 3] =
-                std::array::from_fn(|at| operands.get(at).map_or(0.0, |&number| from_number(number)));
+        fn $name(primitive: Primitive, [a, b, c]: [Number; 3]) -> (Number, bool) {
+            let read = |number: Number| <$float>::from_bits(number.bits as _);
+            let (a, b, c) = (read(a), read(b), read(c));
             // Whether `x * y + z` is exactly `result`: both sides of the difference are two words.
             let is = |result: $float, x: $float, y: $float, z: $float| {
                 let product = x * y;

@@ -1,12 +1,24 @@
 //! How far a shader's result may be from the scalar function's.
 
 use super::Evaluator;
-use super::perturbed::Perturbed;
+use super::evaluator::{Evaluated, Point};
+use super::perturbed::{Perturbed, flush};
 use crate::element::{round_to, to_number};
 use opsmith_lang::{DType, Number};
 
 /// The evaluations that measure an op's conditioning at a point. Half of them flush subnormals.
 const TRIALS: u64 = 32;
+
+/// What an op gives at a point under other roundings. `None` if an argument is subnormal, and so might be flushed.
+pub(super) struct Trials(Option<Vec<Evaluated>>);
+
+impl Trials {
+    pub fn run(evaluator: &Evaluator, point: &Point) -> Self {
+        let is_kept = point.iter().flatten().all(|&arg| flush(arg) == arg);
+        let run = |trial| evaluator.interpret(point, Perturbed::new(trial), true);
+        Self(is_kept.then(|| (0..TRIALS).filter_map(run).collect()))
+    }
+}
 
 /// The values that would do for a result. The bounds are NaNs if no number would.
 #[derive(Clone, Copy)]
@@ -28,18 +40,13 @@ impl Allowance {
         Self::spanning(&[expected])
     }
 
-    /// The stated tolerance, widened by what the op makes of other roundings at this point.
-    pub fn conditioned(evaluator: &Evaluator, args: &[Number], output: usize) -> Self {
-        let is_subnormal = |&arg: &Number| super::perturbed::flush(arg) != arg;
-        if args.iter().any(is_subnormal) {
+    /// The stated tolerance, widened by what the op makes of other roundings at a point, for one element of an output.
+    pub fn conditioned(trials: &Trials, expected: Number, output: usize, element: usize) -> Self {
+        let Trials(Some(trials)) = trials else {
             return Self::ANYTHING;
-        }
-        let arena = opsmith_lang::Bump::new();
-        let instances = evaluator.link(&arena);
-        let trials = (0..TRIALS).filter_map(|trial| Perturbed::run(&instances, args, trial));
-        let mut results: Vec<_> = trials.map(|outputs| outputs[output]).collect();
-        results.push(evaluator.evaluate(args).outputs[output]);
-        Self::spanning(&results)
+        };
+        let results = trials.iter().map(|trial| trial.outputs[output][element]);
+        Self::spanning(&Vec::from_iter(results.chain([expected])))
     }
 
     /// The range of the results, three times as wide since they are only samples, and the tolerance.

@@ -1,4 +1,4 @@
-//! Checks every call form, on every instruction set and device, against the scalar function.
+//! Checks every call form, on every instruction set and device, against the scalar function or a row's plain evaluation.
 
 use super::case::Case;
 use super::sample::Sampler;
@@ -31,6 +31,9 @@ pub fn check_calls<S: Subject<F, Types>, F: form::Marker, Types: TypeList>(
         return super::report_skip(format_args!("`{name}{suffix}` is refused, because {cause}"));
     }
     let mut sampler = Sampler::new(&evaluator, types, domains);
+    if evaluator.signature().row.is_some() {
+        return super::row_calls::check::<S, F, Types>(&mut sampler);
+    }
     for scene in SCENES {
         let trial = Trial::new(&evaluator, types, &mut sampler, scene);
         for &destination in S::DESTINATIONS {
@@ -63,6 +66,6 @@ fn is_for_wgpu(types: &[DType], scene: Scene, destination: Destination) -> bool 
             Scene::Extremes { .. } => destination == Destination::New,
             Scene::Strided => destination == Destination::Assign,
             Scene::Scalars => destination == Destination::Into,
-            Scene::NoAxes | Scene::Empty => false,
+            Scene::NoAxes | Scene::Empty | Scene::Rows(_) => false,
         }
 }

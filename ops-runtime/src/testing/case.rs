@@ -23,31 +23,38 @@ pub(super) struct HostTensor {
 }
 
 impl HostTensor {
-    /// The place in the buffer for a row-major position in `shape`, which this broadcasts to.
-    pub fn locate(&self, shape: &[usize], mut position: usize) -> usize {
-        let mut place = self.offset as isize;
-        for (size, (&own, stride)) in shape
-            .iter()
-            .rev()
-            .zip(self.shape.iter().zip(&self.strides).rev())
-        {
-            place += if own == 1 {
-                0
-            } else {
-                (position % size) as isize * stride
-            };
-            position /= size;
-        }
-        place as usize
-    }
-
     /// The place in the buffer of each element, in row-major order.
     pub fn places(&self) -> Vec<usize> {
-        let positions = 0..self.shape.iter().product();
-        positions
-            .map(|position| self.locate(&self.shape, position))
-            .collect()
+        self.places_in(&self.shape, &[])
     }
+
+    /// The place for each position in `shape`, which this broadcasts to, with the `inner` axes moved last.
+    pub fn places_in(&self, shape: &[usize], inner: &[usize]) -> Vec<usize> {
+        let mut strides = vec![0; shape.len()];
+        let own = self.shape.iter().zip(&self.strides).rev();
+        for (stride, (&size, &own)) in strides.iter_mut().rev().zip(own) {
+            *stride = if size == 1 { 0 } else { own };
+        }
+        walk(shape, &strides, self.offset, inner)
+    }
+}
+
+/// Where `strides` put each position in `shape`, in row-major order but with the `inner` axes moved last.
+pub(super) fn walk(
+    shape: &[usize],
+    strides: &[isize],
+    offset: usize,
+    inner: &[usize],
+) -> Vec<usize> {
+    let outer = (0..shape.len()).filter(|axis| !inner.contains(axis));
+    outer
+        .chain(inner.iter().copied())
+        .fold(vec![offset], |starts, axis| {
+            let (size, stride) = (shape[axis], strides[axis]);
+            let place =
+                |at: usize| (starts[at / size] as isize + (at % size) as isize * stride) as usize;
+            (0..starts.len() * size).map(place).collect()
+        })
 }
 
 /// An argument or a result.
@@ -55,6 +62,8 @@ impl HostTensor {
 pub(super) enum Item {
     Tensor(HostTensor),
     Scalar(Number),
+    /// The axes of the row.
+    Axes(Vec<usize>),
     /// The index, or a result that is allocated or skipped.
     Absent,
 }
@@ -172,6 +181,13 @@ impl<'c, D: Device> Case<'c, D> {
             unreachable!("a parameter is a scalar")
         };
         Storage::from_number(number)
+    }
+
+    pub fn axes(&self, arg: usize) -> &[usize] {
+        let Item::Axes(axes) = &self.items[arg] else {
+            unreachable!("a row has axes")
+        };
+        axes
     }
 
     pub fn output<T: Element>(&self, result: usize) -> ViewMut<'_, T, D> {

@@ -74,9 +74,8 @@ pub(super) fn is_stated(
     let mut has_f64 = [description.types, description.inputs, description.outputs]
         .concat()
         .contains(&DType::F64);
-    let arena = opsmith_lang::Bump::new();
-    let instances = evaluator.link(&arena);
-    for instance in &instances {
+    let instances = &evaluator.linked().instances;
+    for instance in instances {
         instance.walk(&mut |stmt| {
             has_f64 |= stmt
                 .outs
@@ -84,19 +83,19 @@ pub(super) fn is_stated(
                 .any(|&out| instance.dtype(out) == DType::F64);
         });
     }
-    let may_cut_loops = wgsl::may_cut_loops(&instances);
+    let may_cut_loops = wgsl::may_cut_loops(instances);
     // A loop may take a buffer, to report that it was cut short.
     let buffers = items
         .iter()
-        .filter(|item| !matches!(item, Item::Scalar(_)))
+        .filter(|item| !matches!(item, Item::Scalar(_) | Item::Axes(_)))
         .count()
         + usize::from(may_cut_loops);
     match limit {
         Limit::F64 => has_f64,
         Limit::Buffers => buffers > LEAST_BUFFERS,
         Limit::LoopSteps => may_cut_loops,
-        Limit::Operations => wgsl::check_size(&instances, false).is_err(),
-        // The generated tests have a few hundred elements.
+        Limit::Operations => wgsl::check_size(instances, false).is_err(),
+        // The generated tests have a few thousand elements.
         Limit::Size => false,
     }
 }

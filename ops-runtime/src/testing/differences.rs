@@ -37,11 +37,9 @@ pub(super) fn judge(at: &dyn Fn(f64) -> f64, x: f64, gradient: f64, precision: f
     let (centre, scale) = (at(x), ulp(DType::F64, x.abs().max(1.0)) / f64::EPSILON);
     let steps = std::iter::successors(Some(scale / 2.0), |step| Some(step / 4.0));
     // Below this, `x + step` is not exact, or the body's own rounding is all that shows.
-    let estimates: Vec<_> = steps
+    let steps: Vec<_> = steps
         .take_while(|&step| step > scale * precision.powf(0.7))
-        .filter_map(|step| estimate(at, x, centre, step, precision))
         .collect();
-
     let agrees = |estimate: &Estimate| {
         let size = estimate.slope.abs().max(gradient.abs());
         let is_flat = size == 0.0;
@@ -50,8 +48,14 @@ pub(super) fn judge(at: &dyn Fn(f64) -> f64, x: f64, gradient: f64, precision: f
                 && (estimate.slope - gradient).abs()
                     <= estimate.doubt + closeness * closeness * size
     };
-    if gradient.is_finite() && estimates.iter().any(agrees) {
-        return Verdict::Confirmed;
+    // One that agrees is enough, and the coarsest seldom do.
+    let mut estimates: Vec<_> = steps.iter().map(|_| None).collect();
+    for turn in 0..steps.len() {
+        let which = (turn + steps.len() / 4) % steps.len();
+        estimates[which] = estimate(at, x, centre, steps[which], precision);
+        if gradient.is_finite() && estimates[which].as_ref().is_some_and(agrees) {
+            return Verdict::Confirmed;
+        }
     }
     // A coarse step can miss what a fine one sees, so it is the finest precise ones that testify.
     let is_precise = |estimate: &&Estimate| {
@@ -66,6 +70,7 @@ pub(super) fn judge(at: &dyn Fn(f64) -> f64, x: f64, gradient: f64, precision: f
     };
     let witnesses: Vec<_> = estimates
         .iter()
+        .flatten()
         .rev()
         .filter(is_precise)
         .take(WITNESSES)

@@ -1,23 +1,41 @@
-//! One form of an op on plain numbers, as its scalar function runs it, but with the limits of a half if it has one.
+//! One form of an op on plain numbers: an element as its scalar function runs it, but with the limits of a half if it
+//! has one, or else a row as the harness interprets it.
 
+use super::linked::Linked;
+use super::whole_row::WholeRow;
 use crate::kernel::description::Description;
-use crate::kernel::{Elementwise, form};
+use crate::kernel::numbers::Rounding;
+use crate::kernel::{Elementwise, Kernel, form};
 use crate::lanes::{Context, TypeList, Watched};
 use opsmith_lang::ir::form::{Form, FormSignature, Port};
-use opsmith_lang::ir::{Role, Signature, Stmt};
-use opsmith_lang::middle::link::{Instance, has_surrogate, link};
-use opsmith_lang::{Bump, DType, Number};
+use opsmith_lang::ir::{Role, Signature};
+use opsmith_lang::middle::link::has_surrogate;
+use opsmith_lang::{DType, Number};
+
+/// The elements of a row that a message shows.
+const SHOWN: usize = 8;
+
+/// What one evaluation takes: for each argument and then each `dy`, a number for each element of the row, or else one
+/// for them all. To an elementwise op, each element is a row.
+pub(super) type Point = Vec<Vec<Number>>;
+
+/// From the parameters and the other inputs, to the outputs and [`Evaluated::read_nan`].
+type Step = fn(&[Number], &[Number]) -> (Vec<Number>, bool);
 
 #[derive(Clone, Copy)]
 pub struct Evaluator {
     pub(super) description: Description,
-    step: fn(&[Number], &[Number]) -> Evaluated,
+    /// A row op has none.
+    step: Option<Step>,
 }
 
 pub(super) struct Evaluated {
-    pub outputs: Vec<Number>,
+    /// Each has a number for each element, or one if it is a `PerRow`.
+    pub outputs: Vec<Vec<Number>>,
     /// Whether the outputs may depend on a NaN's sign or payload.
     pub read_nan: bool,
+    /// Whether several elements were the `max` or the `min` of the row.
+    pub has_ties: bool,
 }
 
 impl Evaluator {
@@ -33,11 +51,18 @@ impl Evaluator {
                 );
                 K::Outputs::first_lane(results, &mut outputs);
             });
-            Evaluated { outputs, read_nan }
+            (outputs, read_nan)
         };
         Self {
             description: Description::of::<K, F, Types>(),
-            step,
+            step: Some(step),
+        }
+    }
+
+    pub fn of_rows<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList>() -> Self {
+        Self {
+            description: Description::of::<K, F, Types>(),
+            step: None,
         }
     }
 
@@ -60,59 +85,97 @@ impl Evaluator {
     }
 
     /// The parameters among `args`, and the rest.
-    fn split(&self, args: &[Number]) -> (Vec<Number>, Vec<Number>) {
-        let with = |is_param: bool| {
-            let given = self.ports().inputs().zip(args);
-            let chosen = given.filter(|(port, _)| (port.role() == Some(Role::Param)) == is_param);
-            chosen.map(|(_, &value)| value).collect()
-        };
-        (with(true), with(false))
+    fn split(&self, args: impl Iterator<Item = Number>) -> (Vec<Number>, Vec<Number>) {
+        let (mut params, mut inputs) = (Vec::new(), Vec::new());
+        for (position, value) in args.enumerate() {
+            match self.signature().args.get(position) {
+                Some(arg) if arg.role == Role::Param => params.push(value),
+                _ => inputs.push(value),
+            }
+        }
+        (params, inputs)
     }
 
     /// Whether the parameters among `args` meet the op's requirements.
     pub(super) fn allows(&self, args: &[Number]) -> bool {
-        self.description
-            .check_requirements(&self.split(args).0)
-            .is_ok()
+        let (params, _) = self.split(args.iter().copied());
+        self.description.check_requirements(&params).is_ok()
     }
 
-    pub(super) fn evaluate(&self, args: &[Number]) -> Evaluated {
-        let (params, inputs) = self.split(args);
-        (self.step)(&params, &inputs)
+    /// That of the point's row.
+    pub(super) fn length(&self, point: &Point) -> usize {
+        self.signature()
+            .row
+            .map_or(1, |row| point[row][0].bits as usize)
     }
 
-    /// As in `x = 1.0, alpha = 0.5`.
-    pub(super) fn describe(&self, args: &[Number]) -> String {
+    pub(super) fn evaluate(&self, point: &Point) -> Evaluated {
+        let Some(step) = self.step else {
+            return self.interpret(point, (), true).unwrap_or_else(|| {
+                let (name, args) = (self.name(), self.describe(point));
+                panic!(
+                    "a loop in `{name}({args})` goes on too long: add a `#[domain]` where it ends"
+                )
+            });
+        };
+        let (params, inputs) = self.split(point.iter().map(|arg| arg[0]));
+        let (outputs, read_nan) = step(&params, &inputs);
+        Evaluated {
+            outputs: outputs.into_iter().map(|output| vec![output]).collect(),
+            read_nan,
+            has_ties: false,
+        }
+    }
+
+    /// `None` if a loop went on too long. With `may_merge`, the rounding sees only one of the elements that are alike.
+    pub(super) fn interpret(
+        &self,
+        point: &Point,
+        rounding: impl Rounding,
+        may_merge: bool,
+    ) -> Option<Evaluated> {
+        let length = self.length(point);
+        let counts = self
+            .ports()
+            .outputs()
+            .map(|port| if port.is_per_row { 1 } else { length });
+        WholeRow::new(self.linked(), rounding, length, may_merge).run(point, counts)
+    }
+
+    /// As in `x = [1.0, 2.0], alpha = 0.5`.
+    pub(super) fn describe(&self, point: &Point) -> String {
         let ports = self.ports();
-        (ports.inputs().zip(args))
-            .map(|(port, value)| format!("{} = {value}", ports.name(port)))
+        let args = ports.inputs().zip(point).enumerate();
+        args.filter(|arg| !self.signature().is_row(arg.0))
+            .map(|(_, (port, numbers))| format!("{} = {}", ports.name(port), show(numbers)))
             .collect::<Vec<_>>()
             .join(", ")
     }
 
-    /// The form's function, after all that it calls.
-    pub(super) fn link<'a>(&self, arena: &'a Bump) -> Vec<Instance<'a>> {
-        let Description {
-            op, form, types, ..
-        } = self.description;
-        link(arena, op, form, types)
+    pub(super) fn linked(&self) -> &'static Linked {
+        Linked::of(&self.description, self.description.form)
     }
 
-    /// Visits each statement that the op or a callee can run, with its function.
-    pub(super) fn inspect(&self, mut visit: impl FnMut(&Stmt, &Instance)) {
-        let arena = Bump::new();
-        for instance in link(
-            &arena,
-            self.description.op,
-            Form::Value,
-            self.description.types,
-        ) {
-            instance.walk(&mut |stmt| visit(stmt, &instance));
-        }
+    /// The op's value, whatever this form is.
+    pub(super) fn value(&self) -> &'static Linked {
+        Linked::of(&self.description, Form::Value)
     }
 
     /// Whether the gradient by an argument goes through a surrogate, the op's own or a callee's.
     pub(super) fn has_surrogate(&self, arg: usize) -> bool {
-        has_surrogate(self.description.op, arg, self.description.types)
+        match self.signature().row {
+            None => has_surrogate(self.description.op, arg, self.description.types),
+            Some(_) => self.value().reaches_surrogate(arg),
+        }
+    }
+}
+
+/// A lone number, or the start of an array.
+fn show(numbers: &[Number]) -> String {
+    let shown: Vec<_> = numbers.iter().take(SHOWN).map(Number::to_string).collect();
+    match numbers.len() {
+        1 => shown.concat(),
+        ..=SHOWN => format!("[{}]", shown.join(", ")),
+        length => format!("[{} and {} more]", shown.join(", "), length - SHOWN),
     }
 }

@@ -1,140 +1,215 @@
-//! What the scalar function gives at each position of a call, and whether an output agrees.
+//! What a call should give, from an evaluation of one element or one row at a time, and whether an output agrees.
 
 use super::Evaluator;
-use super::allowance::Allowance;
-use super::case::{HostTensor, Item};
-use super::evaluator::Evaluated;
-use super::values::{identical, ulp};
+use super::allowance::{Allowance, Trials};
+use super::case::{HostTensor, Item, walk};
+use super::evaluator::{Evaluated, Point};
+use super::reduce::reduce;
+use super::scene::{Operands, row_major_strides};
+use super::values::identical;
 use crate::Device;
 use crate::element::{round_to, to_number};
+use opsmith_lang::ir::Reduction;
+use opsmith_lang::ir::form::Port;
 use opsmith_lang::{DType, Number};
+use std::cell::OnceCell;
 
 pub(super) struct Expected<'e> {
     evaluator: &'e Evaluator,
-    pub shape: Vec<usize>,
-    /// In row-major order.
-    points: Vec<Point>,
+    /// Rows that are alike share one.
+    evaluations: Vec<Evaluation>,
+    outputs: Vec<Output>,
 }
 
-struct Point {
-    args: Vec<Number>,
+struct Evaluation {
+    point: Point,
     evaluated: Evaluated,
+    /// They are slow to run, and seldom needed.
+    trials: OnceCell<Trials>,
 }
+
+/// An element has one term, unless it is the gradient of an input that broadcasts.
+struct Output {
+    dtype: DType,
+    /// In row-major order.
+    elements: Vec<Number>,
+    /// Those of each element in turn.
+    terms: Vec<Term>,
+}
+
+/// An evaluation, and a position in its row.
+type Term = (usize, usize);
 
 impl<'e> Expected<'e> {
-    pub fn new(evaluator: &'e Evaluator, shape: Vec<usize>, args: &[Item]) -> Self {
-        let point = |position: usize| {
-            let value = |arg: &Item| match arg {
-                Item::Tensor(tensor) => tensor.buffer[tensor.locate(&shape, position)],
-                Item::Scalar(value) => *value,
-                Item::Absent => to_number(position as u64),
-            };
-            let args: Vec<_> = args.iter().map(value).collect();
-            let evaluated = evaluator.evaluate(&args);
-            Point { args, evaluated }
+    /// The `outputs` give their shapes and dtypes.
+    pub fn new(evaluator: &'e Evaluator, operands: &Operands, outputs: &[&HostTensor]) -> Self {
+        let mut evaluations = Vec::<Evaluation>::new();
+        let has_rows = evaluator.signature().row.is_some();
+        let evaluate = |point: Point| {
+            let mut earlier = evaluations.iter().take_while(|_| has_rows);
+            earlier
+                .position(|earlier| earlier.point == point)
+                .unwrap_or_else(|| {
+                    evaluations.push(Evaluation {
+                        evaluated: evaluator.evaluate(&point),
+                        point,
+                        trials: OnceCell::new(),
+                    });
+                    evaluations.len() - 1
+                })
         };
-        let points = (0..shape.iter().product()).map(point).collect();
-        Self {
-            evaluator,
-            shape,
-            points,
-        }
-    }
-
-    /// Compares an output that is in `buffer`, laid out as `tensor` is.
-    pub fn compare<D: Device>(
-        &self,
-        output: usize,
-        tensor: &HostTensor,
-        buffer: &[Number],
-    ) -> Result<(), String> {
-        let mut points_at = vec![Vec::new(); buffer.len()];
-        for (position, point) in self.points.iter().enumerate() {
-            points_at[tensor.locate(&self.shape, position)].push(point);
-        }
-        tensor.places().into_iter().try_for_each(|place| {
-            let element = Sum {
-                evaluator: self.evaluator,
-                points: &points_at[place],
-                output,
-                dtype: tensor.dtype,
-            };
-            element.compare::<D>(buffer[place])
-        })
-    }
-}
-
-/// An element of an output. It has one term, unless it is the gradient of an input that broadcasts.
-struct Sum<'s> {
-    evaluator: &'s Evaluator,
-    points: &'s [&'s Point],
-    output: usize,
-    dtype: DType,
-}
-
-impl Sum<'_> {
-    fn compare<D: Device>(&self, found: Number) -> Result<(), String> {
-        let expected = self.expected();
-        if identical(found, expected)
-            || self.is_reordered(found)
-            || self.points.iter().any(|point| point.evaluated.read_nan)
-            || !D::KEEPS_BITS && self.is_tolerated(found)
-        {
-            return Ok(());
-        }
-        let args = match self.points {
-            [] => "no elements".into(),
-            [only] => self.evaluator.describe(&only.args),
-            [first, rest @ ..] => {
-                format!(
-                    "{} and {} more terms",
-                    self.evaluator.describe(&first.args),
-                    rest.len()
+        let of_rows: Vec<_> = points(evaluator, operands)
+            .into_iter()
+            .map(evaluate)
+            .collect();
+        let output = |(output, (port, tensor)): (usize, (Port, &&HostTensor))| {
+            let (dtype, count) = (tensor.dtype, tensor.shape.iter().product());
+            let terms = terms(operands, port, &tensor.shape, &of_rows);
+            let value = |&(row, at): &Term| evaluations[row].evaluated.outputs[output][at];
+            let values: Vec<_> = terms.iter().map(value).collect();
+            let sum = |element| {
+                let terms = share(&values, count, element);
+                round_to(
+                    dtype,
+                    reduce(Reduction::Sum, terms, dtype.compute(), &mut ()),
                 )
+            };
+            Output {
+                dtype,
+                elements: (0..count).map(sum).collect(),
+                terms,
             }
         };
-        Err(format!(
-            "gave {found} in output {} for {args}, but the scalar function expects {expected}",
-            self.output
-        ))
-    }
-
-    fn term(&self, point: &Point) -> Number {
-        point.evaluated.outputs[self.output]
-    }
-
-    fn total(&self, of: fn(f64) -> f64) -> f64 {
-        let terms = self
-            .points
-            .iter()
-            .map(|point| of(self.term(point).to_f64()));
-        terms.fold(0.0, |total, term| total + term)
-    }
-
-    fn expected(&self) -> Number {
-        match self.points {
-            [only] => round_to(self.dtype, self.term(only)),
-            _ => round_to(self.dtype, to_number(self.total(|term| term))),
+        let ports = evaluator.ports().outputs();
+        Self {
+            outputs: ports.zip(outputs).enumerate().map(output).collect(),
+            evaluator,
+            evaluations,
         }
     }
 
-    /// Whether adding the terms in another order, in f64, could give `found`.
-    fn is_reordered(&self, found: Number) -> bool {
-        let count = self.points.len();
-        let rounding = ulp(self.dtype, self.total(|term| term))
-            + self.total(f64::abs) * count as f64 * f64::EPSILON;
-        count > 1 && (found.to_f64() - self.expected().to_f64()).abs() <= rounding
+    /// Compares an output's elements, in row-major order.
+    pub fn compare<D: Device>(&self, output: usize, found: &[Number]) -> Result<(), String> {
+        let Output {
+            elements, terms, ..
+        } = &self.outputs[output];
+        for (element, (&found, &expected)) in found.iter().zip(elements).enumerate() {
+            if identical(found, expected) {
+                continue;
+            }
+            let terms = share(terms, elements.len(), element);
+            let read_nan = |term: &Term| self.evaluations[term.0].evaluated.read_nan;
+            if terms.iter().any(read_nan)
+                || !D::KEEPS_BITS && self.is_tolerated(output, terms, found)
+            {
+                continue;
+            }
+            let (judge, place) = match self.evaluator.signature().row {
+                None => ("the scalar function", String::new()),
+                Some(_) => ("a plain evaluation", format!("element {element} of ")),
+            };
+            let args = self.describe(terms);
+            return Err(format!(
+                "gave {found} in {place}output {output} for {args}, but {judge} expects {expected}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn describe(&self, terms: &[Term]) -> String {
+        let args = |term: &Term| self.evaluator.describe(&self.evaluations[term.0].point);
+        match terms {
+            [] => "no elements".into(),
+            [only] => args(only),
+            [first, rest @ ..] => format!("{} and {} more terms", args(first), rest.len()),
+        }
     }
 
     /// Whether `found` will do from a device that keeps only a tolerance.
-    fn is_tolerated(&self, found: Number) -> bool {
-        let admits = |allowance: &dyn Fn(&Point) -> Allowance| {
-            let each = self.points.iter().map(|point| allowance(point));
-            each.reduce(Allowance::plus)
-                .is_some_and(|total| total.admits(found, self.dtype))
+    fn is_tolerated(&self, output: usize, terms: &[Term], found: Number) -> bool {
+        let admits = |is_conditioned: bool| {
+            let allowance = |&(row, at): &Term| {
+                let Evaluation {
+                    point,
+                    evaluated,
+                    trials,
+                } = &self.evaluations[row];
+                let expected = evaluated.outputs[output][at];
+                if !is_conditioned {
+                    return Allowance::stated(expected);
+                }
+                let trials = trials.get_or_init(|| Trials::run(self.evaluator, point));
+                Allowance::conditioned(trials, expected, output, at)
+            };
+            let total = terms.iter().map(allowance).reduce(Allowance::plus);
+            total.is_some_and(|total| total.admits(found, self.outputs[output].dtype))
         };
-        // The second is slow to work out.
-        admits(&|point| Allowance::stated(self.term(point)))
-            || admits(&|point| Allowance::conditioned(self.evaluator, &point.args, self.output))
+        admits(false) || admits(true)
     }
+}
+
+/// One of `count` equal parts.
+fn share<T>(items: &[T], count: usize, which: usize) -> &[T] {
+    let size = items.len() / count;
+    &items[which * size..][..size]
+}
+
+/// That of each row, in row-major order.
+fn points(evaluator: &Evaluator, operands: &Operands) -> Vec<Point> {
+    let Operands { shape, row, args } = operands;
+    let (rows, length) = (operands.rows(), operands.length());
+    let number = |count: usize| to_number(count as u64);
+    let by_rows = |(position, (port, arg)): (usize, (Port, &Item))| match arg {
+        Item::Tensor(tensor) => {
+            let places = tensor.places_in(&operands.shape_of(port), row);
+            places
+                .into_iter()
+                .map(|place| tensor.buffer[place])
+                .collect()
+        }
+        Item::Scalar(value) => vec![*value; rows],
+        Item::Axes(_) => vec![number(length); rows],
+        Item::Absent if evaluator.signature().is_row(position) => {
+            Vec::from_iter((0..length).map(number)).repeat(rows)
+        }
+        Item::Absent => {
+            let indices = walk(shape, &row_major_strides(shape), 0, row);
+            indices.into_iter().map(number).collect()
+        }
+    };
+    let args: Vec<Vec<_>> = evaluator
+        .ports()
+        .inputs()
+        .zip(args)
+        .enumerate()
+        .map(by_rows)
+        .collect();
+    let point = |row| {
+        args.iter()
+            .map(|arg| share(arg, rows, row).to_vec())
+            .collect()
+    };
+    (0..rows).map(point).collect()
+}
+
+/// The terms of each element of an output that has this `shape`, in row-major order over the axes that it sums.
+fn terms(operands: &Operands, port: Port, shape: &[usize], of_rows: &[usize]) -> Vec<Term> {
+    let whole = operands.shape_of(port);
+    let strides = row_major_strides(&whole);
+    let length: usize = operands.row.iter().map(|&axis| whole[axis]).product();
+    let mut at_positions = vec![(0, 0); whole.iter().product()];
+    for (nth, position) in walk(&whole, &strides, 0, &operands.row)
+        .into_iter()
+        .enumerate()
+    {
+        at_positions[position] = (of_rows[nth / length], nth % length);
+    }
+    let missing = whole.len() - shape.len();
+    let is_summed = |&axis: &usize| axis < missing || shape[axis - missing] == 1;
+    let summed: Vec<_> = (0..whole.len()).filter(is_summed).collect();
+    let positions = walk(&whole, &strides, 0, &summed);
+    positions
+        .into_iter()
+        .map(|position| at_positions[position])
+        .collect()
 }

@@ -4,17 +4,24 @@ mod allowance;
 mod calls;
 #[allow(unsafe_code)]
 mod case;
+mod column;
+mod detached;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod devices;
 mod differences;
 mod evaluator;
 mod expected;
 mod gradient;
+mod linked;
 mod perturbed;
+mod reduce;
+mod row_calls;
+mod row_scene;
 mod sample;
 mod scene;
 mod trial;
 mod values;
+mod whole_row;
 
 pub use calls::{Subject, check_calls};
 pub use case::Case;
@@ -24,7 +31,7 @@ pub use evaluator::Evaluator;
 pub use gradient::check_gradient;
 pub use opsmith_lang::ir::form::Destination;
 pub use sample::Domain;
-pub use values::{check_example, check_reference};
+pub use values::{check_example, check_reference, check_row_example};
 
 /// Whether a device's results have the scalar function's bits, and not only keep a tolerance.
 pub const fn keeps_bits<D: crate::Device>() -> bool {

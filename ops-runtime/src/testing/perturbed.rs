@@ -1,10 +1,8 @@
 //! Runs an op as a worse device might: each result that isn't exact may be an ULP off, and subnormals may be flushed.
 
 use crate::element::from_number;
-use crate::kernel::interpreter::Interpreter;
 use crate::kernel::numbers::Rounding;
 use fastrand::Rng;
-use opsmith_lang::middle::link::Instance;
 use opsmith_lang::{DType, Number};
 
 pub(super) struct Perturbed {
@@ -14,18 +12,12 @@ pub(super) struct Perturbed {
 }
 
 impl Perturbed {
-    /// The results of the last instance, unless a loop went on too long. Odd trials flush, and the first two round
-    /// as they should.
-    pub fn run(instances: &[Instance], args: &[Number], trial: u64) -> Option<Vec<Number>> {
-        let perturbed = Self {
+    /// Odd trials flush, and the first two round as they should.
+    pub fn new(trial: u64) -> Self {
+        Self {
             random: (trial > 1).then(|| Rng::with_seed(trial)),
             flushes: trial % 2 == 1,
-        };
-        let args: Vec<_> = args.iter().copied().map(Some).collect();
-        Interpreter::run(instances, perturbed, &args)
-            .ok()?
-            .into_iter()
-            .collect()
+        }
     }
 }
 

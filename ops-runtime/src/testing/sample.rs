@@ -1,6 +1,7 @@
 //! Seeded arguments for the tests.
 
 use super::Evaluator;
+use super::evaluator::Point;
 use crate::element::{round_to, to_number};
 use fastrand::Rng;
 use num_traits::AsPrimitive;
@@ -41,10 +42,12 @@ pub(super) const EXTREMES: usize = 14;
 
 /// The tries at a value that must meet a condition.
 const TRIES: usize = 10_000;
+/// The first of those, which keep to the length of row that was asked for.
+const TRIES_AT_LENGTH: usize = 16;
 
 pub(super) struct Sampler<'d> {
     pub random: Rng,
-    evaluator: &'d Evaluator,
+    pub evaluator: &'d Evaluator,
     domains: &'d [Domain],
     /// The role and storage type of each argument.
     pub args: Vec<(Role, DType)>,
@@ -54,8 +57,9 @@ pub(super) struct Sampler<'d> {
 
 impl<'d> Sampler<'d> {
     pub fn new(evaluator: &'d Evaluator, types: &[DType], domains: &'d [Domain]) -> Self {
-        let mut has_while = false;
-        evaluator.inspect(|stmt, _| has_while |= matches!(stmt.expr, Expr::While { .. }));
+        let has_while = evaluator
+            .value()
+            .has(|expr| matches!(expr, Expr::While { .. }));
         Self {
             random: Rng::with_seed(0x5eed),
             evaluator,
@@ -207,7 +211,13 @@ impl<'d> Sampler<'d> {
 
     /// A value for every argument, with parameters that meet the requirements.
     pub fn point(&mut self, extreme_params: bool) -> Vec<Number> {
-        let count = self.args.len();
+        self.point_near(1, extreme_params)
+    }
+
+    /// The same, with a row of this length or as near as the requirements allow.
+    pub fn point_near(&mut self, length: usize, extreme_params: bool) -> Vec<Number> {
+        let (count, row) = (self.args.len(), self.evaluator.signature().row);
+        let lengths = row.map_or(Vec::new(), |row| self.lengths(row, length));
         for attempt in 0..TRIES {
             let draw = |arg: usize| {
                 let which = self.random.usize(..EXTREMES);
@@ -217,7 +227,10 @@ impl<'d> Sampler<'d> {
                     self.ordinary(arg)
                 }
             };
-            let point: Vec<_> = (0..count).map(draw).collect();
+            let mut point: Vec<_> = (0..count).map(draw).collect();
+            if let Some(row) = row {
+                point[row] = lengths[attempt.saturating_sub(TRIES_AT_LENGTH) % lengths.len()];
+            }
             if self.evaluator.allows(&point) {
                 return point;
             }
@@ -226,5 +239,39 @@ impl<'d> Sampler<'d> {
             "no parameters that the tests drew meet the `#[require]` of `{}`: add a `#[domain]` that does",
             self.evaluator.name()
         )
+    }
+
+    /// The lengths that a requirement is likely to allow, from the nearest to the one that is `wanted`.
+    fn lengths(&mut self, row: usize, wanted: usize) -> Vec<Number> {
+        let drawn = self.domain(row).map(|_| self.ordinary(row).bits as usize);
+        let mut lengths: Vec<_> = (1..128)
+            .chain((128..=8192).step_by(128))
+            .chain([wanted])
+            .collect();
+        lengths.retain(|&length| self.is_in_domain(row, to_number(length as u64)));
+        lengths.extend(drawn);
+        lengths.sort_by_key(|length| length.abs_diff(wanted));
+        lengths
+            .into_iter()
+            .map(|length| to_number(length as u64))
+            .collect()
+    }
+
+    /// Ordinary values for one element, or for a row of about this length.
+    pub fn whole_point(&mut self, length: usize) -> Point {
+        let signature = self.evaluator.signature();
+        let mut point: Point = self
+            .point_near(length, false)
+            .into_iter()
+            .map(|first| vec![first])
+            .collect();
+        let length = self.evaluator.length(&point);
+        for arg in (0..signature.args.len()).filter(|&arg| signature.varies_along_row(arg)) {
+            match signature.is_row(arg) {
+                true => point[arg] = (0..length as u64).map(to_number).collect(),
+                false => point[arg].resize_with(length, || self.ordinary(arg)),
+            }
+        }
+        point
     }
 }

@@ -1,8 +1,10 @@
 //! The shapes, layouts and values that each call is tried on.
 
 use super::case::{HostTensor, Item};
+use super::row_scene::RowScene;
 use super::sample::{EXTREMES, Sampler};
 use opsmith_lang::ir::Role;
+use opsmith_lang::ir::form::Port;
 use opsmith_lang::{DType, Number};
 
 /// The layouts and values of a call.
@@ -18,8 +20,45 @@ pub(super) enum Scene {
     Scalars,
     NoAxes,
     Empty,
+    Rows(RowScene),
 }
 
+/// What a call is given.
+pub(super) struct Operands {
+    /// What they broadcast to.
+    pub shape: Vec<usize>,
+    /// The row's axes, in order. An elementwise op has none.
+    pub row: Vec<usize>,
+    /// The op's arguments, and then any `dy`.
+    pub args: Vec<Item>,
+}
+
+impl Operands {
+    /// The shape that a port has a value for each element of.
+    pub fn shape_of(&self, port: Port) -> Vec<usize> {
+        match port.is_per_row {
+            true => self.without(&self.row),
+            false => self.shape.clone(),
+        }
+    }
+
+    /// The shape, with 1 along these axes.
+    pub fn without(&self, axes: &[usize]) -> Vec<usize> {
+        let mut shape = self.shape.clone();
+        axes.iter().for_each(|&axis| shape[axis] = 1);
+        shape
+    }
+
+    pub fn rows(&self) -> usize {
+        self.without(&self.row).iter().product()
+    }
+
+    pub fn length(&self) -> usize {
+        self.row.iter().map(|&axis| self.shape[axis]).product()
+    }
+}
+
+/// Those of an elementwise op.
 pub(super) const SCENES: [Scene; 6] = [
     Scene::Extremes {
         extreme_params: false,
@@ -39,17 +78,28 @@ const ORDINARY: usize = 63;
 
 impl Scene {
     /// What the operands broadcast to.
-    pub fn shape(self) -> Vec<usize> {
+    fn shape(self) -> Vec<usize> {
         match self {
             Self::Extremes { .. } => vec![EXTREME_PAIRS + ORDINARY],
             Self::Strided | Self::Scalars => vec![3, 5, 7],
             Self::NoAxes => vec![],
             Self::Empty => vec![0, 2],
+            Self::Rows(_) => unreachable!("it depends on the lengths that the op allows"),
         }
     }
 
-    /// The op's arguments, and then any `dy`.
-    pub fn args(self, sampler: &mut Sampler) -> Vec<Item> {
+    /// Whether some inputs are scalars, and a gradient is skipped.
+    pub fn has_scalars(self) -> bool {
+        match self {
+            Self::Rows(scene) => scene.has_scalars(),
+            _ => self == Self::Scalars,
+        }
+    }
+
+    pub fn operands(self, sampler: &mut Sampler) -> Operands {
+        if let Self::Rows(scene) = self {
+            return scene.operands(sampler);
+        }
         let point = sampler.point(matches!(
             self,
             Self::Extremes {
@@ -68,7 +118,11 @@ impl Scene {
                 }
             });
         }
-        args
+        Operands {
+            shape: self.shape(),
+            row: Vec::new(),
+            args,
+        }
     }
 
     /// The argument `arg`, which is the `nth` tensor. Every other one broadcasts, if it may.
@@ -96,6 +150,7 @@ impl Scene {
     pub fn lay_out(self, dtype: DType, shape: &[usize], item: usize) -> HostTensor {
         match self {
             Self::Strided | Self::Scalars => scrambled(dtype, shape, item),
+            Self::Rows(scene) => scene.lay_out(dtype, shape, item),
             _ => row_major(dtype, shape),
         }
     }
@@ -107,19 +162,23 @@ fn which_extreme(nth: usize, position: usize) -> usize {
     [fast, slow][nth % 2] + slow * (nth / 2)
 }
 
-pub(super) fn row_major(dtype: DType, shape: &[usize]) -> HostTensor {
+pub(super) fn row_major_strides(shape: &[usize]) -> Vec<isize> {
     let stride = |axis: usize| shape[axis + 1..].iter().product::<usize>() as isize;
+    (0..shape.len()).map(stride).collect()
+}
+
+pub(super) fn row_major(dtype: DType, shape: &[usize]) -> HostTensor {
     HostTensor {
         dtype,
         shape: shape.to_vec(),
-        strides: (0..shape.len()).map(stride).collect(),
+        strides: row_major_strides(shape),
         offset: 0,
         buffer: vec![Number::from_int(dtype, 1); shape.iter().product()],
     }
 }
 
 /// `variety` picks the order of the axes, which are reversed, and whether elements have gaps between them.
-fn scrambled(dtype: DType, shape: &[usize], variety: usize) -> HostTensor {
+pub(super) fn scrambled(dtype: DType, shape: &[usize], variety: usize) -> HostTensor {
     /// Spare elements at each end, which show a write out of bounds.
     const MARGIN: usize = 1;
     let rank = shape.len();

@@ -1,20 +1,20 @@
-//! One scene's operands, and the check of a call on them against the scalar function.
+//! One scene's operands, and the check of a call on them against what is expected.
 
 use super::Evaluator;
 use super::case::{Case, HostTensor, Item};
 use super::expected::Expected;
 use super::sample::Sampler;
-use super::scene::{Scene, row_major};
+use super::scene::{Operands, Scene};
 use super::values::identical;
 use crate::{Device, Error, Result};
 use opsmith_lang::ir::Role;
-use opsmith_lang::ir::form::{Destination, Form, PortKind};
+use opsmith_lang::ir::form::{Destination, Form, Port, PortKind};
 use opsmith_lang::{DType, Number};
 
 pub(super) struct Trial<'t> {
     evaluator: &'t Evaluator,
     types: &'t [DType],
-    args: Vec<Item>,
+    operands: Operands,
     /// Somewhere for each result of an `_into` to go.
     results: Vec<HostTensor>,
     /// Whether an `_into` is given `None` for its last gradient.
@@ -35,31 +35,38 @@ impl<'t> Trial<'t> {
         sampler: &mut Sampler,
         scene: Scene,
     ) -> Self {
-        let (form, shape, args) = (
-            evaluator.description.form,
-            scene.shape(),
-            scene.args(sampler),
-        );
-        let shape_of = |result: PortKind| match (form, result) {
+        let (form, operands) = (evaluator.description.form, scene.operands(sampler));
+        let args = &operands.args;
+        let shape_of = |port: Port| match (form, port.kind) {
             (Form::Backward, PortKind::Gradient(arg)) => match &args[arg] {
-                Item::Tensor(input) => &input.shape,
-                _ => &[][..],
+                Item::Tensor(input) => input.shape.clone(),
+                _ => Vec::new(),
             },
-            _ => &shape,
+            _ => operands.shape_of(port),
         };
-        let ports = form.of(evaluator.signature()).results();
         let results: Vec<_> = (args.len()..)
-            .zip(ports)
-            .map(|(item, port)| scene.lay_out(port.ty.at(types), shape_of(port.kind), item))
+            .zip(evaluator.ports().results())
+            .map(|(item, port)| scene.lay_out(port.ty.at(types), &shape_of(port), item))
             .collect();
+        let updated = evaluator.signature().with_role(Role::Updated);
+        let updated = updated.map(|arg| match &args[arg] {
+            Item::Tensor(tensor) => tensor,
+            _ => unreachable!("only a tensor is updated"),
+        });
+        let outputs: Vec<_> = results.iter().chain(updated).collect();
         Self {
             evaluator,
             types,
-            skips_last: scene == Scene::Scalars && form != Form::Value && results.len() > 1,
-            expected: Expected::new(evaluator, shape, &args),
-            args,
+            skips_last: scene.has_scalars() && form != Form::Value && results.len() > 1,
+            expected: Expected::new(evaluator, &operands, &outputs),
+            operands,
             results,
         }
+    }
+
+    /// The elements that a call goes over.
+    pub fn count(&self) -> usize {
+        self.operands.shape.iter().product()
     }
 
     #[track_caller]
@@ -83,13 +90,15 @@ impl<'t> Trial<'t> {
             Err(Failure::Wrong(what)) => what,
         };
         let types: Vec<_> = self.types.iter().map(|dtype| dtype.name()).collect();
+        let Operands { shape, row, .. } = &self.operands;
+        let row = (!row.is_empty()).then(|| format!(" along {row:?}"));
         panic!(
-            "`{}{}{}` for [{}] on {device_name}, in shape {:?}, {failure}",
+            "`{}{}{}` for [{}] on {device_name}, in shape {shape:?}{}, {failure}",
             self.evaluator.name(),
             self.evaluator.description.form.suffix(),
             destination.suffix(),
             types.join(", "),
-            self.expected.shape
+            row.unwrap_or_default()
         );
     }
 
@@ -99,9 +108,9 @@ impl<'t> Trial<'t> {
             Destination::Into => self.results.len() - usize::from(self.skips_last),
             _ => 0,
         };
-        let mut items = self.args.clone();
+        let mut items = self.operands.args.clone();
         items.extend(self.results[..given].iter().cloned().map(Item::Tensor));
-        items.resize(self.args.len() + self.results.len(), Item::Absent);
+        items.resize(self.operands.args.len() + self.results.len(), Item::Absent);
         items
     }
 
@@ -112,8 +121,8 @@ impl<'t> Trial<'t> {
         items: &[Item],
         call: fn(&mut Case<'_, D>) -> Result<()>,
     ) -> Result<(), Failure> {
-        let mut case =
-            Case::new(device, destination, items, self.args.len()).map_err(Failure::Refused)?;
+        let mut case = Case::new(device, destination, items, self.operands.args.len())
+            .map_err(Failure::Refused)?;
         call(&mut case).map_err(Failure::Refused)?;
         for (output, (shape, elements)) in case.kept.take().into_iter().enumerate() {
             self.compare_new::<D>(output, &shape, &elements)
@@ -135,7 +144,7 @@ impl<'t> Trial<'t> {
         match updated.position(|arg| arg == item) {
             Some(position) => Some(self.results.len() + position),
             None if item == 0 && destination == Destination::Assign => Some(0),
-            None => item.checked_sub(self.args.len()),
+            None => item.checked_sub(self.operands.args.len()),
         }
     }
 
@@ -153,8 +162,7 @@ impl<'t> Trial<'t> {
                 result.shape
             ));
         }
-        self.expected
-            .compare::<D>(output, &row_major(result.dtype, shape), elements)
+        self.expected.compare::<D>(output, elements)
     }
 
     /// Compares the buffer of a tensor that the call was given. All but an output's elements must be as before.
@@ -165,8 +173,10 @@ impl<'t> Trial<'t> {
         mut after: Vec<Number>,
     ) -> Result<(), String> {
         if let Some(output) = output {
-            self.expected.compare::<D>(output, before, &after)?;
-            for place in before.places() {
+            let places = before.places();
+            let elements: Vec<_> = places.iter().map(|&place| after[place]).collect();
+            self.expected.compare::<D>(output, &elements)?;
+            for place in places {
                 after[place] = before.buffer[place];
             }
         }

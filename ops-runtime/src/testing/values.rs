@@ -1,8 +1,9 @@
 //! Checks an op's values against its `#[example]`s and its `#[reference]`.
 
+use super::evaluator::Point;
 use super::sample::Sampler;
 use super::{Domain, Evaluator};
-use crate::element::{Scalar, round_to};
+use crate::element::{Scalar, round_to, to_number};
 use opsmith_lang::{DType, Number};
 
 /// What an example allows, where its digits allow less.
@@ -29,21 +30,57 @@ pub(super) fn identical(a: Number, b: Number) -> bool {
     a == b || a.to_f64().is_nan() && b.to_f64().is_nan()
 }
 
-/// `slack` is half a unit in the last digit that the example gives.
+/// Whether a result is what an example gives. `slack` is half a unit in its last digit.
+fn is_as_written(found: Number, expected: Number, slack: f64) -> bool {
+    let tolerance = slack.max(EXAMPLE_ULP * ulp(expected.dtype, expected.to_f64()));
+    let is_close = expected.dtype.is_float()
+        && expected.to_f64().is_finite()
+        && (found.to_f64() - expected.to_f64()).abs() <= tolerance;
+    is_close || identical(found, expected)
+}
+
+fn args_of(example: &str) -> &str {
+    example
+        .split_once("=>")
+        .map_or(example, |parts| parts.0.trim())
+}
+
 #[track_caller]
 pub fn check_example<T: Scalar>(name: &str, example: &str, found: T, expected: T, slack: f64) {
     let (found, expected) = (found.into_number(), expected.into_number());
-    let tolerance = slack.max(EXAMPLE_ULP * ulp(T::DTYPE, expected.to_f64()));
-    let is_close = T::DTYPE.is_float()
-        && expected.to_f64().is_finite()
-        && (found.to_f64() - expected.to_f64()).abs() <= tolerance;
-    let args = example
-        .split_once("=>")
-        .map_or(example, |parts| parts.0.trim());
     assert!(
-        is_close || identical(found, expected),
-        "`{name}({args})` gave {found}, but its example expects {expected}"
+        is_as_written(found, expected, slack),
+        "`{name}({})` gave {found}, but its example expects {expected}",
+        args_of(example)
     );
+}
+
+/// The `args` leave out the row, and each result comes with its slack. A lone number is for the whole row.
+#[track_caller]
+pub fn check_row_example(
+    evaluator: Evaluator,
+    example: &str,
+    length: usize,
+    args: &[&[Number]],
+    results: &[&[(Number, f64)]],
+) {
+    let row = evaluator.signature().row.expect("it is a row op");
+    let mut point: Point = args.iter().map(|arg| arg.to_vec()).collect();
+    point.insert(row, vec![to_number(length as u64)]);
+    point.insert(row + 1, (0..length as u64).map(to_number).collect());
+    let (name, args) = (evaluator.name(), args_of(example));
+    for (output, expected) in evaluator.evaluate(&point).outputs.iter().zip(results) {
+        for (position, (&found, &(expected, slack))) in
+            output.iter().zip(expected.iter().cycle()).enumerate()
+        {
+            let place = (output.len() > 1).then(|| format!(" at position {position}"));
+            assert!(
+                is_as_written(found, expected, slack),
+                "`{name}({args})` gave {found}{}, but its example expects {expected}",
+                place.unwrap_or_default()
+            );
+        }
+    }
 }
 
 #[track_caller]
@@ -56,13 +93,9 @@ pub fn check_reference(
     let mut sampler = Sampler::new(&evaluator, evaluator.description.types, domains);
     let (name, mut compared) = (evaluator.name(), 0);
     for _ in 0..REFERENCE_POINTS {
-        let point = sampler.point(false);
-        for (found, expected) in evaluator
-            .evaluate(&point)
-            .outputs
-            .into_iter()
-            .zip(reference(&point))
-        {
+        let point = sampler.whole_point(1);
+        let outputs = evaluator.evaluate(&point).outputs.concat();
+        for (found, expected) in outputs.into_iter().zip(reference(&point.concat())) {
             let (dtype, exact) = (found.dtype, expected.to_f64());
             // At a pole, or outside its own domain, a formula proves nothing.
             if !exact.is_finite() {

@@ -84,6 +84,51 @@ pub fn wrong_reference<T: Float>(x: T) -> T {
     x.sin() * 1.000001
 }
 
+#[op(helper, crate = smith)]
+#[example([1.0, 3.0], 2.0 => [0.5, 1.6])]
+pub fn wrong_row_example<T: Float>(x: T, total: PerRow<T>, row: Row) -> T {
+    x / row.sum(x) * total
+}
+
+/// It is right for an element's own output, and leaves out the others'.
+#[op(helper, crate = smith)]
+#[backward(x = dy * out * (1.0 - out))]
+pub fn wrong_row_rule<T: Float>(x: T, row: Row) -> T {
+    softmax(x, row)
+}
+
+#[op(helper, crate = smith)]
+#[backward(scale = row.mean(dy * x))]
+pub fn wrong_for_a_row<T: Float>(x: T, scale: PerRow<T>, row: Row) -> T {
+    (x - detach!(row.max(x)) * 0.0) * scale
+}
+
+#[op(helper, crate = smith)]
+#[backward(x = 2.0 * x)]
+pub fn backward_without_dy<T: Float>(x: T, row: Row) -> PerRow<T> {
+    row.sum(x * x)
+}
+
+#[op(crate = smith)]
+#[no_grad]
+pub fn total(x: f32, row: Row) -> PerRow<f32> {
+    row.sum(x)
+}
+
+#[op(crate = smith)]
+#[no_grad]
+pub fn total_in_f64(x: f32, row: Row) -> PerRow<f32> {
+    row.sum(x as f64) as f32
+}
+
+/// The two differ only in their rounding.
+#[test]
+fn a_wrong_row_kernel() {
+    use smith::__private::{Anchor, form::Value, testing};
+    let plain = testing::Evaluator::of_rows::<<Anchor as total>::__Op, Value, ()>();
+    testing::check_calls::<<Anchor as total_in_f64>::__Op, Value, ()>(plain, &[]);
+}
+
 #[op(crate = smith)]
 #[no_grad]
 pub fn plus_one<T: Float>(x: T) -> T {

@@ -10,6 +10,7 @@ mod checks;
 mod constants;
 mod definition;
 mod derivability;
+mod examples;
 mod ir;
 mod kernel;
 mod lanes;

@@ -9,11 +9,10 @@ use quote::{format_ident, quote};
 impl Emitter<'_> {
     /// Lets the harness call each public method, with operands that it lays out itself.
     pub(super) fn test_calls(&self) -> TokenStream {
-        let forms = self.forms().iter().filter(|_| {
-            !self.declaration.helper
-                && !self.declaration.attributes.untested
-                && self.signature.row.is_none()
-        });
+        let forms = self
+            .forms()
+            .iter()
+            .filter(|_| !self.declaration.helper && !self.declaration.attributes.untested);
         forms.map(|&form| self.test_subject(form)).collect()
     }
 
@@ -52,6 +51,7 @@ impl Emitter<'_> {
             let stored = self.storage(port.ty, &names);
             args.extend(match role {
                 Role::Index => None,
+                _ if self.signature.is_row(position) => Some(quote!(__case.axes(#position))),
                 _ if position == 0
                     && (role == Role::Updated || destination == Destination::Assign) =>
                 {

@@ -2,18 +2,15 @@
 
 use super::{Emitter, one_or_tuple};
 use crate::DType;
-use crate::front::attributes::{Example, Reference};
-use crate::front::lower::{signed_literal, whole_number};
+use crate::front::attributes::Reference;
+use crate::front::lower::whole_number;
 use crate::ir::form::Form;
-use crate::ir::{Class, Role, Type};
+use crate::ir::{Class, Type};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 impl Emitter<'_> {
     pub(super) fn tests(&self) -> TokenStream {
-        if self.signature.row.is_some() {
-            return TokenStream::new();
-        }
         let (rt, attributes, helper) = (
             &self.rt,
             &self.declaration.attributes,
@@ -103,10 +100,14 @@ impl Emitter<'_> {
     }
 
     /// One form on plain numbers.
-    fn evaluator(&self, form: Form, types: &[DType]) -> TokenStream {
+    pub(super) fn evaluator(&self, form: Form, types: &[DType]) -> TokenStream {
         let (rt, op, form) = (&self.rt, self.op_type(), self.form_type(form));
         let row = self.type_list(types.iter().map(|&dtype| self.dtype(dtype)));
-        quote!(#rt::testing::Evaluator::of::<#op, #form, #row>())
+        let of = match self.signature.row {
+            None => quote!(of),
+            Some(_) => quote!(of_rows),
+        };
+        quote!(#rt::testing::Evaluator::#of::<#op, #form, #row>())
     }
 
     fn domains(&self) -> TokenStream {
@@ -130,55 +131,6 @@ impl Emitter<'_> {
                 quote!(#rt::testing::Domain::new(#arg, #start, #end, #inclusive))
             });
         quote!(&[#(#domains),*])
-    }
-
-    fn example(&self, example: &Example) -> TokenStream {
-        let (rt, name, signature, text) = (
-            &self.rt,
-            &self.declaration.name,
-            &self.signature,
-            &example.text,
-        );
-        let (label, outputs) = (self.lowered.op.name, signature.outputs());
-        let typed: Vec<_> = signature
-            .args
-            .iter()
-            .map(|arg| arg.ty)
-            .zip(&example.args)
-            .chain(outputs.iter().copied().zip(&example.results))
-            .collect();
-        let types: Vec<_> = (0..signature.generics.len())
-            .map(|param| example_type(param, signature.generics[param], &typed))
-            .collect();
-        let (names, dtypes) = (
-            self.generic_names(),
-            types.iter().map(|&dtype| self.dtype(dtype)),
-        );
-        let (mut bindings, mut args, mut found) = (Vec::new(), Vec::new(), Vec::new());
-        found.extend((0..signature.returns.len()).map(|item| format_ident!("__result{item}")));
-        let returned = one_or_tuple(&found);
-        for (position, (arg, value)) in signature.args.iter().zip(&example.args).enumerate() {
-            let (variable, ty) = (format_ident!("__argument{position}"), self.ty(arg.ty));
-            if arg.role == Role::Updated {
-                bindings.push(quote!(let mut #variable: #ty = #value;));
-                args.push(quote!(&mut #variable));
-                found.push(variable);
-            } else {
-                bindings.push(quote!(let #variable: #ty = #value;));
-                args.push(quote!(#variable));
-            }
-        }
-        let (types, slack, expected) = (
-            outputs.iter().map(|&ty| self.ty(ty)),
-            example.results.iter().map(last_digit),
-            &example.results,
-        );
-        quote!({
-            #(#[allow(dead_code)] type #names = #dtypes;)*
-            #(#bindings)*
-            let #returned = #name::<#(#names),*>(#(#args),*);
-            #(#rt::testing::check_example::<#types>(#label, #text, #found, #expected, #slack);)*
-        })
     }
 
     fn reference(&self, Reference { function, ulp }: &Reference) -> TokenStream {
@@ -229,44 +181,4 @@ impl Emitter<'_> {
             #(#rt::testing::check_reference(#evaluators, &__reference, #ulp, #domains);)*
         }
     }
-}
-
-/// The widest dtype that a type parameter can be, given an example's literals.
-fn example_type(param: usize, class: Class, typed: &[(Type, &syn::Expr)]) -> DType {
-    let values = typed.iter().filter(|(ty, _)| *ty == Type::Param(param));
-    let literals: Vec<_> = values
-        .filter_map(|(_, value)| signed_literal(value))
-        .map(|literal| literal.0)
-        .collect();
-    let is_unsigned = |literal: &&syn::Lit| matches!(literal, syn::Lit::Int(whole) if whole.base10_parse::<u64>().is_ok_and(|whole| whole > 1 << 63));
-    match literals.first() {
-        _ if class == Class::Float => DType::F64,
-        _ if literals.iter().any(is_unsigned) => DType::U64,
-        Some(syn::Lit::Bool(_)) if class == Class::Element => DType::Bool,
-        Some(syn::Lit::Int(_)) => DType::I64,
-        _ if class == Class::Int => DType::I64,
-        _ => DType::F64,
-    }
-}
-
-/// Half a unit in the last digit of a decimal, and zero for anything else.
-fn last_digit(expected: &syn::Expr) -> f64 {
-    let Some((syn::Lit::Float(decimal), _)) = signed_literal(expected) else {
-        return 0.0;
-    };
-    let digits = decimal.base10_digits().to_lowercase();
-    let (mantissa, exponent) = digits.split_once('e').unwrap_or((&digits, "0"));
-    let places = mantissa.split_once('.').map_or(0, |parts| parts.1.len()) as i64;
-    let half_unit = format!(
-        "5e{}",
-        exponent
-            .parse::<i64>()
-            .unwrap_or(0)
-            .saturating_sub(places + 1)
-    );
-    half_unit
-        .parse()
-        .ok()
-        .filter(|half: &f64| half.is_finite())
-        .unwrap_or(0.0)
 }
