@@ -64,6 +64,7 @@ pub(super) fn is_stated(
     use super::case::Item;
     use opsmith_lang::DType;
     use opsmith_lang::back::wgsl;
+    use opsmith_lang::ir::form::Form;
     /// What every adapter has.
     const LEAST_BUFFERS: usize = 8;
 
@@ -83,13 +84,17 @@ pub(super) fn is_stated(
                 .any(|&out| instance.dtype(out) == DType::F64);
         });
     }
-    let may_cut_loops = wgsl::may_cut_loops(instances);
-    // A loop may take a buffer, to report that it was cut short.
+    let reduces = description.op.signature.row.is_some() || description.form == Form::Backward;
+    // An invocation that reduces takes many elements, so far shorter loops add up.
+    let has_loop = || evaluator.linked().has(|expr| expr.carried().is_some());
+    let may_cut_loops = wgsl::may_cut_loops(instances) || reduces && has_loop();
+    // A loop may take a buffer, to report that it was cut short, and a reduction two for its temporaries.
     let buffers = items
         .iter()
         .filter(|item| !matches!(item, Item::Scalar(_) | Item::Axes(_)))
         .count()
-        + usize::from(may_cut_loops);
+        + usize::from(may_cut_loops)
+        + 2 * usize::from(reduces);
     match limit {
         Limit::F64 => has_f64,
         Limit::Buffers => buffers > LEAST_BUFFERS,

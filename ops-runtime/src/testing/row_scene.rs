@@ -54,10 +54,29 @@ const fn scene(rows: usize, length: usize, layout: Layout, others: Others) -> Ro
 
 use {Layout::*, Others::*};
 
-/// Every dtype gets these.
-const COMMON: [RowScene; 1] = [scene(2 * EXTREMES, 3, Along, Extreme)];
+/// Every dtype gets this, on every device.
+pub(super) const EXTREME_ROWS: RowScene = scene(2 * EXTREMES, 3, Along, Extreme);
 
-/// These are dealt out among the dtypes. Lengths and counts of rows are around the sizes of vectors, warps, blocks, and
+/// A GPU compiles a kernel for each dtype, so only one gets these too.
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+pub(super) const ON_GPUS: [RowScene; 4] = [
+    scene(3, 0, Along, Weights),
+    scene(5, 9, Strided, Weights),
+    scene(17, 2, Across, Scalars),
+    scene(3, 65, Along, Weights),
+];
+
+/// And these, each of which takes another of the kernels that CUDA has for large calls.
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+pub(super) const LARGE_ON_GPUS: [RowScene; 5] = [
+    scene(3, 64, Along, Whole),
+    scene(3, 257, Across, Whole),
+    scene(2, 63, Split, Whole),
+    scene(2, 600, Along, Whole),
+    scene(5, 33, Across, Whole),
+];
+
+/// On the CPU, these are dealt out among the dtypes. Lengths and counts of rows are around the sizes of vectors, warps, blocks, and
 /// the CPU's pieces, groups and kept rows.
 const DEALT: [RowScene; 32] = [
     scene(3, 0, Along, Weights),
@@ -104,9 +123,7 @@ const RARE_VALUES: usize = 8;
 impl RowScene {
     /// Those of one of `hands` choices of types.
     pub fn dealt(hand: usize, hands: usize) -> impl Iterator<Item = Self> {
-        COMMON
-            .into_iter()
-            .chain(DEALT.into_iter().skip(hand % hands).step_by(hands))
+        DEALT.into_iter().skip(hand % hands).step_by(hands)
     }
 
     pub fn has_scalars(self) -> bool {

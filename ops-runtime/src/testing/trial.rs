@@ -18,7 +18,7 @@ pub(super) struct Trial<'t> {
     /// Somewhere for each result of an `_into` to go.
     results: Vec<HostTensor>,
     /// Whether an `_into` is given `None` for its last gradient.
-    skips_last: bool,
+    pub skips_last: bool,
     expected: Expected<'t>,
 }
 
