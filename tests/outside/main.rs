@@ -146,6 +146,20 @@ fn the_generated_tests_catch_planted_mistakes() {
         );
         let message = "`plus_one` for [f16] on CUDA, in shape [259], gave -1.0 in output 0 for x = 0.0, but the scalar function expects 1.0";
         output.assert_failed_with("op_plus_one_calls", &[message]);
+
+        let output = project.cargo(
+            &["test", "--lib", "op_total_calls"],
+            &[(
+                "CUDA_STAND_IN_PLANT",
+                "tree<R, N / 2>(terms + N / 2)=>tree<R, N / 2>(terms)",
+            )],
+        );
+        let phrases = [
+            "`total",
+            " on CUDA, in shape [",
+            "but a plain evaluation expects ",
+        ];
+        output.assert_failed_with("op_total_calls", &phrases);
     }
 }
 

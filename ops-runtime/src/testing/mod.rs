@@ -16,6 +16,8 @@ mod linked;
 mod perturbed;
 mod reduce;
 mod row_calls;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+mod row_gpus;
 mod row_scene;
 mod sample;
 mod scene;

@@ -37,12 +37,12 @@ pub(super) fn check<S: Subject<F, Types>, F: form::Marker, Types: TypeList>(samp
         }
         #[cfg(any(feature = "cuda", feature = "wgpu"))]
         if scene == EXTREME_ROWS {
-            gpus::check::<S, F, Types>(sampler, trial, turn);
+            super::row_gpus::check::<S, F, Types>(sampler, trial, turn, hands);
         }
     }
 }
 
-fn in_turn(destinations: &[Destination], turn: usize) -> Destination {
+pub(super) fn in_turn(destinations: &[Destination], turn: usize) -> Destination {
     destinations[turn % destinations.len()]
 }
 
@@ -57,56 +57,4 @@ fn hand(types: &[DType]) -> (usize, usize) {
     let place = kin.clone().position(|dtype| dtype == first);
     let count = kin.filter(|&dtype| dtype != DType::Bool).count();
     (place.expect("it is its own kin"), count)
-}
-
-#[cfg(any(feature = "cuda", feature = "wgpu"))]
-mod gpus {
-    use super::*;
-    use crate::testing::row_scene::{LARGE_ON_GPUS, ON_GPUS};
-
-    /// The kernels for large calls that one form compiles.
-    #[cfg(feature = "cuda")]
-    const LARGE_KERNELS: usize = 1;
-
-    #[track_caller]
-    pub fn check<S: Subject<F, Types>, F: form::Marker, Types: TypeList>(
-        sampler: &mut Sampler,
-        extremes: Trial,
-        start: usize,
-    ) {
-        let (evaluator, types) = (sampler.evaluator, Types::DTYPES.as_slice());
-        let is_main = match (types.first(), evaluator.signature().generics.first()) {
-            (Some(&first), Some(class)) if class.contains(DType::F32) => first == DType::F32,
-            (first, _) => first.is_none_or(|&first| first == DType::I32),
-        };
-        let scenes = ON_GPUS.into_iter().chain(LARGE_ON_GPUS).filter(|_| is_main);
-        let others: Vec<_> = scenes
-            .map(|scene| Trial::new(evaluator, types, sampler, Scene::Rows(scene)))
-            .collect();
-        for (nth, trial) in [&extremes].into_iter().chain(&others).enumerate() {
-            // Only an `_into` can skip a gradient.
-            let destination = match trial.skips_last {
-                true => Destination::Into,
-                false => in_turn(S::DESTINATIONS, start + nth),
-            };
-            #[cfg(feature = "cuda")]
-            if let Some(cuda) = crate::testing::cuda() {
-                let check = || trial.check(&cuda, "CUDA", destination, S::call);
-                match nth.checked_sub(1 + ON_GPUS.len()) {
-                    None => check(),
-                    Some(large) if (start + large) % LARGE_ON_GPUS.len() < LARGE_KERNELS => {
-                        crate::cuda::testing::with_fast_row_kernels(check)
-                    }
-                    Some(_) => {}
-                }
-            }
-            #[cfg(feature = "wgpu")]
-            if let Some(wgpu) = crate::testing::wgpu()
-                && (F::FORM == opsmith_lang::ir::form::Form::Value
-                    || crate::testing::devices::affords_gradient(&wgpu, types))
-            {
-                trial.check(&wgpu, "wgpu", destination, S::call);
-            }
-        }
-    }
 }

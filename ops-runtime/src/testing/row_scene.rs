@@ -54,10 +54,10 @@ const fn scene(rows: usize, length: usize, layout: Layout, others: Others) -> Ro
 
 use {Layout::*, Others::*};
 
-/// Every dtype gets this, on every device.
+/// Every dtype gets this.
 pub(super) const EXTREME_ROWS: RowScene = scene(2 * EXTREMES, 3, Along, Extreme);
 
-/// A GPU compiles a kernel for each dtype, so only one gets these too.
+/// On a GPU, one dtype gets these too.
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 pub(super) const ON_GPUS: [RowScene; 4] = [
     scene(3, 0, Along, Weights),
