@@ -23,6 +23,9 @@ pub(super) fn check<S: Subject<F, Types>, F: form::Marker, Types: TypeList>(
         (Some(&first), Some(class)) if class.contains(DType::F32) => first == DType::F32,
         (first, _) => first.is_none_or(|&first| first == DType::I32),
     };
+    // With a second type parameter, f32 comes round again.
+    let is_main =
+        is_main && (types.iter().skip(1)).all(|dtype| !dtype.is_int() || dtype.is_signed());
     // Two of the floats, and two of the integers.
     let has_kernels = is_main || turn.is_multiple_of(hands.div_ceil(2));
     let scenes = ON_GPUS.into_iter().chain(LARGE_ON_GPUS).filter(|_| is_main);

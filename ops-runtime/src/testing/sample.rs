@@ -57,9 +57,10 @@ pub(super) struct Sampler<'d> {
 
 impl<'d> Sampler<'d> {
     pub fn new(evaluator: &'d Evaluator, types: &[DType], domains: &'d [Domain]) -> Self {
-        let has_while = evaluator
-            .value()
-            .has(|expr| matches!(expr, Expr::While { .. }));
+        // A rule may have a loop that the body hasn't.
+        let has_while = [evaluator.value(), evaluator.linked()]
+            .iter()
+            .any(|linked| linked.has(|expr| matches!(expr, Expr::While { .. })));
         Self {
             random: Rng::with_seed(0x5eed),
             evaluator,
