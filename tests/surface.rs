@@ -11,6 +11,13 @@ fn tensors_devices_and_errors_can_be_sent_shared_and_printed<T: Element, D: Devi
     check::<(T, D, opsmith::Error, opsmith::Activation)>();
 }
 
+/// So is this: generic code can pass axes on, and the names of a signature are at the root.
+#[allow(dead_code)]
+fn axes_can_be_passed_on<T: Num, D: Device>(x: &Tensor<T, D>, axes: impl opsmith::Axes) {
+    let _: opsmith::Result<Tensor<opsmith::PerRow<T>, D>> = x.sum(&axes);
+    let _: fn(f32, opsmith::Row) -> f32 = opsmith::ops::sum;
+}
+
 /// A tensor library has traits of its own for dtypes and devices, with the names that ours would want.
 #[test]
 fn hidden_items_leave_names_to_the_user() {

@@ -3,11 +3,14 @@
 use fastrand::Rng;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-const SOURCES: [&str; 6] = [
+const SOURCES: [&str; 9] = [
     include_str!("bodies.rs"),
     include_str!("gradients.rs"),
     include_str!("../interface/language.rs"),
+    include_str!("../interface/rows.rs"),
     include_str!("../../examples/dropout.rs"),
+    include_str!("../../src/ops/norms.rs"),
+    include_str!("../../src/ops/softmaxes.rs"),
     include_str!("../../src/ops/division.rs"),
     include_str!("../../src/methods/mod.rs"),
 ];

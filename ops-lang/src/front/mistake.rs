@@ -134,9 +134,10 @@ mistakes! {
 
     // Rows.
     misplaced_row(name) "`{name}` is no value: call `sum`, `mean`, `max`, `min`, `len` or `position` on it, or pass it to a row op"
+    row_op_as_method(name) "a number's methods take no row: if `{name}` is a row op, write `{name}(x, ..)`"
     reduction_in_loop() "the whole row takes part in this, so it can't be in a loop whose count isn't a constant: use `for` over literals or `const`s"
     reduction_in_branch() "the whole row takes part in this, but a condition before it may vary along the row: move it above the `if` or the `return`, and put the condition within its argument instead"
     varying_output() "this is a `PerRow`, but may vary along the row: reduce it, as with `row.sum` or `row.max`"
-    varying_argument() "the callee needs one value here for the whole row, but this may vary along it: reduce it, as with `row.sum` or `row.max`"
+    varying_argument() "the callee needs one value here for the whole row, but this may vary along it: reduce it, as with `row.max`, or make it from `PerRow` inputs"
     too_many_between_reductions(limit) "at most {limit} values, adjoints included, pass into or out of the work between two reductions: split the op"
 }

@@ -40,6 +40,9 @@ pub trait Visitor {
         step: impl Fn(Context<Self::Lanes>, I) -> O,
     );
 
+    /// Is shown work that is in no part. It has the parts' lanes, so that rustc finds one mistake in both, and reports it once.
+    fn outside_parts(&self, _work: impl Fn(Context<Self::Lanes>)) {}
+
     /// The row to give a call, whose value is needed from one amount on, and its gradients from another.
     fn row<const CALL: usize, const NEED: u8, const DERIVED: u8>(&self) -> impl RowArgument {
         Row
@@ -158,6 +161,10 @@ impl<K: Segmented<Types>, Types, const ASKED: u8> Visitor for Collector<K, Types
             .borrow_mut()
             .parts
             .extend(compiled.map(|compiled| (PART, compiled)));
+    }
+
+    fn outside_parts(&self, work: impl Fn(Context<One>)) {
+        work(Context::ONE);
     }
 
     fn row<const CALL: usize, const NEED: u8, const DERIVED: u8>(&self) -> impl RowArgument {

@@ -80,14 +80,15 @@ impl<'e> Emitter<'e> {
                 #inline
                 fn visit<__V: #rt::segments::Visitor>(__visitor: &__V) {
                     #(let #witnesses = ::core::marker::PhantomData;)*
-                    let __cx = #rt::Context::ONE;
                     // This checks the types of all that was written, even what no segment needs.
                     if const { false } {
-                        let __row = #rt::segments::Row;
-                        #(#typed)*
+                        let __row = __visitor.row::<0, { #rt::segments::NEVER }, { #rt::segments::NEVER }>();
+                        __visitor.outside_parts(|__cx: #rt::Context<__V::Lanes>| { #(#typed)* });
                     }
                     #(#parts)*
-                    if const { __V::PART.is_none() } { #(#calls)* }
+                    if const { __V::PART.is_none() } {
+                        __visitor.outside_parts(|__cx: #rt::Context<__V::Lanes>| { #(#calls)* });
+                    }
                 }
             }
         }

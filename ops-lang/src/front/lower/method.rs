@@ -36,6 +36,9 @@ impl Lowerer<'_, '_> {
         if self.is_row(&call.receiver) {
             return self.row_method(call).map(Shape::Scalar);
         }
+        if call.args.iter().any(|arg| self.is_row(arg)) {
+            return Err(mistake::row_op_as_method(name, name));
+        }
         if name == "len" && call.args.is_empty() {
             return Ok(Shape::Scalar(match self.table(&call.receiver)? {
                 Some((table, _)) => self.constant(quote!(#table.len()), None, span),

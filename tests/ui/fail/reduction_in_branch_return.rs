@@ -1,0 +1,11 @@
+use opsmith::prelude::*;
+
+#[op]
+fn f<T: Float>(x: T, row: Row) -> T {
+    if x <= 0.0 {
+        return 0.0;
+    }
+    x / row.sum(x)
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use opsmith::prelude::*;
+
+#[op]
+fn f<T: Num>(x: T, row: Row) -> T {
+    softmax(x, row)
+}
+
+fn main() {}
