@@ -7,6 +7,10 @@
 //! let clip = opsmith::find("clip").expect("a standard op");
 //! let results = clip.call(&[(&x).into(), 0.into(), 6.into()])?;
 //! assert_eq!(results[0].downcast_ref::<f32>()?.to_vec()?, [0.0, 0.5, 6.0]);
+//!
+//! let amax = opsmith::find("amax").expect("a standard op");
+//! let results = amax.call(&[(&x).into(), opsmith::registry::AnyOperand::axes(..)])?;
+//! assert_eq!(results[0].downcast_ref::<f32>()?.to_vec()?, [9.0]);
 //! # Ok::<(), opsmith::Error>(())
 //! ```
 //!

@@ -98,11 +98,11 @@ fn check_table(table: &str) {
     );
 }
 
-/// The ops whose bound is wider than correct rounding.
+/// The elementwise ops whose bound is wider than correct rounding.
 fn approximate_ops() -> impl Iterator<Item = &'static registry::StandardOp> {
     registry::all()
         .iter()
-        .filter(|op| !Bound::of(op.name(), Dtype::F32).is_correctly_rounded())
+        .filter(|op| !op.is_row_op() && !Bound::of(op.name(), Dtype::F32).is_correctly_rounded())
 }
 
 #[test]

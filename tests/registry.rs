@@ -53,6 +53,28 @@ mod with_registry {
             find("sincos").unwrap().to_string(),
             "sincos<T: Float>(x: T) -> (T, T)"
         );
+        let (norm, loss) = (find("rms_norm").unwrap(), find("cross_entropy").unwrap());
+        assert_eq!(
+            norm.to_string(),
+            "rms_norm<T: Float>(x: T, weight: T, row: Row, #[param] eps: T) -> T"
+        );
+        assert_eq!(
+            (norm.inputs(), norm.params()),
+            (vec!["x", "weight"], vec!["eps"])
+        );
+        assert_eq!(
+            loss.to_string(),
+            "cross_entropy<T: Float, I: Int>(x: T, target: PerRow<I>, row: Row) -> PerRow<T>"
+        );
+        assert_eq!([clip, norm].map(|op| op.is_row_op()), [false, true]);
+        assert_eq!(
+            [0, 1, 9].map(|at| loss.is_per_row_input(at)),
+            [false, true, false]
+        );
+        assert_eq!(
+            [norm, loss].map(|op| op.is_per_row_output(0)),
+            [false, true]
+        );
     }
 
     /// The registry's own list says which types each op takes, and could fall behind a declaration.
@@ -66,18 +88,17 @@ mod with_registry {
         for op in all() {
             let signature = op.to_string();
             let allowed = [
-                !signature.contains("Int>"),
+                !signature.contains("T: Int"),
                 true,
-                signature.contains("Float>") || signature.contains("Element>"),
+                signature.contains("T: Float") || signature.contains("Element>"),
             ];
             for (sample, allowed) in samples.iter().zip(allowed) {
-                let inputs = op.inputs().into_iter().map(|name| {
-                    AnyOperand::from(if name == "condition" {
-                        &samples[2]
-                    } else {
-                        sample
-                    })
+                let inputs = op.inputs().into_iter().map(|name| match name {
+                    "condition" => AnyOperand::from(&samples[2]),
+                    "target" => 0.into(),
+                    _ => sample.into(),
                 });
+                let inputs = inputs.chain(op.is_row_op().then(|| AnyOperand::axes(..)));
                 let args: Vec<_> = inputs.chain(op.params().iter().map(|_| 1.into())).collect();
                 assert_eq!(
                     op.call(&args).is_ok(),
@@ -88,17 +109,22 @@ mod with_registry {
             }
             assert_eq!(
                 op.is_differentiable(),
-                !signature.contains("Int>") && !signature.ends_with("bool"),
+                !signature.contains("T: Int")
+                    && !signature.ends_with("bool")
+                    && !signature.ends_with("<i64>"),
                 "{op}"
             );
         }
         Ok(())
     }
 
-    /// Many GPUs have no 64-bit types.
+    /// Many GPUs have no 64-bit types. A row's length and position have 64 bits, and so its ops are left out.
     #[test]
     fn f32_bodies_keep_to_32_bits() {
-        for op in all().iter().filter(|op| !op.to_string().contains("Int>")) {
+        for op in all()
+            .iter()
+            .filter(|op| !op.is_row_op() && !op.to_string().contains("Int>"))
+        {
             let (arena, definition) = (Bump::new(), opsmith::__private::table::definition(op));
             let form = if op.is_differentiable() {
                 &[Form::Value, Form::Backward][..]
@@ -133,6 +159,103 @@ mod with_registry {
             let gradients = find("mul").unwrap().backward(&[(&x).into(), 2.into()], &[1.into()])?;
             assert_eq!(gradients[1].downcast_ref::<bf16>()?.to_vec()?, [bf16::from_f32(10.0)]);
         }
+
+        fn row_ops_run_by_name(device) {
+            let x = Tensor::from_vec(vec![3.0_f32, 4.0, 12.0, 5.0], [2, 2])?.to_device(device)?;
+            let norms = find("l2_norm").unwrap().call(&[(&x).into(), (-1).into()])?.remove(0);
+            assert_eq!((norms.shape(), norms.downcast_ref::<f32>()?.to_vec()?), (&[2, 1][..], vec![5.0, 13.0]));
+            let mut place = Tensor::<i64, _>::zeros_on(device, [1, 1])?;
+            find("argmax").unwrap().call_into(&[(&x).into(), AnyOperand::axes([1, 0])], &mut [(&mut place).into()])?;
+            assert_eq!(place.to_vec()?, [2]);
+            let dy = vector(device, &[7.0_f32, 9.0])?;
+            let gradients = find("amax").unwrap().backward(&[(&x).into(), AnyOperand::axes(0)], &[(&dy).into()])?;
+            assert_eq!(gradients[0].downcast_ref::<f32>()?.to_vec()?, [0.0, 0.0, 7.0, 9.0]);
+        }
+    }
+
+    #[test]
+    fn a_row_comes_between_the_inputs_and_the_parameters() -> Result<()> {
+        let x = Tensor::from_vec(vec![1.0, 7.0, -7.0, 1.0], [2, 2])?;
+        let weight = Tensor::from_vec(vec![6.0, 12.0], [2])?;
+        let args = [(&x).into(), (&weight).into(), 1.into(), 39.into()];
+        let rms_norm = find("rms_norm").unwrap();
+        let y = rms_norm.call(&args)?.remove(0);
+        assert_eq!(y.downcast_ref::<f64>()?.to_vec()?, [0.75, 10.5, -5.25, 1.5]);
+        let d_weight = rms_norm.backward(&args, &[8.into()])?.remove(1);
+        assert_eq!(d_weight.downcast_ref::<f64>()?.to_vec()?, [-6.0, 8.0]);
+        Ok(())
+    }
+
+    #[test]
+    fn classes_have_a_type_of_their_own() -> Result<()> {
+        let (x, cross_entropy) = (
+            Tensor::<f32>::zeros([1, 2])?,
+            find("cross_entropy").unwrap(),
+        );
+        let classes: [AnyTensor; 3] = [
+            Tensor::scalar(1_i32).into(),
+            Tensor::scalar(1_i64).into(),
+            Tensor::scalar(1_u32).into(),
+        ];
+        for class in classes.iter().map(AnyOperand::from).chain([1_u8.into()]) {
+            let args = [(&x).into(), class, (-1).into()];
+            let loss = cross_entropy.call(&args)?.remove(0);
+            assert_eq!(
+                loss.downcast_ref::<f32>()?.to_vec()?,
+                [std::f32::consts::LN_2]
+            );
+            let gradients = cross_entropy.backward(&args, &[1.into()])?;
+            assert_eq!(gradients.len(), 1);
+            assert_eq!(gradients[0].downcast_ref::<f32>()?.to_vec()?, [0.5, -0.5]);
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_bad_call_of_a_row_op_says_why() -> Result<()> {
+        let x = Tensor::<f32>::zeros([2, 3])?;
+        let (bytes, flat) = (Tensor::<u8>::zeros([2, 1])?, Tensor::<i64>::zeros([2])?);
+        let cases: [(&str, Vec<AnyOperand>, &str); 8] = [
+            (
+                "sum",
+                vec![],
+                "takes 2 arguments and 0 `dy`, but was given 1 and 0",
+            ),
+            (
+                "sum",
+                vec![0.5.into()],
+                "`row` must be an integer or `AnyOperand::axes`, but is 0.5 (f64)",
+            ),
+            ("sum", vec![(&flat).into()], "but is (i64 [2] on Cpu)"),
+            (
+                "add",
+                vec![AnyOperand::axes([0, 1])],
+                "`b` must be a value, but is axes [0, 1]",
+            ),
+            ("sum", vec![u64::MAX.into()], "axis 18446744073709551615"),
+            (
+                "cross_entropy",
+                vec![(&bytes).into(), 1.into()],
+                "can't take u8 as `I`: `cast` it to one of i32, i64, u32",
+            ),
+            (
+                "cross_entropy",
+                vec![0.5.into(), 1.into()],
+                "`target` must fit in i64, but is 0.5",
+            ),
+            ("cross_entropy", vec![(&flat).into(), 1.into()], "[2, 1]"),
+        ];
+        for (name, mut args, expected) in cases {
+            args.insert(0, (&x).into());
+            let error = find(name).unwrap().call(&args).unwrap_err().to_string();
+            assert!(
+                error.starts_with(name) && error.contains(expected),
+                "{error}"
+            );
+        }
+        let error = find("sum").unwrap().grad(&[(&x).into(), 0.into()]);
+        assert!(error.unwrap_err().to_string().ends_with("has no `grad`"));
+        Ok(())
     }
 
     #[test]

@@ -21,6 +21,13 @@ macro_rules! standard_ops {
             Float, Never, Never: is_nan is_infinite is_finite is_sign_negative;
             Int, Never, Never:
                 pow bitwise_and bitwise_or bitwise_xor bitwise_not left_shift right_shift;
+            // A row op has no `_grad`.
+            Num, Never, Float: sum amax amin;
+            Num, Never, Never: argmax argmin;
+            Float, Never, Float:
+                mean logsumexp l2_norm var softmax log_softmax softmax_pullback
+                log_softmax_pullback rms_norm layer_norm;
+            FloatAndIndex, Never, FloatAndIndex: cross_entropy;
         }
     };
 }

@@ -51,8 +51,3 @@ macro_rules! export {
 }
 
 list::standard_ops!(export);
-
-pub use families::{
-    amax, amin, argmax, argmin, cross_entropy, l2_norm, layer_norm, log_softmax,
-    log_softmax_pullback, logsumexp, mean, rms_norm, softmax, softmax_pullback, sum, var,
-};

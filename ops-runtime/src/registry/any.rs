@@ -2,11 +2,12 @@
 
 use crate::call::argument::{Erased, Target};
 use crate::call::memory::Place;
+use crate::call::row::AxisList;
 use crate::element::with_element;
 use crate::error::Cause;
 use crate::tensor::operand::Erase;
 use crate::tensor::owned::Fresh;
-use crate::{Cpu, Device, Element, Result, Tensor, View, ViewMut};
+use crate::{Axes, Cpu, Device, Element, Result, Tensor, View, ViewMut};
 use opsmith_lang::DType;
 use std::any::Any;
 use std::fmt::{self, Debug};
@@ -71,25 +72,62 @@ impl<D: Device> Debug for AnyTensor<D> {
 }
 
 /// An argument of a call by name. Make one with `into()`, from a scalar, a [`View`], or a reference
-/// to a [`Tensor`] or an [`AnyTensor`].
-pub struct AnyOperand<'a, D: Device = Cpu>(Box<dyn Erase<D> + Send + Sync + 'a>);
+/// to a [`Tensor`] or an [`AnyTensor`]. A `Row` takes [`axes`](Self::axes), or an integer for one axis.
+pub struct AnyOperand<'a, D: Device = Cpu>(Held<'a, D>);
 
-impl<D: Device> AnyOperand<'_, D> {
-    pub(super) fn erase(&self) -> Erased<'_, D> {
-        self.0.erase()
+enum Held<'a, D> {
+    Value(Box<dyn Erase<D> + Send + Sync + 'a>),
+    Axes(Box<dyn AnyAxes + 'a>),
+}
+
+trait AnyAxes: AxisList + Debug + Send + Sync {}
+
+impl<A: AxisList + Debug + Send + Sync> AnyAxes for A {}
+
+impl<'a, D: Device> AnyOperand<'a, D> {
+    /// The axes of a row op's row, such as `-1`, `[0, 2, 3]` or `..`.
+    pub fn axes(axes: impl Axes + Debug + Send + Sync + 'a) -> Self {
+        Self(Held::Axes(Box::new(axes)))
     }
 
-    pub(super) fn dtype(&self) -> DType {
-        match self.erase() {
-            Erased::Tensor(place) => place.dtype,
-            Erased::Scalar(value) => value.dtype,
+    fn value(value: impl Erase<D> + Send + Sync + 'a) -> Self {
+        Self(Held::Value(Box::new(value)))
+    }
+
+    /// Unless it is axes.
+    pub(super) fn as_value(&self) -> Option<Erased<'_, D>> {
+        match &self.0 {
+            Held::Value(value) => Some(value.erase()),
+            Held::Axes(_) => None,
+        }
+    }
+
+    /// If it is axes, or an integer.
+    pub(super) fn as_axes(&self) -> Option<&dyn AxisList> {
+        match self.as_value() {
+            None => Some(self),
+            Some(Erased::Scalar(axis)) if axis.dtype.is_int() => Some(self),
+            Some(_) => None,
+        }
+    }
+}
+
+impl<D: Device> AxisList for AnyOperand<'_, D> {
+    fn __each_axis(&self, rank: usize, visit: &mut dyn FnMut(i128)) {
+        match (&self.0, self.as_value()) {
+            (Held::Axes(axes), _) => axes.__each_axis(rank, visit),
+            (_, Some(Erased::Scalar(axis))) => visit(axis.to_int()),
+            _ => unreachable!("`as_axes` refuses a tensor"),
         }
     }
 }
 
 impl<D: Device> Debug for AnyOperand<'_, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.erase().fmt(f)
+        match &self.0 {
+            Held::Value(value) => value.erase().fmt(f),
+            Held::Axes(axes) => write!(f, "axes {axes:?}"),
+        }
     }
 }
 
@@ -116,25 +154,25 @@ impl<D: Device> Erase<D> for Place<'_, D> {
 
 impl<T: Element, D: Device> From<T> for AnyOperand<'_, D> {
     fn from(scalar: T) -> Self {
-        Self(Box::new(scalar))
+        Self::value(scalar)
     }
 }
 
 impl<'a, T: Element, D: Device> From<View<'a, T, D>> for AnyOperand<'a, D> {
     fn from(view: View<'a, T, D>) -> Self {
-        Self(Box::new(view))
+        Self::value(view)
     }
 }
 
 impl<'a, T: Element, D: Device> From<&'a Tensor<T, D>> for AnyOperand<'a, D> {
     fn from(tensor: &'a Tensor<T, D>) -> Self {
-        Self(Box::new(tensor))
+        Self::value(tensor)
     }
 }
 
 impl<'a, D: Device> From<&'a AnyTensor<D>> for AnyOperand<'a, D> {
     fn from(tensor: &'a AnyTensor<D>) -> Self {
-        Self(Box::new(tensor.0.place()))
+        Self::value(tensor.0.place())
     }
 }
 

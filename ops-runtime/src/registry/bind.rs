@@ -1,12 +1,12 @@
 //! Checks the arguments of a call by name, and finds its kernel.
 
-use super::{AnyOperand, StandardOp};
+use super::{AnyOperand, StandardOp, TYPE_NAMES, written_name};
 use crate::call::argument::{Argument, Erased, Given};
-use crate::element::{round_to, with_element};
+use crate::element::{dtype_of, round_to, with_element};
 use crate::error::{Cause, Outcome};
 use crate::kernel::description::Description;
 use crate::{Device, Element};
-use opsmith_lang::ir::form::Form;
+use opsmith_lang::ir::form::{Form, Port, PortKind};
 use opsmith_lang::ir::{Class, Role, Type};
 use opsmith_lang::{DType, Number};
 
@@ -18,100 +18,150 @@ impl StandardOp {
         args: &'a [AnyOperand<'_, D>],
         dys: &'a [AnyOperand<'_, D>],
     ) -> Outcome<Bound<'a, D>> {
-        let refuse = |message: String| Err(Cause::Dynamic(message));
         let signature = &self.op.signature;
         let ports = form.of(signature);
-        let kernels = self.kernels[form as usize];
-        if kernels.is_empty() {
-            return refuse(format!(
-                "`{self}` has no {}",
-                if form == Form::Grad {
-                    "`grad`"
-                } else {
-                    "`backward`"
-                }
-            ));
+        if self.kernels[form as usize].is_empty() {
+            return refuse(format!("`{self}` has no `{}`", &form.suffix()[1..]));
         }
-        let dy_count = ports.inputs().count() - signature.args.len();
-        if (args.len(), dys.len()) != (signature.args.len(), dy_count) {
-            let expected = format!("{} arguments and {dy_count} `dy`", signature.args.len());
+        let counts = (
+            self.written_args().count(),
+            ports.inputs().count() - signature.args.len(),
+        );
+        if (args.len(), dys.len()) != counts {
+            let expected = format!("{} arguments and {} `dy`", counts.0, counts.1);
             return refuse(format!(
                 "`{self}` takes {expected}, but was given {} and {}",
                 args.len(),
                 dys.len()
             ));
         }
-        if !args
-            .iter()
-            .any(|arg| matches!(arg.erase(), Erased::Tensor(_)))
-        {
+
+        let (mut row, mut values) = (None, Vec::new());
+        let written = ports
+            .inputs()
+            .filter(|port| port.role() != Some(Role::Index));
+        for (given, port) in args.iter().chain(dys).zip(written) {
+            let is_row = matches!(port.kind, PortKind::Argument(arg, _) if signature.is_row(arg));
+            let must = |what| {
+                refuse(format!(
+                    "`{}` must be {what}, but is {given:?}",
+                    written_name(&ports.name(port))
+                ))
+            };
+            match (is_row, given.as_axes(), given.as_value()) {
+                (true, None, _) => return must("an integer or `AnyOperand::axes`"),
+                (true, axes, _) => row = axes,
+                (false, _, None) => return must("a value"),
+                (false, _, Some(value)) => values.push((port, value)),
+            }
+        }
+        let own = &values[..values.len() - dys.len()];
+        if !own.iter().any(|arg| matches!(arg.1, Erased::Tensor(_))) {
             return refuse("at least one input must be a tensor".into());
         }
+        let kernel = self.kernel(form, own)?;
 
-        let promotes = signature.generics == [Class::Float];
-        let promote = |dtype: DType| {
-            if promotes {
-                with_element!(dtype, T => crate::element::dtype_of::<<T as Element>::Promoted>())
-            } else {
-                dtype
-            }
-        };
-        let generic = args
-            .iter()
-            .zip(signature.args)
-            .filter(|(_, arg)| arg.ty == Type::Param(0))
-            .map(|(given, _)| given);
-        let deciding = generic
-            .min_by_key(|given| matches!(given.erase(), Erased::Scalar(_)))
-            .expect("every standard op is generic");
-        let types = [promote(deciding.dtype())];
-        let Some(kernel) = kernels.iter().find(|kernel| kernel.stored == types) else {
-            return refuse(format!(
-                "`{self}` {} {}",
-                if form == Form::Value {
-                    "can't take"
-                } else {
-                    "has no gradient at"
-                },
-                types[0]
-            ));
-        };
-
-        let mut bound = Vec::new();
-        for (given, port) in args.iter().chain(dys).zip(ports.inputs()) {
-            let dtype = port.ty.at(&types);
-            let role = port.role().expect("it is an input");
-            let must = |what: String| refuse(format!("`{}` must {what}", ports.name(port)));
-            bound.push(Argument(match (given.erase(), role) {
-                (Erased::Tensor(_), Role::Param) => return must("be a scalar".into()),
-                (Erased::Tensor(place), _) if promote(place.dtype) == dtype => {
-                    Given::Operand(Erased::Tensor(place))
-                }
-                (Erased::Tensor(place), _) => {
-                    let given = place.dtype;
-                    return must(format!(
-                        "be a tensor of {dtype}, not of {given}: use `cast`"
-                    ));
-                }
-                // Straight to a half, so that it is rounded once.
-                (Erased::Scalar(value), Role::Input)
-                    if self.op.rounds_scalars && dtype.is_half() =>
-                {
-                    Given::Operand(Erased::Scalar(round_to(dtype, value)))
-                }
-                (Erased::Scalar(value), _) => match scalar(value, dtype) {
-                    Some(value) if role == Role::Param => Given::Param(value),
-                    Some(value) => Given::Operand(Erased::Scalar(value)),
-                    None => return must(format!("fit in {dtype}, but is {value}")),
-                },
-            }));
+        let convert = |(port, value)| self.argument(kernel, port, value).map(Argument);
+        let mut args = values
+            .into_iter()
+            .map(convert)
+            .collect::<Outcome<Vec<_>>>()?;
+        if let Some((position, axes)) = signature.row.zip(row) {
+            args.splice(
+                position..position,
+                [Argument(Given::Row(axes)), Argument::index()],
+            );
         }
         Ok(Bound {
             kernel,
-            args: bound,
-            outputs: ports.outputs().map(|port| port.ty.at(&types)).collect(),
+            args,
+            outputs: ports
+                .outputs()
+                .map(|port| port.ty.at(kernel.stored))
+                .collect(),
         })
     }
+
+    /// The first tensor of each type parameter decides it, or else the first scalar.
+    fn kernel<D>(
+        &self,
+        form: Form,
+        args: &[(Port, Erased<'_, D>)],
+    ) -> Outcome<&'static Description> {
+        let decide = |param: usize| {
+            let ty = Type::Param(param);
+            let given = args.iter().filter(|arg| arg.0.ty == ty).map(|arg| &arg.1);
+            let deciding = given.min_by_key(|given| matches!(given, Erased::Scalar(_)));
+            match deciding.expect("each type parameter has an argument") {
+                Erased::Tensor(place) => self.promoted(ty, place.dtype),
+                // No result has this type, so the widest will do.
+                Erased::Scalar(_) if param > 0 => DType::I64,
+                Erased::Scalar(value) => self.promoted(ty, value.dtype),
+            }
+        };
+        let types: Vec<_> = (0..self.op.signature.generics.len()).map(decide).collect();
+        let kernels = self.kernels[form as usize].iter();
+        let at_first = kernels.filter(|kernel| kernel.stored[0] == types[0]);
+        if let Some(kernel) = at_first.clone().find(|kernel| kernel.stored == types) {
+            return Ok(kernel);
+        }
+        let offered: Vec<_> = at_first.map(|kernel| kernel.stored[1].name()).collect();
+        refuse(match (&offered[..], form) {
+            ([], Form::Value) => format!("`{self}` can't take {}", types[0]),
+            ([], _) => format!("`{self}` has no gradient at {}", types[0]),
+            _ => format!(
+                "by name, `{self}` can't take {} as `{}`: `cast` it to one of {}",
+                types[1],
+                TYPE_NAMES[1],
+                offered.join(", ")
+            ),
+        })
+    }
+
+    /// The dtype that an operand counts as, where it is given as a `ty`.
+    fn promoted(&self, ty: Type, dtype: DType) -> DType {
+        match ty.class(self.op.signature.generics) {
+            Class::Float => with_element!(dtype, T => dtype_of::<<T as Element>::Promoted>()),
+            _ => dtype,
+        }
+    }
+
+    fn argument<'a, D>(
+        &self,
+        kernel: &Description,
+        port: Port,
+        given: Erased<'a, D>,
+    ) -> Outcome<Given<'a, D>> {
+        let dtype = port.ty.at(kernel.stored);
+        let role = port.role().expect("it is an input");
+        let name = || kernel.form.of(&self.op.signature).name(port);
+        let must = |what: String| refuse(format!("`{}` must {what}", name()));
+        Ok(match (given, role) {
+            (Erased::Tensor(_), Role::Param) => return must("be a scalar".into()),
+            (Erased::Tensor(place), _) if self.promoted(port.ty, place.dtype) == dtype => {
+                Given::Operand(Erased::Tensor(place))
+            }
+            (Erased::Tensor(place), _) => {
+                let given = place.dtype;
+                return must(format!(
+                    "be a tensor of {dtype}, not of {given}: use `cast`"
+                ));
+            }
+            // Straight to a half, so that it is rounded once.
+            (Erased::Scalar(value), Role::Input) if self.op.rounds_scalars && dtype.is_half() => {
+                Given::Operand(Erased::Scalar(round_to(dtype, value)))
+            }
+            (Erased::Scalar(value), _) => match scalar(value, dtype) {
+                Some(value) if role == Role::Param => Given::Param(value),
+                Some(value) => Given::Operand(Erased::Scalar(value)),
+                None => return must(format!("fit in {dtype}, but is {value}")),
+            },
+        })
+    }
+}
+
+fn refuse<T>(message: String) -> Outcome<T> {
+    Err(Cause::Dynamic(message))
 }
 
 pub(super) struct Bound<'a, D> {

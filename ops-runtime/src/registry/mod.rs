@@ -12,15 +12,19 @@ use crate::kernel::description::Description;
 use crate::{Device, Result};
 use opsmith_lang::DType;
 use opsmith_lang::ir::form::Form;
-use opsmith_lang::ir::{Op, Role, Type};
+use opsmith_lang::ir::{Arg, Op, Role, Type};
 use std::fmt;
 
 pub use any::{AnyOperand, AnyOutput, AnyTensor};
+
+/// What the standard ops call their type parameters.
+const TYPE_NAMES: [&str; 2] = ["T", "I"];
 
 /// A standard op. It prints as its signature: `clip<T: Num>(x: T, #[param] min: T, #[param] max: T) -> T`.
 ///
 /// Its calls take a value for each argument, in order, and follow the rules of the op's methods.
 /// But a scalar may have any type: it is rounded to a float, and must be exact as an integer.
+/// A row op takes its [axes](AnyOperand::axes) between its inputs and its parameters.
 pub struct StandardOp {
     op: &'static Op<'static>,
     /// For each form, a kernel for each type that the op computes in.
@@ -46,6 +50,25 @@ impl StandardOp {
     /// How many results it has.
     pub fn output_count(&self) -> usize {
         Form::Value.of(&self.op.signature).results().count()
+    }
+
+    /// Whether it takes axes, after its inputs. Such an op has no [`grad`](Self::grad).
+    pub fn is_row_op(&self) -> bool {
+        self.op.signature.row.is_some()
+    }
+
+    /// Whether there is an input at this position that has size 1 along the row's axes.
+    pub fn is_per_row_input(&self, input: usize) -> bool {
+        self.op
+            .signature
+            .args
+            .get(input)
+            .is_some_and(|arg| arg.is_per_row)
+    }
+
+    /// The same of a result, and so of its `dy`.
+    pub fn is_per_row_output(&self, output: usize) -> bool {
+        self.op.signature.is_per_row_output(output)
     }
 
     /// Whether [`backward`](Self::backward) works, at float types.
@@ -103,11 +126,17 @@ impl StandardOp {
     }
 
     fn names(&self, role: Role) -> Vec<&'static str> {
-        self.op
-            .signature
+        let signature = &self.op.signature;
+        let args = signature
             .with_role(role)
-            .map(|arg| self.op.signature.args[arg].name)
-            .collect()
+            .filter(|&arg| !signature.is_row(arg));
+        args.map(|arg| signature.args[arg].name).collect()
+    }
+
+    /// The arguments that a call gives, each with its position in the signature, where a row is two.
+    fn written_args(&self) -> impl Iterator<Item = (usize, &'static Arg<'static>)> {
+        let args = self.op.signature.args.iter().enumerate();
+        args.filter(|arg| arg.1.role != Role::Index)
     }
 
     fn run_new<D: Device>(
@@ -135,44 +164,49 @@ impl StandardOp {
     }
 }
 
+/// An argument's name as it was written. A signature knows a row by its length.
+fn written_name(name: &str) -> &str {
+    name.trim_end_matches(".len()")
+}
+
 impl fmt::Display for StandardOp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let signature = &self.op.signature;
-        let name = |ty: &Type| {
-            if let Type::Concrete(dtype) = ty {
-                dtype.name()
-            } else {
-                "T"
+        let spell = |ty: Type, is_per_row: bool| {
+            let name = match ty {
+                Type::Param(param) => TYPE_NAMES[param],
+                concrete => concrete.at(&[]).name(),
+            };
+            match is_per_row {
+                true => format!("PerRow<{name}>"),
+                false => name.into(),
             }
         };
-        let args = signature.args.iter().map(|arg| {
-            format!(
-                "{}{}: {}",
-                if arg.role == Role::Param {
-                    "#[param] "
-                } else {
-                    ""
-                },
-                arg.name,
-                name(&arg.ty)
-            )
+        let generics = TYPE_NAMES.iter().zip(signature.generics);
+        let generics: Vec<_> = generics
+            .map(|(name, class)| format!("{name}: {class:?}"))
+            .collect();
+        let args = self.written_args().map(|(position, arg)| {
+            let (name, ty) = (arg.name, spell(arg.ty, arg.is_per_row));
+            match arg.role {
+                _ if signature.is_row(position) => format!("{}: Row", written_name(name)),
+                Role::Param => format!("#[param] {name}: {ty}"),
+                _ => format!("{name}: {ty}"),
+            }
         });
-        let returns = signature
-            .returns
-            .iter()
-            .map(name)
-            .collect::<Vec<_>>()
-            .join(", ");
-        let returns = if self.output_count() == 1 {
-            returns
-        } else {
-            format!("({returns})")
+        let results = Form::Value.of(signature).results();
+        let results: Vec<_> = results
+            .map(|port| spell(port.ty, port.is_per_row))
+            .collect();
+        let returns = match &results[..] {
+            [only] => only.clone(),
+            several => format!("({})", several.join(", ")),
         };
         write!(
             f,
-            "{}<T: {:?}>({}) -> {returns}",
+            "{}<{}>({}) -> {returns}",
             self.name(),
-            signature.generics[0],
+            generics.join(", "),
             args.collect::<Vec<_>>().join(", ")
         )
     }

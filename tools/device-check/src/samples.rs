@@ -90,6 +90,8 @@ pub enum Layout {
     BroadcastRow,
     Transposed,
     Reversed,
+    /// One element along each of these axes: a `PerRow`, or a weight.
+    Collapsed(&'static [usize]),
 }
 
 /// A tensor of any dtype.
@@ -104,6 +106,9 @@ impl<T: Element, D: Device> Input<D> for Tensor<T, D> {
             Layout::BroadcastRow => self.index_axis(0, 0)?.broadcast_to(self.shape())?,
             Layout::Transposed => self.t(),
             Layout::Reversed => self.flip(1)?,
+            Layout::Collapsed(axes) => {
+                (axes.iter()).try_fold(self.view(), |view, &axis| view.slice_axis(axis, 0..1, 1))?
+            }
         };
         Ok(view.into())
     }
@@ -112,15 +117,35 @@ impl<T: Element, D: Device> Input<D> for Tensor<T, D> {
 /// The same elements on the CPU and on the GPU.
 pub type Twins = (Box<dyn Input<opsmith::Cpu>>, Box<dyn Input<Cuda>>);
 
-/// An op's input number `which`: every pair of edge cases, and then random bits and ordinary values.
-pub fn input(device: &Cuda, dtype: &str, which: usize, side: usize) -> Result<Twins> {
-    fn make<T: Sample, S: AsRef<[usize]>>(device: &Cuda, which: usize, shape: S) -> Result<Twins> {
+/// What an input holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Values {
+    /// Every pair of edge cases, and then random bits and ordinary values.
+    Mixed,
+    /// Only values of one size, whose sum shows the order of its terms.
+    Ordinary,
+}
+
+/// An op's input number `which`.
+pub fn input(
+    device: &Cuda,
+    dtype: &str,
+    which: usize,
+    side: usize,
+    values: Values,
+) -> Result<Twins> {
+    fn make<T: Sample, S: AsRef<[usize]>>(
+        device: &Cuda,
+        which: usize,
+        shape: S,
+        values: Values,
+    ) -> Result<Twins> {
         let (mut rng, edges) = (Rng::with_seed(which as u64), EDGES.len());
         let element = |position: usize| match position {
-            _ if position < edges * edges => {
+            _ if values == Values::Mixed && position < edges * edges => {
                 T::near(EDGES[(position / edges * which + position) % edges])
             }
-            _ if rng.bool() => T::any(rng.u64(..)),
+            _ if values == Values::Mixed && rng.bool() => T::any(rng.u64(..)),
             _ => T::near(rng.f64() * 20.0 - 10.0),
         };
         let elements = (0..shape.as_ref().iter().product()).map(element).collect();
@@ -128,7 +153,7 @@ pub fn input(device: &Cuda, dtype: &str, which: usize, side: usize) -> Result<Tw
         let copy = tensor.to_device(device)?;
         Ok((Box::new(tensor), Box::new(copy)))
     }
-    with_dtype!(dtype, make(device, which, [side, side]))
+    with_dtype!(dtype, make(device, which, [side, side], values))
 }
 
 pub fn bits<D: Device>(tensor: &AnyTensor<D>) -> Result<Vec<u64>> {

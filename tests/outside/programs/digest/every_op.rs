@@ -3,7 +3,7 @@
 use crate::Digests;
 use crate::inputs::{Bits, LAYOUTS, lay, square};
 use opsmith::registry::{AnyOperand, AnyTensor, StandardOp};
-use opsmith::{Result, bf16, f16};
+use opsmith::{Result, Tensor, bf16, f16};
 
 const SIDE: usize = 23;
 
@@ -52,7 +52,7 @@ fn calls<T: Bits>(op: &StandardOp, digests: &mut Digests) -> Result<()> {
     let (signature, dtype) = (op.to_string(), name::<T>());
     let is_float = dtype.contains('f');
     let is_taken = match &signature[op.name().len()..] {
-        bound if bound.starts_with("<T: Float>") => is_float || ["u8", "i64"].contains(&dtype),
+        bound if bound.starts_with("<T: Float") => is_float || ["u8", "i64"].contains(&dtype),
         bound if bound.starts_with("<T: Num>") => dtype != "bool",
         bound if bound.starts_with("<T: Int>") => dtype != "bool" && !is_float,
         _ => true,
@@ -63,6 +63,9 @@ fn calls<T: Bits>(op: &StandardOp, digests: &mut Digests) -> Result<()> {
     let squares = (0..4)
         .map(|seed| square::<T>(SIDE, seed))
         .collect::<Result<Vec<_>>>()?;
+    if op.is_row_op() {
+        return row_calls(op, &squares, digests);
+    }
     let mask = square::<bool>(SIDE, 4)?;
     for layout in LAYOUTS {
         let mut args: Vec<AnyOperand> = Vec::new();
@@ -87,6 +90,33 @@ fn calls<T: Bits>(op: &StandardOp, digests: &mut Digests) -> Result<()> {
             if op.output_count() == 1 {
                 print(digests, label("_grad"), op.grad(&args)?)?;
             }
+        }
+    }
+    Ok(())
+}
+
+/// The ordinary half of each square goes alone, since one wild value would hide the order of a sum.
+fn row_calls<T: Bits>(op: &StandardOp, squares: &[Tensor<T>], digests: &mut Digests) -> Result<()> {
+    let dtype = name::<T>();
+    for rows in [0..SIDE / 2, SIDE / 2..SIDE] {
+        for axes in [&[1][..], &[0], &[0, 1]] {
+            let mut args: Vec<AnyOperand> = Vec::new();
+            for (operand, input) in op.inputs().into_iter().enumerate() {
+                args.push(match input {
+                    _ if op.is_per_row_input(operand) => 3.into(),
+                    "weight" | "bias" => squares[operand].index_axis(0, 0)?.into(),
+                    _ => squares[operand].slice_axis(0, rows.clone(), 1)?.into(),
+                });
+            }
+            args.push(AnyOperand::axes(axes));
+            args.extend(op.params().iter().map(|_| 0.5.into()));
+            let label = |form| format!("{}{form} {dtype} {rows:?} along {axes:?}", op.name());
+            let results = op.call(&args)?;
+            if dtype.contains('f') && op.is_differentiable() {
+                let gradients = op.backward(&args, &[(&results[0]).into()])?;
+                print(digests, label("_backward"), gradients)?;
+            }
+            print(digests, label(""), results)?;
         }
     }
     Ok(())
