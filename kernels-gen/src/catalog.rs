@@ -205,7 +205,9 @@ impl Catalog {
             let path = format!("::{module}::{}", listing.name);
             let is_inexact = !path.ends_with(&format!("::{written}"));
             let is_meant = path.to_lowercase().ends_with(&format!("::{folded}"));
-            is_meant.then_some(((listing.is_helper, *origin, is_inexact), op))
+            // The standard row ops came later, and mustn't change what a name meant before.
+            let yields = *origin == Origin::Standard && listing.is_row_op();
+            is_meant.then_some(((listing.is_helper, yields, *origin, is_inexact), op))
         };
         let mut ranked: Vec<_> = (0..self.entries.len()).filter_map(rank).collect();
         ranked.sort();
@@ -221,7 +223,7 @@ impl Catalog {
                 self.op(helper).name,
                 self.origin(helper)
             ))),
-            [((_, Origin::Standard, _), standard), (_, own), ..] => {
+            [((_, _, Origin::Standard, _), standard), (_, own), ..] => {
                 let place = self.origin(own);
                 eprintln!(
                     "note: `{written}` is the standard op: the one at {place} is a helper, or isn't in the `sources`"

@@ -25,6 +25,9 @@ struct Manifest<'a> {
     generator: &'a str,
     version: u64,
     kernels: Vec<Kernel<'a>>,
+    /// Apart, so that a launcher that knows nothing of rows never meets one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    row_kernels: Vec<Kernel<'a>>,
 }
 
 #[derive(Serialize)]
@@ -57,6 +60,8 @@ struct OperandRecord<'a> {
     name: &'a str,
     role: &'a str,
     dtype: &'a str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    per_row: bool,
 }
 
 #[derive(Serialize)]
@@ -96,10 +101,17 @@ struct Buffer {
 }
 
 pub fn text(files: &[File]) -> String {
+    let kernels = |over_rows: bool| {
+        let files = files
+            .iter()
+            .filter(|file| file.kernel.is_over_rows() == over_rows);
+        files.map(kernel).collect()
+    };
     let manifest = Manifest {
         generator: GENERATOR,
         version: VERSION,
-        kernels: files.iter().map(kernel).collect(),
+        kernels: kernels(false),
+        row_kernels: kernels(true),
     };
     serde_json::to_string_pretty(&manifest).expect("plain data is always JSON") + "\n"
 }
@@ -130,13 +142,17 @@ fn kernel(file: &File) -> Kernel<'_> {
         uses_f64: file.kernel.uses_f64,
         operands: file.kernel.operands.iter().map(operand).collect(),
         requirements: file.kernel.requirements.iter().map(requirement).collect(),
-        entry_points: file.kernel.entry_points.iter().map(entry_point).collect(),
+        entry_points: (file.kernel.entry_points.iter())
+            .map(|entry| entry_point(entry, file.kernel.is_over_rows()))
+            .collect(),
     }
 }
 
 fn operand(operand: &export::NamedOperand) -> OperandRecord<'_> {
     let role = match operand.role {
         Some(Role::Input) => "input",
+        Some(Role::Param) if operand.is_row => "length",
+        Some(Role::Index) if operand.is_row => "position",
         Some(Role::Param) => "param",
         Some(Role::Updated) => "updated",
         Some(Role::Index) => "index",
@@ -146,6 +162,7 @@ fn operand(operand: &export::NamedOperand) -> OperandRecord<'_> {
         name: &operand.name,
         role,
         dtype: operand.dtype.name(),
+        per_row: operand.is_per_row,
     }
 }
 
@@ -159,7 +176,7 @@ fn requirement(requirement: &export::Requirement) -> Requirement<'_> {
     }
 }
 
-fn entry_point(entry: &back::EntryPoint) -> EntryPoint<'_> {
+fn entry_point(entry: &back::EntryPoint, is_over_rows: bool) -> EntryPoint<'_> {
     let buffer = |buffer: &back::BoundTensor| Buffer {
         operand: buffer.operand,
         binding: buffer.binding,
@@ -167,25 +184,34 @@ fn entry_point(entry: &back::EntryPoint) -> EntryPoint<'_> {
     };
     EntryPoint {
         name: &entry.name,
-        traversal: if entry.is_strided {
-            "strided"
-        } else {
-            "contiguous"
+        traversal: match (is_over_rows, entry.is_strided) {
+            (true, _) => "rows",
+            (false, true) => "strided",
+            (false, false) => "contiguous",
         },
         group_size: entry.group_size,
         elements_per_thread: entry.elements_per_thread,
         arguments: Arguments {
             binding: entry.argument_binding,
             bytes: entry.arguments.bytes,
-            fields: entry.arguments.fields.iter().map(field).collect(),
+            fields: entry
+                .arguments
+                .fields
+                .iter()
+                .map(|each| field(each, is_over_rows))
+                .collect(),
         },
         buffers: entry.buffers.iter().map(buffer).collect(),
     }
 }
 
-fn field(field: &back::ArgumentField) -> FieldRecord {
+fn field(field: &back::ArgumentField, is_over_rows: bool) -> FieldRecord {
     FieldRecord {
-        holds: field.meaning.name(),
+        holds: match field.meaning {
+            // In a manifest, `count` has always been of elements.
+            back::Meaning::Count if is_over_rows => "rows",
+            meaning => meaning.name(),
+        },
         operand: field.operand,
         offset: field.offset,
         dtype: field.dtype.name(),

@@ -177,12 +177,14 @@ impl Choice {
             .or(split(Form::Backward))
             .unwrap_or((name, Form::Value));
         let op = catalog.find(stem)?.ok_or_else(|| catalog.unknown(name))?;
-        if catalog.op(op).forms.iter().all(|each| each.form != form) {
-            return Err(Error(format!(
-                "the op `{}` has no `{}`",
-                catalog.op(op).name,
-                form.suffix()
-            )));
+        let listing = catalog.op(op);
+        let has = |form| listing.forms.iter().any(|each| each.form == form);
+        if !has(form) {
+            let name = &listing.name;
+            return Err(Error(match listing.is_row_op() && has(Form::Backward) {
+                true => format!("the row op `{name}` has no `_grad`: ask for `{name}_backward`"),
+                false => format!("the op `{name}` has no `{}`", form.suffix()),
+            }));
         }
         Ok(Self {
             op,
@@ -204,13 +206,18 @@ impl Choice {
     /// A line of `list`.
     pub fn describe(self, catalog: &Catalog) -> String {
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
-        for operand in self.listing(catalog).operands.iter().cloned() {
+        for operand in &self.listing(catalog).operands {
+            let per_row = if operand.is_per_row { "PerRow " } else { "" };
+            let name = format!("{per_row}{}", operand.name);
             match operand.role {
-                None => outputs.push(operand.name),
-                Some(Role::Input) => inputs.push(operand.name),
-                Some(Role::Updated) => inputs.push(format!("&mut {}", operand.name)),
-                Some(Role::Param) => inputs.push(format!("#[param] {}", operand.name)),
-                Some(Role::Index) => inputs.push(format!("#[index] {}", operand.name)),
+                None => outputs.push(name),
+                _ if operand.is_row => {
+                    inputs.extend(name.strip_suffix(".len()").map(|row| format!("{row}: Row")));
+                }
+                Some(Role::Input) => inputs.push(name),
+                Some(Role::Updated) => inputs.push(format!("&mut {name}")),
+                Some(Role::Param) => inputs.push(format!("#[param] {name}")),
+                Some(Role::Index) => inputs.push(format!("#[index] {name}")),
             }
         }
         let arrow = if outputs.is_empty() { "" } else { " -> " };

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use inventory;
 
 /// Changes with the meaning of any type that is sent.
-pub const PROTOCOL: u32 = 3;
+pub const PROTOCOL: u32 = 4;
 
 /// Adds an op to the [`list`].
 #[doc(hidden)]
@@ -53,6 +53,12 @@ pub struct Listing {
     pub module: Vec<String>,
     pub place: (String, u32, u32),
     pub forms: Vec<FormListing>,
+}
+
+impl Listing {
+    pub fn is_row_op(&self) -> bool {
+        self.forms[0].operands.iter().any(|operand| operand.is_row)
+    }
 }
 
 #[derive(Serialize, Deserialize)]

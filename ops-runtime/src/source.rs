@@ -7,6 +7,7 @@ use opsmith_lang::back::Spec;
 use opsmith_lang::back::cuda::{self, Traversal};
 use opsmith_lang::back::export::{self, Target};
 use opsmith_lang::ir::Op;
+use opsmith_lang::ir::form::Form;
 use opsmith_lang::{DType, Number};
 
 /// The op at these types as the function `name`, with its first parameters fixed at `params`.
@@ -31,8 +32,15 @@ pub fn refusal(call: &'static str, reason: String) -> Error {
     Cause::Export(reason).during(call)
 }
 
-/// The op's kernels for tensors of these types, contiguous and strided.
+/// The op's kernels for tensors of these types, contiguous and strided, or else over rows.
 pub fn cuda_source(op: &Op, types: &[DType]) -> String {
+    if op.signature.row.is_some() {
+        let kernel = || export::kernel(op, Form::Value, types, Target::Cuda, op.name);
+        return float_mode::with_standard(kernel).map_or_else(
+            |reason| format!("#error {reason:?}\n"),
+            |kernel| kernel.source,
+        );
+    }
     let strided = Traversal::Strided {
         axes: MAX_AXES,
         wide: true,

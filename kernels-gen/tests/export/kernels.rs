@@ -14,7 +14,7 @@ const COUNT: i64 = 315;
 const BUFFER: usize = 640;
 
 /// Shaders have a tolerance, so they get only these.
-fn ordinary(dtype: DType, random: &mut fastrand::Rng) -> Number {
+pub fn ordinary(dtype: DType, random: &mut fastrand::Rng) -> Number {
     let value = 0.25 + 3.0 * random.f64();
     if dtype.is_float() {
         Number::from_float(dtype, value as f32, value)
@@ -155,9 +155,17 @@ fn check(run: fn(Launch), source: &str, kernel: &Value, entry: &Value, reference
         source,
         entry,
         sizes,
+        row_rank: 0,
         operands: &mut operands,
     });
-    for ((operand, found), expected) in described.iter().zip(&operands).zip(&expected) {
+    assert_same(kernel, entry, &operands, &expected);
+}
+
+/// Compares whole buffers: to the bit, or for a shader within its tolerance.
+pub fn assert_same(kernel: &Value, entry: &Value, found: &[Data], expected: &[Data]) {
+    let is_exact = kernel["target"] != "wgsl";
+    let described = kernel["operands"].as_array().unwrap();
+    for ((operand, found), expected) in described.iter().zip(found).zip(expected) {
         let dtype = dtype(operand);
         assert_eq!(found.bytes.len(), expected.bytes.len());
         for (found, expected) in found

@@ -10,3 +10,4 @@ mod output;
 mod pasting;
 mod project;
 mod requirements;
+mod rows;

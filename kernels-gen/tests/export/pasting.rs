@@ -143,6 +143,7 @@ fn launch(run: fn(Launch), target: Target, source: &str, inputs: &[f32]) -> Vec<
         source,
         entry: &entry,
         sizes: &[COUNT as i64],
+        row_rank: 0,
         operands: &mut operands,
     });
 

@@ -151,9 +151,13 @@ impl Project {
             .join(" ")
     }
 
-    /// The kernels of the manifest in `kernels`.
+    /// The one in `kernels`.
+    pub fn manifest(&self) -> Value {
+        serde_json::from_str(&self.read("kernels/manifest.json")).unwrap()
+    }
+
+    /// Its elementwise kernels.
     pub fn kernels(&self) -> Vec<Value> {
-        let manifest: Value = serde_json::from_str(&self.read("kernels/manifest.json")).unwrap();
-        manifest["kernels"].as_array().unwrap().clone()
+        self.manifest()["kernels"].as_array().unwrap().clone()
     }
 }

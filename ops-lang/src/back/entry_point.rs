@@ -1,6 +1,9 @@
 //! What a launcher must know of a kernel, in the same terms for every target.
 
+use super::spec::Slot;
 use super::{Arguments, identifier};
+use crate::DType;
+use std::collections::BTreeMap;
 
 /// One way to launch a kernel.
 #[derive(Clone, Debug)]
@@ -28,10 +31,32 @@ pub struct EntryPoint {
 pub struct BoundTensor {
     /// The operand's position.
     pub operand: usize,
+    /// What it stores.
+    pub dtype: DType,
     /// The binding's number.
     pub binding: usize,
     /// Whether it is bound as writable.
     pub is_writable: bool,
+}
+
+/// A binding for each tensor, in the order of the operands, after that of the arguments.
+pub(super) fn bound_tensors(slots: &[Slot]) -> Vec<BoundTensor> {
+    let tensors = slots
+        .iter()
+        .filter_map(|slot| Some((slot.operand, slot.stored()?)));
+    let bind = |((operand, dtype), binding)| BoundTensor {
+        operand,
+        dtype,
+        binding,
+        is_writable: slots
+            .iter()
+            .any(|slot| slot.is_output && slot.operand == operand),
+    };
+    BTreeMap::from_iter(tensors)
+        .into_iter()
+        .zip(1..)
+        .map(bind)
+        .collect()
 }
 
 /// The name of the entry point for one traversal.

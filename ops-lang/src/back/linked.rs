@@ -2,7 +2,7 @@
 
 use super::dialect::Typed;
 use super::spec::Slot;
-use super::{BoundTensor, Spec, print};
+use super::{Spec, print};
 use crate::DType;
 use crate::ir::Op;
 use crate::ir::form::FormSignature;
@@ -81,21 +81,6 @@ impl<'a> Linked<'a> {
     /// The slots, but for the outputs of updated arguments, which come last.
     pub fn operands(&self) -> &[Slot] {
         &self.slots[..self.signature.operands().count()]
-    }
-
-    /// A binding for each tensor, after that of the arguments.
-    pub fn bound_tensors(&self) -> Vec<BoundTensor> {
-        let bind = |(tensor, binding): (&Slot, usize)| BoundTensor {
-            operand: tensor.operand,
-            binding,
-            is_writable: (self.slots.iter())
-                .any(|slot| slot.is_output && slot.operand == tensor.operand),
-        };
-        let tensors = self
-            .operands()
-            .iter()
-            .filter(|slot| slot.stored().is_some());
-        tensors.zip(1..).map(bind).collect()
     }
 }
 

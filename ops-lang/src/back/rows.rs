@@ -1,6 +1,7 @@
 //! What every target prints a kernel over rows from.
 
 use super::dialect::Dialect;
+use super::linked::uses_f64;
 use super::spec::Slot;
 use super::{OperandKind, print};
 use crate::DType;
@@ -67,6 +68,12 @@ impl<'a> LinkedRows<'a> {
             Operation::Apply(routine) => self.instances[self.routines[routine]].size,
             _ => 1,
         }
+    }
+
+    /// Whether any of its values or functions has an f64.
+    pub fn uses_f64(&self) -> bool {
+        let mut values = self.program.values.iter();
+        values.any(|value| value.dtype == DType::F64) || uses_f64(&self.instances)
     }
 
     /// The statement for a literal or a routine's step, given the variable that holds each value. The variables that

@@ -52,16 +52,24 @@ pub fn run(launch: Launch) {
         ));
         memory.resize(memory.len().next_multiple_of(16), 0);
     }
-    let (name, size, threads) = (
-        launch.name(),
-        memory.len(),
-        launch.groups() as usize * whole(&launch.entry["group_size"]),
-    );
+    let (name, size, groups) = (launch.name(), memory.len(), launch.groups());
+    let threads = whole(&launch.entry["group_size"]);
+    let (header, call) = match launch.is_over_rows() {
+        false => ("", format!("for (unsigned i = 0; i < {threads}; ++i) {name}({args}i, {threads}u);")),
+        true => (
+            include_str!("threadgroup.h"),
+            format!(
+                "static unsigned group;
+    for (; group < {groups}; ++group)
+        host::run_group([] {{ {name}({args}host::current, group, {groups}u); }}, {threads}, group % 2);"
+            ),
+        ),
+    };
     let main = format!(
         "alignas(16) char memory[{size}];
 int main() {{
     if (read(0, memory, {size}) != {size}) return 1;
-    for (unsigned i = 0; i < {threads}; ++i) {name}({args}i, {threads}u);
+    {call}
     return write(1, memory, {size}) != {size};
 }}
 "
@@ -70,7 +78,11 @@ int main() {{
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
     fs::write(path("metal_stdlib"), include_str!("metal_stdlib")).unwrap();
-    fs::write(path("main.cpp"), format!("{}{HOST}{main}", launch.source)).unwrap();
+    fs::write(
+        path("main.cpp"),
+        format!("{header}{}{HOST}{main}", launch.source),
+    )
+    .unwrap();
     fs::write(path("input"), memory).unwrap();
     let mut compiler = Command::new("g++");
     let compiled = compiler

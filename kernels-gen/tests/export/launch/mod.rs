@@ -27,6 +27,8 @@ pub struct Launch<'a> {
     pub entry: &'a Value,
     /// Innermost first.
     pub sizes: &'a [i64],
+    /// How many of them, from the first, are a row's.
+    pub row_rank: usize,
     pub operands: &'a mut [Data],
 }
 
@@ -96,6 +98,14 @@ impl Launch<'_> {
         self.entry["name"].as_str().unwrap()
     }
 
+    fn is_over_rows(&self) -> bool {
+        self.entry["traversal"] == "rows"
+    }
+
+    fn rows(&self) -> i64 {
+        self.sizes[self.row_rank..].iter().product()
+    }
+
     /// The block of arguments, given the address of each operand's buffer where that is needed.
     fn arguments(&self, addresses: &[u64]) -> Vec<u8> {
         let mut block = vec![0; whole(&self.entry["arguments"]["bytes"])];
@@ -110,6 +120,9 @@ impl Launch<'_> {
             };
             let items = match field["holds"].as_str().unwrap() {
                 "count" => integers(&[self.sizes.iter().product()]),
+                "rows" => integers(&[self.rows()]),
+                "length" => integers(&[self.sizes[..self.row_rank].iter().product()]),
+                "row_rank" => integers(&[self.row_rank as i64]),
                 "rank" => integers(&[self.sizes.len() as i64]),
                 "sizes" => integers(self.sizes),
                 "address" => integers(&[
@@ -133,6 +146,9 @@ impl Launch<'_> {
 
     /// The number of blocks or workgroups. Where any number will do, each thread is made to loop.
     fn groups(&self) -> u32 {
+        if self.is_over_rows() {
+            return (self.rows() as u32).div_ceil(2);
+        }
         let count = self.sizes.iter().product::<i64>() as u64;
         let per_group = |each: u64| each * whole(&self.entry["group_size"]) as u64;
         self.entry["elements_per_thread"]

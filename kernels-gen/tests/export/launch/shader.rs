@@ -85,7 +85,12 @@ pub fn run(launch: Launch) {
     let mut pass = encoder.begin_compute_pass(&Default::default());
     pass.set_pipeline(&pipeline);
     pass.set_bind_group(0, &group, &[]);
-    pass.dispatch_workgroups(launch.groups(), 1, 1);
+    // That is a workgroup for each row, and one more if they are odd.
+    pass.dispatch_workgroups(
+        launch.groups(),
+        if launch.is_over_rows() { 2 } else { 1 },
+        1,
+    );
     drop(pass);
     queue.submit([encoder.finish()]);
     for (operand, buffer) in buffers {

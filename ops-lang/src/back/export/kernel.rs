@@ -1,10 +1,11 @@
 //! A file that holds an op's kernels for one choice of types.
 
 use super::requirements::{Requirement, requirements};
-use super::{Target, link_for};
+use super::{Target, link_for, rows};
 use crate::DType;
+use crate::back::spec::Slot;
 use crate::back::{EntryPoint, Spec, cuda, metal, wgsl};
-use crate::ir::form::{Form, Port};
+use crate::ir::form::{Form, Port, PortKind};
 use crate::ir::{Op, Role};
 use bumpalo::Bump;
 
@@ -19,8 +20,23 @@ pub struct Kernel {
     pub operands: Vec<NamedOperand>,
     /// What its parameters must meet, which it doesn't check.
     pub requirements: Vec<Requirement>,
-    /// One for runs of elements, and one for any strides.
+    /// One for runs of elements, and one for any strides. A row op has only the latter.
     pub entry_points: Vec<EntryPoint>,
+}
+
+impl Kernel {
+    /// Whether it is a row op's.
+    pub fn is_over_rows(&self) -> bool {
+        self.operands.iter().any(|operand| operand.is_row)
+    }
+}
+
+/// What a target has printed, with fields that still refer to slots.
+pub(super) struct Printed {
+    pub source: String,
+    pub entry_points: Vec<EntryPoint>,
+    pub slots: Vec<Slot>,
+    pub uses_f64: bool,
 }
 
 /// Something that a kernel takes or gives.
@@ -33,6 +49,10 @@ pub struct NamedOperand {
     pub role: Option<Role>,
     /// What a tensor stores, or what a scalar is computed in.
     pub dtype: DType,
+    /// Whether it has one value for each row.
+    pub is_per_row: bool,
+    /// Whether it is the row's length, which is a parameter, or the position in the row, which is an index.
+    pub is_row: bool,
 }
 
 /// The arguments of an op, then any `dy`, and then the outputs that aren't arguments.
@@ -40,6 +60,8 @@ pub fn operands(op: &Op, form: Form, types: &[DType]) -> Vec<NamedOperand> {
     let signature = form.of(&op.signature);
     let operand = |port: Port| NamedOperand {
         name: signature.name(port),
+        is_per_row: port.is_per_row,
+        is_row: matches!(port.kind, PortKind::Argument(arg, _) if op.signature.is_row(arg)),
         role: port.role(),
         dtype: match port.role() {
             Some(Role::Param) => port.ty.at(types).compute(),
@@ -57,22 +79,41 @@ pub fn kernel(
     target: Target,
     name: &str,
 ) -> Result<Kernel, String> {
+    let mut printed = match op.signature.row {
+        Some(_) => rows::print(op, form, types, target, name)?,
+        None => print(op, form, types, target, name)?,
+    };
+    for field in (printed.entry_points.iter_mut()).flat_map(|entry| &mut entry.arguments.fields) {
+        field.operand = field.operand.map(|slot| printed.slots[slot].operand);
+    }
+    Ok(Kernel {
+        source: printed.source,
+        uses_f64: printed.uses_f64,
+        operands: operands(op, form, types),
+        requirements: requirements(op, types),
+        entry_points: printed.entry_points,
+    })
+}
+
+fn print(
+    op: &Op,
+    form: Form,
+    types: &[DType],
+    target: Target,
+    name: &str,
+) -> Result<Printed, String> {
     let arena = Bump::new();
     let mut linked = link_for(&arena, op, &Spec::new(op, form, types), target)?;
     linked.hoist(&arena);
-    let (source, mut entry_points) = match target {
+    let (source, entry_points) = match target {
         Target::Cuda => cuda::standalone(&linked, name),
         Target::Msl => metal::standalone(&linked, name)?,
         Target::Wgsl => wgsl::standalone(&linked),
     };
-    for field in (entry_points.iter_mut()).flat_map(|entry| &mut entry.arguments.fields) {
-        field.operand = field.operand.map(|slot| linked.slots[slot].operand);
-    }
-    Ok(Kernel {
+    Ok(Printed {
         source,
-        uses_f64: linked.uses_f64(),
-        operands: operands(op, form, types),
-        requirements: requirements(op, types),
         entry_points,
+        uses_f64: linked.uses_f64(),
+        slots: linked.slots,
     })
 }

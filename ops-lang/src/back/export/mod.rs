@@ -4,6 +4,7 @@ mod formula;
 mod function;
 mod kernel;
 mod requirements;
+mod rows;
 
 use super::linked::Linked;
 use super::{Spec, wgsl};
@@ -44,6 +45,13 @@ impl Target {
     pub const fn extension(self) -> &'static str {
         ["cu", "wgsl", "metal"][self as usize]
     }
+
+    fn check_f64(self, uses_f64: bool) -> Result<(), String> {
+        match self {
+            Self::Msl if uses_f64 => Err(format!("{self} has no f64")),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl fmt::Display for Target {
@@ -61,9 +69,7 @@ fn link_for<'a>(
 ) -> Result<Linked<'a>, String> {
     let linked = Linked::new(arena, op, spec);
     overflow::check(&linked.instances)?;
-    if target == Target::Msl && linked.uses_f64() {
-        return Err(format!("{target} has no f64"));
-    }
+    target.check_f64(linked.uses_f64())?;
     if target == Target::Wgsl {
         wgsl::check_size(&linked.instances, false)?;
     }

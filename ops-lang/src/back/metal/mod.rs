@@ -1,13 +1,17 @@
 //! The Metal Shading Language, which is C++ 14 with address spaces.
 
 mod function;
+mod rows;
 
 use super::cpp::{self, ElementCall, StridedLoop};
-use super::entry_point::entry_name;
+use super::entry_point::{bound_tensors, entry_name};
 use super::linked::Linked;
 use super::spec::Slot;
-use super::{AXES, EntryPoint, Meaning, identifier, print};
+use super::{AXES, BoundTensor, EntryPoint, Meaning, identifier, print};
 use crate::DType;
+use crate::middle::link::Instance;
+
+pub(super) use rows::standalone_rows;
 
 pub(super) const INCLUDE: &str = "#include <metal_stdlib>\n";
 
@@ -17,13 +21,39 @@ const EXACT_MATHS: &str = "#pragma METAL fp math_mode(safe)\n#pragma METAL fp co
 /// Metal has 31 places for buffers, and the arguments take the first.
 const MOST_TENSORS: usize = 30;
 
-/// Only a suggestion: the kernels work with any.
+/// A kernel over rows needs just so many threads. The others work with any number.
 const GROUP_SIZE: u32 = 256;
 
 /// The prelude, the tables and the functions.
-pub(super) fn functions(linked: &Linked) -> String {
-    let functions = print::functions(&function::Msl, "", &linked.instances);
+pub(super) fn functions(instances: &[Instance]) -> String {
+    let functions = print::functions(&function::Msl, "", instances);
     format!("{}{functions}", include_str!("prelude.metal"))
+}
+
+/// A file, up to its kernels.
+fn module(instances: &[Instance]) -> String {
+    format!("{INCLUDE}{EXACT_MATHS}\n{}", functions(instances))
+}
+
+fn bind(slots: &[Slot]) -> Result<Vec<BoundTensor>, String> {
+    match bound_tensors(slots) {
+        buffers if buffers.len() <= MOST_TENSORS => Ok(buffers),
+        _ => Err(format!("msl binds at most {MOST_TENSORS} tensors")),
+    }
+}
+
+/// A kernel's parameter for each of its tensors, given the name of an operand's.
+fn buffer_parameters(entry: &EntryPoint, name: impl Fn(usize) -> String) -> String {
+    let parameter = |buffer: &BoundTensor| {
+        format!(
+            "    device {}{}* {} [[buffer({})]],\n",
+            if buffer.is_writable { "" } else { "const " },
+            buffer.dtype,
+            name(buffer.operand),
+            buffer.binding
+        )
+    };
+    entry.buffers.iter().map(parameter).collect()
 }
 
 /// Turns fast maths off within each function, and so leaves the rest of someone else's file alone.
@@ -42,10 +72,7 @@ pub(super) fn exact_in_each_function(source: &str) -> String {
 
 /// A file with a contiguous and a strided kernel, which are named for `stem`.
 pub(super) fn standalone(linked: &Linked, stem: &str) -> Result<(String, Vec<EntryPoint>), String> {
-    let buffers = linked.bound_tensors();
-    if buffers.len() > MOST_TENSORS {
-        return Err(format!("msl binds at most {MOST_TENSORS} tensors"));
-    }
+    let buffers = bind(&linked.slots)?;
     // An updated tensor is one buffer, so its two slots share a name and the fields of the first.
     let mut slots = linked.slots.clone();
     for (slot, port) in slots.iter_mut().zip(linked.signature.ports()) {
@@ -68,7 +95,7 @@ pub(super) fn standalone(linked: &Linked, stem: &str) -> Result<(String, Vec<Ent
         arguments: cpp::arguments(operands, axes, Meaning::First, &[]),
         buffers: buffers.clone(),
     });
-    let mut source = format!("{INCLUDE}{EXACT_MATHS}\n{}", functions(linked));
+    let mut source = module(&linked.instances);
     source.extend((entry_points.iter()).map(|entry| kernel(entry, operands, &call)));
     Ok((source, entry_points.into()))
 }
@@ -83,17 +110,7 @@ fn convert(value: &str, from: DType, to: DType) -> String {
 }
 
 fn kernel(entry: &EntryPoint, operands: &[Slot], call: &ElementCall) -> String {
-    let mut buffers = String::new();
-    for buffer in &entry.buffers {
-        let tensor = &operands[buffer.operand];
-        buffers += &format!(
-            "    device {}{}* {} [[buffer({})]],\n",
-            if buffer.is_writable { "" } else { "const " },
-            tensor.stored().expect("only tensors are bound"),
-            tensor.name,
-            buffer.binding
-        );
-    }
+    let buffers = buffer_parameters(entry, |operand| operands[operand].name.clone());
     let offsets = match entry.is_strided {
         true => StridedLoop::over("0", "a.rank").locate("i", operands),
         false => String::new(),

@@ -18,6 +18,7 @@ pub use access::{Buffer, format_of};
 pub use limits::{check_size, may_cut_loops};
 pub use probe::{Adapter, probe_shader};
 pub use rows::flexible_rows;
+pub(super) use rows::standalone_rows;
 pub use shader::{Shader, Wiring, flexible};
 pub(super) use shader::{functions, standalone};
 pub use team::LONGEST_ROW_RUN;

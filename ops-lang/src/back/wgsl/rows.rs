@@ -1,5 +1,6 @@
 //! Whole shaders over rows: a program's functions, with its bindings and its entry point.
 
+use super::WORKGROUP_SIZE;
 use super::access::{Bound, load, store};
 use super::arguments::{BoundSlot, arguments, declaration};
 use super::entry::{LOOP_CHECK, cut_report};
@@ -9,10 +10,9 @@ use super::probe::Adapter;
 use super::shader::{Shader, Wiring, module};
 use super::team::Teams;
 use crate::DType;
-use crate::back::entry_point::entry_name;
-use crate::back::linked::uses_f64;
+use crate::back::entry_point::{bound_tensors, entry_name};
 use crate::back::rows::LinkedRows;
-use crate::back::{Meaning, RowSpec, print, team};
+use crate::back::{EntryPoint, Meaning, RowSpec, print, team};
 use crate::middle::rows::{Operand, Program};
 use bumpalo::Bump;
 
@@ -34,13 +34,22 @@ pub fn flexible_rows(
 }
 
 /// A shader for any adapter, with a workgroup for each row, of up to 2^31 elements. Or else why it is too large.
-#[allow(dead_code, reason = "the export of row ops will call it")]
 pub(in crate::back) fn standalone_rows(
     linked: &LinkedRows,
     name: &str,
-    wiring: &Wiring,
-) -> Result<Shader, String> {
-    shader(linked, name, wiring, None)
+) -> Result<(String, EntryPoint), String> {
+    let buffers = bound_tensors(&linked.slots);
+    let shader = shader(linked, name, &Wiring::of(&linked.slots, &buffers), None)?;
+    let entry_point = EntryPoint {
+        name: shader.entry_point,
+        is_strided: true,
+        group_size: WORKGROUP_SIZE,
+        elements_per_thread: None,
+        argument_binding: Some(0),
+        arguments: shader.arguments,
+        buffers,
+    };
+    Ok((shader.source, entry_point))
 }
 
 fn shader(
@@ -110,9 +119,8 @@ fn shader(
     let entry_point = entry_name(name, "rows");
     text += &(teams.trees() + &teams.entry_point(&entry_point, &body));
 
-    let computed = program.values.iter().map(|value| value.dtype);
-    let mut dtypes = computed.chain(wiring.buffers.iter().map(|buffer| buffer.dtype));
-    let uses_f64 = dtypes.any(|dtype| dtype == DType::F64) || uses_f64(&linked.instances);
+    let mut stored = wiring.buffers.iter().map(|buffer| buffer.dtype);
+    let uses_f64 = stored.any(|dtype| dtype == DType::F64) || linked.uses_f64();
     Ok(Shader {
         source: module(name, &text, uses_f64, adapter),
         arguments,

@@ -8,10 +8,10 @@ use super::limits::{check_size, may_cut_loops};
 use super::probe::Adapter;
 use super::{ENABLE_F64, WORKGROUP_SIZE, library};
 use crate::DType;
-use crate::back::entry_point::entry_name;
+use crate::back::entry_point::{bound_tensors, entry_name};
 use crate::back::linked::Linked;
 use crate::back::spec::Slot;
-use crate::back::{Arguments, EntryPoint, Meaning, Spec, print};
+use crate::back::{Arguments, BoundTensor, EntryPoint, Meaning, Spec, print};
 use crate::ir::Op;
 use crate::ir::form::Form;
 use bumpalo::Bump;
@@ -27,6 +27,24 @@ pub struct Wiring {
 }
 
 impl Wiring {
+    /// That of an exported shader, where each tensor has a buffer of its own.
+    pub(super) fn of(slots: &[Slot], tensors: &[BoundTensor]) -> Self {
+        let bindings = |slot: &Slot| {
+            let own = tensors
+                .iter()
+                .filter(|tensor| tensor.operand == slot.operand);
+            own.map(|tensor| tensor.binding).collect()
+        };
+        let buffer = |tensor: &BoundTensor| Buffer {
+            dtype: tensor.dtype,
+            is_written: tensor.is_writable,
+        };
+        Self {
+            buffers: tensors.iter().map(buffer).collect(),
+            operands: slots.iter().map(bindings).collect(),
+        }
+    }
+
     /// Adds a buffer, and gives its binding.
     pub fn bind(&mut self, dtype: DType, is_written: bool) -> usize {
         self.buffers.push(Buffer { dtype, is_written });
@@ -84,20 +102,8 @@ pub(in crate::back) fn functions(linked: &Linked, prefix: &str) -> String {
 /// A shader for any adapter, with a contiguous and a strided entry point, and a binding for each
 /// tensor in order. An updated argument has one binding, with an offset and strides for each use.
 pub(in crate::back) fn standalone(linked: &Linked) -> (String, Vec<EntryPoint>) {
-    let buffers = linked.bound_tensors();
-    let mut wiring = Wiring::default();
-    for buffer in &buffers {
-        let stored = linked.slots[buffer.operand].stored();
-        wiring.bind(stored.expect("only tensors are bound"), buffer.is_writable);
-    }
-    for slot in &linked.slots {
-        let own = buffers
-            .iter()
-            .filter(|buffer| buffer.operand == slot.operand);
-        wiring
-            .operands
-            .push(own.map(|buffer| buffer.binding).collect());
-    }
+    let buffers = bound_tensors(&linked.slots);
+    let wiring = Wiring::of(&linked.slots, &buffers);
     let shader = shader(linked, &wiring, None, false);
     let strided = EntryPoint {
         name: shader.entry_point,

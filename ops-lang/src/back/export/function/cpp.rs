@@ -11,7 +11,7 @@ impl Wrapper<'_> {
     }
 
     pub fn msl(&self) -> String {
-        let inner = metal::functions(self.linked);
+        let inner = metal::functions(&self.linked.instances);
         let source = self.cpp(&inner, "static inline", "thread ", "long");
         metal::INCLUDE.to_string() + &metal::exact_in_each_function(&source)
     }

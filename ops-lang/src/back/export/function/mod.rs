@@ -22,6 +22,13 @@ pub fn function(
     target: Target,
     name: &str,
 ) -> Result<String, String> {
+    if op.signature.row.is_some() {
+        return Err(
+            "a row op needs its whole row, and so is no function of one element: \
+            export its kernels with kernels-gen, or paste the elementwise ops that it is made from"
+                .into(),
+        );
+    }
     if !name.starts_with(|first: char| first.is_ascii_alphabetic()) || !name.chars().all(is_word) {
         return Err(format!(
             "{name:?} can't name a function: use ASCII letters, digits and `_`, with a letter first"
