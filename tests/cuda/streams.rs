@@ -3,7 +3,7 @@
 use crate::common::vector;
 use crate::stand_in::{Result, assert_says, on_new_stream, own_context, stand_in, watch};
 use opsmith::Cuda;
-use opsmith::cudarc::driver::{CudaContext, DevicePtr};
+use opsmith::cudarc::driver::{CudaContext, CudaSlice, DevicePtr};
 use opsmith::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -60,6 +60,21 @@ fn slices_are_used_where_they_lie() -> Result {
     );
     assert_eq!(stream.clone_dtoh(&y)?, [1.0, 3.0, 2.0, 4.0]);
     Ok(())
+}
+
+#[test]
+fn a_tensor_becomes_a_slice_with_no_copy() -> Result {
+    stand_in!();
+    let (stream, device) = on_new_stream(&own_context()?)?;
+    let y = Tensor::from_vec(vec![1.0_f32, -2.0], [2])?;
+    let y = y.to_device(&device)?.neg()?;
+    let address = y.device_ptr(&stream).0;
+    let slice = CudaSlice::try_from(y)?;
+    assert_eq!(slice.device_ptr(&stream).0, address);
+    assert_eq!(stream.clone_dtoh(&slice)?, [-1.0, 2.0]);
+    drop(slice);
+    // A second free would have left an error.
+    Ok(stream.context().check_err()?)
 }
 
 #[test]

@@ -9,9 +9,9 @@ use super::failure::failed;
 use crate::call::memory::Address;
 use crate::error::{Cause, During, Outcome};
 use crate::layout::Layout;
-use crate::{Element, Result, Tensor, View, ViewMut};
+use crate::{Element, Error, Result, Tensor, View, ViewMut};
 use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
+use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
@@ -176,5 +176,15 @@ impl<T: Element> DevicePtr<T> for Tensor<T, Cuda> {
 impl<T: Element> DevicePtrMut<T> for Tensor<T, Cuda> {
     fn device_ptr_mut<'a>(&'a mut self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>) {
         self.device_ptr(stream)
+    }
+}
+
+/// Gives the elements to cudarc, in row-major order, on the tensor's stream.
+impl<T: Element> TryFrom<Tensor<T, Cuda>> for CudaSlice<T> {
+    type Error = Error;
+
+    fn try_from(tensor: Tensor<T, Cuda>) -> Result<Self> {
+        let slice = tensor.into_memory().into_slice();
+        slice.during("CudaSlice::try_from")
     }
 }

@@ -10,7 +10,9 @@ use crate::host::process::Owner;
 use cudarc::driver::sys::{
     self, CUdeviceptr, CUmemPool_attribute, CUresult, CUstream, CUstreamCaptureStatus,
 };
-use cudarc::driver::{CudaContext, CudaStream, DriverError, result as driver};
+use cudarc::driver::{
+    CudaContext, CudaSlice, CudaStream, DevicePtrMut, DriverError, result as driver,
+};
 use libloading::Library;
 use opsmith_lang::DType;
 use std::fmt;
@@ -225,6 +227,22 @@ impl Memory {
             copied.map_err(failed("copy from the device"))?;
         }
         Ok(elements)
+    }
+
+    /// Hands the allocation to cudarc, which frees it in the way that `allocate` calls for.
+    pub fn into_slice<T: Element>(mut self) -> Outcome<CudaSlice<T>> {
+        assert_eq!(T::DTYPE, self.dtype);
+        self.stream.bind()?;
+        let stream = self.stream.get();
+        if self.count == 0 {
+            return stream.null().map_err(failed("allocate"));
+        }
+        // SAFETY: the allocation holds so many `T`, and with a count of 0 this no longer frees it.
+        let mut slice =
+            unsafe { stream.upgrade_device_ptr(self.pointer, std::mem::take(&mut self.count)) };
+        // Records the writes that are queued, for a use on another stream to wait for.
+        drop(slice.device_ptr_mut(stream));
+        Ok(slice)
     }
 
     pub fn address(&self) -> Address {

@@ -76,6 +76,11 @@ impl<T: Element, D: Device> Tensor<T, D> {
         }
     }
 
+    #[cfg(feature = "cuda")]
+    pub(crate) fn into_memory(self) -> D::__Memory<T> {
+        self.memory
+    }
+
     /// The size of each axis.
     pub fn shape(&self) -> &[usize] {
         self.layout.shape()
