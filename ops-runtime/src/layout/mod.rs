@@ -54,6 +54,7 @@ impl Layout {
     }
 
     /// A layout that stays within a buffer of `length` elements.
+    #[inline]
     pub fn within(
         shape: &[usize],
         strides: &[isize],
@@ -89,13 +90,15 @@ impl Layout {
         Ok(layout)
     }
 
+    #[inline(always)]
     fn unchecked(shape: &[usize], strides: &[isize]) -> Outcome<Self> {
         if shape.len() != strides.len() {
             return Err(Cause::StrideCount(shape.to_vec(), strides.to_vec()));
         }
-        Ok(Self::new(checked_shape(shape)?.into(), strides.into(), 0))
+        Ok(Self::new(copied(checked_shape(shape)?), copied(strides), 0))
     }
 
+    #[inline(always)]
     fn new(shape: Stored<usize>, strides: Stored<isize>, offset: isize) -> Self {
         Self {
             shape,
@@ -106,6 +109,7 @@ impl Layout {
         .tidy()
     }
 
+    #[inline]
     fn tidy(mut self) -> Self {
         let is_empty = self.count() == 0;
         for (stride, &size) in self.strides.iter_mut().zip(&self.shape) {
@@ -186,12 +190,12 @@ impl Layout {
     }
 }
 
-/// As `clone`, which would call `memcpy` for these few words.
+/// As `from_slice`, which would call `memcpy` for these few words.
 #[inline(always)]
-fn copied<T: Copy + Default>(axes: &Stored<T>) -> Stored<T> {
+fn copied<T: Copy + Default>(axes: &[T]) -> Stored<T> {
     let item = |axis: usize| axes.get(axis).copied().unwrap_or_default();
     match axes.len() {
         length @ ..=4 => Stored::from_buf_and_len([item(0), item(1), item(2), item(3)], length),
-        _ => axes.clone(),
+        _ => Stored::from_slice(axes),
     }
 }
