@@ -63,6 +63,10 @@ mod rows {}
 mod tensors {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/recipes.md")]
+mod recipes {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/export.md")]
 mod export {}
 
