@@ -1,53 +1,57 @@
 //! candle's memory on the CPU.
 
-use crate::memory::{Input, Memory, Shared, strides};
-use candle_core::{CpuStorage, Error, Result, Storage};
+use crate::memory::{Memory, Stored, strides};
+use candle_core::{Error, Layout, Result, Storage, bail};
 use opsmith::{Cpu, Tensor, View, ViewMut};
 
+/// The CPU.
 pub struct Host;
 
 impl Memory for Host {
     type Device = Cpu;
-    type Storage = CpuStorage;
-    type Buffer<T: Shared> = Tensor<T>;
     type Lease<'a> = ();
 
-    fn of(_: &CpuStorage) -> Result<Self> {
-        Ok(Self)
+    fn device(&self) -> &Cpu {
+        &Cpu
     }
 
-    fn unwrap(storage: &Storage) -> Option<&CpuStorage> {
-        match storage {
-            Storage::Cpu(storage) => Some(storage),
-            _ => None,
-        }
-    }
-
-    fn wrap(storage: CpuStorage) -> Storage {
-        Storage::Cpu(storage)
-    }
-
-    fn read<'a, T: Shared>(&'a self, input: &Input<'a, Self>) -> Result<(View<'a, T>, ())> {
-        let (elements, layout) = (input.storage.as_slice()?, input.layout);
-        let view = View::from_strided(
-            elements,
-            layout.dims(),
-            strides(layout)?,
-            layout.start_offset(),
-        );
+    #[inline(always)]
+    fn view<'a, T: Stored>(
+        &'a self,
+        storage: &'a Storage,
+        layout: &Layout,
+    ) -> Result<(View<'a, T>, ())> {
+        let Storage::Cpu(storage) = storage else {
+            bail!("expected a tensor on the CPU");
+        };
+        let (shape, offset) = (layout.dims(), layout.start_offset());
+        let view = View::from_strided(storage.as_slice()?, shape, strides(layout), offset);
         Ok((view.map_err(Error::wrap)?, ()))
     }
 
-    fn allocate<T: Shared>(&self, shape: &[usize]) -> Result<Tensor<T>> {
-        Tensor::zeros(shape).map_err(Error::wrap)
+    fn view_mut<'a, T: Stored>(
+        &'a self,
+        storage: &'a mut Storage,
+        layout: &Layout,
+    ) -> Result<(ViewMut<'a, T>, ())> {
+        let elements = match storage {
+            Storage::Cpu(storage) => T::as_mut_slice(storage),
+            _ => None,
+        };
+        let Some(elements) = elements else {
+            bail!(
+                "expected a tensor of {} on the CPU",
+                std::any::type_name::<T>()
+            );
+        };
+        let (shape, offset) = (layout.dims(), layout.start_offset());
+        let view = ViewMut::from_strided(elements, shape, strides(layout), offset);
+        Ok((view.map_err(Error::wrap)?, ()))
     }
 
-    fn write<'a, T: Shared>(&'a self, buffer: &'a mut Tensor<T>) -> Result<ViewMut<'a, T>> {
-        Ok(buffer.view_mut())
-    }
-
-    fn finish<T: Shared>(&self, buffer: Tensor<T>) -> Result<CpuStorage> {
-        let elements = buffer.into_vec().map_err(Error::wrap)?;
-        Ok(T::to_cpu_storage_owned(elements))
+    #[inline]
+    fn store<T: Stored>(&self, result: Tensor<T>) -> Result<Storage> {
+        let elements = result.into_vec().map_err(Error::wrap)?;
+        Ok(Storage::Cpu(T::to_cpu_storage_owned(elements)))
     }
 }

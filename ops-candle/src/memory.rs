@@ -1,10 +1,9 @@
-//! What an op needs of one of candle's devices: views of its memory, and more of it.
-
-use candle_core::{Error, Layout, Result, Storage, WithDType};
-use opsmith::{Element, View, ViewMut};
+//! What an op needs of one of candle's devices: views of its memory, and a home for a result.
 
 #[cfg(feature = "cuda")]
 use crate::cuda::OnCuda;
+use candle_core::{CpuStorage, Layout, Result, Storage, WithDType};
+use opsmith::{Element, Tensor, View, ViewMut, bf16, f16};
 
 /// Asks nothing of an element type, since there is no CUDA.
 #[cfg(not(feature = "cuda"))]
@@ -13,63 +12,66 @@ pub trait OnCuda {}
 impl<T> OnCuda for T {}
 
 /// An element type that both libraries have.
-pub trait Shared: Element + WithDType + OnCuda {}
-impl<T: Element + WithDType + OnCuda> Shared for T {}
-
-/// One of candle's tensors, taken apart.
-pub struct Input<'a, M: Memory> {
-    pub(crate) storage: &'a M::Storage,
-    pub(crate) layout: &'a Layout,
-    /// Whether a backward pass should compute its gradient.
-    pub(crate) is_tracked: bool,
+pub trait Stored: Element + WithDType + OnCuda {
+    /// The elements, if they are of this type.
+    fn as_mut_slice(storage: &mut CpuStorage) -> Option<&mut [Self]>;
 }
 
-impl<M: Memory> Input<'_, M> {
-    /// Room for its gradient, if that is wanted.
-    pub fn gradient<T: Shared>(&self, memory: &M) -> Result<Option<M::Buffer<T>>> {
-        let allocate = || memory.allocate(self.layout.dims());
-        self.is_tracked.then(allocate).transpose()
-    }
+macro_rules! stored {
+    ($($ty:ty => $variant:ident),*) => {$(
+        impl Stored for $ty {
+            fn as_mut_slice(storage: &mut CpuStorage) -> Option<&mut [Self]> {
+                match storage {
+                    CpuStorage::$variant(elements) => Some(elements),
+                    _ => None,
+                }
+            }
+        }
+    )*};
 }
+
+stored!(f16 => F16, bf16 => BF16, f32 => F32, f64 => F64, u8 => U8, u32 => U32, i16 => I16, i32 => I32, i64 => I64);
 
 /// The strides of a layout, as opsmith takes them.
-pub(crate) fn strides(layout: &Layout) -> Result<Vec<isize>> {
-    let signed = |&stride| isize::try_from(stride).map_err(Error::wrap);
-    layout.stride().iter().map(signed).collect()
+#[inline]
+pub(crate) fn strides(layout: &Layout) -> &[isize] {
+    bytemuck::cast_slice(layout.stride())
 }
 
-/// A view of an input, and its lease.
-type Lent<'a, T, M> = (View<'a, T, <M as Memory>::Device>, <M as Memory>::Lease<'a>);
+/// A view, and its lease.
+pub type Lent<'a, T, M> = (View<'a, T, <M as Memory>::Device>, <M as Memory>::Lease<'a>);
+/// A view to update, and its lease.
+pub type LentMut<'a, T, M> = (
+    ViewMut<'a, T, <M as Memory>::Device>,
+    <M as Memory>::Lease<'a>,
+);
 
 /// A device of candle's.
-pub trait Memory: Sized {
+pub trait Memory {
     /// The same device, as opsmith knows it.
     type Device: opsmith::Device;
-    /// candle's memory on it.
-    type Storage: candle_core::backend::BackendStorage;
-    /// A result that is being computed.
-    type Buffer<T: Shared>;
-    /// To be held until the work that reads a view has been queued.
+    /// To be held until the work on a view has been queued.
     type Lease<'a>
     where
         Self: 'a;
 
-    /// The device that holds `storage`.
-    fn of(storage: &Self::Storage) -> Result<Self>;
-    /// The storage, if it is on this kind of device.
-    fn unwrap(storage: &Storage) -> Option<&Self::Storage>;
-    /// The reverse of `unwrap`.
-    fn wrap(storage: Self::Storage) -> Storage;
+    /// opsmith's handle.
+    fn device(&self) -> &Self::Device;
 
-    /// Views an input where it lies.
-    fn read<'a, T: Shared>(&'a self, input: &Input<'a, Self>) -> Result<Lent<'a, T, Self>>;
-    /// Room for a row-major result.
-    fn allocate<T: Shared>(&self, shape: &[usize]) -> Result<Self::Buffer<T>>;
-    /// Views a result, for an op to write.
-    fn write<'a, T: Shared>(
+    /// Views elements where they lie.
+    fn view<'a, T: Stored>(
         &'a self,
-        buffer: &'a mut Self::Buffer<T>,
-    ) -> Result<ViewMut<'a, T, Self::Device>>;
-    /// Hands candle a result, once the work that writes it has been queued.
-    fn finish<T: Shared>(&self, buffer: Self::Buffer<T>) -> Result<Self::Storage>;
+        storage: &'a Storage,
+        layout: &Layout,
+    ) -> Result<Lent<'a, T, Self>>;
+
+    /// As `view`, to update them.
+    fn view_mut<'a, T: Stored>(
+        &'a self,
+        storage: &'a mut Storage,
+        layout: &Layout,
+    ) -> Result<LentMut<'a, T, Self>>;
+
+    /// Hands candle a result, with no copy.
+    fn store<T: Stored>(&self, result: Tensor<T, Self::Device>) -> Result<Storage>;
 }

@@ -1,14 +1,21 @@
 //! Adapted ops on candle's CUDA storage, against the same calls on the CPU.
 //!
 //! So that `simulate-cuda` can run them, they leave candle only contiguous sums of f32 to compute.
-#![cfg(feature = "cuda")]
+
+#![allow(unnameable_test_items)]
 
 use candle_core::{DType, Device, Result, Tensor, Var};
-use opsmith::ops::{mul_add, silu};
-use opsmith_candle::custom_op;
+use candle_nn::Optimizer;
+use opsmith_candle::ops;
+use opsmith_candle::prelude::*;
 
-custom_op!(fn candle_silu = silu(x: T) -> T);
-custom_op!(fn candle_mul_add = mul_add(x: T, a: T, b: T) -> T);
+fn candle_silu(x: &Tensor) -> Result<Tensor> {
+    call!(silu(&x))
+}
+
+fn candle_mul_add(x: &Tensor, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    call!(mul_add(&x, &a, &b))
+}
 
 fn values(shape: &[usize], dtype: DType, device: &Device) -> Result<Tensor> {
     let values = (0..shape.iter().product()).map(|n: usize| (n * 7 % 33) as f64 / 8.0 - 2.0);
@@ -65,5 +72,38 @@ fn gradients_have_the_cpus_bits() -> Result<()> {
         Ok([x, bias]
             .map(|input| gradients.get(&input).unwrap().clone())
             .into())
+    })
+}
+
+#[test]
+fn masks_many_inputs_and_adamw_have_the_cpus_bits() -> Result<()> {
+    #[op]
+    fn either<T: Float>(keep: bool, a: T, b: T, c: T, d: T) -> T {
+        if keep { a * b } else { c - d }
+    }
+    assert_same_as_cpu(|device| {
+        let keep = Tensor::new(&[1_u8, 0, 7, 0, 1], device)?;
+        let variable = || Var::from_tensor(&values(&[5], DType::F32, device)?);
+        let variables = [variable()?, variable()?, variable()?, variable()?];
+        let mut optimiser = ops::AdamW::new_lr(variables.to_vec(), 0.1)?;
+        let [a, b, c, d] = &variables;
+        for _ in 0..2 {
+            optimiser.backward_step(&call!(either::<f32>(&keep as bool, &a, &b, &c, &d))?)?;
+        }
+        Ok(variables.map(Var::into_inner).into())
+    })
+}
+
+#[test]
+fn row_ops_and_rope_have_the_cpus_bits() -> Result<()> {
+    assert_same_as_cpu(|device| {
+        let variable = |shape| Var::from_tensor(&values(shape, DType::F32, device)?);
+        let (x, alpha) = (variable(&[1, 2, 3, 8])?, variable(&[8])?);
+        let table = values(&[3, 4], DType::F32, device)?;
+        let rotated = ops::rope(&ops::rms_norm(&x, &alpha, 1e-5)?, &table, &table)?;
+        let y = ops::log_softmax(&rotated, 3)?;
+        let gradients = y.backward()?;
+        let [dx, dalpha] = [x, alpha].map(|input| gradients.get(&input).unwrap().clone());
+        Ok(vec![y, dx, dalpha])
     })
 }
