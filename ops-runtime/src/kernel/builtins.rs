@@ -27,12 +27,13 @@ macro_rules! builtins {
 }
 
 type Of<T, V> = Lanewise<T, <V as Visitor>::Lanes>;
+type Pair<T, V> = (Of<T, V>, Of<T, V>);
 
 builtins! {
-    Select<T: Copy>(_, (condition, (a, b)) = (Of<bool, V>, (Of<T, V>, Of<T, V>))) { select(condition, a, b) }
-    Add<T: Float>(_, (a, b) = (Of<T, V>, Of<T, V>)) { add(a, b) }
-    Divide<T: Float>(_, (a, b) = (Of<T, V>, Of<T, V>)) { div(a, b) }
-    IfTied<T: Float>(context, (term, (extreme, share)) = (Of<T, V>, (Of<T, V>, Of<T, V>))) {
+    Select<T: Copy>(_, (condition, (a, b)) = (Of<bool, V>, Pair<T, V>)) { select(condition, a, b) }
+    Add<T: Float>(_, (a, b) = Pair<T, V>) { add(a, b) }
+    Divide<T: Float>(_, (a, b) = Pair<T, V>) { div(a, b) }
+    IfTied<T: Float>(context, (term, (extreme, share)) = (Of<T, V>, Pair<T, V>)) {
         select(bit_or(equal(term, extreme), not_equal(term, term)), share, skipped(context))
     }
 }

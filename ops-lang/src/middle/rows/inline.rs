@@ -6,7 +6,7 @@ use super::routine::{Builtin, Routine, RoutineKind};
 use super::segment::Part;
 use super::sweep::{Record, Taped};
 use crate::ir::form::{Form, PortKind};
-use crate::ir::{Expr, Literal, Op, Role, Stmt, Value};
+use crate::ir::{Expr, Literal, Op, Primitive, Role, Stmt, Value};
 use crate::middle::dependence::Variation;
 use crate::middle::type_variables::Bindings;
 use crate::{DType, Number};
@@ -344,8 +344,28 @@ impl<'a: 'b, 'b> Inliner<'a, 'b> {
         })
     }
 
-    fn segment(&mut self, scope: &Scope<'_, 'a, 'b>, number: usize) -> (&'b [Value], Vec<Value>) {
+    fn segment(
+        &mut self,
+        scope: &mut Scope<'_, 'a, 'b>,
+        number: usize,
+    ) -> (&'b [Value], Vec<Value>) {
         let segment = &scope.frame.outline.segments[number];
+        let block = segment.function.block;
+        // Such casts take a value into an arm of a `match T`, or into a rule.
+        let renamed = |stmt: &Stmt| match stmt.expr {
+            Expr::Primitive(Primitive::Cast, &[from])
+                if scope.dtype(from) == scope.dtype(stmt.outs[0]) =>
+            {
+                Some((stmt.outs[0], from))
+            }
+            _ => None,
+        };
+        if let Some(renamed) = block.stmts.iter().map(renamed).collect::<Option<Vec<_>>>() {
+            renamed
+                .into_iter()
+                .for_each(|(out, from)| scope.names[out] = scope.names[from]);
+            return (block.results, scope.get(block.results));
+        }
         let (args, results) = (
             scope.get(segment.function.params),
             segment.function.block.results,

@@ -9,7 +9,7 @@ use crate::middle::{dead_code, share_subexpressions};
 use bumpalo::Bump;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// The most additions and products that are done again in each segment that reads them. That is quicker than storing
+/// The most cheap operations that are done again in each segment that reads them. That is quicker than storing
 /// their result and loading it.
 const MOST_REPEATED: usize = 4;
 
@@ -187,7 +187,7 @@ impl<'a> Cutter<'_, 'a> {
 
     /// The block's statements, and the position of the one that defines each value.
     fn items(&self, block: Block<'a>) -> (Vec<Item<'a>>, HashMap<Value, usize>) {
-        use Primitive::{Add, Detach, Mul, MulAdd, Neg, Sub};
+        use Primitive::{Add, Detach, Eq, Le, Lt, Mul, MulAdd, Ne, Neg, Sub};
         let (mut items, mut definitions) = (Vec::<Item>::new(), HashMap::new());
         for stmt in block.stmts {
             let reads = stmt.alone().free_values();
@@ -203,7 +203,7 @@ impl<'a> Cutter<'_, 'a> {
             let repeated: usize = earlier().filter_map(|item| item.repeats).sum();
             let repeats = match stmt.expr {
                 Expr::Primitive(Detach, _) => Some(repeated),
-                Expr::Primitive(Add | Sub | Mul | Neg | MulAdd, _)
+                Expr::Primitive(Add | Sub | Mul | Neg | MulAdd | Eq | Ne | Lt | Le, _)
                     if varying == Varying::Always =>
                 {
                     Some(repeated + 1).filter(|&count| count <= MOST_REPEATED)

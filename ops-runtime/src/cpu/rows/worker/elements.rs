@@ -3,7 +3,7 @@
 use super::Worker;
 use crate::call::plan::Source;
 use crate::cpu::copy::{Rectangle, splat};
-use crate::cpu::rows::tiling::Piece;
+use crate::cpu::rows::tiling::{LONGEST_KEPT_ROW, Piece};
 use crate::cpu::rows::transfer::{dense, has_step, mover_between};
 use crate::lanes::{MAX_LANES, Stream};
 use opsmith_lang::ir::Value;
@@ -21,6 +21,7 @@ impl Worker<'_> {
     ) -> Stream {
         let (work, state) = (self.work, &mut self.states[value]);
         let source = &work.operands[input];
+        state.repeats_row = source.repeats[1];
         if let Source::Scalar(number) = work.job.operands[input].source {
             if state.spreads.replace(*piece).is_none() {
                 // SAFETY: it has a vector.
@@ -59,7 +60,8 @@ impl Worker<'_> {
         }
         // Where a group is kept, its pieces come in the same order in every pass. A row that repeats needs one copy.
         // Counting costs less than keeping a long row's indices in the cache.
-        let keeps = work.tiling.keeps && !source.is_index;
+        let keeps =
+            work.tiling.keeps && (!source.is_index || work.tiling.length <= LONGEST_KEPT_ROW);
         let (offset, held) = match source.repeats {
             [_, true] if keeps && !piece.is_across => (
                 piece.position,

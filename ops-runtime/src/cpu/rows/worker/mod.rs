@@ -62,6 +62,8 @@ struct State {
     dtype: DType,
     size: usize,
     variation: Variation,
+    /// Whether it is an input that is the same in every row.
+    repeats_row: bool,
     /// Its [own](super::scratch::Place::own) buffer, what that holds of an input, and how many elements of it so far.
     own: *mut u8,
     holds: Option<(Piece, usize)>,
@@ -79,6 +81,8 @@ pub(super) struct Worker<'w> {
     states: Vec<State>,
     /// Those of the routine that runs next.
     streams: Vec<Stream>,
+    /// For each, the bytes from one row to the next.
+    pitches: Vec<usize>,
     prefetcher: Prefetcher,
     /// The group at hand, as a piece with one position.
     group: Piece,
@@ -119,6 +123,7 @@ impl<'w> Worker<'w> {
                 dtype: slot.dtype,
                 size: slot.dtype.size(),
                 variation: slot.variation,
+                repeats_row: false,
                 own: start.wrapping_add(place.own),
                 holds: None,
                 spread: start.wrapping_add(place.spread),
@@ -132,6 +137,7 @@ impl<'w> Worker<'w> {
             memory,
             states: states.collect(),
             streams: Vec::with_capacity(16),
+            pitches: Vec::new(),
             prefetcher: Prefetcher::new(&work.tiling, work.schedule, &work.operands),
             // So each value of the setup fills a vector.
             group: Piece {

@@ -5,7 +5,7 @@ use crate::cpu::copy::Rectangle;
 use crate::cpu::rows::scratch::padded;
 use crate::cpu::rows::tiling::Piece;
 use crate::cpu::rows::transfer::has_step;
-use crate::lanes::Stream;
+use crate::lanes::{MAX_LANES, Stream};
 use opsmith_lang::ir::{Reduction, Value};
 use opsmith_lang::middle::rows::{Operation, Pass, Store};
 
@@ -46,9 +46,16 @@ impl Worker<'_> {
                             self.load(input, step.outs[0], piece, offset)
                     }
                     Operation::Apply(routine) if self.is_reached(step.guard) => {
+                        let guard = self.strict_guard(routine, step);
+                        let by_rows = guard.is_none() && self.is_quicker_by_rows(step, piece);
+                        // Row by row, a value of each row needs only a vector for each.
+                        let spread = Piece {
+                            positions: if by_rows { MAX_LANES } else { piece.positions },
+                            ..*piece
+                        };
                         self.streams.clear();
                         for &arg in &step.args {
-                            let stream = self.elements(arg, piece);
+                            let stream = self.elements(arg, &spread);
                             self.streams.push(stream);
                         }
                         // An input that is updated must stay as it is until nothing more reads it.
@@ -67,10 +74,12 @@ impl Worker<'_> {
                             self.states[out].stream = stream;
                             self.streams.push(stream);
                         }
-                        let guard = self
-                            .strict_guard(routine, step)
-                            .map(|guard| self.elements(guard, piece));
-                        self.apply(routine, step, guard, piece.count());
+                        if by_rows {
+                            self.apply_by_rows(routine, step, piece);
+                        } else {
+                            let guard = guard.map(|guard| self.elements(guard, piece));
+                            self.apply(routine, step, guard, piece.count());
+                        }
                     }
                     Operation::Apply(_) => step
                         .outs

@@ -1,10 +1,15 @@
 //! Runs a routine's loops.
 
 use super::Worker;
+use crate::cpu::rows::tiling::Piece;
 use crate::cpu::runner::Runner;
-use crate::lanes::Stream;
+use crate::lanes::{MAX_LANES, Stream};
 use opsmith_lang::ir::Value;
+use opsmith_lang::middle::dependence::Variation;
 use opsmith_lang::middle::rows::Step;
+
+/// From this length on, entering a loop costs less than filling a row of a buffer.
+const LONG_ROW: usize = 4 * MAX_LANES;
 
 impl Worker<'_> {
     /// A step's guard, if the step mustn't run where that is false. Others run on the whole group or piece.
@@ -43,6 +48,47 @@ impl Worker<'_> {
             match strict_guard {
                 None => runner.run(&self.streams, count),
                 Some(guard) => self.run_where(guard, &runner, step, count),
+            }
+        }
+    }
+
+    /// Whether a loop for each row of a piece costs a step less than writing out its values of each row.
+    #[inline]
+    pub(super) fn is_quicker_by_rows(&self, step: &Step, piece: &Piece) -> bool {
+        let is_long = piece.positions >= LONG_ROW && piece.positions.is_multiple_of(MAX_LANES);
+        let would_spread = |&arg: &Value| {
+            self.states[arg].variation == Variation::Row && self.states[arg].stream.step() == 1
+        };
+        !piece.is_across && piece.rows > 1 && is_long && step.args.iter().any(would_spread)
+    }
+
+    /// As [`apply`](Self::apply), where each value of a row has a vector for each. Only a row op has those, and its
+    /// routines take no parameters.
+    #[inline]
+    pub(super) unsafe fn apply_by_rows(&mut self, routine: usize, step: &Step, piece: &Piece) {
+        let routine = &self.work.job.stage.routines[routine];
+        let runner = Runner::of_routine(self.work.isa, routine.compiled, routine.halves, &[]);
+        self.pitches.clear();
+        for (stream, &value) in self
+            .streams
+            .iter_mut()
+            .zip(step.args.iter().chain(&step.outs))
+        {
+            let state = &self.states[value];
+            let is_vector = state.variation == Variation::Row;
+            let elements = match is_vector {
+                true => MAX_LANES,
+                false if state.repeats_row => 0,
+                false => piece.positions,
+            };
+            self.pitches.push(elements * stream.step() * state.size);
+            *stream = Stream::new(stream.pointer, stream.step() == 1 && !is_vector);
+        }
+        for _ in 0..piece.rows {
+            // SAFETY: linking has checked the streams' types, and each has this row.
+            unsafe { runner.run(&self.streams, piece.positions) };
+            for (stream, &pitch) in self.streams.iter_mut().zip(&self.pitches) {
+                stream.pointer = stream.pointer.wrapping_add(pitch);
             }
         }
     }
