@@ -15,18 +15,19 @@ const LENGTHS: [usize; 6] = [
     if cfg!(debug_assertions) { 9001 } else { 50_257 },
 ];
 
-/// The bound on each op's value and on its gradient, in units in the last place of the scale that [`cases`] gives.
-const BOUNDS: [(&str, f64, f64); 10] = [
-    ("sum", 99.0, 99.0),
-    ("mean", 99.0, 99.0),
-    ("l2_norm", 99.0, 99.0),
-    ("var", 99.0, 99.0),
-    ("logsumexp", 99.0, 99.0),
-    ("softmax", 99.0, 99.0),
-    ("log_softmax", 99.0, 99.0),
-    ("cross_entropy", 99.0, 99.0),
-    ("rms_norm", 99.0, 99.0),
-    ("layer_norm", 99.0, 99.0),
+/// The bounds on a value and on a gradient, in units in the last place of the scale that [`cases`] gives.
+const BOUNDS: [f64; 2] = [4.0, 8.0];
+const OPS: [&str; 10] = [
+    "sum",
+    "mean",
+    "l2_norm",
+    "var",
+    "logsumexp",
+    "softmax",
+    "log_softmax",
+    "cross_entropy",
+    "rms_norm",
+    "layer_norm",
 ];
 
 /// What was found, what is true, and the scale that the difference is measured against.
@@ -36,7 +37,7 @@ fn largest(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |most, value| most.max(value.abs()))
 }
 
-/// The value and the gradient of each op in [`BOUNDS`]. A scale is the largest of the terms that cancel, if any do.
+/// The value and the gradient of each of the [`OPS`]. A scale is the largest of the terms that cancel, if any do.
 fn cases(row: &[f32], adjoints: &[f32]) -> Result<[[Compared; 2]; 10]> {
     let n = row.len() as f64;
     let each = |value: &dyn Fn(usize) -> f64| (0..row.len()).map(value).collect::<Vec<_>>();
@@ -154,7 +155,7 @@ fn cases(row: &[f32], adjoints: &[f32]) -> Result<[[Compared; 2]; 10]> {
 #[test]
 fn errors_are_within_their_bounds() -> Result<()> {
     let mut random = fastrand::Rng::with_seed(20);
-    let mut worst = [[0.0_f64; 2]; BOUNDS.len()];
+    let mut worst = [[0.0_f64; 2]; OPS.len()];
     for length in LENGTHS.repeat(ROUNDS) {
         let spread = 2_f32.powi(random.i32(-4..=4));
         let centre = random.choice([0.0, 1.0, -1000.0]).unwrap() * spread;
@@ -180,16 +181,13 @@ fn errors_are_within_their_bounds() -> Result<()> {
             }
         }
     }
-    for ((name, ..), [value, gradient]) in BOUNDS.iter().zip(worst) {
+    for (name, [value, gradient]) in OPS.iter().zip(worst) {
         println!("{name}: {value:.1}, and {gradient:.1} in its gradient");
     }
-    for ((name, most_in_value, most_in_gradient), [value, gradient]) in
-        BOUNDS.into_iter().zip(worst)
-    {
-        assert!(
-            value <= most_in_value && gradient <= most_in_gradient,
-            "{name}"
-        );
-    }
+    assert!(
+        worst
+            .iter()
+            .all(|[value, gradient]| *value <= BOUNDS[0] && *gradient <= BOUNDS[1])
+    );
     Ok(())
 }
