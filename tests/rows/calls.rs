@@ -90,3 +90,12 @@ fn gradients_over_no_rows_are_zero() -> Result<()> {
     assert_eq!((dx.shape(), dweight.to_vec()?), (&[0, 3][..], vec![0.0; 3]));
     Ok(())
 }
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn empty_rows_take_no_time_however_many_they_are() -> Result<()> {
+    let x = Tensor::<f32>::zeros([1 << 50, 0])?;
+    assert_eq!(x.softmax(1)?.shape(), [1 << 50, 0]);
+    assert_eq!(x.softmax_backward(1, &x)?.shape(), [1 << 50, 0]);
+    Ok(())
+}

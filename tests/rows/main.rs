@@ -8,5 +8,6 @@ mod accuracy;
 mod calls;
 mod hard;
 mod language;
+mod memory;
 mod models;
 mod order;

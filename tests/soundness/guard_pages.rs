@@ -115,9 +115,11 @@ fn small_shapes() -> Vec<Shape> {
 /// Large enough to be planned, tiled, aligned to cache lines, and transposed in blocks.
 const MEDIUM_SHAPES: [Shape; 3] = [[1, 4099], [32, 64], [35, 67]];
 
+type Run<A, B> = fn(View<A>, View<A>, ViewMut<B>) -> Result<()>;
+
 /// A call with two inputs and an output, and the same on the numbers that the elements stand for.
 struct Call<A: Element, B: Element> {
-    run: fn(View<A>, View<A>, ViewMut<B>) -> Result<()>,
+    run: Run<A, B>,
     /// From the inputs and the output's earlier value.
     plain: fn(u8, u8, u8) -> u8,
     input: fn(u8) -> A,
@@ -260,6 +262,40 @@ fn a_summed_gradient_stays_in_bounds() -> Result<()> {
     };
     call.check(&small_shapes(), layouts)?;
     call.check(&MEDIUM_SHAPES[2..], layouts)
+}
+
+/// Where no `b` is negative this is `a`, but all of the row is read to learn that.
+#[op(no_grad)]
+fn plus_least_or_zero<T: Float>(a: T, b: T, row: Row) -> T {
+    a + row.min(b).min(0.0)
+}
+
+#[test]
+fn rows_stay_in_bounds_along_each_axis_and_along_both() -> Result<()> {
+    fn check<T: Float>(from: fn(u8) -> T, runs: &[Run<T, T>]) -> Result<()> {
+        for &run in runs {
+            let call = Call {
+                run,
+                plain: |a, _, _| a,
+                ..addition(from)
+            };
+            call.check(&small_shapes(), layouts)?;
+            call.check(&MEDIUM_SHAPES[2..], layouts)?;
+        }
+        Ok(())
+    }
+    check(
+        f32::from,
+        &[
+            |a, b, out| a.plus_least_or_zero_into(b, 0, out),
+            |a, b, out| a.plus_least_or_zero_into(b, 1, out),
+            |a, b, out| a.plus_least_or_zero_into(b, [0, 1], out),
+        ],
+    )?;
+    check(
+        bf16::from,
+        &[|a, b, out| a.plus_least_or_zero_into(b, 1, out)],
+    )
 }
 
 #[test]

@@ -124,6 +124,7 @@ impl Job {
     }
 
     /// The inputs and the outputs of the job's form, in order, with each parameter as a scalar.
+    #[cfg(any(feature = "cuda", feature = "wgpu"))]
     pub fn ports(&self) -> impl Iterator<Item = Planned> + Clone {
         (0..self.params.len() + self.operands.len()).map(|position| self.port(position))
     }

@@ -82,13 +82,13 @@ impl RowJob<'_> {
         let size = |axis: usize| shape[shape.len() - 1 - axis];
         let spanned = (0..shape.len()).filter(|&axis| size(axis) != 1);
         let (inner, mut outer): (Axes<_>, Axes<_>) = spanned.partition(|&axis| row.contains(axis));
-        if !self
-            .stage
-            .program
-            .outputs
-            .iter()
-            .any(|output| output.store == Store::ColumnSum)
-        {
+        let outputs = &self.stage.program.outputs;
+        let stores = |store| outputs.iter().any(|output| output.store == store);
+        // Empty rows are all alike. Unless each has a result, one is enough to make the op's checks.
+        if inner.iter().any(|&axis| size(axis) == 0) && !stores(Store::Row) {
+            outer.retain(|axis| size(*axis) == 0);
+        }
+        if !stores(Store::ColumnSum) {
             let mut tensors = self.tensors().map(|tensor| tensor.0);
             if let Some(leading) =
                 tensors.find(|tensor| outer.iter().all(|&axis| tensor.strides[axis] != 0))

@@ -1,12 +1,12 @@
 //! Joins a row op and the row ops that it calls into one program, and records what a reverse sweep needs.
 
 use super::outline::{Node, Outline, Region};
-use super::program::{Operand, Output, Program, Slot, Store};
-use super::routine::{Builtin, Routine, RoutineKind};
+use super::program::Program;
+use super::routine::Builtin;
 use super::segment::Part;
+use super::steps::{Fact, RoutineKey};
 use super::sweep::{Record, Taped};
-use crate::ir::form::{Form, PortKind};
-use crate::ir::{Expr, Literal, Op, Primitive, Role, Stmt, Value};
+use crate::ir::{Expr, Literal, Op, Primitive, Stmt, Value};
 use crate::middle::dependence::Variation;
 use crate::middle::type_variables::Bindings;
 use crate::{DType, Number};
@@ -18,96 +18,16 @@ use std::rc::Rc;
 const MOST_VALUES: usize = 10_000;
 
 /// Why an op can't run.
-type Outcome<T> = Result<T, String>;
-
-impl<'a> Program<'a> {
-    /// One form of an op, with each of its outputs in order, and no gradient summed yet. An elementwise op is one step.
-    pub fn link(op: &'a Op<'a>, form: Form, types: &[DType]) -> Outcome<Self> {
-        let arena = Bump::new();
-        let mut inliner = Inliner {
-            arena: &arena,
-            root: (op, types),
-            program: Program::default(),
-            facts: Vec::new(),
-            outlines: HashMap::new(),
-            routines: HashMap::new(),
-            tape: Vec::new(),
-            guard: None,
-        };
-        let ports = form.of(&op.signature);
-        let mut inputs = Vec::new();
-        for (position, port) in ports.inputs().enumerate() {
-            let variation = match port.role() {
-                Some(Role::Param) => Variation::Call,
-                _ if port.is_per_row => Variation::Row,
-                _ => Variation::Element,
-            };
-            let dtype = port.ty.at(types).compute();
-            inputs.push(
-                inliner
-                    .program
-                    .input(Operand::Port(position), Slot { dtype, variation }),
-            );
-        }
-        let results = match op.signature.row {
-            Some(_) => inliner.row_form(op, form, types, &inputs)?,
-            None => {
-                let routine = inliner.routine(op, types, RoutineKind::Form(form));
-                let dtypes: Vec<_> = ports
-                    .outputs()
-                    .map(|port| port.ty.at(types).compute())
-                    .collect();
-                inliner.program.apply(routine, &inputs, &dtypes, None)
-            }
-        };
-        for ((port, value), position) in ports.outputs().zip(results).zip(inputs.len()..) {
-            let store = if port.is_per_row {
-                Store::Row
-            } else {
-                Store::Element
-            };
-            if port.is_per_row {
-                inliner.insist_on_uniform(op, value)?;
-            }
-            inliner.program.outputs.push(Output {
-                value,
-                operand: Operand::Port(position),
-                store,
-            });
-        }
-        let original = |value| {
-            inliner
-                .facts
-                .get(value)
-                .and_then(|fact: &Fact| fact.copy_of)
-        };
-        Ok(inliner
-            .program
-            .tidied(|value| original(value).unwrap_or(value)))
-    }
-}
-
-/// What is known of a value while a program is being made.
-#[derive(Clone, Default)]
-pub(super) struct Fact {
-    /// Whether a gradient may flow through it.
-    pub is_active: bool,
-    /// That of the step that defines it.
-    pub guard: Option<Value>,
-    /// The sum of what its readers have handed back: for the whole row if it is uniform, and else for each element.
-    pub adjoint: Option<Value>,
-    /// The value that it only renames, so as to have an adjoint of its own.
-    copy_of: Option<Value>,
-}
+pub(super) type Outcome<T> = Result<T, String>;
 
 /// One call of a row op.
 pub(super) struct Frame<'a, 'b> {
     pub op: &'a Op<'a>,
     pub outline: Rc<Outline<'b>>,
-    types: Vec<DType>,
+    pub types: Vec<DType>,
     bindings: Bindings,
     /// The calls that lead here.
-    calls: Vec<usize>,
+    pub calls: Vec<usize>,
 }
 
 /// One of a call's functions, and the program's value for each of its own.
@@ -141,66 +61,26 @@ impl Scope<'_, '_, '_> {
     }
 }
 
-type RoutineKey<'a> = (
-    *const Op<'a>,
-    Vec<DType>,
-    Option<Part>,
-    Option<(Builtin, DType)>,
-);
-
 pub(super) struct Inliner<'a, 'b> {
-    arena: &'b Bump,
+    pub arena: &'b Bump,
     /// The program's own op and its types, to which the builtins belong.
-    root: (&'a Op<'a>, &'b [DType]),
+    pub root: (&'a Op<'a>, &'b [DType]),
     pub program: Program<'a>,
-    facts: Vec<Fact>,
-    outlines: HashMap<*const Op<'a>, Rc<Outline<'b>>>,
-    routines: HashMap<RoutineKey<'a>, usize>,
+    pub facts: Vec<Fact>,
+    pub outlines: HashMap<*const Op<'a>, Rc<Outline<'b>>>,
+    pub routines: HashMap<RoutineKey<'a>, usize>,
     pub tape: Vec<Taped<'a, 'b>>,
     /// That of the steps that are added.
     pub guard: Option<Value>,
 }
 
 impl<'a: 'b, 'b> Inliner<'a, 'b> {
-    pub fn fact(&mut self, value: Value) -> &mut Fact {
-        self.facts
-            .resize(self.program.values.len(), Fact::default());
-        &mut self.facts[value]
-    }
-
-    fn row_form(
+    pub fn frame(
         &mut self,
         op: &'a Op<'a>,
-        form: Form,
-        types: &[DType],
-        inputs: &[Value],
-    ) -> Outcome<Vec<Value>> {
-        let signature = &op.signature;
-        let (args, dys) = inputs.split_at(signature.args.len());
-        let frame = self.frame(op, types.to_vec(), Vec::new());
-        if form == Form::Value {
-            return self.call(&frame, args);
-        }
-        let differentiated = signature.float_inputs();
-        differentiated
-            .iter()
-            .for_each(|&arg| self.fact(args[arg]).is_active = true);
-        let results = self.call(&frame, args)?;
-        let adjoints = form.of(signature).inputs().skip(args.len());
-        for (port, &dy) in adjoints.zip(dys) {
-            let PortKind::Adjoint(out) = port.kind else {
-                unreachable!("only `dy` follows the arguments")
-            };
-            self.hand_back(results[out], dy, !port.is_per_row);
-        }
-        self.sweep()?;
-        Ok(differentiated
-            .into_iter()
-            .map(|arg| self.adjoint_or_zero(args[arg]))
-            .collect())
-    }
-
-    fn frame(&mut self, op: &'a Op<'a>, types: Vec<DType>, calls: Vec<usize>) -> Rc<Frame<'a, 'b>> {
+        types: Vec<DType>,
+        calls: Vec<usize>,
+    ) -> Rc<Frame<'a, 'b>> {
         let outline = self
             .outlines
             .entry(op)
@@ -215,7 +95,7 @@ impl<'a: 'b, 'b> Inliner<'a, 'b> {
     }
 
     /// The op's outputs.
-    fn call(&mut self, frame: &Rc<Frame<'a, 'b>>, args: &[Value]) -> Outcome<Vec<Value>> {
+    pub fn call(&mut self, frame: &Rc<Frame<'a, 'b>>, args: &[Value]) -> Outcome<Vec<Value>> {
         let op = frame.op;
         let mut derived = args.to_vec();
         for arg in (0..args.len()).filter(|&arg| op.no_grad || op.rule(arg).is_some()) {
@@ -504,71 +384,5 @@ impl<'a: 'b, 'b> Inliner<'a, 'b> {
 
     fn record(&mut self, record: Record<'a, 'b>) {
         self.tape.push((self.guard, record));
-    }
-
-    /// The same value, with no gradient.
-    pub fn copy(&mut self, value: Value) -> Value {
-        let Slot { dtype, variation } = self.program.values[value];
-        let copy = self.program.value(dtype, variation);
-        let (guard, copy_of) = (self.guard, self.fact(value).copy_of.or(Some(value)));
-        *self.fact(copy) = Fact {
-            guard,
-            copy_of,
-            ..Fact::default()
-        };
-        copy
-    }
-
-    pub fn apply_part(
-        &mut self,
-        frame: &Frame<'a, 'b>,
-        part: Part,
-        args: &[Value],
-        dtypes: &[DType],
-    ) -> Vec<Value> {
-        let kind = RoutineKind::Segment {
-            part,
-            calls: frame.calls.clone(),
-        };
-        let routine = self.routine(frame.op, &frame.types, kind);
-        self.apply(routine, args, dtypes)
-    }
-
-    /// Its result has the dtype of its last argument.
-    pub fn builtin(&mut self, builtin: Builtin, args: &[Value]) -> Value {
-        let dtype = self.program.dtype(args[args.len() - 1]);
-        let routine = self.routine(
-            self.root.0,
-            self.root.1,
-            RoutineKind::Builtin(builtin, dtype),
-        );
-        self.apply(routine, args, &[dtype])[0]
-    }
-
-    fn apply(&mut self, routine: usize, args: &[Value], dtypes: &[DType]) -> Vec<Value> {
-        let guard = self.guard;
-        let outs = self.program.apply(routine, args, dtypes, guard);
-        outs.iter().for_each(|&out| self.fact(out).guard = guard);
-        outs
-    }
-
-    fn routine(&mut self, op: &'a Op<'a>, types: &[DType], kind: RoutineKind) -> usize {
-        let key = match kind {
-            RoutineKind::Segment { part, .. } => {
-                (std::ptr::from_ref(op), types.to_vec(), Some(part), None)
-            }
-            RoutineKind::Form(_) => (std::ptr::from_ref(op), types.to_vec(), None, None),
-            RoutineKind::Builtin(builtin, dtype) => {
-                (std::ptr::null(), Vec::new(), None, Some((builtin, dtype)))
-            }
-        };
-        *self.routines.entry(key).or_insert_with(|| {
-            self.program.routines.push(Routine {
-                op,
-                types: types.to_vec(),
-                kind,
-            });
-            self.program.routines.len() - 1
-        })
     }
 }

@@ -5,12 +5,14 @@
 //! that gives the backward pass. A call runs it in one or more stages, each by a [`Schedule`].
 
 mod inline;
+mod link;
 pub mod outline;
 mod program;
 mod routine;
 mod schedule;
 pub mod segment;
 mod stages;
+mod steps;
 mod sweep;
 pub mod uniformity;
 mod varying;
