@@ -264,12 +264,7 @@ fn a_summed_gradient_stays_in_bounds() -> Result<()> {
     call.check(&MEDIUM_SHAPES[2..], layouts)
 }
 
-/// Where no `b` is negative this is `a`, but all of the row is read to learn that.
-#[op(no_grad)]
-fn plus_least_or_zero<T: Float>(a: T, b: T, row: Row) -> T {
-    a + row.min(b).min(0.0)
-}
-
+/// With a weight of zero the result is the bias, but every pass over the row is made.
 #[test]
 fn rows_stay_in_bounds_along_each_axis_and_along_both() -> Result<()> {
     fn check<T: Float>(from: fn(u8) -> T, runs: &[Run<T, T>]) -> Result<()> {
@@ -287,14 +282,14 @@ fn rows_stay_in_bounds_along_each_axis_and_along_both() -> Result<()> {
     check(
         f32::from,
         &[
-            |a, b, out| a.plus_least_or_zero_into(b, 0, out),
-            |a, b, out| a.plus_least_or_zero_into(b, 1, out),
-            |a, b, out| a.plus_least_or_zero_into(b, [0, 1], out),
+            |a, b, out| b.layer_norm_into(0.0, a, 0, 1.0, out),
+            |a, b, out| b.layer_norm_into(0.0, a, 1, 1.0, out),
+            |a, b, out| b.layer_norm_into(0.0, a, [0, 1], 1.0, out),
         ],
     )?;
     check(
         bf16::from,
-        &[|a, b, out| a.plus_least_or_zero_into(b, 1, out)],
+        &[|a, b, out| b.layer_norm_into(0.0, a, 1, 1.0, out)],
     )
 }
 

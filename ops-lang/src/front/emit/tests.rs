@@ -59,15 +59,17 @@ impl Emitter<'_> {
                 checks.collect(),
             ));
         }
-        let tests = tests.into_iter().filter(|_| !attributes.untested).map(|(kind, body): (_, TokenStream)| {
-            let name = format_ident!("op_{}_{kind}", self.lowered.op.name);
-            quote! {
-                #[cfg(test)]
-                #[allow(unnameable_test_items, non_snake_case, clippy::approx_constant, clippy::excessive_precision)]
-                #[::core::prelude::v1::test]
-                fn #name() { #body }
-            }
-        });
+        let tests = tests.into_iter().filter(|_| !attributes.untested).map(
+            |(kind, body): (_, TokenStream)| {
+                let name = format_ident!("op_{}_{kind}", self.lowered.op.name);
+                quote! {
+                    #[cfg(test)]
+                    #[allow(non_snake_case, clippy::approx_constant, clippy::excessive_precision)]
+                    #[::core::prelude::v1::test]
+                    fn #name() { #body }
+                }
+            },
+        );
         tests.collect()
     }
 
