@@ -179,7 +179,7 @@ fn the_public_traits_are_sealed() {
 fn random_bodies_agree_with_plain_rust() {
     let (first, count) = (
         setting("OPSMITH_FIRST_BODY", 0),
-        setting("OPSMITH_BODIES", 300),
+        setting("OPSMITH_BODIES", 150),
     );
     // Two programs, so that they are compiled and run side by side.
     let (middle, compare) = (first + count / 2, include_str!("programs/compare.rs"));

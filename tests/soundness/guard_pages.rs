@@ -265,6 +265,8 @@ fn a_summed_gradient_stays_in_bounds() -> Result<()> {
 }
 
 /// With a weight of zero the result is the bias, but every pass over the row is made.
+// Optimising it takes long, and `tests/runtime/sums.rs` runs the same code optimised.
+#[cfg(debug_assertions)]
 #[test]
 fn rows_stay_in_bounds_along_each_axis_and_along_both() -> Result<()> {
     fn check<T: Float>(from: fn(u8) -> T, runs: &[Run<T, T>]) -> Result<()> {
