@@ -15,7 +15,7 @@ pub use activation::Activation;
 #[doc = include_str!("../docs/language.md")]
 pub use opsmith_macros::op;
 #[cfg(feature = "wgpu")]
-pub use opsmith_runtime::Wgpu;
+pub use opsmith_runtime::{__private::wgpu, Wgpu, WgpuScope};
 pub use opsmith_runtime::{
     Axes, Cpu, Device, Element, Error, Float, Int, Num, Operand, PerRow, Result, Row, Target,
     Tensor, View, ViewMut, bf16, f16,
@@ -76,7 +76,7 @@ mod cuda {}
 
 #[cfg(all(doctest, feature = "wgpu"))]
 #[doc = include_str!("../docs/wgpu.md")]
-mod wgpu {}
+mod shaders {}
 
 #[cfg(all(doctest, feature = "ndarray"))]
 #[doc = include_str!("../docs/integration.md")]

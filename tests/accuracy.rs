@@ -225,6 +225,70 @@ fn a_sample_of_f32() {
     assert_none(&found);
 }
 
+/// The ops that have short bodies.
+const SHORTENED: [&str; 7] = ["sin", "cos", "tanh", "sigmoid", "silu", "gelu", "gelu_tanh"];
+
+fn every_half(dtype: Dtype) -> impl Iterator<Item = f64> {
+    (0..=u16::MAX).map(move |bits| match dtype {
+        Dtype::F16 => f16::from_bits(bits).to_f64(),
+        _ => bf16::from_bits(bits).to_f64(),
+    })
+}
+
+#[test]
+fn short_bodies_on_every_half() {
+    let mut found = Vec::new();
+    for dtype in [Dtype::F16, Dtype::Bf16] {
+        for name in SHORTENED {
+            // At negative infinity the formulas are zero times that.
+            let is_gate = name.contains("elu") || name == "silu";
+            let exact = |x: f64| oracle(name, if is_gate { x.max(-1e39) } else { x }, 0.0);
+            let sample = |x: f64| (vec![x], if x.is_nan() { x } else { exact(x) }.into());
+            found.extend(failures(
+                name,
+                dtype,
+                &Vec::from_iter(every_half(dtype).map(sample)),
+            ));
+        }
+    }
+    assert_none(&found);
+}
+
+/// The derivatives in f64 are other code, which mpmath's values hold to 16 ULP.
+#[test]
+fn short_derivatives_on_every_half() -> Result<()> {
+    type Evaluate = fn(&str, &[Sample]) -> Result<Vec<f64>>;
+    let halves: [(_, Evaluate); 2] = [
+        (Dtype::F16, evaluate::<f16>),
+        (Dtype::Bf16, evaluate::<bf16>),
+    ];
+    let mut found = Vec::new();
+    for (dtype, in_half) in halves {
+        let samples = Vec::from_iter(every_half(dtype).map(|x| (vec![x], 0.0.into())));
+        for name in SHORTENED.map(|name| format!("{name}:d0")) {
+            let pairs = in_half(&name, &samples)?
+                .into_iter()
+                .zip(evaluate::<f64>(&name, &samples)?);
+            for (x, (result, exact)) in every_half(dtype).zip(pairs) {
+                // Terms cancel beside the roots of the gates' derivatives.
+                let least = if (-1.5..-0.5).contains(&x) {
+                    2e-7
+                } else {
+                    1e-35
+                };
+                let is_close = (result - exact).abs() <= dtype.ulp(exact).max(least);
+                if !(is_close || result.is_nan() && exact.is_nan()) {
+                    found.push(format!(
+                        "{name}({x:e}) in {dtype:?} is {result:e}, not {exact:e}"
+                    ));
+                }
+            }
+        }
+    }
+    assert_none(&found);
+    Ok(())
+}
+
 #[test]
 fn selu_overflows_only_where_its_true_value_does() {
     let last_finite = 3.238_622_1e38_f32;

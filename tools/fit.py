@@ -153,6 +153,18 @@ POLYNOMIALS = [
         {"f32": (SINE_INTERVALS["f32"], 3), "f64": (SINE_INTERVALS["f64"], 6)},
     ),
     Polynomial(
+        "SHORT_EXP2",
+        lambda f: mp.expm1(f * mp.ln2) / f,
+        lambda f: f / mp.expm1(f * mp.ln2),
+        {"f32": ((-0.5, 0.5), 5)},
+    ),
+    Polynomial(
+        "SHORT_SINE",
+        of_square(lambda r: (mp.sin(r) - r) / r**3),
+        of_square(lambda r: r**3 / mp.sin(r)),
+        {"f32": ((0, 1.58**2), 4)},
+    ),
+    Polynomial(
         "ERF_NEAR",
         of_square(lambda x: mp.erf(x) / x - 1),
         of_square(lambda x: x / mp.erf(x)),

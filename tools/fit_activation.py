@@ -60,7 +60,25 @@ GELU_INTERVALS = {
     "f64": (gelu_variable(0), gelu_variable(37.7)),
 }
 
+
+def half_weight(a):
+    """Beyond 4.3 a gelu's tail is below the normal f16s, and a bf16 has three bits fewer."""
+    return mp.ln2 / (1 + 4 / (1 + mp.exp(-4 * (a - 5))))
+
+
 POLYNOMIALS = [
+    Polynomial(
+        "SHORT_GELU",
+        lambda a: (mp.log(mp.ncdf(-a), 2) + 1) / a,
+        lambda a: a * half_weight(a),
+        {"f32": ((0, 12.85), 11)},
+    ),
+    Polynomial(
+        "SHORT_GELU_SLOPE",
+        lambda a: mp.log((mp.ncdf(-a) - a * mp.npdf(a)) / (GELU_MINIMUM - a), 2),
+        half_weight,
+        {"f32": ((0, 12.85), 11)},
+    ),
     Polynomial(
         "GELU",
         lambda t: gelu_ratio(t) - 1,

@@ -43,7 +43,7 @@ pub use tensor::operand::Operand;
 pub use tensor::owned::Tensor;
 pub use tensor::view::{View, ViewMut};
 #[cfg(feature = "wgpu")]
-pub use wgpu::Wgpu;
+pub use wgpu::{Wgpu, WgpuScope};
 #[cfg(feature = "cuda")]
 pub use {
     cuda::{Cuda, CudaScope},

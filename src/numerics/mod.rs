@@ -6,4 +6,5 @@ pub(crate) mod log_series;
 pub(crate) mod log_table;
 pub(crate) mod moments;
 pub(crate) mod scaling;
+pub(crate) mod short;
 pub(crate) mod two_word;

@@ -8,6 +8,7 @@
 
 use crate::numerics::exp_series::{add_ln_2_low, exp_is_extreme, exp_secant, reduce_by_ln_2};
 use crate::numerics::scaling::power_of_two;
+use crate::numerics::short::{short_gate, short_gate_slope, short_gelu, short_gelu_slope};
 use crate::numerics::two_word::{divide_pairs, two_mul_add, two_product};
 use crate::ops::logistic::exp_rise;
 use crate::prelude::*;
@@ -150,6 +151,7 @@ fn gelu_slope_ratio<T: Float>(t: T) -> T {
 
 /// The derivative of `gelu`, given the variable of the fits and `e^(-x^2/2)`.
 #[op(helper)]
+#[short_body(short_gelu_slope(x, GELU_MINIMUM_HIGH))]
 fn gelu_slope<T: Float>(x: T, t: T, is_extreme: bool, gaussian: T) -> T {
     let left = if is_extreme {
         -0.0
@@ -169,6 +171,7 @@ fn gelu_slope<T: Float>(x: T, t: T, is_extreme: bool, gaussian: T) -> T {
     let (is_extreme, scale, r, secant) = gaussian_parts(x.abs());
     gelu_slope(x, gelu_variable(x.abs()), is_extreme, scale * secant.mul_add(r, 1.0))
 })]
+#[short_body(short_gelu(x))]
 pub fn gelu<T: Float>(x: T) -> T {
     // It is below `relu` by `a Q(a)`, which is `s a e^r (1 + w)` over the line.
     let a = x.abs();
@@ -190,6 +193,12 @@ const GELU_TANH_LINEAR_HIGH: f64 = 1.595768928527832;
 const GELU_TANH_LINEAR_LOW: f64 = 1.930778986805098e-7;
 const GELU_TANH_CUBIC_HIGH: f64 = 0.07135481387376785;
 const GELU_TANH_CUBIC_LOW: f64 = 2.3988323959931355e-9;
+
+/// That `v` in one word, or with three times its cubic `coefficient`, `x v'(x)`.
+#[op(helper)]
+fn gelu_tanh_cubic(x: f32, coefficient: f32) -> f32 {
+    x * (x * x).mul_add(coefficient, GELU_TANH_LINEAR)
+}
 
 /// Whether that `v` is extreme, and if not `e^-v`, from `v` in two words.
 #[op(helper)]
@@ -216,6 +225,7 @@ const GELU_TANH_MINIMUM_EXP: f64 = 0.29195521191476714;
 /// With `e = e^-v(a)`, it is `e (1 + e - a v'(a)) / (1 + e)^2` at `-a`. The bracket is zero at
 /// `a0`, so it is the change in `e` since there less that in `a v'(a)`, and those differ in sign.
 #[op(helper)]
+#[short_body(short_gate_slope(gelu_tanh_cubic(x, GELU_TANH_CUBIC), gelu_tanh_cubic(x, 3.0 * GELU_TANH_CUBIC)))]
 fn gelu_tanh_slope<T: Float>(x: T, is_extreme: bool, exponential: T) -> T {
     let a = x.abs();
     let left = if is_extreme {
@@ -249,6 +259,7 @@ fn gelu_tanh_slope<T: Float>(x: T, is_extreme: bool, exponential: T) -> T {
     let (is_extreme, e) = gelu_tanh_exponential(x);
     gelu_tanh_slope(x, is_extreme, e)
 })]
+#[short_body(short_gate(x, gelu_tanh_cubic(x, GELU_TANH_CUBIC)))]
 pub fn gelu_tanh<T: Float>(x: T) -> T {
     let (is_extreme, e) = gelu_tanh_exponential(x);
     if is_extreme {

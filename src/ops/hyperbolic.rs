@@ -2,6 +2,7 @@
 
 use crate::numerics::exp_series::{add_ln_2_low, exp_is_extreme, exp_secant, reduce_by_ln_2};
 use crate::numerics::scaling::power_of_two;
+use crate::numerics::short::{short_sigmoid_slope, short_tanh};
 use crate::numerics::two_word::{
     divide_pairs, fast_two_sum, quotient_pair, sqrt_pair, two_mul_add, two_product, two_sum,
 };
@@ -116,6 +117,7 @@ fn tanh_magnitude<T: Float>(a: T) -> T {
 
 /// The derivative of `tanh`. `1 - out^2` would cancel, and the value's exponential stops at `TANH_FLAT`.
 #[op(helper)]
+#[short_body(4.0 * short_sigmoid_slope(x + x))]
 fn tanh_slope<T: Float>(x: T) -> T {
     let e = exp(-2.0 * x.abs());
     4.0 * (e / e.mul_add(2.0 + e, 1.0))
@@ -125,6 +127,7 @@ fn tanh_slope<T: Float>(x: T) -> T {
 #[op]
 #[example(0.5 => 0.46211715726000974)]
 #[grad(x = tanh_slope(x))]
+#[short_body(short_tanh(x))]
 pub fn tanh<T: Float>(x: T) -> T {
     let a = x.abs();
     tanh_magnitude(if a > TANH_FLAT { TANH_FLAT } else { a }).copysign(x)

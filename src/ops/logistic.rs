@@ -4,6 +4,7 @@
 //! A value takes its exponential before any branch, so that a slope that makes the same call shares it.
 
 use crate::numerics::exp_series::{exp_is_extreme, exp_normal, exp_underflows};
+use crate::numerics::short::{short_gate, short_gate_slope, short_sigmoid, short_sigmoid_slope};
 use crate::numerics::two_word::{divide_pairs, two_product, two_sum};
 use crate::ops::exponential::exp_curvature;
 use crate::prelude::*;
@@ -23,6 +24,7 @@ pub(crate) fn exp_rise<T: Float>(e: T, e0: T, d: T) -> T {
 
 /// The derivative of `sigmoid`, which is `e out^2` for `e = e^-x`, and `e^-|x|` far out.
 #[op(helper)]
+#[short_body(short_sigmoid_slope(x))]
 fn sigmoid_slope<T: Float>(x: T, e: T, out: T) -> T {
     let underflows = exp_underflows(-x.abs());
     if rare!(exp_is_extreme(x) && !underflows) {
@@ -36,6 +38,7 @@ fn sigmoid_slope<T: Float>(x: T, e: T, out: T) -> T {
 #[doc(alias = "expit", alias = "logistic")]
 #[example(1.0 => 0.7310585786300049)]
 #[grad(x = sigmoid_slope(x, exp_normal(-x), out))]
+#[short_body(short_sigmoid(x))]
 pub fn sigmoid<T: Float>(x: T) -> T {
     let e = exp_normal(-x);
     if exp_is_extreme(x) {
@@ -70,6 +73,7 @@ fn silu_slope_extreme<T: Float>(x: T) -> T {
 /// With `p = sigmoid(x)` and `q = 1 - p`, it is `p (p + q (1 + x))`, or `p q (1 + x + e^x)`. At a
 /// small distance `d` from its root `x0`, `1 + x + e^x` is `d + e^x0 (e^d - 1)`.
 #[op(helper)]
+#[short_body(short_gate_slope(x, x))]
 fn silu_slope<T: Float>(x: T, e: T) -> T {
     if rare!(exp_is_extreme(x)) {
         return silu_slope_extreme(x);
@@ -91,6 +95,7 @@ fn silu_slope<T: Float>(x: T, e: T) -> T {
 #[doc(alias = "swish")]
 #[example(2.0 => 1.7615941559557649)]
 #[grad(x = silu_slope(x, exp_normal(-x)))]
+#[short_body(short_gate(x, x))]
 pub fn silu<T: Float>(x: T) -> T {
     let e = exp_normal(-x);
     if exp_is_extreme(x) {

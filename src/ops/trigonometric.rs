@@ -2,6 +2,7 @@
 
 use crate::numerics::angle::reduce_angle;
 use crate::numerics::scaling::{TO_INTEGER_F32, TO_INTEGER_F64};
+use crate::numerics::short::{SHORT_ANGLE, short_sincos};
 use crate::numerics::two_word::{divide_pairs, fast_two_sum, two_mul_add, two_product};
 use crate::prelude::*;
 
@@ -90,7 +91,13 @@ pub fn cos<T: Float>(x: T) -> T {
 #[doc(alias = "sin_cos")]
 #[example(1.0 => (0.8414709848078965, 0.5403023058681398))]
 #[grad(x = (out.1, -out.0))]
+#[short_body(if rare!(x.abs() > SHORT_ANGLE) { sincos_by_quadrant(x) } else { short_sincos(x) })]
 pub fn sincos<T: Float>(x: T) -> (T, T) {
+    sincos_by_quadrant(x)
+}
+
+#[op(helper)]
+fn sincos_by_quadrant<T: Float>(x: T) -> (T, T) {
     let (k, r, r_low) = reduce_angle(x);
     let (sine, cosine) = sine_and_cosine(r, r_low);
     let y = sine_in_quadrant(k, sine, cosine);

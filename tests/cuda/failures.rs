@@ -1,15 +1,11 @@
-//! Each failure is an error that names its cause and its cure. Missing libraries are in `outside`.
+//! Each failure is an error that names its cause and its cure. Those of the libraries are in `start_up`.
 
 use crate::common::vector;
-use crate::stand_in::{
-    Result, assert_says, child, fail, folder, on_new_stream, own_context, stand_in, text,
-};
+use crate::stand_in::{Result, assert_says, fail, on_new_stream, own_context, stand_in};
 use opsmith::__private::testing::compile_cubin;
 use opsmith::Cuda;
 use opsmith::cudarc::driver::sys::CUresult::*;
 use opsmith::prelude::*;
-use std::os::unix::fs::symlink;
-use std::path::Path;
 
 #[test]
 fn a_driver_that_cannot_start() -> Result {
@@ -45,47 +41,10 @@ fn a_wrong_ordinal() -> Result {
 }
 
 #[test]
-fn a_library_that_lacks_a_function() -> Result {
-    stand_in!();
-    let path = std::env::var("LD_LIBRARY_PATH")?;
-    let nvrtc = std::env::var("CUDA_STAND_IN_NVRTC")?;
-    let neither = Path::new(&nvrtc).with_file_name("libnvrtc-builtins.so.13.0");
-    for (name, message) in [
-        (
-            "libcuda.so",
-            "the CUDA driver is too old, as it has no `cuInit`: install",
-        ),
-        (
-            "libnvrtc.so",
-            "NVRTC is too old, as it has no `nvrtcVersion`: install",
-        ),
-    ] {
-        let folder = folder(name)?;
-        symlink(&neither, folder.join(name))?;
-        let mut child = child("failures::a_wrong_ordinal")?;
-        child.env("LD_LIBRARY_PATH", format!("{}:{path}", folder.display()));
-        let output = child.env_remove("OPSMITH_REQUIRE_DEVICES").output()?;
-        assert!(
-            output.status.success() && text(&output).contains(message),
-            "{}",
-            text(&output)
-        );
-    }
-    Ok(())
-}
-
-#[test]
-fn an_nvrtc_that_does_not_know_the_gpu() -> Result {
+fn a_kernel_that_does_not_compile() -> Result {
     stand_in!();
     assert_says(
-        compile_cubin("", "sm_30"),
-        &[
-            "couldn't compile for sm_30",
-            "too old or too new for this GPU",
-        ],
-    );
-    assert_says(
-        compile_cubin("nonsense", "sm_90"),
+        compile_cubin("nonsense", 90),
         &["report this", "opsmith.cu(1): error"],
     );
     Ok(())

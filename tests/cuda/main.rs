@@ -4,14 +4,17 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod budget;
 mod cache;
 mod calls;
 mod failures;
 mod graphs;
 mod layouts;
+mod listing;
 mod machine_code;
 mod planted;
 mod rows;
 mod source;
 mod stand_in;
+mod start_up;
 mod streams;

@@ -13,7 +13,7 @@ fn launch<const WORDS: usize>(device: &Cuda, source: &str, name: &str, words: &[
     let stream = device.stream();
     let module = stream
         .context()
-        .load_module(Ptx::from_binary(compile_cubin(source, "sm_90")?))?;
+        .load_module(Ptx::from_binary(compile_cubin(source, 90)?))?;
     let (function, words) = (
         module.load_function(name)?,
         <[u64; WORDS]>::try_from(words)?,

@@ -8,3 +8,4 @@ mod constants;
 mod halves;
 mod macros;
 mod places;
+mod short_bodies;

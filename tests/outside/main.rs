@@ -34,6 +34,10 @@ fn the_generated_tests_catch_planted_mistakes() {
             &["`wrong_example(2.0)` gave 4.0, but its example expects 4.001"][..],
         ),
         (
+            "op_wrong_when_short_short_body",
+            &["`wrong_when_short(x = ", "by its short body in f16, but"],
+        ),
+        (
             "op_wrong_slope_gradient",
             &[
                 "the gradient of `wrong_slope(x = -",

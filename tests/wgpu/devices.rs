@@ -19,6 +19,7 @@ pub fn edited(edit: fn(String) -> String) -> Option<Wgpu> {
     let options = WgpuOptions {
         is_minimal: true,
         edit: Some(edit),
+        ..Default::default()
     };
     wgpu().map(|_| options.open().expect("the adapter opens again"))
 }
@@ -27,6 +28,16 @@ pub fn edited(edit: fn(String) -> String) -> Option<Wgpu> {
 pub fn minimal() -> Option<Wgpu> {
     static DEVICE: LazyLock<Option<Wgpu>> = LazyLock::new(|| edited(|source| source));
     DEVICE.clone()
+}
+
+/// With the shaders of large calls for small ones too, and each changed by `edit`.
+pub fn specialising(edit: fn(String) -> String) -> Option<Wgpu> {
+    let options = WgpuOptions {
+        specialises_all: true,
+        edit: Some(edit),
+        ..Default::default()
+    };
+    wgpu().map(|_| options.open().expect("the adapter opens again"))
 }
 
 /// As bad as WGSL allows: `fma` isn't fused, subnormals are flushed, `/` multiplies by a reciprocal

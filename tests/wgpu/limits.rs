@@ -2,7 +2,7 @@
 
 use crate::common::{tensor, vector};
 use crate::devices::{edited, minimal};
-use opsmith::__private::testing::{wgpu, wgpu_handles};
+use opsmith::__private::testing::wgpu;
 use opsmith::prelude::*;
 use opsmith::{Result, Target, Wgpu};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -269,8 +269,7 @@ fn a_shader_that_does_not_compile_is_an_error() -> Result<()> {
 fn a_lost_device_is_an_error() -> Result<()> {
     let device = or_skip!(edited(|source| source));
     let x = vector(&device, &[1.0_f32])?;
-    let (handle, _) = wgpu_handles(&device);
-    handle.destroy();
+    device.device().destroy();
     assert!(x.to_vec().is_err());
     assert!(message(&device, x.neg()).contains("the device is lost"));
     Ok(())

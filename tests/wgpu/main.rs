@@ -9,8 +9,11 @@ mod common;
 mod devices;
 
 mod arithmetic;
+mod borrowing;
 mod harness;
 mod limits;
 mod memory;
+mod pieces;
+mod queue;
 mod rows;
 mod tolerance;

@@ -246,10 +246,38 @@ fn metal_turns_fast_maths_off_in_each_pasted_function_and_nowhere_else() -> opsm
     assert_eq!(
         (
             source.matches(pragmas).count(),
-            source.matches("#pragma").count()
+            source.matches("#pragma METAL").count()
         ),
         (functions, 2 * functions)
     );
+    Ok(())
+}
+
+/// Clang stands for a Metal compiler from before those pragmas.
+#[test]
+fn a_metal_compiler_that_would_keep_fast_maths_refuses() -> Result<(), Box<dyn std::error::Error>> {
+    let file = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("fast_maths.metal");
+    std::fs::write(&file, gelu::device_function::<f32>(Target::Msl, "f")?)?;
+    let library = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/export/launch");
+    for (option, is_refused) in [("-ffast-math", true), ("-fno-fast-math", false)] {
+        let mut clang = std::process::Command::new("clang++");
+        let Ok(output) = clang
+            .args(["-fsyntax-only", "-xc++", "-I", library, option])
+            .arg(&file)
+            .output()
+        else {
+            opsmith::__private::testing::report_skip(
+                "the check of Metal's pragmas, which needs clang++",
+            );
+            return Ok(());
+        };
+        let errors = String::from_utf8(output.stderr)?;
+        assert_eq!(
+            errors.contains("error: unknown pragma"),
+            is_refused,
+            "{errors}"
+        );
+    }
     Ok(())
 }
 

@@ -62,6 +62,11 @@ pub(super) trait Dialect {
         condition
     }
 
+    /// One of two values that have both been worked out, if the language's compilers need telling not to branch.
+    fn select(&self, _condition: &str, _then: &str, _otherwise: &str) -> Option<String> {
+        None
+    }
+
     /// Like [`header`](Self::header), for a function that is never inlined, if the language has those.
     fn outlined_header(&self, _: &str, _: &[Typed], _: &[Typed]) -> Option<String> {
         None

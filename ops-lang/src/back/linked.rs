@@ -9,9 +9,6 @@ use crate::ir::form::FormSignature;
 use crate::middle::link::{Instance, hoist_setup, link};
 use bumpalo::Bump;
 
-/// The most parameters that WGSL allows a function. C++ promises only one more.
-const MOST_PARAMETERS: usize = 255;
-
 /// The function that a thread calls before its loop, with the op's parameters.
 pub(super) struct Setup {
     pub function: String,
@@ -47,7 +44,8 @@ impl<'a> Linked<'a> {
         let Some(setup) = hoist_setup(arena, &mut instances, self.signature) else {
             return;
         };
-        if instances[setup].function.block.results.len() + self.slots.len() < MOST_PARAMETERS {
+        if instances[setup].function.block.results.len() + self.slots.len() < print::MOST_PARAMETERS
+        {
             (self.instances, self.setup) = (instances, Some(setup));
         }
     }

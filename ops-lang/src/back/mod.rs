@@ -14,6 +14,7 @@ mod metal;
 mod print;
 mod rows;
 mod spec;
+mod speculation;
 mod team;
 pub mod wgsl;
 

@@ -2,10 +2,12 @@
 
 use super::dialect::{Dialect, Typed, names};
 use super::identifier;
+use super::speculation::Speculation;
 use crate::ir::{Block, Call, Expr, Loop, Primitive, Range, Stmt, Value};
 use crate::middle::link::Instance;
 use crate::{DType, Number};
 use std::collections::BTreeMap;
+use std::mem::{replace, take};
 
 /// The most operations in a function that is inlined wherever it is called.
 const ALWAYS_INLINED: usize = 8;
@@ -13,6 +15,12 @@ const ALWAYS_INLINED: usize = 8;
 /// The most operations, callees counted, in a function that inlines the others too. Beyond that the compiler's time
 /// would grow with every call, for little gain.
 const LARGEST_INLINING: usize = 2000;
+
+/// The most statements in a rare branch that stays where it is, and so is compiled again for each lane of a vector.
+const LONGEST_RARE_BRANCH: usize = 16;
+
+/// The most parameters that WGSL allows a function. C++ promises only one more.
+pub(super) const MOST_PARAMETERS: usize = 255;
 
 /// The name of an instance's function, which its number keeps apart from any other.
 pub(super) fn function_name(prefix: &str, instances: &[Instance], index: usize) -> String {
@@ -33,14 +41,16 @@ pub(super) fn functions(dialect: &dyn Dialect, prefix: &str, instances: &[Instan
         depth: 0,
         is_rare: false,
         outlined: BTreeMap::new(),
+        rare_branches: String::new(),
+        speculation: Speculation::new(instances),
     };
     let mut texts = Vec::new();
     for index in 0..instances.len() {
         printer.current = index;
         printer.function();
-        texts.push(std::mem::take(&mut printer.text));
+        texts.push(take(&mut printer.rare_branches) + &take(&mut printer.text));
     }
-    for (&index, wrapper) in &printer.outlined {
+    for (&(index, _), wrapper) in &printer.outlined {
         texts[index] += wrapper;
     }
     let tables = printer.tables.iter().enumerate().map(|(index, items)| {
@@ -89,7 +99,10 @@ struct Printer<'p> {
     /// Whether a rare branch is being printed.
     is_rare: bool,
     /// Wrappers of the functions that rare branches and large functions call. Inlining those would only slow the compiler.
-    outlined: BTreeMap<usize, String>,
+    outlined: BTreeMap<(usize, bool), String>,
+    /// Those of the current function that have become functions of their own.
+    rare_branches: String,
+    speculation: Speculation,
 }
 
 impl<'p> Printer<'p> {
@@ -146,7 +159,6 @@ impl<'p> Printer<'p> {
         let out = stmt.outs[0];
         let dialect = self.dialect;
         let dtype = self.dtype(out);
-        let targets = list(stmt.outs);
         match stmt.expr {
             Expr::Literal(written) => self.define(out, &dialect.literal(written.at(dtype))),
             Expr::Constant { constant, index } => {
@@ -163,19 +175,7 @@ impl<'p> Printer<'p> {
                 rare,
                 then,
                 otherwise,
-            } => {
-                self.declare(stmt.outs);
-                let floats = stmt.outs.iter().any(|&out| self.dtype(out).is_float());
-                let condition = dialect.condition(format!("v{condition}"), floats, rare);
-                self.line(&format!("if ({condition}) {{"));
-                let was_rare = self.is_rare;
-                self.is_rare |= rare;
-                self.block(&then, &targets);
-                self.is_rare = was_rare;
-                self.line("} else {");
-                self.block(&otherwise, &targets);
-                self.line("}");
-            }
+            } => self.branch(stmt.outs, condition, rare, [then, otherwise]),
             Expr::Match { .. } => unreachable!("linking chooses an arm"),
             Expr::For {
                 range,
@@ -186,10 +186,79 @@ impl<'p> Printer<'p> {
                 self.enter_loop(stmt.outs, &carried, "while (true) {");
                 self.block(&condition, &[]);
                 self.line(&format!("if (!v{}) {{ break; }}", condition.results[0]));
-                self.block(&carried.body, &targets);
+                self.block(&carried.body, &list(stmt.outs));
                 self.line("}");
             }
         }
+    }
+
+    fn branch(&mut self, outs: &[Value], condition: Value, is_rare: bool, sides: [Block<'p>; 2]) {
+        let (dialect, condition) = (self.dialect, format!("v{condition}"));
+        let [then, otherwise] = &sides;
+        let choices = list(then.results).into_iter().zip(list(otherwise.results));
+        let choices =
+            choices.map(|(then, otherwise)| dialect.select(&condition, &then, &otherwise));
+        if !is_rare
+            && self.speculation.suits(self.instance(), &sides)
+            && let Some(choices) = choices.collect::<Option<Vec<_>>>()
+        {
+            sides.iter().for_each(|side| self.block(side, &[]));
+            return outs
+                .iter()
+                .zip(choices)
+                .for_each(|(&out, choice)| self.define(out, &choice));
+        }
+        self.declare(outs);
+        let floats = outs.iter().any(|&out| self.dtype(out).is_float());
+        self.line(&format!(
+            "if ({}) {{",
+            dialect.condition(condition, floats, is_rare)
+        ));
+        let was_rare = self.is_rare;
+        self.is_rare |= is_rare;
+        if !is_rare || self.outline_rare_branch(then, outs).is_none() {
+            self.block(then, &list(outs));
+        }
+        self.is_rare = was_rare;
+        self.line("} else {");
+        self.block(otherwise, &list(outs));
+        self.line("}");
+    }
+
+    /// Makes a function of a rare branch and calls it, if that is possible and worth while.
+    fn outline_rare_branch(&mut self, block: &Block<'p>, outs: &[Value]) -> Option<()> {
+        let mut length = 0;
+        block.walk(&mut |stmt| length += usize::from(!self.instance().is_free(stmt)));
+        let inputs = self.typed(&block.free_values());
+        // They aren't the branch's own results, which would then be in memory on its other side too.
+        let outputs = outs
+            .iter()
+            .map(|&out| (format!("v{out}_rare"), self.dtype(out)));
+        let outputs: Vec<_> = outputs.collect();
+        if length <= LONGEST_RARE_BRANCH || inputs.len() + outputs.len() > MOST_PARAMETERS {
+            return None;
+        }
+        let owner = function_name(self.prefix, self.instances, self.current);
+        let name = format!("{owner}_rare{}", outs[0]);
+        let header = self.dialect.outlined_header(&name, &inputs, &outputs)?;
+        let targets: Vec<_> = outputs.iter().map(|output| output.0.clone()).collect();
+
+        let (caller, depth) = (take(&mut self.text), take(&mut self.depth));
+        self.line("");
+        self.line(&(header + " {"));
+        self.block(block, &targets);
+        self.line("}");
+        self.rare_branches += &replace(&mut self.text, caller);
+        self.depth = depth;
+
+        for (target, dtype) in &outputs {
+            self.line(&(self.dialect.variable(target, *dtype) + ";"));
+        }
+        self.line(&format!("{name}({});", names(&[inputs, outputs].concat())));
+        for (out, target) in outs.iter().zip(targets) {
+            self.line(&format!("v{out} = {target};"));
+        }
+        Some(())
     }
 
     fn constant(&mut self, constant: usize, index: Option<Value>, dtype: DType) -> String {
@@ -232,14 +301,14 @@ impl<'p> Printer<'p> {
         self.declare(outs);
         args.extend(list(outs).iter().map(|out| self.dialect.reference(out)));
         let mut name = function_name(self.prefix, self.instances, index);
-        let outlined = format!("{name}_outlined");
+        let outlined = format!("{name}_{}", if self.is_rare { "rare" } else { "outlined" });
         if (self.is_rare || self.instance().size > LARGEST_INLINING)
             && callee.size > ALWAYS_INLINED
             && let Some(header) = self.dialect.outlined_header(&outlined, &inputs, &outputs)
         {
             let passed = names(&[inputs, outputs].concat());
             let wrapper = format!("{header} {{ {name}({passed}); }}\n");
-            self.outlined.insert(index, wrapper);
+            self.outlined.insert((index, self.is_rare), wrapper);
             name = outlined;
         }
         self.line(&format!("{name}({});", args.join(", ")));

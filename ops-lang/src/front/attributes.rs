@@ -4,7 +4,7 @@ use super::declaration::{Argument, Declaration};
 use super::example::Example;
 use super::lower::peel;
 use super::mistake;
-use crate::ir::Role;
+use crate::ir::{Class, Role};
 use proc_macro2::Ident;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
@@ -22,6 +22,7 @@ pub(super) struct Attributes {
     /// A condition, and its text.
     pub requirements: Vec<(Expr, String)>,
     pub grads: Vec<Grad>,
+    pub short_body: Option<Expr>,
     pub no_grad: bool,
     pub round_scalars: bool,
     /// Set on a stub, which has nothing to test.
@@ -68,6 +69,7 @@ impl Attributes {
                     Err(mistake::wrong_rule(attribute.path(), &name, op.rule_name()))
                 }
                 "grad" | "backward" => parsed.grad(&attribute, op),
+                "short_body" => parsed.short_body(&attribute, op),
                 "no_grad" => flag(&mut parsed.no_grad, &attribute, &name),
                 "round_scalars" => flag(&mut parsed.round_scalars, &attribute, &name),
                 _ => {
@@ -167,6 +169,21 @@ impl Attributes {
         let condition = arguments(attribute, "#[require(alpha != 0.0)]", Expr::parse)?;
         self.requirements.push((condition, text(attribute)));
         Ok(())
+    }
+
+    fn short_body(&mut self, attribute: &Attribute, op: &Declaration) -> Result<()> {
+        let body = arguments(attribute, "#[short_body(x * (1.0 - x))]", Expr::parse)?;
+        let is_float = op.generics.first().map(|generic| generic.class) == Some(Class::Float);
+        if !is_float || op.row.is_some() {
+            return Err(mistake::misplaced_short_body(attribute.path()));
+        }
+        match self.short_body.replace(body) {
+            Some(_) => Err(mistake::repeated_attribute(
+                attribute.path(),
+                "the short body",
+            )),
+            None => Ok(()),
+        }
     }
 
     fn grad(&mut self, attribute: &Attribute, op: &Declaration) -> Result<()> {

@@ -91,6 +91,7 @@ mistakes! {
     grad_and_no_grad() "`#[no_grad]` contradicts this gradient: remove one"
     grad_without_floats(rule) "`#[{rule}]` is for a float argument of an op that returns a float and has no `&mut` argument"
     wrong_rule(written, wanted) "`#[grad]` gives an elementwise op's slope, and `#[backward]` a row op's gradient: write `#[{wanted}]` here, not `#[{written}]`"
+    misplaced_short_body() "a short body is for an elementwise op whose first type parameter is `Float`: move it to such a helper, and call that"
     check_on_helper(name) "a helper has no tensor calls, so `#[{name}]` would do nothing: move it to the op that calls the helper"
 
     // The body.

@@ -119,6 +119,9 @@ pub const METHOD_OPS: &[(Method, &str)] = &[
     (Method::Pair, "sin_cos"),
 ];
 
+/// Those that have a short body. Telling the others of halves would only slow the build.
+pub const METHODS_TOLD_OF_HALVES: &str = "sin cos sin_cos tanh";
+
 /// Whether `name` is one of a list of words.
 pub(super) fn listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|word| word == name)

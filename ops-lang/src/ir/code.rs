@@ -279,15 +279,24 @@ pub enum Subject {
     Computed(usize),
     /// What a type parameter is stored as.
     Stored(usize),
+    /// f16 if a type parameter is either half and the call [is short](super::storage::is_short), and otherwise what
+    /// it is computed in. The first arm is the short body.
+    Short(usize),
     /// That of a value.
     TypeOf(Value),
 }
 
 impl Subject {
-    /// Given the dtypes of the type parameters, and of any value.
-    pub fn dtype(self, params: &[DType], of_value: impl FnOnce(Value) -> DType) -> DType {
+    /// Given the dtypes of the type parameters, whether the call is short, and the dtype of any value.
+    pub fn dtype(
+        self,
+        params: &[DType],
+        is_short: bool,
+        of_value: impl FnOnce(Value) -> DType,
+    ) -> DType {
         match self {
-            Self::Computed(param) => params[param].compute(),
+            Self::Short(param) if is_short && params[param].is_half() => DType::F16,
+            Self::Computed(param) | Self::Short(param) => params[param].compute(),
             Self::Stored(param) => params[param],
             Self::TypeOf(value) => of_value(value),
         }

@@ -100,6 +100,8 @@ primitives! {
     Div "div" Uniform Num Quotient(&[One, MinusResult], SecondOperand),
     Neg "neg" Uniform Num Sum(&[MinusOne]),
     MulAdd "mul_add" Uniform Float Sum(&[Operand(1), Operand(0), One]),
+    /// A step of `polynomial!`: `MulAdd`, except that a shader may round the product where fusing would cost more.
+    HornerStep "horner_step" Uniform Float Sum(&[Operand(1), Operand(0), One]),
     Sqrt "sqrt" Uniform Float Quotient(&[One], TwiceResult),
     Floor "floor" Uniform Float Flat,
     Ceil "ceil" Uniform Float Flat,

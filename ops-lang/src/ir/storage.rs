@@ -1,9 +1,10 @@
 //! Which type parameters stand for f16 or bf16, though they are computed as f32.
 //!
-//! One compiled loop serves all three, and is given its [`Halves`] as a value. A callee's follow from
+//! One compiled loop serves all three, unless it has short bodies, and is given its [`Halves`] as a value. A callee's follow from
 //! its caller's, in a way that rustc works out with [`inherit`], since a macro can't see the callee.
 
-use crate::ir::{Field, Signature, Type};
+use crate::ir::form::Form;
+use crate::ir::{Field, Role, Signature, Type};
 use crate::{DType, MAX_OPERANDS};
 
 /// What a value would be stored as.
@@ -38,22 +39,99 @@ impl Storage {
     }
 }
 
-/// Two bits for each type parameter: 1 for f16, and 2 for bf16.
+/// What a function is told of halves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Halves(u64);
+pub struct Halves {
+    /// Two bits for each type parameter: [`HALF`] for f16, and both for bf16.
+    codes: u64,
+    /// Whether the call [is short](is_short).
+    pub is_short: bool,
+}
+
+const HALF: u64 = 1;
+
+/// Whether every float that a call gives is a half, and it gives one. Then whatever it does in a half takes the
+/// short bodies. Work that is written in f32 doesn't, since that is how a body asks for more digits.
+pub const fn is_short(signature: &Signature, form: Form, types: &[DType]) -> bool {
+    let (mut has_half, mut position) = (false, 0);
+    while position < signature.args.len() + signature.returns.len() {
+        let dtype = match output(signature, form, position) {
+            Some(Type::Param(param)) => types[param],
+            Some(Type::Concrete(dtype)) => dtype,
+            _ => DType::Bool,
+        };
+        if matches!(dtype, DType::F32 | DType::F64) {
+            return false;
+        }
+        has_half |= code(dtype) != 0;
+        position += 1;
+    }
+    has_half
+}
+
+/// The type of an argument, or after those of a returned value, if a call gives something of that type for it.
+const fn output(signature: &Signature, form: Form, position: usize) -> Option<Type> {
+    let Signature { args, returns, .. } = *signature;
+    match (form, position.checked_sub(args.len())) {
+        (Form::Value, Some(returned)) => Some(returns[returned]),
+        (_, Some(_)) => None,
+        (_, None) => match (form, args[position].role) {
+            (Form::Value, Role::Updated) | (Form::Grad | Form::Backward, Role::Input) => {
+                Some(args[position].ty)
+            }
+            _ => None,
+        },
+    }
+}
 
 impl Halves {
     /// No type is a half.
-    pub const NONE: Self = Self(0);
+    pub const NONE: Self = Self {
+        codes: 0,
+        is_short: false,
+    };
 
-    /// For type parameters that are these dtypes.
+    /// For type parameters that are these dtypes, in a call that isn't short.
     pub const fn of(types: &[DType]) -> Self {
-        let (mut bits, mut param) = (0, 0);
+        let (mut codes, mut param) = (0, 0);
         while param < types.len() {
-            bits |= code(types[param]) << (2 * param);
+            codes |= code(types[param]) << (2 * param);
             param += 1;
         }
-        Self(bits)
+        Self {
+            codes,
+            ..Self::NONE
+        }
+    }
+
+    /// What is known of any short call of one form of an op, with a half that may be either as f16.
+    pub const fn of_any_short_call(signature: &Signature, form: Form) -> Self {
+        let (mut codes, mut position) = (0, 0);
+        while position < signature.args.len() + signature.returns.len() {
+            if let Some(Type::Param(param)) = output(signature, form, position) {
+                codes |= HALF << (2 * param);
+            }
+            position += 1;
+        }
+        Self {
+            codes,
+            is_short: true,
+        }
+    }
+
+    /// The same, in a way that lets the optimiser drop the bodies which what is `known` rules out.
+    #[inline(always)]
+    pub const fn given(self, known: Self) -> Self {
+        Self {
+            codes: self.codes | known.codes,
+            is_short: known.is_short,
+        }
+    }
+
+    /// Whether a type parameter that is computed in f32 takes the short bodies.
+    #[inline(always)]
+    pub const fn shortens(self, param: usize) -> bool {
+        self.is_short && self.code(param) & HALF != 0
     }
 
     /// The dtype of a type parameter that is `computed` in the body.
@@ -61,7 +139,7 @@ impl Halves {
     pub const fn stored(self, param: usize, computed: DType) -> DType {
         match (computed, self.code(param)) {
             (DType::F32, 1) => DType::F16,
-            (DType::F32, 2) => DType::BF16,
+            (DType::F32, 3) => DType::BF16,
             _ => computed,
         }
     }
@@ -77,7 +155,7 @@ impl Halves {
     /// Those of a callee.
     #[inline(always)]
     pub const fn passed(self, arguments: &TypeArguments) -> Self {
-        let (mut bits, mut param) = (0, 0);
+        let (mut codes, mut param) = (0, 0);
         while param < arguments.count {
             let passed = match arguments.storage[param] {
                 Storage::Computed => 0,
@@ -85,23 +163,23 @@ impl Halves {
                 Storage::BF16 => code(DType::BF16),
                 Storage::Param(own) => self.code(own),
             };
-            bits |= passed << (2 * param);
+            codes |= passed << (2 * param);
             param += 1;
         }
-        Self(bits)
+        Self { codes, ..self }
     }
 
     #[inline(always)]
     const fn code(self, param: usize) -> u64 {
-        (self.0 >> (2 * param)) & 3
+        (self.codes >> (2 * param)) & 3
     }
 }
 
 #[inline(always)]
 const fn code(dtype: DType) -> u64 {
     match dtype {
-        DType::F16 => 1,
-        DType::BF16 => 2,
+        DType::F16 => HALF,
+        DType::BF16 => HALF | 2,
         _ => 0,
     }
 }

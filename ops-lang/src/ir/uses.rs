@@ -16,6 +16,8 @@ impl Uses {
     pub const REQUIREMENTS: Self = Self(4);
     /// Calling an op that has one, or that calls such an op.
     pub const CALLEE_REQUIREMENTS: Self = Self(8);
+    /// Having a `#[short_body]`, which is one way of telling halves from f32.
+    pub const SHORT_BODIES: Self = Self(16);
 
     /// What an op does by calling one that does these.
     pub const fn through_call(self) -> Self {

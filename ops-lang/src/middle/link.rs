@@ -7,7 +7,8 @@ use super::type_variables::Bindings;
 use super::{dead_code, hoist, share_subexpressions};
 use crate::DType;
 use crate::ir::form::{Form, FormSignature};
-use crate::ir::{Block, Call, Expr, Function, Op, Stmt, Type, Value};
+use crate::ir::storage::is_short;
+use crate::ir::{Block, Call, Expr, Function, Op, Primitive, Stmt, Type, Value};
 use bumpalo::Bump;
 use std::collections::{HashMap, HashSet};
 
@@ -37,6 +38,11 @@ impl<'a> Instance<'a> {
         self.function.types[value].at(&[])
     }
 
+    /// Whether one of its statements costs nothing: it is a constant, or stands for another value.
+    pub fn is_free(&self, stmt: &Stmt) -> bool {
+        is_free(self.function.types, stmt)
+    }
+
     /// Visits every statement.
     pub fn walk(&self, visit: &mut impl FnMut(&'a Stmt<'a>)) {
         self.function.block.walk(visit);
@@ -55,7 +61,9 @@ pub fn link<'a>(
     form: Form,
     params: &[DType],
 ) -> Vec<Instance<'a>> {
-    link_functions(arena, [(op, params, kernel_function(arena, op, form))]).0
+    let function = kernel_function(arena, op, form);
+    let is_short = is_short(&op.signature, form, params);
+    link_functions(arena, is_short, [(op, params, function)]).0
 }
 
 /// The op's value as [`link`] gives it, but with each `detach!` still there, for the tests of its gradient.
@@ -66,6 +74,7 @@ pub fn link_with_detach<'a>(
 ) -> Vec<Instance<'a>> {
     let mut linker = Linker {
         keeps_detach: true,
+        is_short: is_short(&op.signature, Form::Value, params),
         ..Linker::new(arena)
     };
     linker.add(linker.typed(op, params, kernel_function(arena, op, Form::Value)));
@@ -84,9 +93,13 @@ pub(super) fn kernel_function<'a>(arena: &'a Bump, op: &Op<'a>, form: Form) -> F
 /// Functions, each of an op at some types, with all that they call. It gives the position of each too.
 pub(super) fn link_functions<'a, 'p>(
     arena: &'a Bump,
+    is_short: bool,
     functions: impl IntoIterator<Item = (&'a Op<'a>, &'p [DType], Function<'a>)>,
 ) -> (Vec<Instance<'a>>, Vec<usize>) {
-    let mut linker = Linker::new(arena);
+    let mut linker = Linker {
+        is_short,
+        ..Linker::new(arena)
+    };
     let add = |(op, params, function)| linker.add(linker.typed(op, params, function));
     let positions = functions.into_iter().map(add).collect();
     (linker.instances, positions)
@@ -161,7 +174,7 @@ pub fn hoist_setup<'a>(
         let function = dead_code::eliminate(arena, &part);
         instances.push(Instance {
             function,
-            size: size(instances, &function.block),
+            size: size(instances, function.types, &function.block),
             ..whole
         });
     }
@@ -219,6 +232,7 @@ struct Linker<'a> {
     positions: HashMap<(*const Op<'a>, Request), usize>,
     has_requirements: bool,
     keeps_detach: bool,
+    is_short: bool,
 }
 
 impl<'a> Linker<'a> {
@@ -229,6 +243,7 @@ impl<'a> Linker<'a> {
             positions: HashMap::new(),
             has_requirements: false,
             keeps_detach: false,
+            is_short: false,
         }
     }
 
@@ -258,7 +273,14 @@ impl<'a> Linker<'a> {
     fn typed(&self, op: &'a Op<'a>, params: &[DType], generic: Function<'a>) -> Typed<'a> {
         // Before a product by 1 is spelt out, and again once more types are known to be the same.
         let function = share_subexpressions(self.arena, &generic);
-        let function = specialise(self.arena, op, &function, params, self.keeps_detach);
+        let function = specialise(
+            self.arena,
+            op,
+            &function,
+            params,
+            self.is_short,
+            self.keeps_detach,
+        );
         let function =
             dead_code::eliminate(self.arena, &share_subexpressions(self.arena, &function));
         function.block.walk(&mut |stmt| {
@@ -300,7 +322,7 @@ impl<'a> Linker<'a> {
                 block,
                 ..typed.function
             },
-            size: size(&self.instances, &block),
+            size: size(&self.instances, typed.function.types, &block),
             requirements: None,
             declared_types: typed.declared_types,
         });
@@ -356,19 +378,26 @@ impl<'a> Linker<'a> {
     }
 }
 
-fn size(instances: &[Instance], block: &Block) -> usize {
+fn is_free(types: &[Type], stmt: &Stmt) -> bool {
+    match stmt.expr {
+        Expr::Primitive(Primitive::Cast, &[from]) => types[from] == types[stmt.outs[0]],
+        expr => expr.is_free(),
+    }
+}
+
+fn size(instances: &[Instance], types: &[Type], block: &Block) -> usize {
     let of_stmt = |stmt: &Stmt| match stmt.expr {
-        Expr::Literal(_) | Expr::Constant { .. } => 0,
+        _ if is_free(types, stmt) => 0,
         Expr::Call(call) => instances[call.instance()].size,
         Expr::If {
             rare: true,
             otherwise,
             ..
-        } => size(instances, &otherwise),
+        } => size(instances, types, &otherwise),
         expr => expr
             .blocks()
             .iter()
-            .map(|block| size(instances, block))
+            .map(|block| size(instances, types, block))
             .fold(1, usize::saturating_add),
     };
     block

@@ -15,6 +15,7 @@ pub(super) fn specialise<'a>(
     op: &Op,
     function: &Function<'a>,
     params: &[DType],
+    is_short: bool,
     keeps_detach: bool,
 ) -> Function<'a> {
     let bindings = Bindings::of(op, params);
@@ -24,6 +25,7 @@ pub(super) fn specialise<'a>(
         builder: Builder::new(arena, &types),
         op,
         params,
+        is_short,
         keeps_detach,
         numbers: HashMap::new(),
     };
@@ -35,6 +37,7 @@ struct Pass<'p, 'a> {
     builder: Builder<'a>,
     op: &'p Op<'p>,
     params: &'p [DType],
+    is_short: bool,
     keeps_detach: bool,
     /// The first call that gives its callee these halves. Others take its number, so that they can be shared.
     numbers: HashMap<Halves, usize>,
@@ -49,7 +52,8 @@ impl<'a> Pass<'_, 'a> {
         for stmt in block.stmts {
             let results = match stmt.expr {
                 Expr::Match { subject, arms } => {
-                    let dtype = subject.dtype(self.params, |value| self.dtype(value));
+                    let dtype =
+                        subject.dtype(self.params, self.is_short, |value| self.dtype(value));
                     let arm = arms
                         .iter()
                         .find(|arm| arm.0.contains(dtype))

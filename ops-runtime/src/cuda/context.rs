@@ -1,8 +1,10 @@
 //! What all the handles on one CUDA context share.
 
-use super::driver;
+use super::compile::Compiler;
+use super::driver::{self, Stream};
 use super::failure::failed;
 use super::kernels::Kernels;
+use super::library;
 use crate::error::Outcome;
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUdevice_attribute;
@@ -10,8 +12,7 @@ use std::sync::{Arc, PoisonError, RwLock, Weak};
 
 pub(super) struct Context {
     owner: Owner,
-    /// As in `sm_90`.
-    pub architecture: String,
+    pub compiler: Compiler,
     pub multiprocessors: usize,
     pub kernels: Kernels,
 }
@@ -26,7 +27,8 @@ enum Owner {
 static KNOWN: RwLock<Vec<Arc<Context>>> = RwLock::new(Vec::new());
 
 impl Context {
-    pub fn of(context: &Arc<CudaContext>) -> Outcome<Arc<Self>> {
+    pub fn of(stream: &Stream) -> Outcome<Arc<Self>> {
+        let context = stream.get().context();
         let find = |known: &[Arc<Self>]| known.iter().find(|known| known.is(context)).cloned();
         if let Some(found) = find(&KNOWN.read().unwrap_or_else(PoisonError::into_inner)) {
             return Ok(found);
@@ -36,7 +38,7 @@ impl Context {
             return Ok(found);
         }
         known.retain(|known| known.is_alive());
-        let new = Arc::new(Self::new(context)?);
+        let new = Arc::new(Self::new(stream)?);
         known.push(new.clone());
         Ok(new)
     }
@@ -50,8 +52,10 @@ impl Context {
         })
     }
 
-    fn new(context: &Arc<CudaContext>) -> Outcome<Self> {
-        driver::probe()?;
+    fn new(stream: &Stream) -> Outcome<Self> {
+        library::find_driver()?;
+        stream.refuse_capture("use a context for the first time")?;
+        let context = stream.get().context();
         let unanswered = failed("query the device");
         let (major, minor) = context.compute_capability().map_err(&unanswered)?;
         let multiprocessors = context
@@ -67,7 +71,7 @@ impl Context {
             } else {
                 Owner::User(Arc::downgrade(context))
             },
-            architecture: format!("sm_{major}{minor}"),
+            compiler: Compiler::find(10 * major + minor)?,
             multiprocessors: multiprocessors.max(1) as usize,
             kernels: Kernels::default(),
         })

@@ -1,8 +1,9 @@
 //! A handle on a GPU.
 
 use super::context::Context;
-use super::driver::{self, OWNER, Stream};
+use super::driver::{OWNER, Stream};
 use super::failure::failed;
+use super::library;
 use crate::Result;
 use crate::error::{Cause, During, Outcome};
 use cudarc::driver::{CudaContext, CudaStream};
@@ -23,7 +24,7 @@ pub struct Cuda {
 impl Cuda {
     /// Opens the GPU with this ordinal, from 0, on the default stream of its primary context.
     ///
-    /// It fails, saying what to install, if the driver or NVRTC is missing.
+    /// It fails, saying what to install, if the driver is missing, or no NVRTC suits it and the GPU.
     pub fn new(ordinal: usize) -> Result<Self> {
         OWNER
             .refuse_child()
@@ -47,15 +48,16 @@ impl Cuda {
 
     fn on(stream: Arc<CudaStream>) -> Outcome<Self> {
         OWNER.refuse_child()?;
+        let stream = Stream::new(stream);
         Ok(Self {
-            context: Context::of(stream.context())?,
-            stream: Stream::new(stream),
+            context: Context::of(&stream)?,
+            stream,
         })
     }
 }
 
 fn open(ordinal: usize) -> Outcome<Arc<CudaContext>> {
-    driver::probe()?;
+    library::find_driver()?;
     let count = CudaContext::device_count().map_err(failed("start the driver"))?;
     if ordinal >= count as usize {
         return Err(Cause::Cuda(format!(

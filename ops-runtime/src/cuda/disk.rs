@@ -1,6 +1,6 @@
-//! Cubins on disk, a file each, named by a hash of all that they depend on.
+//! Compiled kernels on disk, a file each, named by a hash of all that they depend on.
 //!
-//! A file is a checksum and then the cubin, and appears whole by a rename, so there are no locks.
+//! A file is a checksum and then the cubin or the PTX, and appears whole by a rename, so there are no locks.
 //! Anything that goes wrong is a miss, and so is a file that someone else could have written.
 
 use sha2::{Digest, Sha256};

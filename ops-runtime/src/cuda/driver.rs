@@ -1,7 +1,6 @@
 //! The calls into NVIDIA's driver, behind safe types. Only a launch, which takes raw addresses, is elsewhere.
 
 use super::failure::{FREE_MEMORY, failed};
-use super::library;
 use crate::Element;
 use crate::call::memory::Address;
 use crate::cpu::buffer::try_vec;
@@ -13,27 +12,52 @@ use cudarc::driver::sys::{
 use cudarc::driver::{
     CudaContext, CudaSlice, CudaStream, DevicePtrMut, DriverError, result as driver,
 };
-use libloading::Library;
 use opsmith_lang::DType;
+use std::ffi::CString;
 use std::fmt;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
 pub(super) static OWNER: Owner = Owner::new();
 
-/// Looks for the driver and NVRTC before cudarc does, since it panics when one is missing, or lacks a function.
-pub(super) fn probe() -> Outcome<()> {
-    for needed in library::needed() {
-        // SAFETY: loading runs only the initialisers of NVIDIA's library, which cudarc is about to run.
-        let open = |name: &String| unsafe { Library::new(name) }.ok();
-        let library = needed.names.iter().find_map(open);
-        let library = library.ok_or_else(|| needed.not_found())?;
-        // SAFETY: the address is only looked up.
-        needed.check_functions(|name| unsafe { library.get::<*const ()>(name) }.is_ok())?;
-        // Unloading it would only make cudarc load it again.
-        std::mem::forget(library);
+/// The major and the minor version of CUDA that the driver is for.
+pub(super) fn version() -> Outcome<(i32, i32)> {
+    let mut version = 0;
+    // SAFETY: it only writes the number.
+    let asked = unsafe { sys::cuDriverGetVersion(&mut version) };
+    asked.result().map_err(failed("query the driver"))?;
+    Ok((version / 1000, version % 1000 / 10))
+}
+
+/// A kernel's entry point. It is never unloaded, and so lasts as long as its context.
+#[derive(Clone, Copy)]
+pub(super) struct Function(pub sys::CUfunction);
+
+// SAFETY: the driver's handles may be used on any thread.
+unsafe impl Send for Function {}
+// SAFETY: as above.
+unsafe impl Sync for Function {}
+
+/// Kernels in a context. It is never unloaded.
+pub(super) struct Module(sys::CUmodule);
+
+impl Module {
+    /// Loads it into the current context.
+    ///
+    /// # Safety
+    /// The image is a whole cubin, or PTX that ends in a NUL.
+    pub unsafe fn load(image: &[u8]) -> Outcome<Self> {
+        // SAFETY: the caller's promise.
+        let module = unsafe { driver::module::load_data(image.as_ptr().cast()) };
+        module.map(Self).map_err(failed("load a kernel"))
     }
-    Ok(())
+
+    pub fn function(&self, name: &str) -> Outcome<Function> {
+        let name = CString::new(name).expect("an identifier has no NUL");
+        // SAFETY: the module is loaded.
+        let function = unsafe { driver::module::get_function(self.0, name) };
+        function.map(Function).map_err(failed("find a kernel"))
+    }
 }
 
 /// By default the pool gives its free memory back at every synchronisation, and has to map it again.

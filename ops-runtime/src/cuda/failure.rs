@@ -36,7 +36,10 @@ fn cure(code: CUresult) -> &'static str {
         CUDA_ERROR_DEVICE_UNAVAILABLE => {
             "Another program has the GPU to itself: stop it, or use another GPU"
         }
-        CUDA_ERROR_INVALID_IMAGE | CUDA_ERROR_NO_BINARY_FOR_GPU | CUDA_ERROR_INVALID_SOURCE => {
+        CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+        | CUDA_ERROR_INVALID_IMAGE
+        | CUDA_ERROR_NO_BINARY_FOR_GPU
+        | CUDA_ERROR_INVALID_SOURCE => {
             "Update the driver, or use an NVRTC no newer than the CUDA version that `nvidia-smi` shows"
         }
         CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES => {

@@ -1,6 +1,6 @@
 //! The kernels that a context has loaded.
 
-use super::compile::{Compilation, Function};
+use super::driver::Function;
 use crate::error::Outcome;
 use crate::gpu::rows::RowSignature;
 use crate::gpu::{Cache, Signature};
@@ -37,7 +37,7 @@ impl super::Cuda {
     pub(super) fn load(&self, source: &str, name: &str, arguments: Arguments) -> Outcome<Loaded> {
         self.stream.refuse_capture("load a new kernel")?;
         Ok(Loaded {
-            function: Compilation::new(source, &self.context.architecture)?.load(name)?,
+            function: self.context.compiler.load(source, name)?,
             arguments: Arc::new(arguments),
         })
     }

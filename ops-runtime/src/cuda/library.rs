@@ -1,77 +1,70 @@
-//! What the runtime needs of the driver's library and NVRTC's.
+//! Opens NVIDIA's libraries, by whichever names they are installed under.
 
 use crate::error::{Cause, Outcome};
+use libloading::Library;
 
 /// All that the runtime calls, itself or through cudarc.
-pub const DRIVER_FUNCTIONS: &str = "cuInit cuGetErrorString cuDeviceGet cuDeviceGetCount \
+pub const DRIVER_FUNCTIONS: &str = "cuInit cuDriverGetVersion cuGetErrorString cuDeviceGet cuDeviceGetCount \
     cuDeviceGetAttribute cuDeviceGetMemPool cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 \
     cuCtxGetCurrent cuCtxSetCurrent cuCtxSynchronize cuStreamSynchronize cuStreamIsCapturing \
     cuStreamWaitEvent cuEventCreate cuEventRecord cuEventDestroy_v2 cuMemPoolGetAttribute \
     cuMemPoolSetAttribute cuMemAlloc_v2 cuMemFree_v2 cuMemAllocAsync cuMemFreeAsync cuMemsetD8Async \
     cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuModuleLoadData cuModuleGetFunction cuLaunchKernel";
 
-const NVRTC_FUNCTIONS: &str = "nvrtcVersion nvrtcCreateProgram nvrtcCompileProgram \
-    nvrtcDestroyProgram nvrtcGetProgramLogSize nvrtcGetProgramLog nvrtcGetCUBINSize nvrtcGetCUBIN";
+/// Those that cudarc tries, in its order.
+const DRIVER_NAMES: &[&str] = match cfg!(windows) {
+    true => &["nvcuda.dll"],
+    false => &["libcuda.so", "libcuda.so.1"],
+};
 
-pub(super) struct Needed {
-    what: &'static str,
-    /// Those that cudarc tries, in its order.
-    pub names: Vec<String>,
-    functions: &'static str,
-    cure: &'static str,
+/// The toolkit's own, and then the newest first. Every NVRTC from 11.2 to 11.8 has one name.
+pub(super) const NVRTC_NAMES: &[&str] = match cfg!(windows) {
+    true => &[
+        "nvrtc.dll",
+        "nvrtc64_130_0.dll",
+        "nvrtc64_120_0.dll",
+        "nvrtc64_112_0.dll",
+    ],
+    false => &[
+        "libnvrtc.so",
+        "libnvrtc.so.13",
+        "libnvrtc.so.12",
+        "libnvrtc.so.11.2",
+    ],
+};
+
+pub(super) fn open(name: &str) -> Option<Library> {
+    // SAFETY: loading runs only the initialisers of NVIDIA's library.
+    unsafe { Library::new(name) }.ok()
 }
 
-pub(super) fn needed() -> [Needed; 2] {
-    let major = cudarc::driver::sys::CUDA_VERSION / 1000;
-    let (driver, nvrtc): (Vec<String>, _) = if cfg!(windows) {
-        (
-            vec!["nvcuda.dll".into()],
-            vec!["nvrtc.dll".into(), format!("nvrtc64_{major}0_0.dll")],
-        )
-    } else {
-        let versions = [
-            String::new(),
-            format!(".{major}"),
-            ".12".into(),
-            ".11".into(),
-        ];
-        let mut names: Vec<_> = versions
-            .iter()
-            .map(|version| format!("libnvrtc.so{version}"))
-            .collect();
-        names.dedup();
-        (vec!["libcuda.so".into(), "libcuda.so.1".into()], names)
-    };
-    [
-        Needed {
-            what: "the CUDA driver",
-            names: driver,
-            functions: DRIVER_FUNCTIONS,
-            cure: "install NVIDIA's driver",
-        },
-        Needed {
-            what: "NVRTC",
-            names: nvrtc,
-            functions: NVRTC_FUNCTIONS,
-            cure: "install the CUDA toolkit or NVIDIA's wheel `nvidia-cuda-nvrtc`, and put its folder on the library path",
-        },
-    ]
+/// # Safety
+/// `F` is the type of a pointer to the function, and isn't called once the library is dropped.
+pub(super) unsafe fn function<F: Copy>(library: &Library, what: &str, name: &str) -> Outcome<F> {
+    // SAFETY: the caller's promise.
+    let found = unsafe { library.get::<F>(name) };
+    found.map(|symbol| *symbol).map_err(|_| {
+        Cause::Cuda(format!(
+            "{what} is too old, as it has no `{name}`: install one for CUDA 11.4 or later"
+        ))
+    })
 }
 
-impl Needed {
-    pub fn not_found(&self) -> Cause {
-        let Self { what, cure, .. } = self;
-        let names = self.names.join(", ");
-        Cause::Cuda(format!("{what} was not found (tried {names}): {cure}"))
+/// Looks for the driver before cudarc does, since that panics if it is missing, or lacks a function.
+pub(super) fn find_driver() -> Outcome<()> {
+    const WHAT: &str = "the CUDA driver";
+    let library = DRIVER_NAMES.iter().find_map(|name| open(name));
+    let library = library.ok_or_else(|| {
+        let names = DRIVER_NAMES.join(", ");
+        Cause::Cuda(format!(
+            "{WHAT} was not found (tried {names}): install NVIDIA's driver"
+        ))
+    })?;
+    for name in DRIVER_FUNCTIONS.split_whitespace() {
+        // SAFETY: the address is only looked up.
+        unsafe { function::<*const ()>(&library, WHAT, name) }?;
     }
-
-    pub fn check_functions(&self, has: impl Fn(&str) -> bool) -> Outcome<()> {
-        match self.functions.split_whitespace().find(|name| !has(name)) {
-            None => Ok(()),
-            Some(function) => Err(Cause::Cuda(format!(
-                "{} is too old, as it has no `{function}`: install one for CUDA 11.4 or later",
-                self.what
-            ))),
-        }
-    }
+    // Unloading it would only make cudarc load it again.
+    std::mem::forget(library);
+    Ok(())
 }

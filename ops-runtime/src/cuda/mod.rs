@@ -13,7 +13,10 @@ mod failure;
 mod kernels;
 #[allow(unsafe_code)]
 mod launch;
+#[allow(unsafe_code)]
 mod library;
+#[allow(unsafe_code)]
+mod nvrtc;
 mod rows;
 mod team;
 mod traversal;
@@ -31,7 +34,7 @@ pub use device::Cuda;
 
 /// Switches for tests.
 pub mod testing {
-    pub use super::compile::compile_cubin;
+    pub use super::compile::{compile_cubin, describe as describe_cuda};
     pub use super::disk::keep_out_of_the_users_cache;
     pub use super::library::DRIVER_FUNCTIONS;
     pub use super::team::with_fast_row_kernels;

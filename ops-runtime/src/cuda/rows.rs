@@ -14,8 +14,7 @@ use crate::gpu::rows::{RowSignature, launches, row_argument_item};
 use opsmith_lang::DType;
 use opsmith_lang::back::Meaning;
 use opsmith_lang::back::cuda::{self, Access, Course, RowTraversal, VECTOR_BYTES};
-use opsmith_lang::middle::dependence::Variation;
-use opsmith_lang::middle::rows::{Operation, Program, Store};
+use opsmith_lang::middle::rows::Operation;
 
 /// With more blocks than this for each multiprocessor, a block takes several sets of rows in turn.
 const MOST_BLOCKS: usize = 256;
@@ -95,14 +94,15 @@ fn choose(device: &Cuda, job: &RowJob, signature: &RowSignature) -> Outcome<(Row
     } else {
         vectors(job).unwrap_or(Access::Scalars)
     };
-    let traversal = |course| RowTraversal {
+    let traversal = |course, has_whole_warps| RowTraversal {
         access,
         course,
+        has_whole_warps,
         axes,
         wide,
     };
     let share = |course| {
-        let key = (signature.clone(), traversal(course));
+        let key = (signature.clone(), traversal(course, false));
         let make = || Ok(cuda::row_share(&job.stage.program, &signature.spec, key.1));
         device.context.kernels.shares.get(&key, make)
     };
@@ -112,7 +112,7 @@ fn choose(device: &Cuda, job: &RowJob, signature: &RowSignature) -> Outcome<(Row
         && job.stage.schedule(true).passes.len() > 1
         && let Some(team) = Team::keeping(job, share(Course::Kept)?, limits)
     {
-        return Ok((traversal(Course::Kept), team));
+        return Ok((traversal(Course::Kept, team.has_whole_warps()), team));
     }
     let course = if is_flat {
         Course::Looped
@@ -120,30 +120,13 @@ fn choose(device: &Cuda, job: &RowJob, signature: &RowSignature) -> Outcome<(Row
         Course::Nested
     };
     let team = Team::looping(job, share(course)?, limits, access != Access::Single);
-    Ok((traversal(course), team))
-}
-
-/// The positions of the operands that are read or written at each element.
-fn element_operands(program: &Program) -> impl Iterator<Item = usize> {
-    let inputs = program
-        .steps
-        .iter()
-        .filter_map(|step| match step.operation {
-            Operation::Input(input) if program.variation(step.outs[0]) == Variation::Element => {
-                Some(input)
-            }
-            _ => None,
-        });
-    let outputs = (program.inputs.len()..).zip(&program.outputs);
-    inputs.chain(
-        outputs.filter_map(|(operand, output)| (output.store == Store::Element).then_some(operand)),
-    )
+    Ok((traversal(course, is_flat && team.has_whole_warps()), team))
 }
 
 /// Vectors, if the row's first axis is a whole number of them, and along it each tensor is an aligned run or repeats.
 fn vectors(job: &RowJob) -> Option<Access> {
     let (mut runs, mut repeated) = (Vec::new(), 0);
-    for position in element_operands(&job.stage.program) {
+    for position in job.stage.program.element_operands() {
         let Planned {
             source,
             offset,

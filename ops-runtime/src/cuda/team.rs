@@ -110,6 +110,10 @@ impl Team {
         }
     }
 
+    pub fn has_whole_warps(self) -> bool {
+        self.lanes == WARP
+    }
+
     pub fn threads_in_block(self) -> usize {
         match self.warps {
             1 => BLOCK_THREADS as usize,

@@ -55,6 +55,9 @@ pub trait Kernel<F, Types>: Described {
     type Inputs: Streamed;
     type Outputs: Streamed;
     const CODE: Code;
+    /// For a call that [is short](opsmith_lang::ir::storage::is_short), if the op has short bodies. A row op's segments
+    /// choose those as they run.
+    const SHORT_CODE: Code = Self::CODE;
     const UNMET: Requirements = |_, _| None;
 }
 
@@ -67,8 +70,13 @@ pub enum Code {
 }
 
 impl Code {
-    pub const fn elementwise<K: Elementwise<F, Types>, F, Types>() -> Self {
-        Self::Loops(Compiled::<Whole<K, F, Types>>::LOOPS)
+    pub const fn elementwise<
+        K: Elementwise<F, Types>,
+        F: form::Marker,
+        Types,
+        const IS_SHORT: bool,
+    >() -> Self {
+        Self::Loops(Compiled::<Whole<K, F, Types, IS_SHORT>>::LOOPS)
     }
 
     pub const fn segmented<K: Segmented<Types>, F: form::Marker, Types>() -> Self {

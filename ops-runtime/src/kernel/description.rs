@@ -4,7 +4,8 @@ use super::link_check::{LinkCheck, describe_params};
 use super::{Code, Described, Kernel, Requirements, form};
 use crate::error::{Cause, Outcome};
 use crate::lanes::TypeList;
-use opsmith_lang::ir::{Op, form::Form, storage::Halves, uses::Uses};
+use opsmith_lang::ir::storage::{Halves, is_short};
+use opsmith_lang::ir::{Op, form::Form, uses::Uses};
 use opsmith_lang::{DType, Number};
 
 /// A [`Kernel`], with its types left to run time.
@@ -30,6 +31,9 @@ impl Description {
     /// For tensors of these `Types`.
     pub const fn of<K: Kernel<F, Types::Computed>, F: form::Marker, Types: TypeList>() -> Self {
         let types = types::<K, Types>();
+        let mut halves = Halves::of(types);
+        halves.is_short =
+            K::USES.has(Uses::SHORT_BODIES) && is_short(&K::OP.signature, F::FORM, types);
         Self {
             op: K::OP,
             form: F::FORM,
@@ -38,7 +42,7 @@ impl Description {
             link_check: const { &LinkCheck::of::<K>(F::FORM, self::types::<K, Types>()) },
             stored: Types::DTYPES.as_slice(),
             types,
-            halves: Halves::of(types),
+            halves,
             inputs: K::Inputs::DTYPES.as_slice(),
             outputs: K::Outputs::DTYPES.as_slice(),
             code: None,
@@ -71,7 +75,10 @@ impl Description {
     ) -> Self {
         let mut description = Self::of::<K, F, Types>();
         if wanted {
-            description.code = Some(K::CODE);
+            description.code = Some(match description.halves.is_short {
+                true => K::SHORT_CODE,
+                false => K::CODE,
+            });
         }
         description
     }

@@ -56,7 +56,7 @@ impl<T: Scalar> Kernel<form::Value, OneType<T>> for Identity {
     type Params = ();
     type Inputs = OneType<T>;
     type Outputs = OneType<T>;
-    const CODE: Code = Code::elementwise::<Self, form::Value, OneType<T>>();
+    const CODE: Code = Code::elementwise::<Self, form::Value, OneType<T>, false>();
 }
 
 impl<T: Scalar> Elementwise<form::Value, OneType<T>> for Identity {

@@ -14,6 +14,11 @@ pub(crate) trait Rounding {
         number
     }
 
+    /// Whether the steps of a polynomial round once.
+    fn fuses_steps(&self) -> bool {
+        true
+    }
+
     /// What a `detach!` gives.
     fn detached(&mut self, number: Number) -> Number {
         number
@@ -43,6 +48,11 @@ pub(crate) fn apply(
         Ne => to_number(!order().is_some_and(|order| order.is_eq())),
         Lt => to_number(order().is_some_and(|order| order.is_lt())),
         Le => to_number(order().is_some_and(|order| order.is_le())),
+        HornerStep if rounding.fuses_steps() => apply(MulAdd, &operands, dtype, rounding),
+        HornerStep => {
+            let product = apply(Mul, &operands[..2], dtype, rounding);
+            apply(Add, &[product, operands[2]], dtype, rounding)
+        }
         Detach => rounding.detached(a),
         ToBits | FromBits => Number { dtype, ..a },
         RoundF16 => round_to(DType::F16, a),

@@ -132,19 +132,23 @@ fn cpu_routine(
             op.name
         );
     }
-    let may_not_end = steps.clone().any(|step| step.guard.is_some()) && has_while(routine);
+    let may_not_end =
+        steps.clone().any(|step| step.guard.is_some()) && has_while(routine, program.is_short);
+    let mut halves = Halves::of(types);
+    halves.is_short = program.is_short;
     CpuRoutine {
         compiled,
-        halves: Halves::of(types),
+        halves,
         params,
         may_not_end,
         is_select: matches!(kind, RoutineKind::Builtin(Builtin::Select, _)),
     }
 }
 
-fn has_while(routine: &Routine<'static>) -> bool {
+fn has_while(routine: &Routine<'static>, is_short: bool) -> bool {
     let alone = Program {
         routines: vec![routine.clone()],
+        is_short,
         ..Program::default()
     };
     let mut found = false;

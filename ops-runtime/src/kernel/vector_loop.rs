@@ -3,8 +3,8 @@
 //! A fast loop interleaves several vectors, to hide their latency, and stops short of any that
 //! needs a rare branch. A full loop takes one vector at a time, and runs those branches.
 
-use super::Elementwise;
 use super::segments::{Operands, Segmented, Visitor};
+use super::{Elementwise, form};
 use crate::lanes::mask::{Masks, Masks32};
 use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, Streamed, TypeList};
 use fearless_simd::{Simd, SimdBase};
@@ -151,9 +151,11 @@ pub(crate) trait Body {
 }
 
 /// One form of an elementwise op.
-pub(crate) struct Whole<K, F, Types>(PhantomData<(K, F, Types)>);
+pub(crate) struct Whole<K, F, Types, const IS_SHORT: bool>(PhantomData<(K, F, Types)>);
 
-impl<K: Elementwise<F, Types>, F, Types> Body for Whole<K, F, Types> {
+impl<K: Elementwise<F, Types>, F: form::Marker, Types, const IS_SHORT: bool> Body
+    for Whole<K, F, Types, IS_SHORT>
+{
     type Inputs = K::Inputs;
     type Outputs = K::Outputs;
     const COST: u64 = K::COST;
@@ -169,8 +171,14 @@ impl<K: Elementwise<F, Types>, F, Types> Body for Whole<K, F, Types> {
         start: usize,
         end: usize,
     ) -> usize {
+        let known = const {
+            match IS_SHORT {
+                true => Halves::of_any_short_call(&K::OP.signature, F::FORM),
+                false => Halves::NONE,
+            }
+        };
         let step = K::prepared(
-            Context::with_flag(lanes, flag).with_halves(span.halves),
+            Context::with_flag(lanes, flag).with_halves(span.halves.given(known)),
             K::Params::splat(lanes, span.params),
         );
         // SAFETY: the caller's promise.

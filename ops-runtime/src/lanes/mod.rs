@@ -213,6 +213,12 @@ impl<L: Lanes> Context<L> {
         class.contains(self.halves.stored(param, T::DTYPE))
     }
 
+    /// Whether a type parameter, which is computed as f32, takes the short bodies.
+    #[inline(always)]
+    pub fn shortens(self, param: usize) -> bool {
+        self.halves.shortens(param)
+    }
+
     #[inline(always)]
     pub(crate) fn lanes(self) -> L {
         self.active.lanes

@@ -67,6 +67,11 @@ impl<T: Element, D: Device> Tensor<T, D> {
         })
     }
 
+    #[cfg(feature = "wgpu")]
+    pub(crate) fn memory(&self) -> &D::__Memory<T> {
+        &self.memory
+    }
+
     pub(crate) fn raw(&self) -> Place<'_, D> {
         Place {
             device: &self.device,

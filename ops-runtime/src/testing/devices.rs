@@ -87,7 +87,7 @@ pub(super) fn is_stated(
     let reduces = description.op.signature.row.is_some() || description.form == Form::Backward;
     // An invocation that reduces takes many elements, so far shorter loops add up.
     let has_loop = || evaluator.linked().has(|expr| expr.carried().is_some());
-    let may_cut_loops = wgsl::may_cut_loops(instances) || reduces && has_loop();
+    let may_cut_loops = wgsl::may_cut_loops(instances, wgsl::LONGEST_RUN) || reduces && has_loop();
     // A loop may take a buffer, to report that it was cut short, and a reduction two for its temporaries.
     let buffers = items
         .iter()

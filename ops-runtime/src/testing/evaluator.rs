@@ -8,6 +8,7 @@ use crate::kernel::numbers::Rounding;
 use crate::kernel::{Elementwise, Kernel, form};
 use crate::lanes::{Context, TypeList, Watched};
 use opsmith_lang::ir::form::{Form, FormSignature, Port};
+use opsmith_lang::ir::storage::Halves;
 use opsmith_lang::ir::{Role, Signature};
 use opsmith_lang::middle::link::has_surrogate;
 use opsmith_lang::{DType, Number};
@@ -19,8 +20,8 @@ const SHOWN: usize = 8;
 /// for them all. To an elementwise op, each element is a row.
 pub(super) type Point = Vec<Vec<Number>>;
 
-/// From the parameters and the other inputs, to the outputs and [`Evaluated::read_nan`].
-type Step = fn(&[Number], &[Number]) -> (Vec<Number>, bool);
+/// From the halves, the parameters and the other inputs, to the outputs and [`Evaluated::read_nan`].
+type Step = fn(Halves, &[Number], &[Number]) -> (Vec<Number>, bool);
 
 #[derive(Clone, Copy)]
 pub struct Evaluator {
@@ -38,24 +39,28 @@ pub(super) struct Evaluated {
     pub has_ties: bool,
 }
 
+fn step<K: Elementwise<F, Types>, F, Types>(
+    halves: Halves,
+    params: &[Number],
+    inputs: &[Number],
+) -> (Vec<Number>, bool) {
+    let mut outputs = Vec::new();
+    let ((), read_nan) = Watched::watch(|lane| {
+        let results = K::step(
+            Context::all(lane).with_halves(halves),
+            K::Params::splat(lane, params),
+            K::Inputs::splat(lane, inputs),
+        );
+        K::Outputs::first_lane(results, &mut outputs);
+    });
+    (outputs, read_nan)
+}
+
 impl Evaluator {
     pub fn of<K: Elementwise<F, Types::Computed>, F: form::Marker, Types: TypeList>() -> Self {
-        let step = |params: &[Number], inputs: &[Number]| {
-            let mut outputs = Vec::new();
-            let ((), read_nan) = Watched::watch(|lane| {
-                let results = K::step(
-                    Context::all(lane)
-                        .with_halves(const { Description::of::<K, F, Types>().halves }),
-                    K::Params::splat(lane, params),
-                    K::Inputs::splat(lane, inputs),
-                );
-                K::Outputs::first_lane(results, &mut outputs);
-            });
-            (outputs, read_nan)
-        };
         Self {
             description: Description::of::<K, F, Types>(),
-            step: Some(step),
+            step: Some(step::<K, F, Types::Computed>),
         }
     }
 
@@ -119,7 +124,7 @@ impl Evaluator {
             });
         };
         let (params, inputs) = self.split(point.iter().map(|arg| arg[0]));
-        let (outputs, read_nan) = step(&params, &inputs);
+        let (outputs, read_nan) = step(self.description.halves, &params, &inputs);
         Evaluated {
             outputs: outputs.into_iter().map(|output| vec![output]).collect(),
             read_nan,

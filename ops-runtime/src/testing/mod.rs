@@ -33,7 +33,7 @@ pub use evaluator::Evaluator;
 pub use gradient::check_gradient;
 pub use opsmith_lang::ir::form::Destination;
 pub use sample::Domain;
-pub use values::{check_example, check_reference, check_row_example};
+pub use values::{check_example, check_reference, check_row_example, check_short_body};
 
 /// Whether a device's results have the scalar function's bits, and not only keep a tolerance.
 pub const fn keeps_bits<D: crate::Device>() -> bool {

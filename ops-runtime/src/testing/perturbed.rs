@@ -1,4 +1,5 @@
-//! Runs an op as a worse device might: each result that isn't exact may be an ULP off, and subnormals may be flushed.
+//! Runs an op as a worse device might: each result that isn't exact may be an ULP off, subnormals may be flushed, and
+//! the steps of a polynomial may round twice.
 
 use crate::element::from_number;
 use crate::kernel::numbers::Rounding;
@@ -9,6 +10,7 @@ pub(super) struct Perturbed {
     /// With none, results are rounded as they should be.
     random: Option<Rng>,
     flushes: bool,
+    fuses_steps: bool,
 }
 
 impl Perturbed {
@@ -17,6 +19,7 @@ impl Perturbed {
         Self {
             random: (trial > 1).then(|| Rng::with_seed(trial)),
             flushes: trial % 2 == 1,
+            fuses_steps: trial % 4 < 2,
         }
     }
 }
@@ -24,6 +27,10 @@ impl Perturbed {
 impl Rounding for Perturbed {
     fn operand(&self, number: Number) -> Number {
         if self.flushes { flush(number) } else { number }
+    }
+
+    fn fuses_steps(&self) -> bool {
+        self.fuses_steps
     }
 
     fn result(&mut self, mut number: Number, is_exact: bool) -> Number {

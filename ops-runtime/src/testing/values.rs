@@ -1,14 +1,17 @@
-//! Checks an op's values against its `#[example]`s and its `#[reference]`.
+//! Checks an op's values against its `#[example]`s and its `#[reference]`, and its `#[short_body]` against its usual one.
 
 use super::evaluator::Point;
 use super::sample::Sampler;
-use super::{Domain, Evaluator};
+use super::{Domain, Evaluator, report_skip};
 use crate::element::{Scalar, round_to, to_number};
 use opsmith_lang::{DType, Number};
 
 /// What an example allows, where its digits allow less.
 const EXAMPLE_ULP: f64 = 4.0;
 const REFERENCE_POINTS: usize = 2000;
+/// How far a short body may be from the usual one: so many of the half's ULP, or else this much, as beside a root.
+const SHORT_ULP: f64 = 0.125;
+const SHORT_DISTANCE: f64 = 1e-5;
 
 /// The spacing of `dtype`'s values around `value`.
 pub(super) fn ulp(dtype: DType, value: f64) -> f64 {
@@ -123,4 +126,34 @@ pub fn check_reference(
         compared > 0,
         "the reference of `{name}` was never finite: add a `#[domain]` where it is"
     );
+}
+
+/// The `evaluator` is of one form, with a half for every float.
+#[track_caller]
+pub fn check_short_body(evaluator: Evaluator, domains: &[Domain]) {
+    let (description, mut usual) = (evaluator.description, evaluator);
+    usual.description.halves.is_short = false;
+    let (name, half) = (evaluator.name(), description.stored[0]);
+    let suffix = description.form.suffix();
+    if !description.halves.is_short {
+        return report_skip(format_args!(
+            "the short body of `{name}{suffix}`, which gives a float that isn't a half, or none"
+        ));
+    }
+    let mut sampler = Sampler::new(&evaluator, description.stored, domains);
+    for _ in 0..REFERENCE_POINTS {
+        let point = sampler.whole_point(1);
+        let [found, expected] =
+            [evaluator, usual].map(|body| body.evaluate(&point).outputs.concat());
+        for (found, expected) in found.into_iter().zip(expected) {
+            let allowed = SHORT_DISTANCE.max(SHORT_ULP * ulp(half, expected.to_f64()));
+            let is_close = expected.to_f64().is_finite()
+                && (found.to_f64() - expected.to_f64()).abs() <= allowed;
+            assert!(
+                is_close || identical(found, expected),
+                "`{name}{suffix}({})` gave {found} by its short body in {half}, but {expected} by its usual one",
+                evaluator.describe(&point)
+            );
+        }
+    }
 }

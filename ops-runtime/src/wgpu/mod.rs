@@ -1,10 +1,14 @@
 //! Any GPU that Metal, Vulkan or DirectX 12 drives, through wgpu.
 
+#[allow(unsafe_code)]
+mod borrow;
 mod device;
+mod errors;
 mod launch;
 mod memory;
 mod open;
 mod pipeline;
+mod pool;
 mod queue;
 mod rows;
 mod table;
@@ -12,7 +16,7 @@ mod teams;
 mod wiring;
 
 use crate::call::device::Backend;
-use crate::call::memory::Address;
+use crate::call::memory::{Address, Uninit};
 use crate::call::plan::Plan;
 use crate::call::row_plan::RowPlan;
 use crate::error::Outcome;
@@ -20,15 +24,16 @@ use crate::{Device, Element};
 use device::OWNER;
 use memory::Memory;
 
+pub use borrow::WgpuScope;
 pub use device::Wgpu;
 
 /// For tests.
 pub mod testing {
     pub use super::device::Options as WgpuOptions;
 
-    /// What a test launches shaders of its own with.
-    pub fn wgpu_handles(device: &super::Wgpu) -> (&wgpu::Device, &wgpu::Queue) {
-        (&device.0.gpu.device, &device.0.gpu.queue)
+    /// Has the device count a submission that never runs.
+    pub fn lose_submission(device: &super::Wgpu) {
+        device.0.gpu.lose_submission();
     }
 }
 
@@ -41,7 +46,11 @@ impl Backend for Wgpu {
     const HAS_POINTERS: bool = false;
 
     fn zeros<T: Element>(&self, count: usize) -> Outcome<Memory> {
-        Memory::zeroed(self, T::DTYPE, count)
+        Memory::allocate(self, T::DTYPE, count, true)
+    }
+
+    fn uninit<T: Element>(&self, count: usize) -> Outcome<Uninit<Memory>> {
+        Memory::allocate(self, T::DTYPE, count, false).map(Uninit::new)
     }
 
     fn address<T: Element>(memory: &Memory) -> Address {
@@ -65,6 +74,6 @@ impl Backend for Wgpu {
     fn execute_rows(plan: RowPlan<'_, Self>) -> Outcome<()> {
         let (device, jobs) = plan.into_parts();
         OWNER.refuse_child()?;
-        device.0.gpu.run(&rows::prepare(device, jobs)?)
+        rows::run(device, jobs)
     }
 }

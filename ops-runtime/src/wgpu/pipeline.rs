@@ -1,9 +1,9 @@
 //! Compiled shaders, and their dispatches. Binding 0 is a uniform, and the rest are storage buffers.
 
-use super::queue::Gpu;
+use super::errors::Errors;
 use crate::error::{Cause, Outcome};
 use opsmith_lang::back::wgsl::WORKGROUP_SIZE;
-use wgpu::{BufferBindingType, BufferUsages};
+use wgpu::{BindingResource, BufferBindingType};
 
 /// What every adapter allows on one axis.
 const MOST_WORKGROUPS: u32 = 65_535;
@@ -16,7 +16,12 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     /// `written` says of each storage buffer whether the shader writes it.
-    pub fn new(gpu: &Gpu, source: String, entry_point: &str, written: &[bool]) -> Outcome<Self> {
+    pub fn new(
+        errors: &Errors,
+        source: String,
+        entry_point: &str,
+        written: &[bool],
+    ) -> Outcome<Self> {
         let storage = written
             .iter()
             .map(|&is_written| BufferBindingType::Storage {
@@ -34,9 +39,9 @@ impl Pipeline {
         };
         let types = std::iter::once(BufferBindingType::Uniform).chain(storage);
         let entries: Vec<_> = types.zip(0..).map(entry).collect();
-        let (device, label) = (&gpu.device, Some(entry_point));
+        let (device, label) = (&errors.device, Some(entry_point));
         let mut remarks = Vec::new();
-        let compiled = gpu.attempt("compile a shader", || {
+        let compiled = errors.attempt("compile a shader", || {
             let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
                 label,
                 source: wgpu::ShaderSource::Wgsl(source.into()),
@@ -79,19 +84,22 @@ pub(super) struct Dispatch {
 }
 
 impl Dispatch {
-    fn record(
+    /// Its arguments are in the `uniform`, from `offset` on.
+    pub fn record(
         &self,
         device: &wgpu::Device,
         pass: &mut wgpu::ComputePass,
-        arguments: &wgpu::Buffer,
+        uniform: &wgpu::Buffer,
+        offset: u64,
     ) {
-        let buffers = std::iter::once(arguments).chain(&self.buffers);
-        let entries = buffers
-            .zip(0..)
-            .map(|(buffer, binding)| wgpu::BindGroupEntry {
-                binding,
-                resource: buffer.as_entire_binding(),
-            });
+        let arguments = BindingResource::Buffer(wgpu::BufferBinding {
+            buffer: uniform,
+            offset,
+            size: wgpu::BufferSize::new(self.arguments.len() as u64),
+        });
+        let buffers = self.buffers.iter().map(wgpu::Buffer::as_entire_binding);
+        let entries = std::iter::once(arguments).chain(buffers).zip(0..);
+        let entries = entries.map(|(resource, binding)| wgpu::BindGroupEntry { binding, resource });
         let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
             layout: &self.pipeline.bindings,
@@ -102,26 +110,5 @@ impl Dispatch {
         pass.set_pipeline(&self.pipeline.pipeline);
         pass.set_bind_group(0, &group, &[]);
         pass.dispatch_workgroups(workgroups.div_ceil(rows), rows, 1);
-    }
-}
-
-impl Gpu {
-    /// Queues the dispatches, in order. If one is invalid, none runs.
-    pub fn run<'d>(&self, dispatches: impl IntoIterator<Item = &'d Dispatch>) -> Outcome<()> {
-        const WHAT: &str = "run a shader";
-        let commands = self.attempt(WHAT, || {
-            let mut encoder = self.device.create_command_encoder(&Default::default());
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            for dispatch in dispatches {
-                let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
-                let arguments = self.buffer(dispatch.arguments.len(), usage);
-                self.queue.write_buffer(&arguments, 0, &dispatch.arguments);
-                dispatch.record(&self.device, &mut pass, &arguments);
-            }
-            drop(pass);
-            encoder.finish()
-        })?;
-        self.attempt(WHAT, || self.queue.submit([commands]))?;
-        Ok(())
     }
 }

@@ -1,80 +1,112 @@
-//! The calls into wgpu, whose errors would otherwise be panics.
+//! Submissions, of which only a few are ever waiting, and copies from the device.
+//!
+//! Metal may fail a submission without wgpu telling. So each ends with a shader that counts it, and a copy to the host
+//! brings that count along.
 
-use crate::error::{Cause, Outcome};
+use super::errors::{Errors, failed};
+use super::pipeline::{Dispatch, Pipeline};
+use crate::error::Outcome;
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use wgpu::{BufferUsages, ErrorFilter, SubmissionIndex};
+use wgpu::{BufferUsages, SubmissionIndex};
+
+/// Every buffer is a multiple of so many bytes, which is the most in a piece.
+pub(super) const GRANULE: usize = 32;
+
+/// With more submissions waiting, a call waits for the older half. Each holds some memory of the driver's.
+const MOST_WAITING: usize = 64;
+
+/// The room for the arguments of a submission, until one needs more.
+const ARGUMENT_BYTES: usize = 16 << 10;
 
 pub(super) struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
-    /// Why the device was lost. Nothing that is done to a lost device is an error to wgpu.
-    loss: Arc<OnceLock<String>>,
+    pub errors: Errors,
+    marker: Pipeline,
+    /// The number of the last submission up to which all have run.
+    finished: wgpu::Buffer,
+    /// It is locked from the writing of a submission's arguments until it is queued.
+    submissions: Mutex<Submissions>,
+}
+
+struct Submissions {
+    /// It may wrap.
+    count: u32,
+    waiting: VecDeque<SubmissionIndex>,
+    /// The queue orders a write after the work before it, so one buffer serves all.
+    arguments: wgpu::Buffer,
+}
+
+const STORAGE: BufferUsages = BufferUsages::STORAGE
+    .union(BufferUsages::COPY_SRC)
+    .union(BufferUsages::COPY_DST);
+const UNIFORM: BufferUsages = BufferUsages::UNIFORM.union(BufferUsages::COPY_DST);
+
+fn buffer(device: &wgpu::Device, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
+    device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        // No binding may be empty.
+        size: bytes.max(1).next_multiple_of(GRANULE) as u64,
+        usage,
+        mapped_at_creation: false,
+    })
 }
 
 impl Gpu {
-    pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        let loss = Arc::new(OnceLock::new());
-        let noted = Arc::clone(&loss);
-        device.set_device_lost_callback(move |reason, message| {
-            let _ = noted.set(format!("{reason:?} {message}"));
-        });
-        Self {
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Outcome<Self> {
+        let errors = Errors::of(device.clone());
+        let marker = Pipeline::new(&errors, include_str!("marker.wgsl").into(), "mark", &[true])?;
+        let (finished, arguments) = errors.attempt("allocate", || {
+            (
+                buffer(&device, 4, STORAGE),
+                buffer(&device, ARGUMENT_BYTES, UNIFORM),
+            )
+        })?;
+        let submissions = Submissions {
+            count: 0,
+            waiting: VecDeque::new(),
+            arguments,
+        };
+        Ok(Self {
             device,
             queue,
-            loss,
-        }
-    }
-
-    pub fn is_lost(&self) -> bool {
-        self.loss.get().is_some()
-    }
-
-    /// Catches the errors that `body` causes on this thread, while it tries to do `what`.
-    pub fn attempt<R>(&self, what: &str, body: impl FnOnce() -> R) -> Outcome<R> {
-        // The last is reported first: running out of memory leads to errors of validation.
-        let filters = [
-            ErrorFilter::Validation,
-            ErrorFilter::Internal,
-            ErrorFilter::OutOfMemory,
-        ];
-        let scopes = filters.map(|filter| self.device.push_error_scope(filter));
-        let result = body();
-        let mut failure = None;
-        for scope in scopes.into_iter().rev() {
-            let error = pollster::block_on(scope.pop());
-            failure = failure.or(error.map(|error| error.to_string()));
-        }
-        let loss = self.loss.get();
-        match loss.map(|loss| format!("the device is lost ({})", loss.trim())) {
-            Some(loss) => Err(failed(what, loss)),
-            None => failure.map_or(Ok(result), |error| Err(failed(what, error))),
-        }
-    }
-
-    pub fn buffer(&self, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
-        self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            // Accesses are of whole words, and no binding may be empty.
-            size: bytes.max(1).next_multiple_of(8) as u64,
-            usage,
-            mapped_at_creation: false,
+            errors,
+            marker,
+            finished,
+            submissions: Mutex::new(submissions),
         })
     }
 
-    /// A buffer of zeros, for shaders.
+    fn submissions(&self) -> MutexGuard<'_, Submissions> {
+        self.submissions
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A new buffer of zeros, for shaders.
     pub fn storage(&self, bytes: usize) -> Outcome<wgpu::Buffer> {
-        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let allocate = || self.attempt("allocate", || self.buffer(bytes, usage));
-        // Queued work holds on to the memory of tensors that have been dropped.
-        allocate().or_else(|_| self.wait(None).and_then(|()| allocate()))
+        self.errors
+            .attempt("allocate", || buffer(&self.device, bytes, STORAGE))
+    }
+
+    /// Queues the dispatches, in order. If one is invalid, none runs.
+    pub fn run<'d>(&self, dispatches: impl IntoIterator<Item = &'d Dispatch>) -> Outcome<()> {
+        self.submit("run a shader", Vec::from_iter(dispatches), |_| {})
+    }
+
+    pub fn clear(&self, buffer: &wgpu::Buffer) -> Outcome<()> {
+        self.submit("clear memory", Vec::new(), |encoder| {
+            encoder.clear_buffer(buffer, 0, None)
+        })
     }
 
     pub fn write(&self, buffer: &wgpu::Buffer, bytes: &[u8]) -> Outcome<()> {
         let (words, rest) = bytes.split_at(bytes.len() / 4 * 4);
-        self.attempt("copy to the device", || {
+        self.submit("copy to the device", Vec::new(), |_| {
             if !words.is_empty() {
                 self.queue.write_buffer(buffer, 0, words);
             }
@@ -83,46 +115,122 @@ impl Gpu {
                 last[..rest.len()].copy_from_slice(rest);
                 self.queue.write_buffer(buffer, words.len() as u64, &last);
             }
-            // Until a submission, wgpu keeps a copy of the bytes.
-            self.queue.submit([]);
         })
     }
 
-    /// Waits for the queued work, and shows a buffer's bytes to `take`.
-    pub fn read<R>(&self, buffer: &wgpu::Buffer, take: impl FnOnce(&[u8]) -> R) -> Outcome<R> {
+    /// Queues whatever `first` does, the dispatches, and the marker.
+    fn submit(
+        &self,
+        what: &str,
+        dispatches: Vec<&Dispatch>,
+        first: impl FnOnce(&mut wgpu::CommandEncoder),
+    ) -> Outcome<()> {
+        let mut submissions = self.submissions();
+        if submissions.waiting.len() == MOST_WAITING {
+            let newest = submissions.waiting.drain(..MOST_WAITING / 2).next_back();
+            self.wait(newest)?;
+        }
+        let number = submissions.count.wrapping_add(1);
+        let marker = Dispatch {
+            pipeline: self.marker.clone(),
+            arguments: [number, 0, 0, 0].map(u32::to_le_bytes).concat(),
+            buffers: vec![self.finished.clone()],
+            threads: 1,
+        };
+        let alignment = self.device.limits().min_uniform_buffer_offset_alignment as usize;
+        let (mut arguments, mut placed) = (Vec::new(), Vec::new());
+        for dispatch in dispatches.into_iter().chain([&marker]) {
+            arguments.resize(arguments.len().next_multiple_of(alignment), 0);
+            placed.push((dispatch, arguments.len() as u64));
+            arguments.extend(&dispatch.arguments);
+        }
+        if arguments.len() as u64 > submissions.arguments.size() {
+            let larger = || buffer(&self.device, arguments.len().next_power_of_two(), UNIFORM);
+            submissions.arguments = self.errors.attempt(what, larger)?;
+        }
+        let commands = self.errors.attempt(what, || {
+            let mut encoder = self.device.create_command_encoder(&Default::default());
+            first(&mut encoder);
+            self.queue
+                .write_buffer(&submissions.arguments, 0, &arguments);
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            for (dispatch, offset) in placed {
+                dispatch.record(&self.device, &mut pass, &submissions.arguments, offset);
+            }
+            drop(pass);
+            encoder.finish()
+        })?;
+        let index = self
+            .errors
+            .attempt(what, || self.queue.submit([commands]))?;
+        submissions.waiting.extend(index);
+        submissions.count = number;
+        Ok(())
+    }
+
+    /// Counts a submission that never runs, as one that Metal fails doesn't.
+    pub fn lose_submission(&self) {
+        self.submissions().count += 1;
+    }
+
+    /// Waits for the queued work, and shows a buffer's first `bytes` to `take`.
+    pub fn read<R>(
+        &self,
+        source: &wgpu::Buffer,
+        bytes: usize,
+        take: impl FnOnce(&[u8]) -> R,
+    ) -> Outcome<R> {
         const WHAT: &str = "copy from the device";
         let (sender, receiver) = mpsc::channel();
-        let (staging, submission) = self.attempt(WHAT, || {
+        let (submissions, words) = (self.submissions(), bytes.next_multiple_of(4) as u64);
+        let count = submissions.count;
+        let (staging, submission) = self.errors.attempt(WHAT, || {
             let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-            let staging = self.buffer(buffer.size() as usize, usage);
+            let staging = [bytes, 4].map(|bytes| buffer(&self.device, bytes, usage));
             let mut encoder = self.device.create_command_encoder(&Default::default());
-            encoder.copy_buffer_to_buffer(buffer, 0, &staging, 0, buffer.size());
+            encoder.copy_buffer_to_buffer(source, 0, &staging[0], 0, words);
+            encoder.copy_buffer_to_buffer(&self.finished, 0, &staging[1], 0, 4);
             let submission = self.queue.submit([encoder.finish()]);
-            staging.map_async(wgpu::MapMode::Read, .., move |mapped| {
-                let _ = sender.send(mapped);
-            });
+            for (staging, sender) in staging.iter().zip([sender.clone(), sender]) {
+                staging.map_async(wgpu::MapMode::Read, .., move |mapped| {
+                    let _ = sender.send(mapped);
+                });
+            }
             (staging, submission)
         })?;
-        loop {
+        drop(submissions);
+        let mut unmapped = staging.len();
+        while unmapped > 0 {
             self.wait(submission.clone())?;
             // Another thread that waits may be the one to deliver the news.
             match receiver.recv_timeout(Duration::from_millis(1)) {
-                Ok(mapped) => break mapped.map_err(|error| failed(WHAT, error))?,
+                Ok(mapped) => {
+                    unmapped -= mapped.map(|()| 1).map_err(|error| failed(WHAT, error))?
+                }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(error) => return Err(failed(WHAT, error)),
             }
         }
-        let bytes = staging.get_mapped_range(..);
-        Ok(take(&bytes.map_err(|error| failed(WHAT, error))?))
+        let [found, finished] = staging.each_ref().map(|staging| {
+            staging
+                .get_mapped_range(..)
+                .map_err(|error| failed(WHAT, error))
+        });
+        if finished?[..4] != count.to_le_bytes() {
+            self.errors.give_up("work that was queued on it didn't run");
+        }
+        let found = found?;
+        self.errors.attempt(WHAT, || take(&found[..bytes]))
     }
 
     pub fn read_word(&self, buffer: &wgpu::Buffer) -> Outcome<u32> {
-        self.read(buffer, |bytes| {
+        self.read(buffer, 4, |bytes| {
             u32::from_le_bytes(std::array::from_fn(|at| bytes[at]))
         })
     }
 
-    fn wait(&self, submission_index: Option<SubmissionIndex>) -> Outcome<()> {
+    /// For one submission, or else for all.
+    pub fn wait(&self, submission_index: Option<SubmissionIndex>) -> Outcome<()> {
         const WHAT: &str = "wait for the device";
         let wait = wgpu::PollType::Wait {
             submission_index,
@@ -130,13 +238,9 @@ impl Gpu {
         };
         // wgpu has no way but a panic to say that the device was lost while it waited.
         let poll = || catch_unwind(AssertUnwindSafe(|| self.device.poll(wait)));
-        match self.attempt(WHAT, poll)? {
+        match self.errors.attempt(WHAT, poll)? {
             Ok(polled) => polled.map(drop).map_err(|error| failed(WHAT, error)),
             Err(_) => Err(failed(WHAT, "the driver failed")),
         }
     }
-}
-
-fn failed(what: &str, error: impl std::fmt::Display) -> Cause {
-    Cause::Wgpu(format!("wgpu couldn't {what}: {error}"))
 }

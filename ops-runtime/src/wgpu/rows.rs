@@ -2,12 +2,14 @@
 
 use super::device::{Compiled, Wgpu};
 use super::launch::{buffers, compile, rehearse};
+use super::memory::Memory;
 use super::pipeline::Dispatch;
 use super::teams::Teams;
 use super::wiring::Wired;
 use crate::call::row_plan::RowJob;
 use crate::error::{Limit, Outcome};
 use crate::gpu::rows::{RowSignature, row_argument_item};
+use opsmith_lang::DType;
 use opsmith_lang::back::{Meaning, wgsl};
 use opsmith_lang::middle::rows::Operand;
 use std::sync::Arc;
@@ -18,8 +20,8 @@ const MOST_ELEMENTS: usize = 1 << 31;
 /// The bytes of a partial result.
 const PARTIAL: usize = 8;
 
-/// Those of all the stages. All that can be refused is refused here, so that a refused call writes nothing.
-pub(super) fn prepare(device: &Wgpu, jobs: &[RowJob]) -> Outcome<Vec<Dispatch>> {
+/// Queues those of all the stages. All that can be refused is refused first, so that a refused call writes nothing.
+pub(super) fn run(device: &Wgpu, jobs: &[RowJob]) -> Outcome<()> {
     let stages = jobs.iter().map(|job| Prepared::new(device, job));
     let mut stages = stages.collect::<Outcome<Vec<_>>>()?;
     let dispatches = |stages: &[Prepared], stores| -> Vec<_> {
@@ -38,7 +40,7 @@ pub(super) fn prepare(device: &Wgpu, jobs: &[RowJob]) -> Outcome<Vec<Dispatch>> 
         }
         rehearse(device, &dispatches(&stages, false), &was_cut)?;
     }
-    Ok(dispatches(&stages, true))
+    device.0.gpu.run(&dispatches(&stages, true))
 }
 
 /// A stage, with its shader and its memory.
@@ -48,6 +50,7 @@ struct Prepared<'j> {
     compiled: Arc<Compiled>,
     buffers: Vec<wgpu::Buffer>,
     teams: Vec<Teams>,
+    _partials: Memory,
 }
 
 impl<'j> Prepared<'j> {
@@ -77,13 +80,15 @@ impl<'j> Prepared<'j> {
             compile(device, shader, &wired.wiring, 1)
         })?;
         let mut buffers = buffers(device, &wired)?;
-        buffers.push(shared.gpu.storage(partials * PARTIAL)?);
+        let partials = Memory::allocate(device, DType::U64, partials, false)?;
+        buffers.push(partials.buffer());
         Ok(Self {
             job,
             wired,
             compiled,
             buffers,
             teams,
+            _partials: partials,
         })
     }
 

@@ -32,7 +32,20 @@ impl Wired {
         Self::unwired(job.ports().collect(), inputs).wired(limit, |wired| wired.wire_usual(job))
     }
 
-    /// The same for a stage.
+    /// A binding for each buffer, of the dtype that it is stored as.
+    pub fn exact(job: &Job) -> Self {
+        let inputs = job.params.len() + job.description.inputs.len();
+        let mut wired = Self::unwired(job.ports().collect(), inputs);
+        wired.wire_fewest();
+        for (operand, bindings) in wired.operands.iter().zip(&wired.wiring.operands) {
+            if let (Source::Memory(_, dtype), &[binding]) = (operand.source, &bindings[..]) {
+                wired.wiring.buffers[binding - 1].dtype = dtype;
+            }
+        }
+        wired
+    }
+
+    /// The same as [`new`](Self::new), for a stage.
     pub fn of_rows(job: &RowJob, limit: usize) -> Self {
         let unwired = Self::unwired(job.operands.clone(), job.stage.program.inputs.len());
         let mut wired = unwired.wired(limit, |wired| wired.wire_usual_rows(job));

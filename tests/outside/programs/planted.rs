@@ -9,6 +9,13 @@ pub fn wrong_example<T: Float>(x: T) -> T {
 }
 
 #[op(crate = smith)]
+#[no_grad]
+#[short_body(x * x * 1.001)]
+pub fn wrong_when_short<T: Float>(x: T) -> T {
+    x * x
+}
+
+#[op(crate = smith)]
 #[grad(x = if x > 0.0 { 1.0 } else { -alpha })]
 pub fn wrong_slope<T: Float>(x: T, #[param] alpha: T) -> T {
     if x > 0.0 { x } else { alpha * x }

@@ -44,6 +44,7 @@ codes! {
     InvalidContext = 201, c"CUDA_ERROR_INVALID_CONTEXT", c"invalid device context";
     NoBinaryForGpu = 209, c"CUDA_ERROR_NO_BINARY_FOR_GPU", c"no kernel image suits the device";
     InvalidPtx = 218, c"CUDA_ERROR_INVALID_PTX", c"the PTX was refused";
+    UnsupportedPtxVersion = 222, c"CUDA_ERROR_UNSUPPORTED_PTX_VERSION", c"the PTX is from a newer toolkit";
     InvalidHandle = 400, c"CUDA_ERROR_INVALID_HANDLE", c"invalid resource handle";
     IllegalState = 401, c"CUDA_ERROR_ILLEGAL_STATE", c"the call is out of turn";
     NotFound = 500, c"CUDA_ERROR_NOT_FOUND", c"named symbol not found";

@@ -17,6 +17,7 @@ mod order;
 mod program;
 mod ptx;
 mod rounding;
+mod setup;
 
 pub use error::{Code, Error, Result};
 pub use launch::Launch;

@@ -6,9 +6,6 @@ use crate::decode::{Globals, decode};
 use crate::program::{Entry, Program};
 use crate::{Code, Launch, Result, machine, ptx};
 
-/// The devices' compute capability, 9.0, as PTX writes it.
-pub(crate) const ARCHITECTURE: u32 = 90;
-
 /// PTX that has been decoded for one device.
 pub struct Module {
     pub(crate) source: String,
@@ -21,10 +18,9 @@ impl Module {
     /// Decodes every function, so an unknown instruction is refused even if it would never run.
     pub fn load(device: usize, source: &str) -> Result<Arc<Self>> {
         let unit = ptx::parse(source)?;
-        let architecture = unit.architecture;
-        if !(1..=ARCHITECTURE).contains(&architecture) {
-            let cause =
-                format!("the module is for sm_{architecture}, the device sm_{ARCHITECTURE}");
+        let (architecture, own) = (unit.architecture, crate::setup::architecture());
+        if !(1..=own).contains(&architecture) {
+            let cause = format!("the module is for sm_{architecture}, the device sm_{own}");
             return Err(Code::NoBinaryForGpu.because(cause));
         }
         let mut globals = Globals::new(device);

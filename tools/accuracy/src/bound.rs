@@ -90,7 +90,11 @@ impl Bound {
             Dtype::F64 => (4.0, 1e-300),
             _ => (4.0, 1e-35),
         };
-        let ulps = if is_derivative { 16.0 } else { ulps };
+        let ulps = match dtype {
+            _ if is_derivative => 16.0,
+            Dtype::F16 | Dtype::Bf16 if ulps > 0.5 => 0.51,
+            _ => ulps,
+        };
         Self {
             dtype,
             ulps,

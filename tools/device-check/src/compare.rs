@@ -1,125 +1,110 @@
-//! Every standard op and its backward pass, against the CPU's bits.
+//! Every standard op in each form, against the CPU.
 
-use crate::samples::{self, DTYPES, Input, Layout, Twins, Values};
-use crate::{Options, Result};
-use opsmith::ops::mul;
+use crate::agreement::Agreement;
+use crate::gpu::Gpu;
+use crate::report::Report;
+use crate::samples::{self, DTYPES, Found, Input, Layout, Values};
+use crate::trials::{Form, Trial, trials};
+use crate::{Options, Result, updates};
 use opsmith::registry::{AnyOperand, StandardOp};
-use opsmith::{Cuda, Device, Tensor};
+use opsmith::{Cpu, Device};
 use rayon::prelude::*;
 
-/// One call of an op.
-#[derive(Clone, Copy, Debug)]
-struct Trial {
-    /// Of the first input.
-    layout: Layout,
-    is_backward: bool,
-    /// Of a row op's row.
-    axes: &'static [usize],
+/// The calls that were made.
+#[derive(Default)]
+struct Tally {
+    agreeing: usize,
+    /// Those of them that had the CPU's bits.
+    identical: usize,
+    /// Those that are beyond a limit of wgpu's adapter.
+    refused: usize,
+    failures: Vec<String>,
 }
 
-pub fn run(device: &Cuda, options: &Options) -> Result {
+pub fn run<D: Gpu>(device: &D, options: &Options, report: &mut Report) -> Result {
     // Nearly all of the time goes on compiling, which threads share.
-    let compare = |op: &&StandardOp| {
-        compare(device, op, options).map_err(|error| format!("{}: {error}", op.name()))
-    };
-    let outcomes: Vec<_> = options.ops.par_iter().map(compare).collect();
-    let failures: Vec<_> = outcomes
-        .iter()
-        .filter_map(|outcome| outcome.clone().err())
+    let compare = |op: &&StandardOp| compare(device, op, options);
+    let tallies: Vec<_> = options
+        .ops
+        .par_iter()
+        .with_max_len(1)
+        .map(compare)
         .collect();
-    if !failures.is_empty() {
-        return Err(format!("{} ops\n  {}", failures.len(), failures.join("\n  ")).into());
+    let total = |count: fn(&Tally) -> usize| tallies.iter().map(count).sum::<usize>();
+    report.line(format_args!(
+        "\n**compare:** {} calls of {} ops agree with the CPU, {} of them to the bit. {} were beyond the device's limits.",
+        total(|tally| tally.agreeing),
+        tallies.len(),
+        total(|tally| tally.identical),
+        total(|tally| tally.refused)
+    ))?;
+    let mut failures: Vec<_> = tallies
+        .into_iter()
+        .flat_map(|tally| tally.failures)
+        .collect();
+    failures.extend(updates::check(device).err().map(|error| error.to_string()));
+    match failures.len() {
+        0 => Ok(()),
+        count => Err(format!("{count} calls\n- {}", failures.join("\n- ")).into()),
     }
-    sums(device, if options.is_quick { 130 } else { 20_000 })?;
-    let calls: usize = outcomes.iter().flatten().sum();
-    println!(
-        "compare: {calls} calls of {} ops gave the CPU's bits, and sums are right",
-        outcomes.len()
-    );
-    Ok(())
 }
 
-/// The number of calls that were compared.
-fn compare(device: &Cuda, op: &StandardOp, options: &Options) -> Result<usize> {
-    let mut calls = 0;
+fn compare<D: Gpu>(device: &D, op: &StandardOp, options: &Options) -> Tally {
+    let mut tally = Tally::default();
     for &dtype in DTYPES {
-        calls += compare_at(device, op, options, dtype, Values::Mixed)?;
-        if op.is_row_op() {
-            calls += compare_at(device, op, options, dtype, Values::Ordinary)?;
+        for trial in trials(op, options, dtype, D::HAS_THE_CPUS_BITS) {
+            match compare_call(device, op, dtype, trial) {
+                Ok(is_identical) => {
+                    tally.agreeing += 1;
+                    tally.identical += usize::from(is_identical);
+                }
+                Err(error) if error.to_string().contains("can't take") => break,
+                Err(error) if error.to_string().contains("which is beyond Wgpu") => {
+                    tally.refused += 1
+                }
+                Err(error) => {
+                    (tally.failures).push(format!("`{}` of {dtype}, {trial:?}: {error}", op.name()))
+                }
+            }
         }
-        if calls > 0 && !options.is_thorough {
+        if tally.agreeing > 0 && !options.is_thorough {
             break;
         }
     }
-    Some(calls)
-        .filter(|&calls| calls > 0)
-        .ok_or("it took no dtype".into())
+    if tally.agreeing + tally.failures.len() == 0 {
+        (tally.failures).push(format!("`{}` took no dtype", op.name()));
+    }
+    tally
 }
 
-fn compare_at(
-    device: &Cuda,
+/// Whether the results have the CPU's bits. It fails if they don't agree as the device promises.
+fn compare_call<D: Gpu>(
+    device: &D,
     op: &StandardOp,
-    options: &Options,
     dtype: &'static str,
-    values: Values,
-) -> Result<usize> {
-    let (side, mut calls) = (if options.is_quick { 35 } else { 203 }, 0);
+    trial: Trial,
+) -> Result<bool> {
     let dys = std::iter::repeat_n(dtype, op.output_count());
     let dtypes = op
         .inputs()
         .into_iter()
-        .map(|name| dtype_of(op, name, dtype))
-        .chain(dys);
-    let inputs = dtypes
-        .enumerate()
-        .map(|(which, dtype)| samples::input(device, dtype, which, side, values));
-    let inputs = inputs.collect::<Result<Vec<Twins>>>()?;
-    let (on_cpu, on_gpu): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
-    for trial in trials(op, options, dtype) {
-        let expected = match call(op, trial, &on_cpu) {
-            Err(error) if error.to_string().contains("can't take") => break,
-            expected => expected?,
-        };
-        let found = call(op, trial, &on_gpu)?;
-        assert_eq!(found.len(), expected.len());
-        if let Some(at) = (0..found.len()).find(|&at| found[at] != expected[at]) {
-            let (found, expected) = (found[at], expected[at]);
-            return Err(format!(
-                "{dtype} {values:?} {trial:?} gave {found:#x} at {at}, and the CPU {expected:#x}"
-            )
-            .into());
-        }
-        calls += 1;
-    }
-    Ok(calls)
-}
-
-fn trials(op: &StandardOp, options: &Options, dtype: &str) -> Vec<Trial> {
-    use Layout::*;
-    let plain = Trial {
-        layout: Contiguous,
-        is_backward: false,
-        axes: if op.is_row_op() { &[1] } else { &[] },
+        .map(|name| dtype_of(op, name, dtype));
+    let inputs = dtypes.chain(dys).enumerate();
+    let inputs = inputs
+        .map(|(which, dtype)| samples::input(device, dtype, which, trial.shape, trial.values));
+    let (on_cpu, on_gpu): (Vec<_>, Vec<_>) = inputs.collect::<Result<_>>()?;
+    let expected = call(&Cpu, op, trial, &on_cpu)?;
+    let found = call(device, op, trial, &on_gpu)?;
+    let agreement = match trial.values {
+        _ if D::HAS_THE_CPUS_BITS => Agreement::Bits,
+        Values::Ordinary => Agreement::ToleranceOfLargest,
+        _ => Agreement::Tolerance,
     };
-    let mut trials = vec![plain];
-    if !options.is_thorough {
-        return trials;
-    }
-    let is_common = ["f32", "bf16", "u8"].contains(&dtype);
-    if is_common && op.is_row_op() {
-        trials.extend([&[0][..], &[0, 1]].map(|axes| Trial { axes, ..plain }));
-    }
-    if op.is_differentiable() && dtype.contains('f') {
-        let is_backward = true;
-        trials.extend(trials.clone().into_iter().map(|trial| Trial {
-            is_backward,
-            ..trial
-        }));
-    }
-    if is_common {
-        trials.extend([BroadcastRow, Transposed, Reversed].map(|layout| Trial { layout, ..plain }));
-    }
-    trials
+    assert_eq!(found.len(), expected.len());
+    let mut results = found.iter().zip(&expected);
+    results.try_fold(true, |all, (found, expected)| {
+        Ok(all & agreement.check(found, expected)?)
+    })
 }
 
 /// The dtype of an input, from the signature that the op prints as.
@@ -133,12 +118,13 @@ fn dtype_of(op: &StandardOp, input: &str, generic: &'static str) -> &'static str
     DTYPES.iter().copied().find(declares).unwrap_or(generic)
 }
 
-/// The bits of all the results. `inputs` ends with a `dy` for each output.
+/// Each of the results. `inputs` ends with a `dy` for each output.
 fn call<D: Device>(
+    device: &D,
     op: &StandardOp,
     trial: Trial,
     inputs: &[Box<dyn Input<D>>],
-) -> Result<Vec<u64>> {
+) -> Result<Vec<Vec<Found>>> {
     let names = op.inputs();
     let layout = |position: usize| match position.checked_sub(names.len()) {
         _ if position == 0 => trial.layout,
@@ -153,29 +139,20 @@ fn call<D: Device>(
     let dys = args.split_off(names.len());
     args.extend(op.is_row_op().then(|| AnyOperand::axes(trial.axes)));
     args.extend((0..op.params().len()).map(|param| AnyOperand::from(2 + 3 * param as u8)));
-    let results = if trial.is_backward {
-        op.backward(&args, &dys)
-    } else {
-        op.call(&args)
+    let results = match trial.form {
+        Form::Value => op.call(&args)?,
+        Form::Grad => op.grad(&args)?,
+        Form::Backward => op.backward(&args, &dys)?,
+        Form::Into => {
+            let shaped = op.call(&args)?;
+            let zeros = shaped.iter().map(|like| samples::zeros_like(device, like));
+            let mut outputs = zeros.collect::<Result<Vec<_>>>()?;
+            op.call_into(
+                &args,
+                &mut Vec::from_iter(outputs.iter_mut().map(Into::into)),
+            )?;
+            outputs
+        }
     };
-    Ok(results?
-        .iter()
-        .map(samples::bits)
-        .collect::<Result<Vec<_>>>()?
-        .concat())
-}
-
-/// Sums of small integers, which are exact in any order.
-fn sums(device: &Cuda, rows: usize) -> Result {
-    let values: Vec<f32> = (0..rows * 3)
-        .map(|position| (position % 7) as f32)
-        .collect();
-    let expected = [0, 1, 2].map(|column| values.iter().skip(column).step_by(3).sum::<f32>());
-    let x = Tensor::from_vec(values, [rows, 3])?.to_device(device)?;
-    let (_, sums) = x.mul_backward(Tensor::<f32, _>::zeros_on(device, [3])?, 1.0)?;
-    let sums = sums.to_vec()?;
-    if sums != expected {
-        return Err(format!("the sums were {sums:?}, not {expected:?}").into());
-    }
-    Ok(())
+    results.iter().map(samples::read).collect()
 }

@@ -1,86 +1,74 @@
-//! Checks and times opsmith on every NVIDIA GPU of a machine.
+//! Checks and times opsmith on each GPU of a machine, through CUDA and through wgpu.
 
+mod agreement;
 mod compare;
+mod gpu;
 mod huge;
+mod options;
+mod pytorch;
+mod report;
 mod samples;
 mod timing;
+mod trials;
+mod updates;
+mod works;
 
-use opsmith::Cuda;
+use gpu::Gpu;
 use opsmith::cudarc::driver::CudaContext;
-use opsmith::registry::{self, StandardOp};
+use opsmith::{Cuda, Wgpu};
+use options::{Options, USAGE};
+use report::Report;
 use std::process::ExitCode;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-const USAGE: &str = "\
-usage: device-check [OPTION...] [compare] [huge] [time]
-
-Runs the parts that are named, or all three, on each GPU. It fails if a result is wrong.
-  compare      every standard op and gradient, against the CPU's bits
-  huge         a tensor of more than 2^32 elements
-  time         seven kinds of work in f32 and bf16, beside a copy, and the host's time for a call
-
-  --op NAME    compare only this op; may be repeated
-  --side N     time N x N elements, not 8192 x 8192
-  --quick      for a simulated GPU: small tensors, and without --op, one dtype and layout an op";
-
-const PARTS: [&str; 3] = ["compare", "huge", "time"];
-
-struct Options {
-    parts: Vec<String>,
-    ops: Vec<&'static StandardOp>,
-    is_thorough: bool,
-    is_quick: bool,
-    side: usize,
-}
-
-impl Options {
-    fn parse(mut args: pico_args::Arguments) -> Result<Self> {
-        let is_quick = args.contains("--quick");
-        let ops = args.values_from_fn("--op", |name| opsmith::find(name).ok_or("no such op"))?;
-        let side: Option<std::num::NonZeroU16> = args.opt_value_from_str("--side")?;
-        let parts = args.finish().into_iter();
-        let parts: Vec<String> = parts.map(|part| part.to_string_lossy().into()).collect();
-        if let Some(unknown) = parts.iter().find(|part| !PARTS.contains(&part.as_str())) {
-            return Err(format!("unknown argument `{unknown}`").into());
-        }
-        Ok(Self {
-            parts,
-            is_thorough: !is_quick || !ops.is_empty(),
-            ops: if ops.is_empty() {
-                registry::all().iter().collect()
-            } else {
-                ops
-            },
-            is_quick,
-            side: side.map_or(if is_quick { 32 } else { 8192 }, |side| side.get().into()),
-        })
-    }
-}
-
-/// Whether every part passes on every device. One that fails doesn't stop the others.
-fn check(options: &Options) -> Result<bool> {
+/// Each NVIDIA GPU, on a stream of its own.
+fn cuda_devices() -> Result<Vec<Cuda>> {
     // Unlike cudarc, this explains a missing library.
     Cuda::new(0)?;
-    let mut passed = true;
-    for ordinal in 0..CudaContext::device_count()? as usize {
-        let context = CudaContext::new(ordinal)?;
-        let (name, (major, minor)) = (context.name()?, context.compute_capability()?);
-        println!("GPU {ordinal}: {name}, sm_{major}{minor}");
-        let device = Cuda::from_stream(context.new_stream()?)?;
-        for (part, run) in PARTS
-            .into_iter()
-            .zip([compare::run, huge::run, timing::run])
-        {
-            let is_wanted =
-                options.parts.is_empty() || options.parts.iter().any(|name| name == part);
-            if is_wanted && let Err(error) = run(&device, options) {
-                println!("{part}: FAILED: {error}");
-                passed = false;
-            }
+    let open = |ordinal| Ok(Cuda::from_stream(CudaContext::new(ordinal)?.new_stream()?)?);
+    (0..CudaContext::device_count()? as usize)
+        .map(open)
+        .collect()
+}
+
+/// Runs the parts that are wanted. One that fails doesn't stop the others.
+fn check<D: Gpu>(device: &D, options: &Options, report: &mut Report) -> Result {
+    report.line(format_args!("\n## {}", device.describe()?))?;
+    let parts: [(_, fn(&D, &Options, &mut Report) -> Result); 3] = [
+        ("compare", compare::run),
+        ("huge", D::check_huge),
+        ("time", timing::run),
+    ];
+    for (part, run) in parts.into_iter().filter(|part| options.wants(part.0)) {
+        if let Err(error) = run(device, options, report) {
+            report.failure(part, error)?;
         }
     }
-    Ok(passed)
+    Ok(())
+}
+
+/// Whether every part passes on every device.
+fn check_all(options: &Options) -> Result<bool> {
+    let mut report = Report::create(&options.report)?;
+    let mut checked = 0;
+    if options.wants("cuda") {
+        for device in report.opened("CUDA", cuda_devices())?.unwrap_or_default() {
+            check(&device, options, &mut report)?;
+            checked += 1;
+        }
+    }
+    if options.wants("wgpu")
+        && let Some(device) = report.opened("wgpu", Wgpu::new().map_err(Into::into))?
+    {
+        check(&device, options, &mut report)?;
+        checked += 1;
+    }
+    if checked == 0 {
+        report.failure("devices", "none could be opened".into())?;
+    }
+    println!("\nThe report is in {}", options.report.display());
+    Ok(report.has_passed())
 }
 
 fn main() -> ExitCode {
@@ -90,7 +78,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let options = Options::parse(args).map_err(|error| format!("{error}\n\n{USAGE}").into());
-    match options.and_then(|options| check(&options)) {
+    match options.and_then(|options| check_all(&options)) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {

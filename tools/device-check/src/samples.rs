@@ -1,9 +1,9 @@
-//! Inputs of any dtype, on both devices, and results as bits.
+//! Inputs of any dtype, on both devices, and results.
 
 use crate::Result;
 use fastrand::Rng;
 use opsmith::registry::{AnyOperand, AnyTensor};
-use opsmith::{Cuda, Device, Element, Tensor, bf16, f16};
+use opsmith::{Cpu, Device, Element, Tensor, bf16, f16};
 
 const EDGES: [f64; 20] = {
     let (infinity, large) = (f64::INFINITY, f32::MAX as f64);
@@ -37,6 +37,10 @@ trait Sample: Element {
     fn any(bits: u64) -> Self;
     /// All NaNs have the same.
     fn bits(self) -> u64;
+    /// A float's value, and the gap from 1 to the next.
+    fn float(self) -> Option<(f64, f64)> {
+        None
+    }
 }
 
 macro_rules! samples {
@@ -45,6 +49,7 @@ macro_rules! samples {
             fn near(value: f64) -> Self { $near(value) }
             fn any(bits: u64) -> Self { Some(Self::from_bits(bits as _)).filter(|x| !x.is_nan()).unwrap_or(Self::NAN) }
             fn bits(self) -> u64 { if self.is_nan() { u64::MAX } else { self.to_bits().into() } }
+            fn float(self) -> Option<(f64, f64)> { Some((self.into(), Self::EPSILON.into())) }
         })*
         $(impl Sample for $integer {
             fn near(value: f64) -> Self { value as _ }
@@ -83,7 +88,7 @@ impl Sample for bool {
     }
 }
 
-/// How a square input is viewed. Each takes another kind of kernel.
+/// How an input is viewed. Each takes another kind of kernel.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
     Contiguous,
@@ -115,51 +120,82 @@ impl<T: Element, D: Device> Input<D> for Tensor<T, D> {
 }
 
 /// The same elements on the CPU and on the GPU.
-pub type Twins = (Box<dyn Input<opsmith::Cpu>>, Box<dyn Input<Cuda>>);
+pub type Twins<D> = (Box<dyn Input<Cpu>>, Box<dyn Input<D>>);
 
 /// What an input holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Values {
     /// Every pair of edge cases, and then random bits and ordinary values.
     Mixed,
+    /// The same, with no subnormal.
+    Normal,
     /// Only values of one size, whose sum shows the order of its terms.
     Ordinary,
 }
 
 /// An op's input number `which`.
-pub fn input(
-    device: &Cuda,
+pub fn input<D: Device>(
+    device: &D,
     dtype: &str,
     which: usize,
-    side: usize,
+    shape: [usize; 2],
     values: Values,
-) -> Result<Twins> {
-    fn make<T: Sample, S: AsRef<[usize]>>(
-        device: &Cuda,
+) -> Result<Twins<D>> {
+    fn make<T: Sample, D: Device>(
+        device: &D,
         which: usize,
-        shape: S,
+        shape: [usize; 2],
         values: Values,
-    ) -> Result<Twins> {
+    ) -> Result<Twins<D>> {
         let (mut rng, edges) = (Rng::with_seed(which as u64), EDGES.len());
+        let is_mixed = values != Values::Ordinary;
         let element = |position: usize| match position {
-            _ if values == Values::Mixed && position < edges * edges => {
+            _ if is_mixed && position < edges * edges => {
                 T::near(EDGES[(position / edges * which + position) % edges])
             }
-            _ if values == Values::Mixed && rng.bool() => T::any(rng.u64(..)),
+            _ if is_mixed && rng.bool() => T::any(rng.u64(..)),
             _ => T::near(rng.f64() * 20.0 - 10.0),
         };
-        let elements = (0..shape.as_ref().iter().product()).map(element).collect();
-        let tensor = Tensor::from_vec(elements, shape)?;
+        let allowed = |element: T| match element.float() {
+            Some((value, _))
+                if values == Values::Normal && value.abs() < f32::MIN_POSITIVE.into() =>
+            {
+                T::near(0.0_f64.copysign(value))
+            }
+            _ => element,
+        };
+        let elements = (0..shape[0] * shape[1]).map(element).map(allowed);
+        let tensor = Tensor::from_vec(elements.collect(), shape)?;
         let copy = tensor.to_device(device)?;
         Ok((Box::new(tensor), Box::new(copy)))
     }
-    with_dtype!(dtype, make(device, which, [side, side], values))
+    with_dtype!(dtype, make(device, which, shape, values))
 }
 
-pub fn bits<D: Device>(tensor: &AnyTensor<D>) -> Result<Vec<u64>> {
-    fn read<T: Sample, D: Device>(tensor: &AnyTensor<D>) -> Result<Vec<u64>> {
+/// An element of a result.
+#[derive(Clone, Copy)]
+pub struct Found {
+    pub bits: u64,
+    /// If it is a float, its value and its type's gap from 1 to the next.
+    pub float: Option<(f64, f64)>,
+}
+
+pub fn read<D: Device>(tensor: &AnyTensor<D>) -> Result<Vec<Found>> {
+    fn read<T: Sample, D: Device>(tensor: &AnyTensor<D>) -> Result<Vec<Found>> {
+        let found = |element: T| Found {
+            bits: element.bits(),
+            float: element.float(),
+        };
         let elements = tensor.downcast_ref::<T>()?.to_vec()?;
-        Ok(elements.into_iter().map(T::bits).collect())
+        Ok(elements.into_iter().map(found).collect())
     }
     with_dtype!(tensor.dtype(), read(tensor))
+}
+
+/// A tensor of zeros, with the dtype and the shape of this one.
+pub fn zeros_like<D: Device>(device: &D, tensor: &AnyTensor<D>) -> Result<AnyTensor<D>> {
+    fn zeros<T: Sample, D: Device>(device: &D, shape: &[usize]) -> Result<AnyTensor<D>> {
+        Ok(Tensor::<T, D>::zeros_on(device, shape)?.into())
+    }
+    with_dtype!(tensor.dtype(), zeros(device, tensor.shape()))
 }

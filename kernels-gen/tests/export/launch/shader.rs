@@ -6,7 +6,7 @@ use opsmith::__private::wgpu::{self, BufferUsages};
 
 pub fn run(launch: Launch) {
     let gpu = opsmith::Wgpu::new().unwrap();
-    let (device, queue) = opsmith::__private::testing::wgpu_handles(&gpu);
+    let (device, queue) = (gpu.device(), gpu.queue());
     let (mut buffers, mut layout) = (Vec::new(), Vec::new());
     for (binding, operand) in launch.bindings() {
         let is_writable = |buffer: &serde_json::Value| {

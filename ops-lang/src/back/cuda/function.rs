@@ -37,6 +37,12 @@ impl Dialect for Cuda {
         condition
     }
 
+    fn select(&self, condition: &str, then: &str, otherwise: &str) -> Option<String> {
+        Some(format!(
+            "primitive::select({condition}, {then}, {otherwise})"
+        ))
+    }
+
     fn outlined_header(&self, name: &str, inputs: &[Typed], outputs: &[Typed]) -> Option<String> {
         let parameters = parameters(inputs, outputs, "");
         Some(format!(

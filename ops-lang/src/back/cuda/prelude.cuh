@@ -57,6 +57,7 @@ DEVICE f32 neg(f32 a) { return -a; }
 DEVICE f64 neg(f64 a) { return -a; }
 DEVICE f32 mul_add(f32 a, f32 b, f32 c) { return __fmaf_rn(a, b, c); }
 DEVICE f64 mul_add(f64 a, f64 b, f64 c) { return __fma_rn(a, b, c); }
+GENERIC T horner_step(T a, T b, T c) { return mul_add(a, b, c); }
 DEVICE f32 sqrt(f32 a) { return __fsqrt_rn(a); }
 DEVICE f64 sqrt(f64 a) { return __dsqrt_rn(a); }
 DEVICE u32 to_bits(f32 a) { return __float_as_uint(a); }
@@ -83,6 +84,15 @@ DEVICE bool opaque(bool condition) {
     asm("" : "+r"(hidden));
     return hidden != 0;
 }
+
+// Likewise. Given `?:`, the compiler would also move the work for each side into a branch.
+GENERIC T select(bool condition, T a, T b) { return condition ? a : b; }
+#define SELECT(T, kind) DEVICE T select(bool condition, T a, T b) { \
+    asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; selp." #T " %0, %0, %1, p; }" : "+" kind(a) : kind(b), "r"((u32)condition)); \
+    return a; \
+}
+SELECT(f32, "f")
+SELECT(f64, "d")
 
 // The hardware saturates at 32 and 64 bits, but a NaN doesn't always give 0.
 template <class To> DEVICE To saturate(f32 a) {
@@ -114,7 +124,10 @@ template <class To, class From> DEVICE To cast(From a) {
         asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(a.bits));
         return cast<To>(wide);
     } else if constexpr (same<From, bf16>) {
-        return cast<To>(from_bits((u32)a.bits << 16));
+        // Unlike a shift, this is one instruction for either half of a word.
+        u32 wide;
+        asm("mov.b32 %0, {%1, %2};" : "=r"(wide) : "h"((u16)0), "h"(a.bits));
+        return cast<To>(from_bits(wide));
     } else if constexpr (same<To, f16>) {
         f16 narrow;
         asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(round_to_odd(a)));

@@ -7,7 +7,7 @@ use crate::back::linked::Linked;
 use crate::back::{Arguments, Meaning};
 
 /// The most operations in an unrolled body. More would cost registers and time to compile.
-const UNROLL_BUDGET: usize = 512;
+const UNROLL_BUDGET: usize = 1024;
 
 pub(super) struct Step<'s> {
     pub call: ElementCall<'s>,

@@ -18,6 +18,22 @@ pub(super) const INCLUDE: &str = "#include <metal_stdlib>\n";
 /// Safe mode still fuses a product with a sum, so that is turned off after it.
 const EXACT_MATHS: &str = "#pragma METAL fp math_mode(safe)\n#pragma METAL fp contract(off)\n";
 
+/// Text with those pragmas. Apple's specification doesn't say from which version they are known, and a compiler that
+/// ignored them would keep its fast maths, so there they are an error.
+fn insisting_on_pragmas(text: &str) -> String {
+    format!(
+        "#ifdef __FAST_MATH__
+// A compiler that doesn't know `METAL fp` needs `-fno-fast-math -ffp-contract=off`.
+#pragma clang diagnostic push
+#pragma clang diagnostic error \"-Wunknown-pragmas\"
+#endif
+{text}#ifdef __FAST_MATH__
+#pragma clang diagnostic pop
+#endif
+"
+    )
+}
+
 /// Metal has 31 places for buffers, and the arguments take the first.
 const MOST_TENSORS: usize = 30;
 
@@ -32,7 +48,8 @@ pub(super) fn functions(instances: &[Instance]) -> String {
 
 /// A file, up to its kernels.
 fn module(instances: &[Instance]) -> String {
-    format!("{INCLUDE}{EXACT_MATHS}\n{}", functions(instances))
+    let pragmas = insisting_on_pragmas(EXACT_MATHS);
+    format!("{INCLUDE}{pragmas}\n{}", functions(instances))
 }
 
 fn bind(slots: &[Slot]) -> Result<Vec<BoundTensor>, String> {
@@ -67,7 +84,7 @@ pub(super) fn exact_in_each_function(source: &str) -> String {
         }
         _ => format!("{line}\n"),
     };
-    source.lines().map(line).collect()
+    insisting_on_pragmas(&String::from_iter(source.lines().map(line)))
 }
 
 /// A file with a contiguous and a strided kernel, which are named for `stem`.

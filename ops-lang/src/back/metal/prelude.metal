@@ -45,6 +45,7 @@ static inline f32 mul(f32 a, f32 b) { return a * b; }
 static inline f32 div(f32 a, f32 b) { return metal::precise::divide(a, b); }
 static inline f32 neg(f32 a) { return -a; }
 static inline f32 mul_add(f32 a, f32 b, f32 c) { return metal::fma(a, b, c); }
+static inline f32 horner_step(f32 a, f32 b, f32 c) { return mul_add(a, b, c); }
 static inline f32 sqrt(f32 a) { return metal::precise::sqrt(a); }
 static inline f32 floor(f32 a) { return metal::precise::floor(a); }
 static inline f32 ceil(f32 a) { return metal::precise::ceil(a); }

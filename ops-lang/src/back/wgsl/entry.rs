@@ -53,7 +53,7 @@ pub(super) fn element(slots: &[BoundSlot], function: &str, setup: Option<&Setup>
 }
 
 /// Declares the setup's results, and calls it.
-fn prepare(Setup { function, prepared }: &Setup, slots: &[BoundSlot]) -> String {
+pub(super) fn prepare(Setup { function, prepared }: &Setup, slots: &[BoundSlot]) -> String {
     let params = slots
         .iter()
         .map(|bound| bound.slot)

@@ -84,6 +84,10 @@ fn {name}(at: u32) -> {ty} {{ return {name}_items[at]; }}",
         format!("min($index_{dtype}({index}), {last}u)")
     }
 
+    fn select(&self, condition: &str, then: &str, otherwise: &str) -> Option<String> {
+        Some(format!("select({otherwise}, {then}, {condition})"))
+    }
+
     fn constant(&self, name: &str, _: DType) -> String {
         format!("let {name}")
     }

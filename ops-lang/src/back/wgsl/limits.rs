@@ -12,9 +12,6 @@ use crate::{DType, Number};
 /// lavapipe ends an invocation's loops after 65,535 steps in all. The rest is a margin.
 const SAFE_STEPS: u64 = 60_000;
 
-/// The most elements that an invocation takes: the bytes of a word.
-const LONGEST_RUN: u64 = 4;
-
 /// The steps that find an element.
 const LOCATING: u64 = loop_steps(AXES as u64, 0);
 
@@ -70,7 +67,7 @@ fn total<'s>(
 }
 
 /// Those of each instance, with its calls inlined.
-fn operations(instances: &[Instance], fma_is_fused: bool) -> Vec<u64> {
+pub(super) fn operations(instances: &[Instance], fma_is_fused: bool) -> Vec<u64> {
     let mul_add = if fma_is_fused { 1 } else { EMULATED_MUL_ADD };
     let mut totals = Vec::new();
     for instance in instances {
@@ -78,8 +75,7 @@ fn operations(instances: &[Instance], fma_is_fused: bool) -> Vec<u64> {
         instance.walk(&mut |stmt| {
             let dtype = instance.dtype(stmt.outs[0]);
             total = total.saturating_add(match stmt.expr {
-                Expr::Literal(_) | Expr::Constant { index: None, .. } => 0,
-                Expr::Primitive(Primitive::Cast, &[from]) if instance.dtype(from) == dtype => 0,
+                _ if instance.is_free(stmt) => 0,
                 Expr::Primitive(Primitive::MulAdd, _) => mul_add,
                 Expr::Primitive(Primitive::Div | Primitive::Sqrt, _) if dtype.is_float() => {
                     CORRECTION + mul_add
@@ -103,10 +99,10 @@ fn check_total(total: u64) -> Result<(), String> {
     }
 }
 
-/// Whether an invocation might take so many steps that a driver which limits them cuts its loops short.
-pub fn may_cut_loops(instances: &[Instance]) -> bool {
+/// Whether an invocation with a `run` of elements might take so many steps that a driver which limits them cuts its loops short.
+pub fn may_cut_loops(instances: &[Instance], run: usize) -> bool {
     let element = step_bounds(instances)[instances.len() - 1].saturating_add(LOCATING);
-    loop_steps(LONGEST_RUN, element) > SAFE_STEPS
+    loop_steps(run as u64, element) > SAFE_STEPS
 }
 
 /// The same for a flexible shader over rows.

@@ -7,6 +7,7 @@ mod entry;
 mod function;
 mod library;
 mod limits;
+mod pieces;
 mod probe;
 mod rows;
 mod shader;
@@ -19,12 +20,15 @@ pub use limits::{check_size, may_cut_loops};
 pub use probe::{Adapter, probe_shader};
 pub use rows::flexible_rows;
 pub(super) use rows::standalone_rows;
-pub use shader::{Shader, Wiring, flexible};
+pub use shader::{Access, Shader, Wiring, elementwise};
 pub(super) use shader::{functions, standalone};
 pub use team::LONGEST_ROW_RUN;
 
 /// The invocations in a workgroup.
 pub const WORKGROUP_SIZE: u32 = 256;
+
+/// The most elements that an invocation takes, unless it takes a piece: the bytes of a word.
+pub const LONGEST_RUN: usize = 4;
 
 /// What a module that uses f64 must start with. Only wgpu has the extension.
 const ENABLE_F64: &str = "enable wgpu_f64;\n\n";

@@ -49,6 +49,8 @@ fn probe() {{
 pub struct Adapter {
     /// Whether `fma` rounds once.
     pub fuses: bool,
+    /// Whether it is software that doesn't fuse but has f64, in which `mul_add` and `/` of f32 are then the quickest.
+    pub widens: bool,
     /// Whether it silently ends every loop once an invocation has taken too many steps.
     pub cuts_loops: bool,
 }
@@ -58,6 +60,7 @@ impl Adapter {
     pub fn from_probe(word: u32) -> Self {
         Self {
             fuses: word & 1 != 0,
+            widens: false,
             cuts_loops: word & 2 != 0,
         }
     }

@@ -4,16 +4,17 @@ use super::access::{Bound, Buffer};
 use super::arguments::{BoundSlot, arguments, declaration};
 use super::entry::{cut_report, element, entry_point};
 use super::function::Wgsl;
-use super::limits::{check_size, may_cut_loops};
+use super::limits::{check_size, may_cut_loops, operations};
+use super::pieces::{Pieces, piece_length};
 use super::probe::Adapter;
-use super::{ENABLE_F64, WORKGROUP_SIZE, library};
+use super::{ENABLE_F64, LONGEST_RUN, WORKGROUP_SIZE, library};
 use crate::DType;
 use crate::back::entry_point::{bound_tensors, entry_name};
 use crate::back::linked::Linked;
 use crate::back::spec::Slot;
 use crate::back::{Arguments, BoundTensor, EntryPoint, Meaning, Spec, print};
-use crate::ir::Op;
 use crate::ir::form::Form;
+use crate::ir::{Expr, Op};
 use bumpalo::Bump;
 
 /// Which buffers hold which operands.
@@ -67,11 +68,33 @@ impl Wiring {
         self.buffers.iter().zip(1..).map(bound).collect()
     }
 
+    /// The elements in a piece of its tensors.
+    pub fn piece_length(&self) -> usize {
+        piece_length(self.buffers.iter().map(|buffer| buffer.dtype))
+    }
+
     /// How many elements fill a word of the narrowest output.
     fn elements_per_word(&self) -> usize {
         let written = self.buffers.iter().filter(|buffer| buffer.is_written);
         4 / written.fold(4, |size, buffer| buffer.dtype.size().min(size))
     }
+}
+
+/// How a shader for one adapter gets at its tensors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// Its arguments choose the layout, the format of each tensor of floats, the inputs that are scalars, and the
+    /// results that are skipped. So one serves nearly every call of an op.
+    Flexible,
+    /// An element at a time, in any layout, with the wiring's dtypes.
+    Elements,
+    /// A [piece](Wiring::piece_length) at a time.
+    Pieces {
+        /// The inputs that repeat one element along the first axis, as a set of bits.
+        repeated: u64,
+        /// Whether that is the only axis.
+        is_flat: bool,
+    },
 }
 
 /// A module.
@@ -126,33 +149,58 @@ pub(in crate::back) fn standalone(linked: &Linked) -> (String, Vec<EntryPoint>) 
     (shader.source, vec![contiguous, strided])
 }
 
-/// A shader with one entry point, whose arguments choose the layout, the format of each tensor of
-/// floats, the inputs that are scalars, and the results that are skipped. Or else why it is too large.
-pub fn flexible(
+/// A shader with one entry point, or else why it is too large.
+///
+/// It is `None` if the op's loops rule out that access. Only a flexible shader can be rehearsed, and a short piece
+/// works on what is beyond its end, where a `while` might never stop.
+pub fn elementwise(
     op: &Op,
     form: Form,
     types: &[DType],
     wiring: &Wiring,
+    access: Access,
     adapter: Adapter,
-) -> Result<Shader, String> {
+) -> Option<Result<Shader, String>> {
     let arena = Bump::new();
     let mut linked = Linked::new(&arena, op, &Spec::new(op, form, types));
-    check_size(&linked.instances, adapter.fuses)?;
-    let reports_cut_loops = adapter.cuts_loops && may_cut_loops(&linked.instances);
+    if let Err(reason) = check_size(&linked.instances, adapter.fuses) {
+        return Some(Err(reason));
+    }
+    let run = match access {
+        Access::Pieces { .. } => wiring.piece_length(),
+        Access::Flexible | Access::Elements => LONGEST_RUN,
+    };
+    let reports_cut_loops = adapter.cuts_loops && may_cut_loops(&linked.instances, run);
+    let mut has_while = false;
+    for instance in &linked.instances {
+        instance.walk(&mut |stmt| has_while |= matches!(stmt.expr, Expr::While { .. }));
+    }
     linked.hoist(&arena);
-    Ok(shader(&linked, wiring, Some(adapter), reports_cut_loops))
+    let suits = match access {
+        Access::Flexible => true,
+        Access::Elements => !reports_cut_loops,
+        Access::Pieces { .. } => !reports_cut_loops && !has_while,
+    };
+    suits.then(|| {
+        Ok(shader(
+            &linked,
+            wiring,
+            Some((adapter, access)),
+            reports_cut_loops,
+        ))
+    })
 }
 
+/// Unless it is `on` one adapter, it has a contiguous entry point too.
 fn shader(
     linked: &Linked,
     wiring: &Wiring,
-    on: Option<Adapter>,
+    on: Option<(Adapter, Access)>,
     reports_cut_loops: bool,
 ) -> Shader {
     let Linked { op, instances, .. } = linked;
-    let is_flexible = on.is_some();
-    let adapter = on.unwrap_or_default();
-    let bounds = wiring.bounds(&linked.slots, is_flexible);
+    let (adapter, access) = on.unwrap_or((Adapter::default(), Access::Elements));
+    let bounds = wiring.bounds(&linked.slots, access == Access::Flexible);
     let wired = linked.slots.iter().zip(&wiring.operands);
     let slots = wired.map(|(slot, bindings)| BoundSlot {
         slot,
@@ -160,25 +208,37 @@ fn shader(
     });
     let slots: Vec<_> = slots.collect();
 
+    let has_run = on.is_some() && !matches!(access, Access::Pieces { .. });
     let mut fields = vec![Meaning::Count, Meaning::Zero, Meaning::Rank];
-    fields.extend(is_flexible.then_some(Meaning::Run));
+    fields.extend(has_run.then_some(Meaning::Run));
     let arguments = arguments(&fields, &slots);
     let mut text = print::functions(&Wgsl, "$", instances) + &declaration(&arguments);
-    text.extend(bounds.iter().map(Bound::declaration));
-    if reports_cut_loops {
-        text += &cut_report(bounds.len() + 1);
+    let (function, setup) = (linked.function_name("$"), linked.setup("$"));
+    let (name, setup) = (entry_name(op.name, "strided"), setup.as_ref());
+    if let Access::Pieces { repeated, is_flat } = access {
+        let pieces = Pieces {
+            slots: &slots,
+            length: wiring.piece_length(),
+            repeated,
+            is_flat,
+        };
+        let operations = operations(instances, adapter.fuses || adapter.widens)[linked.element()];
+        text.extend(bounds.iter().map(|bound| pieces.buffer(bound)));
+        text += &pieces.entry_point(&name, &function, setup, operations);
+    } else {
+        text.extend(bounds.iter().map(Bound::declaration));
+        if reports_cut_loops {
+            text += &cut_report(bounds.len() + 1);
+        }
+        text += &element(&slots, &function, setup);
+        if on.is_none() {
+            let name = entry_name(op.name, "contiguous");
+            let run = format!("{}u", wiring.elements_per_word());
+            text += &entry_point(&name, false, &run, &slots, setup, reports_cut_loops);
+        }
+        let run = if has_run { "args.run" } else { "1u" };
+        text += &entry_point(&name, true, run, &slots, setup, reports_cut_loops);
     }
-    let setup = linked.setup("$");
-    let setup = setup.as_ref();
-    text += &element(&slots, &linked.function_name("$"), setup);
-    if !is_flexible {
-        let name = entry_name(op.name, "contiguous");
-        let run = format!("{}u", wiring.elements_per_word());
-        text += &entry_point(&name, false, &run, &slots, setup, reports_cut_loops);
-    }
-    let name = entry_name(op.name, "strided");
-    let run = if is_flexible { "args.run" } else { "1u" };
-    text += &entry_point(&name, true, run, &slots, setup, reports_cut_loops);
     let mut stored = wiring.buffers.iter().map(|buffer| buffer.dtype);
     let uses_f64 = stored.any(|dtype| dtype == DType::F64) || linked.uses_f64();
     Shader {
@@ -192,9 +252,20 @@ fn shader(
 
 /// The `text` of an op's shader, with all that it needs.
 pub(super) fn module(op: &str, text: &str, uses_f64: bool, adapter: Adapter) -> String {
+    let mut text = text.to_string();
+    for name in ["mul_add_f32(", "div_f32("]
+        .iter()
+        .filter(|_| adapter.widens)
+    {
+        text = text.replace(&format!("${name}"), &format!("$widened_{name}"));
+    }
     format!(
         "// Generated by opsmith from the op `{op}`.\n\n{}{}",
-        if uses_f64 { ENABLE_F64 } else { "" },
-        library::link(text, "", adapter.fuses)
+        if uses_f64 || adapter.widens {
+            ENABLE_F64
+        } else {
+            ""
+        },
+        library::link(&text, "", adapter.fuses)
     )
 }

@@ -151,6 +151,7 @@ impl Emitter<'_> {
                 let subject = match subject {
                     Subject::Computed(param) => quote!(Computed(#param)),
                     Subject::Stored(param) => quote!(Stored(#param)),
+                    Subject::Short(param) => quote!(Short(#param)),
                     Subject::TypeOf(value) => quote!(TypeOf(#value)),
                 };
                 let classes = arms.iter().map(|arm| self.ir_class(arm.0));

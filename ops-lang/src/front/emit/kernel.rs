@@ -36,15 +36,20 @@ impl Emitter<'_> {
         let unmet = (!self.lowered.op.requirements.is_empty())
             .then(|| quote!(const UNMET: #rt::Requirements = __unmet::<#(#types),*>;));
         let code = match self.signature.row {
-            None => quote!(elementwise),
-            Some(_) => quote!(segmented),
+            None => quote! {
+                const CODE: #rt::Code = #rt::Code::elementwise::<Self, #form_type, #type_list, false>();
+                const SHORT_CODE: #rt::Code = #rt::Code::elementwise::<Self, #form_type, #type_list, true>();
+            },
+            Some(_) => {
+                quote!(const CODE: #rt::Code = #rt::Code::segmented::<Self, #form_type, #type_list>();)
+            }
         };
         quote! {
             impl<#generics> #rt::Kernel<#form_type, #type_list> for __Op {
                 type Params = #params;
                 type Inputs = #inputs;
                 type Outputs = #outputs;
-                const CODE: #rt::Code = #rt::Code::#code::<Self, #form_type, #type_list>();
+                #code
                 #unmet
             }
         }
@@ -89,7 +94,8 @@ impl Emitter<'_> {
         };
         let function = forms::function(self.arena, &self.lowered.op, form, style);
         // Only the methods of numbers are known here to end.
-        let is_method = |call: &Call| call.callee.is_some() && call.number.is_none();
+        let callees = &self.lowered.tables.callees;
+        let is_method = |call: &Call| call.callee.is_some_and(|at| callees[at].method.is_some());
         let hoisted = Some(hoist::split(
             self.arena,
             &function,

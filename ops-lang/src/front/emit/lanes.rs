@@ -1,6 +1,7 @@
 //! Prints a function of the IR as Rust that is generic over lanes, for rustc to type and compile.
 
 use super::{Emitter, near, respan, tree};
+use crate::DType;
 use crate::ir::{
     Block, Class, Expr, Function, Literal, Loop, Primitive, Range, Stmt, Subject, Type, Value,
 };
@@ -278,6 +279,10 @@ impl<'p> Printer<'p> {
             Subject::Stored(param) => {
                 let ty = ty(param);
                 quote!(__cx.stores::<#ty>(#param, #class))
+            }
+            Subject::Short(param) => {
+                let (ty, single) = (ty(param), self.emitter.ir_class(Class::Only(DType::F32)));
+                quote!(const { #rt::is_in::<#ty>(#single) } && __cx.shortens(#param))
             }
             Subject::TypeOf(value) => {
                 let value = name(value);

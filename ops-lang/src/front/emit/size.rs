@@ -4,7 +4,7 @@ use super::{Emitter, near};
 use crate::front::lower::Size;
 use crate::front::{MAX_OPERATIONS, MAX_OPERATIONS_WITH_CALLS, mistake};
 use crate::ir::form::Form;
-use crate::ir::{Block, Expr};
+use crate::ir::{Block, Expr, Subject};
 use crate::middle::hoist;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -23,9 +23,9 @@ impl Counts {
             match stmt.expr {
                 expr if expr.is_free() => {}
                 // Only one arm is compiled.
-                Expr::Match { arms, .. } => {
+                Expr::Match { subject, arms } => {
                     let before = self.0.clone();
-                    for arm in arms {
+                    for arm in &arms[usize::from(matches!(subject, Subject::Short(_)))..] {
                         let mut with_arm = Self(before.clone());
                         with_arm.add(&arm.1, is_rare);
                         let pairs = self

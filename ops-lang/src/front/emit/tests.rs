@@ -45,6 +45,17 @@ impl Emitter<'_> {
                 quote!(#rt::testing::check_gradient(#value, #backward, #domains);),
             ));
         }
+        if attributes.short_body.is_some() && !helper {
+            let checks = self.forms().iter().flat_map(|&form| {
+                [DType::F16, DType::BF16].map(|half| {
+                    let widest = self.widest(form).into_iter();
+                    let types = widest.map(|dtype| if dtype.is_float() { half } else { dtype });
+                    let evaluator = self.evaluator(form, &Vec::from_iter(types));
+                    quote!(#rt::testing::check_short_body(#evaluator, #domains);)
+                })
+            });
+            tests.push(("short_body", checks.collect()));
+        }
         for &form in self.forms().iter().filter(|_| !helper) {
             let (op, form_type) = (self.op_type(), self.form_type(form));
             let checks = self.combinations(form).into_iter().map(|types| {

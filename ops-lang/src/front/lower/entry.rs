@@ -136,6 +136,39 @@ impl<'a> Lowerer<'a, '_> {
 
     fn main(mut self) -> Result<Function<'a>> {
         let params = self.params();
+        let results = match &self.declaration.attributes.short_body {
+            Some(short) => self.either_body(short, &params)?,
+            None => self.usual_body(&params)?,
+        };
+        self.finish(&params, &results)
+    }
+
+    /// Chooses between the `short` body, in which the first type parameter is f32, and the usual one.
+    fn either_body(&mut self, short: &Expr, params: &[Value]) -> Result<Vec<Value>> {
+        self.tables
+            .uses
+            .insert(Uses::HALVES.and(Uses::SHORT_BODIES));
+        self.refined[0] = Type::Concrete(DType::F32);
+        self.builder.begin();
+        let results = self.outputs(short, params)?;
+        let short = (Class::Only(DType::F16), self.builder.end_block(&results));
+        self.refined[0] = Type::Param(0);
+        self.builder.begin();
+        let results = self.usual_body(params)?;
+        let usual = (Class::Element, self.builder.end_block(&results));
+        self.at(self.declaration.name.span());
+        Ok(self.match_outputs(Subject::Short(0), &[short, usual]))
+    }
+
+    /// The outputs of whichever arm applies.
+    fn match_outputs(&mut self, subject: Subject, arms: &[(Class, ir::Block<'a>)]) -> Vec<Value> {
+        let outs = self.builder.values(self.signature.outputs());
+        let arms = self.builder.list(arms);
+        self.builder.push(&outs, ir::Expr::Match { subject, arms });
+        outs
+    }
+
+    fn usual_body(&mut self, params: &[Value]) -> Result<Vec<Value>> {
         let block = &self.declaration.body;
         if let Some(word) = find_cfg(block.to_token_stream()) {
             return Err(mistake::unsupported_expression(
@@ -148,18 +181,17 @@ impl<'a> Lowerer<'a, '_> {
             [Stmt::Expr(expr, None)] => Some(peel(expr)),
             _ => None,
         };
-        let results = match only_expression {
-            Some(Expr::Match(choice)) => self.by_type(choice, &params)?,
+        match only_expression {
+            Some(Expr::Match(choice)) => self.by_type(choice, params),
             _ => {
                 let body = Expr::Block(syn::ExprBlock {
                     attrs: Vec::new(),
                     label: None,
                     block: block.clone(),
                 });
-                self.outputs(&body, &params)?
+                self.outputs(&body, params)
             }
-        };
-        self.finish(&params, &results)
+        }
     }
 
     fn outputs(&mut self, body: &Expr, params: &[Value]) -> Result<Vec<Value>> {
@@ -217,16 +249,8 @@ impl<'a> Lowerer<'a, '_> {
         if let Some(dtype) = uncovered.first() {
             return Err(mistake::match_incomplete(&choice.expr, dtype));
         }
-        let outs = self.builder.values(self.signature.outputs());
         self.at(choice.match_token.span);
-        self.builder.push(
-            &outs,
-            ir::Expr::Match {
-                subject: Subject::Computed(param),
-                arms: self.builder.list(&arms),
-            },
-        );
-        Ok(outs)
+        Ok(self.match_outputs(Subject::Computed(param), &arms))
     }
 
     fn rule(mut self, grad: &Grad) -> Result<Rule<'a>> {

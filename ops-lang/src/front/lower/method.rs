@@ -138,7 +138,9 @@ impl Lowerer<'_, '_> {
         let krate = &self.declaration.krate;
         let path = syn::parse_quote!(#krate::__private::methods::#name);
         let callee = self.callee(path, Some(name.to_string()), 0);
-        let open = self.open_call(callee, None, &[], (operands, None), name.span());
+        let is_told = names::listed(names::METHODS_TOLD_OF_HALVES, &name.to_string());
+        let number = is_told.then(|| self.number_call(Vec::new()));
+        let open = self.open_call(callee, number, &[], (operands, None), name.span());
         let opaque = self.inference.opaque.len();
         let outs = fields
             .iter()
@@ -218,7 +220,7 @@ impl Lowerer<'_, '_> {
             .push((x.0, Class::Float, "a polynomial".into(), x.1));
         let step = |this: &mut Self, sum, term| {
             this.apply(
-                Primitive::MulAdd,
+                Primitive::HornerStep,
                 &[(sum, span), x, (term, span)],
                 "a polynomial",
                 span,

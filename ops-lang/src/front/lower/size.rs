@@ -4,7 +4,7 @@ use super::literal::whole_number;
 use super::{Lowerer, Tables};
 use crate::front::hygiene::Name;
 use crate::front::words::find_word;
-use crate::ir::{Block, Expr, Stmt};
+use crate::ir::{Block, Expr, Stmt, Subject};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
@@ -31,21 +31,26 @@ impl Size {
         }
     }
 
-    /// The size of a block, where `own` gives that of a statement without its blocks.
+    /// The size of a block, where `own` gives that of a statement without its blocks. Rare branches and short
+    /// bodies are unusual.
     pub fn of(
         block: &Block,
         tables: &Tables,
-        with_rare: bool,
+        with_unusual: bool,
         own: &impl Fn(&Stmt) -> Self,
     ) -> Self {
         let mut total = Self::default();
         for stmt in block.stmts {
             let mut inner = Self::default();
             total.add(own(stmt));
-            let skipped =
-                usize::from(!with_rare && matches!(stmt.expr, Expr::If { rare: true, .. }));
+            let starts_unusual = match stmt.expr {
+                Expr::If { rare, .. } => rare,
+                Expr::Match { subject, .. } => matches!(subject, Subject::Short(_)),
+                _ => false,
+            };
+            let skipped = usize::from(starts_unusual && !with_unusual);
             for block in &stmt.expr.blocks()[skipped..] {
-                inner.add(Self::of(block, tables, with_rare, own));
+                inner.add(Self::of(block, tables, with_unusual, own));
             }
             let steps = tables.sites[stmt.site]
                 .steps

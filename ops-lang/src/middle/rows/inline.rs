@@ -186,7 +186,9 @@ impl<'a: 'b, 'b> Inliner<'a, 'b> {
                 ref arms,
                 outs,
             } => {
-                let dtype = subject.dtype(&frame.types, |value| scope.dtype(value));
+                let dtype = subject.dtype(&frame.types, self.program.is_short, |value| {
+                    scope.dtype(value)
+                });
                 let arm = arms.iter().find(|arm| arm.0.contains(dtype));
                 (
                     outs,

@@ -6,6 +6,7 @@ use super::routine::RoutineKind;
 use super::steps::Fact;
 use crate::DType;
 use crate::ir::form::{Form, PortKind};
+use crate::ir::storage::is_short;
 use crate::ir::{Op, Role, Value};
 use crate::middle::dependence::Variation;
 use bumpalo::Bump;
@@ -18,7 +19,10 @@ impl<'a> Program<'a> {
         let mut inliner = Inliner {
             arena: &arena,
             root: (op, types),
-            program: Program::default(),
+            program: Program {
+                is_short: is_short(&op.signature, form, types),
+                ..Program::default()
+            },
             facts: Vec::new(),
             outlines: HashMap::new(),
             routines: HashMap::new(),

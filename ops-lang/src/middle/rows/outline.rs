@@ -187,7 +187,7 @@ impl<'a> Cutter<'_, 'a> {
 
     /// The block's statements, and the position of the one that defines each value.
     fn items(&self, block: Block<'a>) -> (Vec<Item<'a>>, HashMap<Value, usize>) {
-        use Primitive::{Add, Detach, Eq, Le, Lt, Mul, MulAdd, Ne, Neg, Sub};
+        use Primitive::{Add, Detach, Eq, HornerStep, Le, Lt, Mul, MulAdd, Ne, Neg, Sub};
         let (mut items, mut definitions) = (Vec::<Item>::new(), HashMap::new());
         for stmt in block.stmts {
             let reads = stmt.alone().free_values();
@@ -203,9 +203,10 @@ impl<'a> Cutter<'_, 'a> {
             let repeated: usize = earlier().filter_map(|item| item.repeats).sum();
             let repeats = match stmt.expr {
                 Expr::Primitive(Detach, _) => Some(repeated),
-                Expr::Primitive(Add | Sub | Mul | Neg | MulAdd | Eq | Ne | Lt | Le, _)
-                    if varying == Varying::Always =>
-                {
+                Expr::Primitive(
+                    Add | Sub | Mul | Neg | MulAdd | HornerStep | Eq | Ne | Lt | Le,
+                    _,
+                ) if varying == Varying::Always => {
                     Some(repeated + 1).filter(|&count| count <= MOST_REPEATED)
                 }
                 expr => expr.is_free().then_some(0),

@@ -19,6 +19,8 @@ pub struct Program<'a> {
     pub steps: Vec<Step>,
     /// What is stored.
     pub outputs: Vec<Output>,
+    /// Whether its call [is short](crate::ir::storage::is_short).
+    pub is_short: bool,
 }
 
 /// What a value is.
@@ -110,6 +112,19 @@ impl<'a> Program<'a> {
     pub(super) fn input(&mut self, operand: Operand, slot: Slot) -> Value {
         self.inputs.push(operand);
         self.define(Operation::Input(self.inputs.len() - 1), &[], slot, None)
+    }
+
+    /// The positions, among its inputs and then its outputs, of those that are read or written at each element.
+    pub fn element_operands(&self) -> impl Iterator<Item = usize> {
+        let inputs = self.steps.iter().filter_map(|step| match step.operation {
+            Operation::Input(input) if self.variation(step.outs[0]) == Variation::Element => {
+                Some(input)
+            }
+            _ => None,
+        });
+        let outputs = (self.inputs.len()..).zip(&self.outputs);
+        let outputs = outputs.filter(|(_, output)| output.store == Store::Element);
+        inputs.chain(outputs.map(|(operand, _)| operand))
     }
 
     pub(super) fn literal(&mut self, number: Number) -> Value {
@@ -206,7 +221,10 @@ impl<'a> Program<'a> {
         let is_needed =
             program.needed(program.outputs.iter().map(|output| output.value), |_| false);
 
-        let mut tidy = Self::default();
+        let mut tidy = Self {
+            is_short: self.is_short,
+            ..Self::default()
+        };
         let mut names = vec![Value::MAX; program.values.len()];
         let mut routines = HashMap::new();
         let mut done = HashMap::<_, Vec<Value>>::new();

@@ -96,6 +96,6 @@ impl<'a> Program<'a> {
             };
             (op, &types[..], function)
         });
-        link_functions(arena, functions)
+        link_functions(arena, self.is_short, functions)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{Out, entry_point, put};
 use crate::launch::{MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS};
-use crate::module::ARCHITECTURE;
+use crate::setup::{architecture, driver_version};
 use crate::{Code, Result, memory};
 
 pub(super) const DEVICES: usize = 2;
@@ -42,10 +42,12 @@ pub extern "C" fn cuInit(flags: u32) -> Code {
     })
 }
 
-/// Gives CUDA 13.0.
+/// Gives CUDA 13.0, unless `CUDA_STAND_IN_DRIVER` says otherwise.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDriverGetVersion(version: Out<c_int>) -> Code {
-    entry_point("cuDriverGetVersion", || put(version, 13_000))
+    entry_point("cuDriverGetVersion", || {
+        put(version, driver_version() as c_int)
+    })
 }
 
 /// Gives the number of devices.
@@ -108,8 +110,8 @@ pub extern "C" fn cuDeviceGetAttribute(value: Out<u32>, attribute: u32, device: 
             16 => MULTIPROCESSORS,
             39 => 2048,    // threads per multiprocessor
             41 | 115 => 1, // unified addressing, memory pools
-            75 => ARCHITECTURE / 10,
-            76 => ARCHITECTURE % 10,
+            75 => architecture() / 10,
+            76 => architecture() % 10,
             106 => 32, // blocks per multiprocessor
             _ => return Err(Code::NotSupported.because(format!("unknown attribute {attribute}"))),
         };

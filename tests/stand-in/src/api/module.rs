@@ -10,11 +10,28 @@ use super::handles::Handles;
 use super::image::{self, Image};
 use super::stream::Stream;
 use super::{Handle, Out, entry_point, put};
-use crate::module::ARCHITECTURE;
+use crate::setup;
 use crate::{Code, Kernel, Launch, Module, Result};
 
 static MODULES: Handles<(Arc<Module>, Arc<Context>)> = Handles::new("module");
 static FUNCTIONS: Handles<(Kernel, Arc<Context>)> = Handles::new("function");
+
+/// A driver takes machine code of its own major version, but no PTX that is newer than itself.
+fn check_version(ptx: &str, is_compiled_here: bool) -> Result {
+    let mut lines = ptx.lines();
+    let version = lines.find_map(|line| line.strip_prefix(".version ")?.trim().split_once('.'));
+    let [major, minor] =
+        <[&str; 2]>::from(version.unwrap_or_default()).map(|n| n.parse().unwrap_or(0));
+    // PTX 8.4 came with CUDA 12.4, and no PTX came before the CUDA of its minor version.
+    let needed = 1000 * (major + 4) + if is_compiled_here { 10 * minor } else { 0 };
+    match (needed <= setup::driver_version(), is_compiled_here) {
+        (true, _) => Ok(()),
+        (false, true) => {
+            Err(Code::UnsupportedPtxVersion.because("the PTX is newer than the driver"))
+        }
+        (false, false) => Err(Code::InvalidImage.because("the cubin is newer than the driver")),
+    }
+}
 
 /// Loads PTX text, or a cubin from [`super::nvrtc::nvrtcGetCUBIN`].
 #[unsafe(no_mangle)]
@@ -31,12 +48,14 @@ pub unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, image: *const u8)
         let text = ptx.to_str().ok().filter(|text| text.contains(".target"));
         let text =
             text.ok_or_else(|| Code::InvalidImage.because("the image is neither a cubin nor PTX"))?;
+        check_version(text, matches!(image, Image::Ptx(_)))?;
         let loaded = Module::load(context.device, text)?;
         // PTX suits any later device, but machine code only its own.
-        if matches!(image, Image::Cubin { .. }) && loaded.architecture != ARCHITECTURE {
+        if matches!(image, Image::Cubin { .. }) && loaded.architecture != setup::architecture() {
             let cause = format!(
-                "the cubin is for sm_{}, the device sm_{ARCHITECTURE}",
-                loaded.architecture
+                "the cubin is for sm_{}, the device sm_{}",
+                loaded.architecture,
+                setup::architecture()
             );
             return Err(Code::NoBinaryForGpu.because(cause));
         }

@@ -9,7 +9,7 @@ use libloading::Library;
 
 use super::{control, image, report};
 
-/// The environment variable that holds the path of NVIDIA's `libnvrtc.so.13`.
+/// The environment variable that holds the path of NVIDIA's `libnvrtc.so`.
 pub const PATH_VARIABLE: &str = "CUDA_STAND_IN_NVRTC";
 
 /// An `nvrtcProgram`.

@@ -61,20 +61,21 @@ impl Printer<'_> {
 
     /// The team, its shared memory, and this warp's stretch of the row.
     fn team(&self) -> String {
-        let (count, _) = index_types(self.traversal.wide);
-        let elements = self.share.elements();
-        let mut text = match self.is_standalone {
-            true => format!(
-                "const reduce::Team team(32, blockDim.x / 32);
-                u64 length = 1;
-                for (u64 axis = 0; axis < a.row_rank; ++axis) length *= a.sizes[axis];
-                const u64 tile = {elements} * 32, span = team.span(length, tile);\n"
-            ),
-            false => format!(
-                "const reduce::Team team(a.lanes, a.warps);
-                const {count} length = a.length, tile = {elements} * team.lanes, span = a.span;\n"
-            ),
+        let (count, elements) = (self.position_type(), self.share.elements());
+        let lanes = match self.traversal.has_whole_warps {
+            true => "32",
+            false => "a.lanes",
         };
+        let (warps, length, span) = match (self.is_standalone, self.keeps()) {
+            (true, true) => ("blockDim.x / 32", "a.sizes[0]", "tile"),
+            (true, false) => ("blockDim.x / 32", "row_length", "team.span(length, tile)"),
+            (false, true) => ("a.warps", "a.length", "tile"),
+            (false, false) => ("a.warps", "a.length", "a.span"),
+        };
+        let mut text = format!(
+            "const reduce::Team team({lanes}, {warps});
+            const {count} length = {length}, tile = {elements} * team.lanes, span = {span};\n"
+        );
         let warp = match self.has_parts() {
             true => "(blockIdx.y * team.warps + team.warp)",
             false => "team.warp",
@@ -96,8 +97,15 @@ impl Printer<'_> {
     /// Declares `{name}_row`, each operand's offset at the start of the row.
     fn starts_of_row(&self) -> String {
         let (_, offset) = index_types(self.traversal.wide);
+        let strided = self.linked.slots.iter().filter(|slot| slot.has_offset());
+        if self.is_standalone && self.keeps() {
+            let start = |Slot { name, .. }: &Slot| {
+                format!("const i64 {name}_row = row * a.{name}_strides[1];\n")
+            };
+            return strided.map(start).collect();
+        }
         let mut text = self.locate(["a.row_rank", "a.rank"], "row", &self.linked.slots);
-        for Slot { name, .. } in self.linked.slots.iter().filter(|slot| slot.has_offset()) {
+        for Slot { name, .. } in strided {
             text += &format!("const {offset} {name}_row = {name}_at;\n");
         }
         text
@@ -192,7 +200,7 @@ impl Printer<'_> {
 
     /// `loaded` has the inputs that earlier passes left in registers.
     fn pass(&self, number: usize, pass: &Pass, loaded: &mut Vec<usize>) -> String {
-        let (count, _) = index_types(self.traversal.wide);
+        let count = self.position_type();
         let reductions = self.reductions(pass);
         let each =
             |line: &dyn Fn(&Reduced) -> String| reductions.iter().map(line).collect::<String>();

@@ -146,7 +146,7 @@ impl Printer<'_> {
     /// Runs `body` for each piece that is before `end`, in the tile that starts at `first`. It has the offset within
     /// the row of each of the slots, as `{name}_at`.
     fn for_each_piece(&self, first: &str, end: &str, slots: &[Slot], body: &str) -> String {
-        let (count, offset) = index_types(self.traversal.wide);
+        let (count, offset) = (self.position_type(), index_types(self.traversal.wide).1);
         let (pieces, width) = (self.share.pieces, self.share.width);
         let along = |slot @ Slot { name, .. }: &Slot| {
             let stride = match self.traversal.access.is_run(slot) {

@@ -11,8 +11,10 @@ use crate::middle::rows::{Operation, Schedule};
 /// The most warps that share a row. With so many, a thread can still have 128 registers.
 pub const MOST_WARPS: usize = 16;
 
-/// The most elements that a thread holds at once.
+/// The most elements that a thread holds at once, unless they are few enough vectors.
 const MOST_ELEMENTS: usize = 16;
+/// So many vectors of halves spread the cost of a row's shuffles as thinly as those of f32 do.
+const MOST_HALF_VECTORS: usize = 4;
 /// The same, if it finds each on its own, and so many keep the memory busy.
 const MOST_SCALARS: usize = 8;
 /// What a thread may hold of its elements, which leaves half of its registers to work with.
@@ -27,6 +29,8 @@ pub struct RowTraversal {
     pub access: Access,
     /// How it gets along the row.
     pub course: Course,
+    /// Whether every lane of a warp has the same row, which spares each shuffle a test.
+    pub has_whole_warps: bool,
     /// The room for axes in its arguments.
     pub axes: usize,
     /// Whether the number of elements, or an offset, may be beyond an i32.
@@ -122,6 +126,9 @@ impl Share {
             Access::Single => (1, 1),
             Access::Scalars if read * MOST_SCALARS >= BYTES_IN_FLIGHT => (MOST_SCALARS, 1),
             Access::Scalars => (MOST_ELEMENTS, 1),
+            Access::Vectors { .. } if widest == 2 => {
+                (MOST_HALF_VECTORS * VECTOR_BYTES / 2, VECTOR_BYTES / 2)
+            }
             Access::Vectors { .. } => (MOST_ELEMENTS, VECTOR_BYTES / widest),
         };
         let held = (MOST_HELD_BYTES / (read + kept).max(1)).max(width);

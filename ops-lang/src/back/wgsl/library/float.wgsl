@@ -32,6 +32,13 @@ fn $to_bits_f64(a: f64) -> vec2<u32> {
 
 fn $from_bits_f64(bits: vec2<u32>) -> f64 { return $float_f64(u64(bits.x) | (u64(bits.y) << 32u)); }
 
+// Where f64 is a processor's own, it has the exact product of two f32s, and a quotient that needs no correction.
+fn $widened_mul_add_f32(a: f32, b: f32, c: f32) -> f32 {
+    return f32(f64($apart_f32(a)) * f64($hidden_f32(b)) + f64($hidden_f32(c)));
+}
+
+fn $widened_div_f32(a: f32, b: f32) -> f32 { return f32(f64($apart_f32(a)) / f64($hidden_f32(b))); }
+
 //: T = f32 f64
 
 fn $bits_{T}(a: {T}) -> $word_{T} { return bitcast<$word_{T}>(a) | $word_{T}($zero); }
@@ -88,9 +95,11 @@ fn $two_sum_{T}(a: {T}, b: {T}) -> vec2<{T}> {
     return vec2(sum, $hidden_{T}(a_lost + $hidden_{T}(b - b_kept)));
 }
 
+fn $horner_step_{T}(a: {T}, b: {T}, c: {T}) -> {T} { return fma($apart_{T}(a), $hidden_{T}(b), $hidden_{T}(c)); }
+
 fn $mul_add_{T}(a: {T}, b: {T}, c: {T}) -> {T} {
     if $fma_is_fused {
-        return fma($apart_{T}(a), $hidden_{T}(b), $hidden_{T}(c));
+        return $horner_step_{T}(a, b, c);
     }
     // If the product overflows, `c` may yet bring it back, so everything is halved.
     let is_product_finite = max($magnitude_{T}(a), $magnitude_{T}(b)) < $infinity_{T};

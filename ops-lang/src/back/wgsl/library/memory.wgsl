@@ -24,3 +24,9 @@ fn $to_format(value: f32, odd: f32, format: u32) -> u32 {
     }
     return select($cast_f32_to_bf16(odd), $cast_f32_to_f16(odd), format == 1u);
 }
+
+// The first `count` bytes of one word, and the rest of another.
+fn $leading_bytes(first: u32, rest: u32, count: i32) -> u32 {
+    let mask = select((1u << (8u * u32(clamp(count, 0, 3)))) - 1u, 0xffffffffu, count >= 4);
+    return (first & mask) | (rest & ~mask);
+}

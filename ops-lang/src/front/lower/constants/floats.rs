@@ -129,7 +129,9 @@ impl<'a> Pass<'_, 'a, '_> {
             {
                 index
             }
-            (Expr::Primitive(Add | Sub | Mul | Div | Neg | MulAdd | Sqrt, _), _) => None,
+            (Expr::Primitive(Add | Sub | Mul | Div | Neg | MulAdd | HornerStep | Sqrt, _), _) => {
+                None
+            }
             (Expr::Primitive(Floor | Ceil | Trunc | RoundTiesEven, _), _) => None,
             (Expr::Call(call), Some("powi" | "powi_by_logarithm")) => Some(call.args[1]),
             (_, Some(name)) if is_uniform(name) => None,
