@@ -79,8 +79,12 @@ fn the_power_is_outside_the_loop_of_every_kernel() {
             let binding = wiring.bind(DType::F32, true);
             wiring.operands.push(vec![binding]);
         }
-        let shader = wgsl::flexible(OP, form, &[], &wiring, wgsl::Adapter::default()).unwrap();
-        assert_hoisted(&shader.source, &shader.entry_point);
+        // `powi` has a `while`, which rules out pieces.
+        for access in [wgsl::Access::Flexible, wgsl::Access::Elements] {
+            let shader = wgsl::elementwise(OP, form, &[], &wiring, access, Default::default());
+            let shader = shader.unwrap().unwrap();
+            assert_hoisted(&shader.source, &shader.entry_point);
+        }
     }
 }
 

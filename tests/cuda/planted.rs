@@ -30,7 +30,11 @@ fn planted_bugs_are_caught() -> Result {
         ),
         (random, ".items[y][x]=>.items[x][y]", "wrong result"),
         (random, "min(line, last_line)=>line", "out of bounds"),
-        (long, "(lane + By) % N=>(lane + N - 1) % N", "left == right"),
+        (
+            long,
+            "(lane + By) % N=>(lane + 2 * By) % N",
+            "left == right",
+        ),
         (long, "if (i + threads < vectors)=>", "out of bounds"),
     ])
 }

@@ -86,9 +86,24 @@ fn dense(sizes: &[i64], order: impl Iterator<Item = usize>) -> Vec<i64> {
     strides
 }
 
-/// An operand, and the positions of its elements, row by row. Tensors lie in turn with gaps and
-/// backwards, as one row for all, and with the row outermost.
-fn lay_out(operand: &Value, position: usize, sizes: &[i64], row_rank: usize) -> (Data, Vec<i64>) {
+/// How the tensors of a launch lie.
+#[derive(Clone, Copy, PartialEq)]
+enum Lie {
+    /// In turn with gaps and backwards, as one row for all, and with the row outermost.
+    Awkwardly,
+    Densely,
+    /// Each row is a run, but the other axes are swapped.
+    InRuns,
+}
+
+/// An operand, and the positions of its elements, row by row.
+fn lay_out(
+    operand: &Value,
+    position: usize,
+    sizes: &[i64],
+    row_rank: usize,
+    lie: Lie,
+) -> (Data, Vec<i64>) {
     let start = if operand["per_row"] == true {
         row_rank
     } else {
@@ -98,6 +113,14 @@ fn lay_out(operand: &Value, position: usize, sizes: &[i64], row_rank: usize) -> 
     let (first, strides) = match (operand["role"].as_str().unwrap(), position % 3) {
         ("index", _) => (0, dense(sizes, axes.clone())),
         ("position", _) => (0, dense(sizes, 0..row_rank)),
+        _ if lie == Lie::Densely => (0, dense(sizes, axes.clone())),
+        _ if lie == Lie::InRuns => (
+            0,
+            dense(
+                sizes,
+                (start..row_rank).chain((row_rank..sizes.len()).rev()),
+            ),
+        ),
         (_, 0) => {
             let strides = dense(sizes, axes.clone());
             (
@@ -126,14 +149,14 @@ fn lay_out(operand: &Value, position: usize, sizes: &[i64], row_rank: usize) -> 
 }
 
 /// The row's axes are innermost first.
-fn check(run: fn(Launch), source: &str, kernel: &Value, op: &str, row: &[i64]) {
+fn check(run: fn(Launch), source: &str, kernel: &Value, op: &str, row: &[i64], lie: Lie) {
     let (sizes, length) = ([row, &BATCH].concat(), row.iter().product::<i64>());
     let described = kernel["operands"].as_array().unwrap();
     let mut random = fastrand::Rng::with_seed(7);
     let (mut operands, mut given, mut written) = (Vec::new(), Vec::new(), Vec::new());
     for (position, operand) in described.iter().enumerate() {
         let (dtype, role) = (dtype(operand), operand["role"].as_str().unwrap());
-        let (mut data, places) = lay_out(operand, position, &sizes, row.len());
+        let (mut data, places) = lay_out(operand, position, &sizes, row.len(), lie);
         match role {
             "param" => data.value = Some(Number::from_float(dtype, 0.1, 0.1)),
             "length" => data.value = Some(Number::from_int(DType::U64, length.into())),
@@ -195,23 +218,56 @@ const CASES: [(&str, &str, &[&[i64]]); 8] = [
     ("extremes", "f32", &[&[3]]),
 ];
 
+/// An op's entry in the manifest, and its source.
+fn export(op: &str, dtypes: &str, target: Target) -> (Value, String) {
+    let dtypes: Vec<_> = dtypes.split(' ').collect();
+    let config = format!("ops = ['{op}']\ndtypes = {dtypes:?}\ntargets = ['{target}']");
+    let project = match op {
+        "track" | "advance" | "extremes" => {
+            with_copies(&["kernels-gen/tests/export/sources/rows.rs"], &config)
+        }
+        _ => Project::new(&config),
+    };
+    project.run("");
+    let kernel = project.manifest()["row_kernels"][0].take();
+    let source = project.read(&format!("kernels/{}", kernel["file"].as_str().unwrap()));
+    (kernel, source)
+}
+
 fn export_and_check(target: Target) {
     let Some(run) = runner(target) else { return };
     for (op, dtypes, rows) in CASES {
-        let dtypes: Vec<_> = dtypes.split(' ').collect();
-        let config = format!("ops = ['{op}']\ndtypes = {dtypes:?}\ntargets = ['{target}']");
-        let project = match op {
-            "track" | "advance" | "extremes" => {
-                with_copies(&["kernels-gen/tests/export/sources/rows.rs"], &config)
-            }
-            _ => Project::new(&config),
-        };
-        project.run("");
-        let kernel = &project.manifest()["row_kernels"][0];
-        let source = project.read(&format!("kernels/{}", kernel["file"].as_str().unwrap()));
+        let (kernel, source) = export(op, dtypes, target);
         for row in rows {
-            check(run, &source, kernel, op, row);
+            check(run, &source, &kernel, op, row, Lie::Awkwardly);
         }
+    }
+}
+
+/// A trap in the source rules out the ways that come after it.
+#[test]
+fn cuda_kernels_keep_a_dense_row_and_move_any_aligned_run_in_vectors() {
+    let Some(run) = runner(Target::Cuda) else {
+        return;
+    };
+    let trapping = |source: &str, before: &str, trap: &str| {
+        assert_eq!(source.matches(before).count(), 1);
+        source.replace(before, &format!("{trap} {before}"))
+    };
+    // `track` has one pass, so it has no reason to keep its row.
+    for (op, dtypes, kept) in [
+        ("softmax", "f16", &[8, 520, 8192][..]),
+        ("track", "f32", &[]),
+    ] {
+        let (kernel, source) = export(op, dtypes, Target::Cuda);
+        let keeping = trapping(&source, "u64 row_length = 1;", "__trap();");
+        for &length in kept {
+            check(run, &keeping, &kernel, op, &[length], Lie::Densely);
+        }
+        let in_vectors = trapping(&source, "if (has_vectors) {", "if (!has_vectors) __trap();");
+        check(run, &in_vectors, &kernel, op, &[8200], Lie::Densely);
+        check(run, &in_vectors, &kernel, op, &[72], Lie::InRuns);
+        check(run, &source, &kernel, op, &[70], Lie::Densely);
     }
 }
 
@@ -235,13 +291,10 @@ fn metal_without_its_barriers_is_caught() {
     let Some(run) = runner(Target::Msl) else {
         return;
     };
-    let project = Project::new("ops = ['sum']\ntargets = ['msl']");
-    project.run("");
-    let kernel = &project.manifest()["row_kernels"][0];
-    let source = project
-        .read("kernels/msl/sum_f32.metal")
-        .replace("metal::threadgroup_barrier", "(void)");
-    let failure = std::panic::catch_unwind(|| check(run, &source, kernel, "sum", &[9]));
+    let (kernel, source) = export("sum", "f32", Target::Msl);
+    let source = source.replace("metal::threadgroup_barrier", "(void)");
+    let failure =
+        std::panic::catch_unwind(|| check(run, &source, &kernel, "sum", &[9], Lie::Awkwardly));
     let message = failure.unwrap_err().downcast::<String>().unwrap();
     assert!(message.contains(", expected "), "{message}");
 }
