@@ -1,6 +1,6 @@
 //! Times `add` and `gelu` on wgpu beside WGSL that is written by hand, on the same device and buffers.
 //!
-//! `tests/with-devices cargo bench --profile optimised --features wgpu --bench shaders` runs it on lavapipe.
+//! `tests/with-devices cargo bench --profile dev --features wgpu --bench shaders` runs it on lavapipe.
 
 use opsmith::prelude::*;
 use opsmith::{Wgpu, wgpu};

@@ -229,7 +229,14 @@ fn each_layout_gets_its_kernel_and_its_indices() -> Result {
     Ok(())
 }
 
-/// The body of `powf` is too long to unroll, and there is enough of it for each thread to load ahead.
+#[op]
+#[no_grad]
+#[domain(x = 0.5..=2.0, y = 0.5..=1.0)]
+fn three_powers<T: Float>(x: T, y: T) -> T {
+    powf(powf(powf(x, y), y), y)
+}
+
+/// Its body is too long to unroll, and there is enough of it for each thread to load ahead.
 #[test]
 fn a_long_body_takes_its_lanes_in_turn() -> Result {
     let device = stand_in!();
@@ -238,16 +245,18 @@ fn a_long_body_takes_its_lanes_in_turn() -> Result {
         .collect();
     let results: Vec<_> = values[..251]
         .iter()
-        .map(|x| bf16::from_f32(powf(x.to_f32(), 3.0)))
+        .map(|x| bf16::from_f32(three_powers(x.to_f32(), 3.0)))
         .collect();
     let expected: Vec<_> = results.iter().copied().cycle().take(values.len()).collect();
     let mut x = vector(&device, &values)?;
     let rows = x
         .slice_axis(0, ..251, 1)?
         .broadcast_to([5, 251])?
-        .powf(3.0)?;
+        .three_powers(3.0)?;
     assert_same(&rows.to_vec()?, &expected[..5 * 251]);
-    x.view_mut().slice_axis(0, 3.., 1)?.powf_assign(3.0)?;
+    x.view_mut()
+        .slice_axis(0, 3.., 1)?
+        .three_powers_assign(3.0)?;
     assert!(
         x.to_vec()? == [&values[..3], &expected[3..]].concat(),
         "wrong result"
