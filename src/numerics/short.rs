@@ -11,6 +11,7 @@ use crate::numerics::scaling::TO_INTEGER_F32;
 use crate::prelude::*;
 
 /// `(2^f - 1) / f` for `|f| <= 1/2`.
+#[allow(clippy::approx_constant)]
 const SHORT_EXP2_F32: [f32; 5] = [0.6931471, 0.24022351, 0.05550533, 0.009666252, 0.0013323013];
 
 /// The power of two `s` and the small `g` for which a normal `2^(x y)` is `s (1 + g)`.

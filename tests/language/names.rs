@@ -65,9 +65,14 @@ device_tests! {
     }
 }
 
-/// Fails to compile if a method that bodies accept has no op behind it.
+/// This and the next fail to compile if a method that bodies accept has no op behind it.
 #[op(helper)]
-fn every_method(x: f32, n: i16) -> (f32, i16, bool, u32) {
+fn methods_with_short_bodies(x: f32) -> f32 {
+    x.sin().cos().tanh().sin_cos().0
+}
+
+#[op(helper)]
+fn other_methods(x: f32, n: i16) -> (f32, i16, bool, u32) {
     let a = x
         .abs()
         .signum()
@@ -83,20 +88,15 @@ fn every_method(x: f32, n: i16) -> (f32, i16, bool, u32) {
         .ln_1p()
         .cbrt();
     let b = a
-        .sin()
-        .cos()
         .tan()
         .asin()
         .acos()
         .atan()
         .sinh()
         .cosh()
-        .tanh()
         .asinh()
         .acosh()
-        .atanh()
-        .sin_cos()
-        .0;
+        .atanh();
     let c = b
         .max(x)
         .min(x)
@@ -123,7 +123,7 @@ fn every_method(x: f32, n: i16) -> (f32, i16, bool, u32) {
 }
 
 #[test]
-fn the_op_above_does_use_every_method() {
+fn the_ops_above_do_use_every_method() {
     let methods = opsmith_lang::front::METHOD_OPS
         .iter()
         .flat_map(|methods| methods.1.split(' '));
@@ -135,11 +135,12 @@ fn the_op_above_does_use_every_method() {
     }
 }
 
-/// A call of a method isn't told which types are halves.
+/// A call of any other method isn't told which types are halves.
 #[test]
-fn no_method_tells_a_half_from_f32() {
+fn only_methods_with_short_bodies_tell_a_half_from_f32() {
     use opsmith::__private::{Anchor, Declared, Uses};
-    assert!(!<Anchor as every_method>::__Op::USES.has(Uses::HALVES));
+    assert!(<Anchor as methods_with_short_bodies>::__Op::USES.has(Uses::HALVES));
+    assert!(!<Anchor as other_methods>::__Op::USES.has(Uses::HALVES));
 }
 
 mod shadowed {
