@@ -21,13 +21,17 @@ fn one_start() -> Result {
     }
     let device = match Cuda::new(0) {
         Ok(device) => device,
-        Err(error) => return Ok(println!("refused: {error}")),
+        Err(error) => {
+            println!("refused: {error}");
+            return Ok(());
+        }
     };
     let values = (0..200).map(|position| bf16::from_f32(position as f32 / 30.0));
     let x = Tensor::from_vec(values.collect(), [2, 100])?;
     let found = x.to_device(&device)?.gelu()?.softmax(-1)?;
     assert_eq!(found.to_vec()?, x.gelu()?.softmax(-1)?.to_vec()?);
-    Ok(println!("works with {}", describe_cuda(&device)?))
+    println!("works with {}", describe_cuda(&device)?);
+    Ok(())
 }
 
 fn nvrtc(version: &str) -> Result<PathBuf> {

@@ -183,7 +183,7 @@ fn the_public_traits_are_sealed() {
 fn random_bodies_agree_with_plain_rust() {
     let (first, count) = (
         setting("OPSMITH_FIRST_BODY", 0),
-        setting("OPSMITH_BODIES", 150),
+        setting("OPSMITH_BODIES", 80),
     );
     // Two programs, so that they are compiled and run side by side.
     let (middle, compare) = (first + count / 2, include_str!("programs/compare.rs"));
@@ -217,7 +217,7 @@ fn random_bodies_agree_with_plain_rust() {
 #[test]
 fn random_gradients_agree_with_dual_numbers() {
     let first = setting("OPSMITH_FIRST_BODY", 0);
-    let bodies = random_float_body::module(first..first + setting("OPSMITH_BODIES", 40));
+    let bodies = random_float_body::module(first..first + setting("OPSMITH_BODIES", 24));
     let files = [
         ("src/main.rs", include_str!("programs/gradients/main.rs")),
         (

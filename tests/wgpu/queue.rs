@@ -54,7 +54,8 @@ fn peak() -> Option<usize> {
 fn assert_bounded(test: &str, calls: usize, length: fn(usize) -> usize, most: usize) -> Result<()> {
     or_skip!(wgpu());
     if peak().is_none() {
-        return Ok(report_skip("the check of peak memory, which needs Linux"));
+        report_skip("the check of peak memory, which needs Linux");
+        return Ok(());
     }
     if std::env::var_os("IS_ALONE").is_none() {
         let mut child = std::process::Command::new(std::env::current_exe().unwrap());
@@ -62,7 +63,8 @@ fn assert_bounded(test: &str, calls: usize, length: fn(usize) -> usize, most: us
         let output = child.env("IS_ALONE", "1").output().unwrap();
         let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert!(printed.contains("1 passed"), "{printed}");
-        return Ok(println!("{printed}"));
+        println!("{printed}");
+        return Ok(());
     }
     let device = Wgpu::new()?;
     let longest = (0..calls).map(length).max().unwrap();
