@@ -217,7 +217,7 @@ fn random_bodies_agree_with_plain_rust() {
 #[test]
 fn random_gradients_agree_with_dual_numbers() {
     let first = setting("OPSMITH_FIRST_BODY", 0);
-    let bodies = random_float_body::module(first..first + setting("OPSMITH_BODIES", 24));
+    let bodies = random_float_body::module(first..first + setting("OPSMITH_BODIES", 40));
     let files = [
         ("src/main.rs", include_str!("programs/gradients/main.rs")),
         (
