@@ -32,10 +32,12 @@ fn cuda_devices() -> Result<Vec<Cuda>> {
         .collect()
 }
 
+type Part<D> = fn(&D, &Options, &mut Report) -> Result;
+
 /// Runs the parts that are wanted. One that fails doesn't stop the others.
 fn check<D: Gpu>(device: &D, options: &Options, report: &mut Report) -> Result {
     report.line(format_args!("\n## {}", device.describe()?))?;
-    let parts: [(_, fn(&D, &Options, &mut Report) -> Result); 3] = [
+    let parts: [(_, Part<D>); 3] = [
         ("compare", compare::run),
         ("huge", D::check_huge),
         ("time", timing::run),
