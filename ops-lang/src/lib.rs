@@ -15,3 +15,6 @@ pub use ir::dtype::{DType, Number};
 
 /// The most arguments and outputs that one op may have, together.
 pub const MAX_OPERANDS: usize = 32;
+
+/// The longest array that a body may hold. Its positions fit in an index of any type.
+pub const MAX_ARRAY: usize = 127;

@@ -65,11 +65,12 @@ pub mod __private {
     pub use crate::call::argument::{Argument, Target};
     pub use crate::call::run::run;
     pub use crate::element::{
-        Compute, Param, Scalar, class, dtype_of, from_number, is_in, to_number,
+        Compute, OptionalParam, Param, Scalar, class, dtype_of, from_number, is_in, to_number,
     };
     pub use crate::kernel::link_check::insist_on_constants;
     pub use crate::kernel::{Code, Elementwise, Kernel, Requirements, form, segments};
     pub use crate::lanes::callable::*;
+    pub use crate::lanes::compound;
     pub use crate::lanes::directions::{Directions, Off, On, Or};
     pub use crate::lanes::names::*;
     pub use crate::lanes::tangents::{self, Tangents};
@@ -100,7 +101,8 @@ pub mod __private {
         };
         pub use crate::lanes::primitives::*;
         pub use crate::lanes::round::{round_bf16, round_f16};
-        pub use crate::lanes::table::{Combined, Whole, adapt, constant, table};
+        pub use crate::lanes::constant::Whole;
+        pub use crate::lanes::table::{Combined, adapt, constant, table};
     }
 
     /// The harness of the generated tests.

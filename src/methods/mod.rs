@@ -1,10 +1,14 @@
 //! The methods of Rust's number types that bodies can call, and that no standard op is named for.
 
+mod euclid;
 mod float_power;
 pub(crate) mod half_bits;
+mod overflow;
 
 use crate::prelude::*;
 
+pub use self::euclid::{div_ceil, div_euclid, rem_euclid};
+pub use self::overflow::*;
 pub use self::float_power::{powi, powi_by_logarithm};
 pub use self::pow as wrapping_pow;
 pub use crate::ops::{clip as clamp, rem as wrapping_rem, sincos as sin_cos};
@@ -38,6 +42,29 @@ pub fn fract<T: Float>(x: T) -> T {
 #[example(-0.0 => false)]
 pub fn is_sign_positive<T: Float>(x: T) -> bool {
     !x.is_sign_negative()
+}
+
+/// From radians.
+#[op(helper)]
+#[example(0.5 => 28.64788975654116)]
+pub fn to_degrees<T: Float>(x: T) -> T {
+    x * 57.295_779_513_082_32
+}
+
+/// From degrees.
+#[op(helper)]
+#[example(90.0 => std::f64::consts::FRAC_PI_2)]
+pub fn to_radians<T: Float>(x: T) -> T {
+    x * 0.017_453_292_519_943_295
+}
+
+/// Where `TABLE[i][j]` is among all the items, given where `TABLE[i]` is among the arrays, and their length.
+#[op(helper)]
+#[example(2, -1, 3 => 6)]
+pub fn nested_position<N: Int>(outer: u32, index: N, length: u32) -> u32 {
+    let is_beyond = index as u64 >= length as u64;
+    let clamped = if index < 0 { 0 } else if is_beyond { length - 1 } else { index as u32 };
+    outer * length + clamped
 }
 
 /// Exponents with more bits than this are rare.

@@ -161,8 +161,9 @@ impl<'p> Printer<'p> {
         let dtype = self.dtype(out);
         match stmt.expr {
             Expr::Literal(written) => self.define(out, &dialect.literal(written.at(dtype))),
-            Expr::Constant { constant, index } => {
-                let read = self.constant(constant, index, dtype);
+            Expr::Constant { constant, index, leaf } => {
+                let (_, items) = self.instance().op.constants[constant].read(leaf);
+                let read = self.constant(items, index, dtype);
                 self.define(out, &read);
             }
             Expr::Primitive(primitive, operands) => {
@@ -176,7 +177,7 @@ impl<'p> Printer<'p> {
                 then,
                 otherwise,
             } => self.branch(stmt.outs, condition, rare, [then, otherwise]),
-            Expr::Match { .. } => unreachable!("linking chooses an arm"),
+            Expr::Compound(..) | Expr::Match { .. } => unreachable!("linking leaves none"),
             Expr::For {
                 range,
                 counter,
@@ -261,7 +262,7 @@ impl<'p> Printer<'p> {
         Some(())
     }
 
-    fn constant(&mut self, constant: usize, index: Option<Value>, dtype: DType) -> String {
+    fn constant(&mut self, items: Vec<Number>, index: Option<Value>, dtype: DType) -> String {
         let adapt = |item: Number| {
             if item.dtype == dtype {
                 item
@@ -269,7 +270,6 @@ impl<'p> Printer<'p> {
                 Number::from_float(dtype, item.to_f64() as f32, item.to_f64())
             }
         };
-        let (_, items) = self.instance().op.constants[constant].read();
         let items: Vec<_> = items.into_iter().map(adapt).collect();
         let Some(index) = index.filter(|_| items.len() > 1) else {
             let only = items.first().copied().unwrap_or(Number::from_int(dtype, 0));

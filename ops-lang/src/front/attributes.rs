@@ -1,7 +1,7 @@
 //! Reads the attributes under `#[op]`.
 
-use super::declaration::{Argument, Declaration};
-use super::example::Example;
+use super::declaration::{Declaration, Parameter};
+use super::example::{self, Example};
 use super::lower::peel;
 use super::mistake;
 use crate::ir::{Class, Role};
@@ -96,18 +96,21 @@ impl Attributes {
                 }
                 Ok((args, input.parse::<Token![=>]>()?, input.parse::<Expr>()?))
             })?;
-        let count = op.args.len() - 2 * usize::from(op.row.is_some());
-        if args.len() != count {
-            return Err(mistake::example_arguments(&arrow, count));
+        let parameters = || op.parameters.iter().filter(|each| !each.is_row);
+        if args.len() != parameters().count() {
+            return Err(mistake::example_arguments(&arrow, parameters().count()));
         }
+        let updated = parameters().filter(|each| each.role == Role::Updated);
+        let outputs: Vec<_> = op.returned.iter().chain(updated.map(|each| &each.written)).collect();
         let results = match peel(&result) {
-            Expr::Tuple(tuple) => tuple.elems.iter().cloned().collect(),
+            Expr::Tuple(tuple) if outputs.len() != 1 || outputs[0].is_number() => tuple.elems.iter().cloned().collect(),
             single => vec![single.clone()],
         };
-        let outputs = op.returns.len() + op.count(Role::Updated);
-        if results.len() != outputs {
-            return Err(mistake::example_results(&result, outputs));
+        if results.len() != outputs.len() {
+            return Err(mistake::example_results(&result, outputs.len()));
         }
+        let args = example::leaves(parameters().map(|each| &each.written), &args)?;
+        let results = example::leaves(outputs, &results)?;
         let example = Example {
             args,
             results,
@@ -148,8 +151,8 @@ impl Attributes {
     fn domain(&mut self, attribute: &Attribute, op: &Declaration) -> Result<()> {
         const FORM: &str = "#[domain(x = -1.0..=1.0)]";
         for Named(name, range) in arguments(attribute, FORM, named_list)? {
-            let arg = position(op, &name)?;
-            if self.domains.iter().any(|domain| domain.0 == arg) {
+            let args = parameter(op, &name)?.named_args();
+            if self.domains.iter().any(|domain| args.contains(&domain.0)) {
                 return Err(mistake::repeated_attribute(
                     &name,
                     format_args!("the domain of `{name}`"),
@@ -157,7 +160,7 @@ impl Attributes {
             }
             match peel(&range).clone() {
                 Expr::Range(range) if range.start.is_some() && range.end.is_some() => {
-                    self.domains.push((arg, range))
+                    self.domains.extend(args.map(|arg| (arg, range.clone())))
                 }
                 other => return Err(mistake::malformed_attribute(&other, FORM)),
             }
@@ -200,7 +203,10 @@ impl Attributes {
             Ok((surrogate, named_list(input)?))
         })?;
         for Named(name, slope) in rules {
-            let arg = position(op, &name)?;
+            let args = parameter(op, &name)?.named_args();
+            let (arg, 1) = (args.start, args.len()) else {
+                return Err(mistake::grad_of_compound(&name, &name));
+            };
             if self.grads.iter().any(|grad| grad.arg == arg) {
                 return Err(mistake::repeated_attribute(
                     &name,
@@ -284,9 +290,9 @@ fn text(attribute: &Attribute) -> String {
         .join(" ")
 }
 
-fn position(op: &Declaration, name: &Ident) -> Result<usize> {
-    let is_spelt_so = |arg: &Argument| arg.name.unraw() == name.unraw();
-    op.argument_named(name)
-        .or_else(|| op.args.iter().position(is_spelt_so))
+fn parameter<'d>(op: &'d Declaration, name: &Ident) -> Result<&'d Parameter> {
+    let is_spelt_so = |each: &&Parameter| each.name.unraw() == name.unraw();
+    op.parameter_named(name)
+        .or_else(|| op.parameters.iter().find(is_spelt_so))
         .ok_or_else(|| mistake::unknown_argument(name, name))
 }

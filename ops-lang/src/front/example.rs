@@ -1,14 +1,14 @@
 //! An `#[example]`. That of a row op is one row, with an array for whatever varies along it.
 
-use super::declaration::Declaration;
+use super::declaration::{Declaration, Written};
 use super::lower::peel;
 use super::mistake;
-use crate::ir::Role;
-use syn::{Expr, Result};
+use crate::ir::{Kind, Role};
+use syn::{Expr, Result, parse_quote};
 
 #[derive(Clone)]
 pub(super) struct Example {
-    /// Without the row.
+    /// One for each leaf, but for the row's.
     pub args: Vec<Expr>,
     pub results: Vec<Expr>,
     pub text: String,
@@ -20,6 +20,33 @@ pub(super) fn items(value: &Expr) -> Vec<&Expr> {
         Expr::Array(array) => array.elems.iter().collect(),
         _ => vec![value],
     }
+}
+
+/// Takes values of these types apart.
+pub(super) fn leaves<'w>(types: impl IntoIterator<Item = &'w Written>, values: &[Expr]) -> Result<Vec<Expr>> {
+    let of_one = |(ty, value): (&Written, &Expr)| {
+        let given: Vec<Expr> = match (ty, peel(value)) {
+            (Written::Borrowed(inner), Expr::Reference(borrowed)) => return leaves([&**inner], &[(*borrowed.expr).clone()]),
+            (Written::Borrowed(inner), value) => return leaves([&**inner], std::slice::from_ref(value)),
+            (Written::Number { is_sized: true, .. }, Expr::Path(_)) => return Ok(vec![parse_quote!(#value as _)]),
+            (Written::Number { .. }, _) => return Ok(vec![value.clone()]),
+            (Written::Compound(Kind::Option, _), Expr::Path(path)) if path.path.is_ident("None") => {
+                return Ok(vec![parse_quote!(::core::default::Default::default()); ty.leaves().len()]);
+            }
+            (Written::Compound(Kind::Option, _), Expr::Call(some)) => {
+                [parse_quote!(true)].into_iter().chain(some.args.iter().cloned()).collect()
+            }
+            (Written::Compound(Kind::Tuple, _), Expr::Tuple(syn::ExprTuple { elems, .. }))
+            | (Written::Compound(Kind::Array, _), Expr::Array(syn::ExprArray { elems, .. })) => elems.iter().cloned().collect(),
+            _ => Vec::new(),
+        };
+        match ty.items() {
+            Some((_, items)) if items.len() == given.len() => leaves(items, &given),
+            _ => Err(mistake::mismatched_shape(value, "each of its items, written out", "something else")),
+        }
+    };
+    let each = types.into_iter().zip(values).map(of_one);
+    Ok(each.collect::<Result<Vec<_>>>()?.concat())
 }
 
 impl Example {

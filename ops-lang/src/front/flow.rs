@@ -62,7 +62,6 @@ fn losses(lowered: &Lowered, arg: usize, rule: &str) -> BTreeMap<usize, syn::Err
     lowered.op.body.block.walk(&mut |stmt| {
         let cause = match stmt.expr {
             Expr::Primitive(Primitive::ToBits, _) => "`to_bits`",
-            Expr::While { .. } => "a `while`",
             Expr::Call(_) => "this call",
             _ => return,
         };

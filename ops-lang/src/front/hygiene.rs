@@ -38,6 +38,10 @@ impl Name {
         }
     }
 
+    pub fn is_spelt(&self, word: &Ident) -> bool {
+        word.unraw() == self.spelling
+    }
+
     pub fn is_spelt_as(&self, other: &Self) -> bool {
         self.spelling == other.spelling
     }

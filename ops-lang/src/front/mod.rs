@@ -43,14 +43,11 @@ pub fn expand(options: TokenStream, function: TokenStream) -> TokenStream {
     if mistakes.is_empty() {
         lowered = mistakes.keep(lower::lower(&arena, &declaration));
     }
-    let mut tokens = match lowered {
-        Some(lowered) => emit::op(&arena, &declaration, &lowered),
-        None => emit::op(
-            &arena,
-            &declaration.as_stub(),
-            &lower::stub(&arena, &declaration),
-        ),
-    };
-    tokens.extend(mistakes.into_tokens());
-    tokens
+    match lowered {
+        Some(lowered) => emit::op(&arena, &declaration, &lowered, TokenStream::new()),
+        None => {
+            let stub = lower::stub(&arena, &declaration);
+            emit::op(&arena, &declaration.as_stub(), &stub, mistakes.into_tokens())
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! The names that mean something before rustc has resolved anything.
 
+use crate::DType;
+use crate::ir::Class::{self, Int, Num};
 use crate::ir::Primitive;
 
 /// Endings that generated methods add to an op's name.
@@ -81,43 +83,79 @@ pub(super) const PRIMITIVE_METHODS: &[(&str, Primitive, usize)] = &[
 ];
 
 /// The signature of a method of `T`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Method {
-    /// This many more `T`, to a `T`.
-    Uniform(usize),
-    /// An integer, to a `T`.
-    Counted,
-    /// To a `bool`.
-    Test,
-    /// To a `u32`.
-    Count,
-    /// To two `T`.
-    Pair,
+#[derive(Clone, Copy, Debug)]
+pub struct Method {
+    /// What `T` must be. Where it is `Num`, the op's own bound says.
+    pub class: Class,
+    /// How many it has, besides its receiver.
+    pub arguments: usize,
+    /// Whether they are integers of any type, and not more `T`.
+    pub takes_count: bool,
+    /// One value, or a pair.
+    pub gives: &'static [Gives],
 }
 
-/// The methods of Rust's number types that are ops of the same name in `__private::methods`.
+/// The type of a method's result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Gives {
+    Same,
+    Only(DType),
+    /// The unsigned integer that is as wide as `T`.
+    Distance,
+}
+
+const SAME: &[Gives] = &[Gives::Same];
+const PAIR: &[Gives] = &[Gives::Same, Gives::Same];
+const FLAGGED: &[Gives] = &[Gives::Same, Gives::Only(DType::Bool)];
+
+const fn method(class: Class, arguments: usize, gives: &'static [Gives]) -> Method {
+    Method { class, arguments, takes_count: false, gives }
+}
+
+const fn counted(class: Class, gives: &'static [Gives]) -> Method {
+    Method { takes_count: true, ..method(class, 1, gives) }
+}
+
+/// The methods of Rust's number types that are ops of the same name in `__private::methods`. Each `overflowing_` one
+/// has a `checked_` one too.
 pub const METHOD_OPS: &[(Method, &str)] = &[
     (
-        Method::Uniform(0),
+        method(Num, 0, SAME),
         "abs signum recip round fract exp exp2 exp_m1 ln log2 log10 ln_1p cbrt sin cos tan asin \
-         acos atan sinh cosh tanh asinh acosh atanh",
+         acos atan sinh cosh tanh asinh acosh atanh to_degrees to_radians",
     ),
     (
-        Method::Uniform(1),
-        "max min copysign powf hypot atan2 wrapping_rem",
+        method(Num, 1, SAME),
+        "max min copysign powf hypot atan2 wrapping_rem div_euclid rem_euclid",
     ),
-    (Method::Uniform(2), "clamp"),
+    (method(Num, 2, SAME), "clamp"),
+    (method(Num, 0, PAIR), "sin_cos"),
+    (counted(Num, SAME), "powi pow wrapping_pow rotate_left rotate_right"),
     (
-        Method::Counted,
-        "powi pow wrapping_pow rotate_left rotate_right",
-    ),
-    (
-        Method::Test,
+        method(Num, 0, &[Gives::Only(DType::Bool)]),
         "is_nan is_infinite is_finite is_sign_negative is_sign_positive",
     ),
-    (Method::Count, "leading_zeros trailing_zeros count_ones"),
-    (Method::Pair, "sin_cos"),
+    (method(Num, 0, &[Gives::Only(DType::U32)]), "leading_zeros trailing_zeros count_ones"),
+    (method(Int, 0, SAME), "saturating_neg saturating_abs"),
+    (method(Int, 1, SAME), "saturating_add saturating_sub saturating_mul saturating_div div_ceil"),
+    (counted(Int, SAME), "saturating_pow"),
+    (method(Int, 0, FLAGGED), "overflowing_neg overflowing_abs"),
+    (
+        method(Int, 1, FLAGGED),
+        "overflowing_add overflowing_sub overflowing_mul overflowing_div overflowing_rem \
+         overflowing_div_euclid overflowing_rem_euclid",
+    ),
+    (counted(Int, FLAGGED), "overflowing_pow overflowing_shl overflowing_shr"),
+    (method(Int, 1, PAIR), "widening_mul"),
+    (method(Int, 0, &[Gives::Distance]), "unsigned_abs"),
+    (method(Int, 1, &[Gives::Distance]), "abs_diff"),
 ];
+
+pub(super) fn method_op(name: &str) -> Option<Method> {
+    let row = METHOD_OPS.iter().find(|row| listed(row.1, name));
+    row.map(|row| row.0)
+}
 
 /// Those that have a short body. Telling the others of halves would only slow the build.
 pub const METHODS_TOLD_OF_HALVES: &str = "sin cos sin_cos tanh";

@@ -38,6 +38,7 @@ struct Level {
     /// Whether generics or a closure's arguments may be open, which a comma doesn't end.
     commas_nest: bool,
     in_attribute: bool,
+    after_equals: bool,
 }
 
 impl Level {
@@ -61,7 +62,11 @@ impl Level {
 
     fn punct(&mut self, punct: &Punct) {
         let is_prefix = !take(&mut self.after_operand);
+        let is_joint_equals = punct.as_char() == '=' && punct.spacing() == Spacing::Joint;
+        let after_equals = std::mem::replace(&mut self.after_equals, is_joint_equals);
         match punct.as_char() {
+            // No earlier arm of a `match` is still open.
+            '>' if after_equals => (self.weight, self.commas_nest) = (self.outer, false),
             ';' => (self.weight, self.commas_nest) = (self.outer, false),
             ',' if !self.commas_nest => self.weight = self.outer,
             '#' => self.in_attribute = true,

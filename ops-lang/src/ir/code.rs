@@ -1,6 +1,6 @@
 //! Functions: single-assignment statements in nested blocks.
 
-use super::{Class, Literal, Primitive, Role, Signature, Type};
+use super::{Access, Class, Literal, Primitive, Role, Signature, Structure, Type};
 use crate::DType;
 use bumpalo::Bump;
 use std::collections::BTreeSet;
@@ -105,8 +105,12 @@ pub enum Expr<'a> {
     Constant {
         constant: usize,
         index: Option<Value>,
+        /// Once linked, which number of a compound.
+        leaf: usize,
     },
     Primitive(Primitive, &'a [Value]),
+    /// Linking leaves none.
+    Compound(Access, &'a [Value]),
     Call(Call<'a>),
     If {
         condition: Value,
@@ -167,7 +171,7 @@ impl<'a> Expr<'a> {
                 *condition = map(*condition);
                 carried.body = map(carried.body);
             }
-            Self::Literal(_) | Self::Constant { .. } | Self::Primitive(..) | Self::Call(_) => {}
+            _ => {}
         }
         self
     }
@@ -184,7 +188,7 @@ impl<'a> Expr<'a> {
                 condition: value, ..
             } => *value = map(*value),
             Self::Constant { index, .. } => *index = index.map(map),
-            Self::Primitive(_, operands) => *operands = all(operands),
+            Self::Primitive(_, operands) | Self::Compound(_, operands) => *operands = all(operands),
             Self::Call(call) => {
                 let direction = |seeds: &&[Option<Value>]| {
                     &*arena.alloc_slice_fill_iter(seeds.iter().map(|seed| seed.map(map)))
@@ -257,7 +261,7 @@ impl<'a> Expr<'a> {
             } => vec![value],
             Self::Literal(_) | Self::Match { .. } => Vec::new(),
             Self::Constant { index, .. } => index.into_iter().collect(),
-            Self::Primitive(_, operands) => operands.to_vec(),
+            Self::Primitive(_, operands) | Self::Compound(_, operands) => operands.to_vec(),
             Self::Call(call) => {
                 let seeds = call
                     .directions
@@ -340,6 +344,8 @@ impl Loop<'_> {
 }
 
 /// A call of an op. Its statement defines a value for each field, and then for each direction a tangent of each.
+///
+/// Its arguments and fields are [grouped](Signature::grouping), until it is linked, unless the op calls itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Call<'a> {
     /// One of [`Op::callees`](super::Op::callees), or else the op itself. Once linked, one of the instances.
@@ -370,7 +376,7 @@ impl Call<'_> {
 /// An output of a callee.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Field {
-    /// Its one returned value.
+    /// All that it returns.
     Whole,
     /// An item of its returned tuple.
     Item(usize),
@@ -379,7 +385,21 @@ pub enum Field {
 }
 
 impl Field {
-    /// Its position among the callee's [outputs](Signature::outputs).
+    /// The first and the end of its leaves among the callee's [outputs](Signature::outputs), in a call that is grouped.
+    pub const fn span(self, callee: &Signature) -> (usize, usize) {
+        match (self, callee.grouping) {
+            (Self::Whole, _) => (0, callee.returns.len()),
+            (Self::Item(item), Some(grouping)) => Structure::span(grouping.returns, item),
+            (Self::Item(item), None) => (item, item + 1),
+            (Self::Updated(arg), _) => {
+                let (first, end) = callee.span(arg);
+                let position = Self::Updated(first).position(callee);
+                (position, position + end - first)
+            }
+        }
+    }
+
+    /// Its position among those, in a call that isn't.
     pub const fn position(self, callee: &Signature) -> usize {
         match self {
             Self::Whole => 0,

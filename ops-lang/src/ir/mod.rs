@@ -4,6 +4,7 @@
 
 pub(crate) mod builder;
 mod code;
+mod compound;
 pub(crate) mod dtype;
 pub mod form;
 mod op;
@@ -13,6 +14,7 @@ pub mod storage;
 pub mod uses;
 
 pub use code::{Block, Call, Expr, Field, Function, Loop, Range, Stmt, Subject, Value};
-pub use op::{Constant, Op, RowLoop, Rule};
+pub use compound::{Access, Grouping, Key, Kind, Structure};
+pub use op::{Columns, Constant, Op, RowLoop, Rule};
 pub use primitive::{Derivative, Divisor, Literal, Primitive, Reduction, Slope, Typing};
 pub use signature::{Arg, Class, Role, Signature, Type};

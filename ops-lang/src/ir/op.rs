@@ -2,7 +2,7 @@
 
 use super::form::Form;
 use super::storage::TypeArguments;
-use super::{Class, Function, Role, Signature, Type};
+use super::{Class, Function, Kind, Role, Signature, Type};
 use crate::{DType, Number};
 
 /// A whole declaration.
@@ -48,14 +48,30 @@ pub struct RowLoop {
 pub struct Constant {
     /// Whether an f64 is rounded to the float type that it needs, as a literal is.
     pub adapts: bool,
-    /// Its type and its values.
-    pub items: fn() -> (DType, Vec<Number>),
+    /// Its values.
+    pub columns: fn() -> Columns,
 }
 
 impl Constant {
-    /// Its type and its values.
-    pub fn read(&self) -> (DType, Vec<Number>) {
-        (self.items)()
+    /// The type and the values of one leaf of its items.
+    pub fn read(&self, leaf: usize) -> (DType, Vec<Number>) {
+        (self.columns)().into_leaves().swap_remove(leaf)
+    }
+}
+
+/// The items of a table, or the one item of a constant, leaf by leaf.
+#[allow(missing_docs)]
+pub enum Columns {
+    Leaf(DType, Vec<Number>),
+    Compound(Kind, Vec<Columns>),
+}
+
+impl Columns {
+    fn into_leaves(self) -> Vec<(DType, Vec<Number>)> {
+        match self {
+            Self::Leaf(dtype, numbers) => vec![(dtype, numbers)],
+            Self::Compound(_, items) => items.into_iter().flat_map(Self::into_leaves).collect(),
+        }
     }
 }
 
@@ -63,6 +79,12 @@ impl<'a> Op<'a> {
     /// One of its [`callees`](Self::callees).
     pub fn callee(&self, index: usize) -> &'static Op<'static> {
         self.callees[index]()
+    }
+
+    /// Its body, its rules and its requirements.
+    pub fn functions(&self) -> impl Iterator<Item = &Function<'a>> {
+        let rules = self.rules.iter().map(|rule| &rule.function);
+        [&self.body].into_iter().chain(rules).chain([&self.requirements_hold])
     }
 
     /// The forms that it has, or would have if it weren't a helper.

@@ -1,6 +1,6 @@
 //! What an op takes and gives, and the types of those.
 
-use super::Field;
+use super::{Field, Grouping, Structure};
 use crate::DType;
 
 /// A set of types.
@@ -154,9 +154,19 @@ pub struct Signature<'a> {
     pub per_row_returns: u32,
     /// Where a row op has its `Row`, which is two arguments: the length, as a parameter, and then the position, as an index.
     pub row: Option<usize>,
+    /// The tuples, arrays and `Option`s that it was written with, if any. A row op's callers take those apart themselves.
+    pub grouping: Option<Grouping<'a>>,
 }
 
 impl Signature<'_> {
+    /// The first and the end of the [`args`](Self::args) that one argument of a grouped call stands for.
+    pub const fn span(&self, argument: usize) -> (usize, usize) {
+        match self.grouping {
+            Some(grouping) => Structure::span(grouping.args, argument),
+            None => (argument, argument + 1),
+        }
+    }
+
     /// Whether an argument is one of the two that stand for the [`row`](Self::row).
     pub const fn is_row(&self, arg: usize) -> bool {
         matches!(self.row, Some(row) if arg == row || arg == row + 1)

@@ -259,13 +259,11 @@ impl Call<'_> {
         let mut has_learnt = false;
         let mut position = 0;
         while position < self.args.len() + self.outs.len() {
-            if let Some((ty, Slot::Open(number))) = self.operand(position)
+            let (field, slot) = self.operand(position);
+            if let Slot::Open(number) = slot
                 && open[number].is_none()
             {
-                open[number] = match Storage::of(ty) {
-                    Storage::Param(param) => params[param % MAX_OPERANDS],
-                    concrete => Some(concrete),
-                };
+                open[number] = self.storage_of(field, &params);
                 has_learnt |= open[number].is_some();
             }
             position += 1;
@@ -283,9 +281,8 @@ impl Call<'_> {
             if position == self.args.len() && found.is_some() {
                 break;
             }
-            if let Some((Type::Param(own), slot)) = self.operand(position)
-                && own == param
-            {
+            let (field, slot) = self.operand(position);
+            if self.has_param(field, param) {
                 let storage = match slot {
                     Slot::Known(storage) => Some(storage),
                     Slot::Open(number) => open[number],
@@ -300,19 +297,53 @@ impl Call<'_> {
         found
     }
 
-    /// The callee's type for an argument or a result, and its slot. A call that doesn't fit its callee
-    /// is reported as a type error.
-    const fn operand(&self, position: usize) -> Option<(Type, Slot)> {
-        let Signature { args, returns, .. } = *self.callee;
-        let (field, slot) = match position.checked_sub(self.args.len()) {
+    /// A result, or an argument as if it were updated, and its slot.
+    const fn operand(&self, position: usize) -> (Field, Slot) {
+        match position.checked_sub(self.args.len()) {
             Some(out) => self.outs[out],
             None => (Field::Updated(position), self.args[position]),
+        }
+    }
+
+    /// The callee's type for a leaf of an operand. A call that doesn't fit its callee is reported as a type error.
+    const fn leaf(&self, field: Field, leaf: usize) -> Option<Type> {
+        let Signature { args, returns, .. } = *self.callee;
+        let (first, end) = match field {
+            Field::Updated(arg) => self.callee.span(arg),
+            _ => field.span(self.callee),
         };
-        match field {
-            Field::Whole if !returns.is_empty() => Some((returns[0], slot)),
-            Field::Item(item) if item < returns.len() => Some((returns[item], slot)),
-            Field::Updated(arg) if arg < args.len() => Some((args[arg].ty, slot)),
+        match (field, first + leaf) {
+            (_, at) if at >= end => None,
+            (Field::Updated(_), at) if at < args.len() => Some(args[at].ty),
+            (Field::Whole | Field::Item(_), at) if at < returns.len() => Some(returns[at]),
             _ => None,
         }
+    }
+
+    const fn has_param(&self, field: Field, param: usize) -> bool {
+        let mut leaf = 0;
+        while let Some(ty) = self.leaf(field, leaf) {
+            if matches!(ty, Type::Param(own) if own == param) {
+                return true;
+            }
+            leaf += 1;
+        }
+        false
+    }
+
+    /// One storage serves all the leaves of an operand.
+    const fn storage_of(&self, field: Field, params: &[Option<Storage>]) -> Option<Storage> {
+        let (mut all, mut leaf) = (Storage::Computed, 0);
+        while let Some(ty) = self.leaf(field, leaf) {
+            all = all.meet(match Storage::of(ty) {
+                Storage::Param(param) => match params[param % MAX_OPERANDS] {
+                    Some(storage) => storage,
+                    None => return None,
+                },
+                concrete => concrete,
+            });
+            leaf += 1;
+        }
+        Some(all)
     }
 }

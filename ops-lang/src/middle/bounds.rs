@@ -128,7 +128,7 @@ impl<const VALUES: usize> Search<'_, VALUES> {
                 );
                 self.check(outs[0], guard);
             }
-            Expr::Constant { constant, index } => {
+            Expr::Constant { constant, index, .. } => {
                 let fact = match (index, self.constants[constant]) {
                     (Some(index), _) => self.facts[index].and(Fact::UNKNOWN),
                     (None, Some(number)) => Fact {
@@ -148,6 +148,7 @@ impl<const VALUES: usize> Search<'_, VALUES> {
                 (fact.whole, fact.dtype) = apply(primitive, a, b);
                 self.define(outs[0], fact);
             }
+            Expr::Compound(_, operands) => self.define_all(outs, self.all(operands)),
             Expr::Call(call) => self.define_all(outs, self.all(call.args)),
             Expr::If {
                 condition,

@@ -149,6 +149,11 @@ impl Flow {
                 };
                 self.all(operands, outs, kind);
             }
+            Expr::Compound(access, operands) => {
+                let (moved, others) = operands.split_at(access.moved());
+                self.all(moved, outs, EdgeKind::Smooth);
+                self.all(others, outs, EdgeKind::Flat);
+            }
             // Once it is linked, a call has only arguments and results.
             Expr::Call(call) if call.fields.is_empty() => {
                 self.all(call.args, outs, EdgeKind::Smooth)
@@ -188,7 +193,7 @@ impl Flow {
             }
             Expr::While { condition, carried } => {
                 self.all(condition.results, carried.state, EdgeKind::Flat);
-                self.each(carried.moves(outs), EdgeKind::Lost(site));
+                self.each(carried.moves(outs), EdgeKind::Smooth);
             }
         }
     }

@@ -6,7 +6,7 @@
 use super::dependence::{Edge, EdgeKind, Flow};
 use crate::ir::builder::Builder;
 use crate::ir::{
-    Call, Derivative, Divisor, Expr, Function, Op, Primitive, Signature, Slope, Stmt, Type, Value,
+    Access, Call, Derivative, Divisor, Expr, Function, Op, Primitive, Signature, Slope, Stmt, Type, Value,
 };
 use Primitive::{Add, AddTangents, CastTangent, ChainDiv, ChainMul, Neg};
 use bumpalo::Bump;
@@ -149,6 +149,12 @@ impl<'a> Forward<'a> {
                         self.tangents[direction][stmt.outs[0]] = tangent;
                     }
                 }
+                Expr::Compound(access, operands) => {
+                    self.builder.copy(*stmt);
+                    for (direction, _) in slots {
+                        self.access(direction, access, operands, stmt.outs[0]);
+                    }
+                }
                 Expr::Call(call) => self.call(stmt.outs, call, &slots),
                 _ => self.with_blocks(stmt, &slots),
             }
@@ -206,6 +212,18 @@ impl<'a> Forward<'a> {
         Some(builder.uniform(ChainDiv, &[total, divisor]))
     }
 
+    /// The tangent of a compound is the compound of its tangents.
+    fn access(&mut self, direction: usize, access: Access, operands: &[Value], out: Value) {
+        let mut operands = operands.to_vec();
+        for moved in &mut operands[..access.moved()] {
+            *moved = self.tangent_or_zero(direction, *moved);
+        }
+        let tangent = self.new_tangent(direction, out);
+        let operands = self.builder.list(&operands);
+        self.builder
+            .push(&[tangent], Expr::Compound(access, operands));
+    }
+
     /// Asks the callee for its values and its tangents together.
     fn call(&mut self, values: &[Value], call: Call<'a>, slots: &[Slot]) {
         let mut outs = values.to_vec();
@@ -228,11 +246,15 @@ impl<'a> Forward<'a> {
     /// A branch or a loop hands its tangents on with its values.
     fn with_blocks(&mut self, stmt: &Stmt<'a>, slots: &[Slot]) {
         let mut expr = stmt.expr;
-        if let Expr::For { carried, .. } = &mut expr {
+        if let Expr::For { carried, .. } | Expr::While { carried, .. } = &mut expr {
             carried.init = self.extend(carried.init, slots, Self::tangent_or_zero);
             carried.state = self.extend(carried.state, slots, Self::new_tangent);
         }
+        let mut is_condition = matches!(expr, Expr::While { .. });
         let expr = expr.map_blocks(self.builder.arena, |block| {
+            if std::mem::take(&mut is_condition) {
+                return block;
+            }
             self.builder.begin();
             self.stmts(block.stmts);
             self.builder.site = stmt.site;

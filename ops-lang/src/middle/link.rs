@@ -14,7 +14,7 @@ use std::collections::{HashMap, HashSet};
 
 /// One function of an op, at one choice of its type parameters.
 ///
-/// It has no `Match` and no primitive of tangents. A call names an earlier instance, gives it `args`, and defines all
+/// It has no `Match`, no compound and no primitive of tangents. A call names an earlier instance, gives it `args`, and defines all
 /// of its results.
 #[derive(Clone, Copy)]
 pub struct Instance<'a> {

@@ -6,7 +6,7 @@
 
 use super::dependence::{Edge, EdgeKind};
 use crate::MAX_OPERANDS;
-use crate::ir::Signature;
+use crate::ir::{Field, Signature};
 
 /// The arguments that a value depends on, as sets of bits.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,22 @@ impl Activity {
 pub struct Summary<'a> {
     signature: &'a Signature<'a>,
     outputs: [Activity; MAX_OPERANDS],
+}
+
+impl Summary<'_> {
+    /// That of all the leaves of an output. A call that doesn't fit its callee is reported as a type error.
+    const fn field(&self, field: Field) -> Activity {
+        let mut all = Activity::NOTHING;
+        let (mut position, end) = field.span(self.signature);
+        while position < end {
+            let leaf = self.outputs[position % MAX_OPERANDS];
+            all.live |= leaf.live;
+            all.lost |= leaf.lost;
+            all.carried |= leaf.carried;
+            position += 1;
+        }
+        all
+    }
 }
 
 /// The data flow of a body, in which argument `n` is node `n`.
@@ -136,13 +152,13 @@ impl<'a> Graph<'a> {
                 field,
             } => {
                 let callee = self.callees[callee];
-                // A call that doesn't fit its callee is reported as a type error.
-                let inner = callee.outputs[field.position(callee.signature) % MAX_OPERANDS];
-                let bit = 1 << (arg % MAX_OPERANDS);
+                let inner = callee.field(field);
+                let (first, end) = callee.signature.span(arg);
+                let bits = ((1_u64 << (end - first)) - 1).unbounded_shl(first as u32) as u32;
                 (
-                    inner.live & bit != 0,
-                    inner.lost & bit != 0,
-                    inner.carried & bit != 0,
+                    inner.live & bits != 0,
+                    inner.lost & bits != 0,
+                    inner.carried & bits != 0,
                     site,
                 )
             }

@@ -8,6 +8,7 @@ mod dead_code;
 pub mod demand;
 pub mod dependence;
 pub mod differentiate;
+mod flatten;
 pub mod forms;
 pub mod hoist;
 pub mod link;
@@ -17,6 +18,7 @@ pub mod pullback;
 pub mod rows;
 mod share;
 mod specialise;
+mod structures;
 mod type_variables;
 
 pub use share::share_subexpressions;

@@ -72,8 +72,8 @@ impl<'a> Flow<'_, 'a> {
             Expr::Constant {
                 index: Some(index), ..
             } => self.weighed.push(index),
-            Expr::Constant { constant, .. } if dtype.is_int() => {
-                self.known[outs[0]] = Some(instance.op.constants[constant].read().1[0].to_int());
+            Expr::Constant { constant, leaf, .. } if dtype.is_int() => {
+                self.known[outs[0]] = Some(instance.op.constants[constant].read(leaf).1[0].to_int());
             }
             Expr::Constant { .. } => {}
             Expr::Primitive(primitive, operands) => self.primitive(primitive, operands, outs[0]),
@@ -96,7 +96,7 @@ impl<'a> Flow<'_, 'a> {
                 }
             }
             Expr::For { range, .. } => self.weighed.extend([range.start, range.end]),
-            Expr::Match { .. } | Expr::While { .. } => {}
+            Expr::Compound(..) | Expr::Match { .. } | Expr::While { .. } => {}
         }
         if let Some(carried) = stmt.expr.carried() {
             self.edges.extend(carried.moves(outs));

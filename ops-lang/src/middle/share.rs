@@ -1,6 +1,6 @@
 //! Works a repeated subexpression out once.
 
-use crate::ir::{Block, Call, Expr, Function, Literal, Primitive, Stmt, Type, Value};
+use crate::ir::{Access, Block, Call, Expr, Function, Literal, Primitive, Stmt, Type, Value};
 use bumpalo::Bump;
 use std::collections::HashMap;
 
@@ -24,7 +24,8 @@ pub fn share_subexpressions<'a>(arena: &'a Bump, function: &Function<'a>) -> Fun
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Computation<'a> {
     Literal(std::mem::Discriminant<Literal>, i128),
-    Constant(usize, Option<Value>),
+    Constant(usize, Option<Value>, usize),
+    Compound(Access, &'a [Value]),
     Primitive(Primitive, &'a [Value]),
     Call(Call<'a>),
 }
@@ -142,7 +143,8 @@ impl<'a> Pass<'a> {
                 };
                 Computation::Literal(std::mem::discriminant(&literal), bits)
             }
-            Expr::Constant { constant, index } => Computation::Constant(constant, index),
+            Expr::Constant { constant, index, leaf } => Computation::Constant(constant, index, leaf),
+            Expr::Compound(access, operands) => Computation::Compound(access, operands),
             Expr::Primitive(primitive, operands) => Computation::Primitive(primitive, operands),
             Expr::Call(call) => Computation::Call(call),
             _ => return None,

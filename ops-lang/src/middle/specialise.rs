@@ -1,5 +1,6 @@
-//! Rewrites a function at known dtypes, so that no backend meets a `Match` or a primitive of tangents.
+//! Rewrites a function at known dtypes, so that no backend meets a `Match`, a compound or a primitive of tangents.
 
+use super::flatten::flatten;
 use super::type_variables::Bindings;
 use crate::DType;
 use crate::ir::builder::Builder;
@@ -19,6 +20,7 @@ pub(super) fn specialise<'a>(
     keeps_detach: bool,
 ) -> Function<'a> {
     let bindings = Bindings::of(op, params);
+    let function = &flatten(arena, op, &bindings.structures, function);
     let concrete = |&ty: &Type| bindings.dtype(ty).map_or(ty, Type::Concrete);
     let types: Vec<_> = function.types.iter().map(concrete).collect();
     let mut pass = Pass {

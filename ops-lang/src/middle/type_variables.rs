@@ -2,15 +2,19 @@
 //!
 //! The front has already given one variable to all the values that must share a type.
 
+use super::flatten::flatten;
+use super::structures::Structures;
 use crate::DType;
 use crate::ir::storage::Halves;
 use crate::ir::{Call, Expr, Function, Op, Primitive, Signature, Stmt, Type, Value};
+use bumpalo::Bump;
 use std::collections::HashMap;
 
 /// An op's types, at one choice of its type parameters.
 pub(super) struct Bindings {
     params: Vec<DType>,
     variables: HashMap<usize, DType>,
+    pub structures: Structures,
 }
 
 impl Bindings {
@@ -19,13 +23,16 @@ impl Bindings {
         Self {
             params: params.to_vec(),
             variables: HashMap::new(),
+            structures: Structures::none(),
         }
     }
 
-    pub fn of(op: &Op, params: &[DType]) -> Self {
-        let rules = op.rules.iter().map(|rule| &rule.function);
+    pub fn of<'a>(op: &Op<'a>, params: &[DType]) -> Self {
+        let (arena, structures) = (Bump::new(), Structures::of(op));
+        let flat = |function: &Function<'a>| flatten(&arena, op, &structures, function);
+        let functions: Vec<_> = op.functions().map(flat).collect();
         let mut open = Vec::new();
-        for function in rules.chain([&op.body, &op.requirements_hold]) {
+        for function in &functions {
             function.block.walk(&mut |stmt| {
                 let mut values = stmt.outs.iter().copied().chain(stmt.expr.operands());
                 if values.any(|value| function.types[value].known().is_none()) {
@@ -33,7 +40,10 @@ impl Bindings {
                 }
             });
         }
-        let mut bindings = Self::of_params(params);
+        let mut bindings = Self {
+            structures,
+            ..Self::of_params(params)
+        };
         loop {
             let known = bindings.variables.len();
             // There and back, so that a chain of calls takes one round in either direction.
@@ -48,7 +58,7 @@ impl Bindings {
 
     /// What a value of this type is computed in.
     pub fn dtype(&self, ty: Type) -> Option<DType> {
-        match ty {
+        match self.structures.canonical(ty) {
             Type::Variable(variable) => self.variables.get(&variable).copied(),
             known => Some(known.at(&self.params).compute()),
         }
@@ -107,14 +117,6 @@ impl Bindings {
         let types = function.types;
         let outs = stmt.outs;
         match stmt.expr {
-            Expr::Constant { constant, .. } if self.dtype(types[outs[0]]).is_none() => {
-                let constant = op.constants[constant];
-                let dtype = Some(constant.read().0);
-                self.bind(
-                    types[outs[0]],
-                    dtype.filter(|&dtype| !constant.adapts || dtype != DType::F64),
-                );
-            }
             Expr::Primitive(Primitive::ToBits, &[float]) => {
                 self.bind(
                     types[outs[0]],

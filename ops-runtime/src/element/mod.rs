@@ -149,6 +149,29 @@ pub trait PromotesTo<T> {}
 )]
 pub trait Param<T>: Element {}
 
+/// A `#[param]` that is an `Option<T>`.
+#[diagnostic::on_unimplemented(
+    message = "expected an `Option<{T}>`, found `{Self}`",
+    note = "write `Some(value)` or `None`, which is `None::<f32>` for f16 or bf16"
+)]
+pub trait OptionalParam<T: Element>: Copy {
+    /// In the type that it is computed in.
+    fn computed(self) -> Option<Compute<T>>;
+}
+
+macro_rules! optional_params {
+    ($([$($generics:tt)*] $Given:ty => $T:ty),*) => {$(
+        impl<$($generics)*> OptionalParam<$T> for Option<$Given> {
+            fn computed(self) -> Option<Compute<$T>> {
+                self.map(convert)
+            }
+        }
+    )*};
+}
+
+// A bound on what the `Option` holds would leave the type of a bare `None` open.
+optional_params!([T: Element] T => T, [] f32 => half::f16, [] f32 => half::bf16);
+
 /// A type that bodies compute in.
 #[diagnostic::on_unimplemented(
     message = "an op on plain numbers can't take `{Self}`",

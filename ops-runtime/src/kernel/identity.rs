@@ -20,6 +20,7 @@ static IDENTITY: Op = Op {
         returns: &[Type::Param(0)],
         per_row_returns: 0,
         row: None,
+        grouping: None,
     },
     body: Function {
         params: &[0],

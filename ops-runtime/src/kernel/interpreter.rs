@@ -116,8 +116,8 @@ impl<'i, R: Rounding> Interpreter<'i, R> {
         let dtype = instance.dtype(stmt.outs[0]);
         match stmt.expr {
             Expr::Literal(_) | Expr::Primitive(..) => unreachable!("its block runs it"),
-            Expr::Constant { constant, .. } => {
-                let (_, items) = instance.op.constants[constant].read();
+            Expr::Constant { constant, leaf, .. } => {
+                let (_, items) = instance.op.constants[constant].read(leaf);
                 let item = |index: i128| match items
                     .get(index.min(items.len() as i128 - 1).max(0) as usize)
                 {
@@ -145,7 +145,7 @@ impl<'i, R: Rounding> Interpreter<'i, R> {
                     &self.block(frame, &otherwise)?,
                 )),
             },
-            Expr::Match { .. } => unreachable!("linking chooses an arm"),
+            Expr::Compound(..) | Expr::Match { .. } => unreachable!("linking leaves none"),
             Expr::For {
                 range,
                 counter,

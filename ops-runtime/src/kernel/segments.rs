@@ -3,7 +3,7 @@
 use super::loops::{AllLoops, Compiled};
 use super::vector_loop::{Body, Part};
 use crate::element::Scalar;
-use crate::lanes::{Context, Lanes, Lanewise, One, OneType, Streamed, TypeList};
+use crate::lanes::{Context, LaneType, Lanes, Lanewise, One, OneType, Streamed, TypeList};
 use opsmith_lang::DType;
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -50,6 +50,10 @@ pub trait Visitor {
 }
 
 /// Values in a tree of pairs, which a loop can load and store.
+#[diagnostic::on_unimplemented(
+    message = "a row op can't keep a tuple or an array that it knows only as a call's result",
+    note = "give it a variable with its type written out, as in `let pair: (T, T) = ..`"
+)]
 pub trait Operands<L: Lanes> {
     type Types: Streamed<Values<L> = Self>;
 }
@@ -58,17 +62,19 @@ impl<L: Lanes> Operands<L> for () {
     type Types = ();
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Scalar, L: Lanes> Operands<L> for Lanewise<T, L> {
     type Types = OneType<T>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<L: Lanes, A: Operands<L> + Copy, B: Operands<L> + Copy> Operands<L> for (A, B) {
     type Types = (A::Types, B::Types);
 }
 
 /// Has rustc infer that a value is of the type that the witness stands for.
 #[inline(always)]
-pub fn tie<T: Scalar, L: Lanes>(_witness: PhantomData<T>, _: &Lanewise<T, L>) {}
+pub fn tie<T: LaneType, L: Lanes>(_witness: PhantomData<T>, _: &Lanewise<T, L>) {}
 
 /// What one row op gives another as its row.
 #[diagnostic::on_unimplemented(

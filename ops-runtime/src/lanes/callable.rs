@@ -2,9 +2,8 @@
 
 use super::control::Bundle;
 use super::directions::{Directions, Off, Or};
-use super::tangents::{Tangents, cast_tangent, widen};
-use super::{CodeSize, Context, Lanes, Lanewise};
-use crate::element::Scalar;
+use super::tangents::{Tangents, widen};
+use super::{CodeSize, Context, LaneType, Lanes, Lanewise};
 use opsmith_lang::ir::uses::Uses;
 use opsmith_lang::ir::{Op, Signature};
 use opsmith_lang::middle::lost_gradient::Summary;
@@ -15,6 +14,8 @@ use std::marker::PhantomData;
 pub trait Declared {
     const OP: &'static Op<'static>;
     const SIGNATURE: &'static Signature<'static>;
+    /// The arguments that it was written with.
+    const ARITY: usize;
     /// What its value does, callees included.
     const VALUE_USES: Uses;
     /// The same, with its gradients and requirements.
@@ -49,6 +50,14 @@ pub fn request<Wanted: Directions, S, const OUTLINED: bool>(
 
 impl<Wanted, S, const OUTLINED: bool> Request<Wanted, S, OUTLINED> {
     #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn with_seeds<New>(&self, seeds: New) -> Request<Wanted, New, OUTLINED> {
+        Request {
+            seeds,
+            wanted: PhantomData,
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn inlined(self) -> Request<Wanted, S, false> {
         Request {
             seeds: self.seeds,
@@ -63,7 +72,7 @@ pub trait TangentList<L: Lanes>: Copy {
     type Rest: TangentList<L>;
     /// The directions that any of them has.
     type All: Directions;
-    fn first<T: Scalar>(self, context: Context<L>) -> Tangents<T, Self::First, L>;
+    fn first<T: LaneType>(self, context: Context<L>) -> Tangents<T, Self::First, L>;
     fn rest(self) -> Self::Rest;
 }
 
@@ -73,7 +82,7 @@ impl<L: Lanes> TangentList<L> for () {
     type All = Off;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn first<T: Scalar>(self, context: Context<L>) -> Tangents<T, Off, L> {
+    fn first<T: LaneType>(self, context: Context<L>) -> Tangents<T, Off, L> {
         Bundle::zero(context.lanes())
     }
 
@@ -87,7 +96,7 @@ impl<L: Lanes, R: TangentList<L>> TangentList<L> for ((), R) {
     type All = R::All;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn first<T: Scalar>(self, context: Context<L>) -> Tangents<T, Off, L> {
+    fn first<T: LaneType>(self, context: Context<L>) -> Tangents<T, Off, L> {
         ().first(context)
     }
 
@@ -97,17 +106,19 @@ impl<L: Lanes, R: TangentList<L>> TangentList<L> for ((), R) {
     }
 }
 
-impl<S: Scalar, D: Directions, L: Lanes, R: TangentList<L>> TangentList<L>
+impl<S: LaneType, D: Directions, L: Lanes, R: TangentList<L>> TangentList<L>
     for (Tangents<S, D, L>, R)
 {
     type First = D;
     type Rest = R;
     type All = Or<D, R::All>;
 
-    /// `T` is `S`, though the callee's types can't say so.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn first<T: Scalar>(self, _: Context<L>) -> Tangents<T, D, L> {
-        cast_tangent(self.0)
+    fn first<T: LaneType>(self, _: Context<L>) -> Tangents<T, D, L> {
+        self.0.map(
+            #[inline(always)]
+            |&tangent| S::tangent_as(tangent),
+        )
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -118,7 +129,7 @@ impl<S: Scalar, D: Directions, L: Lanes, R: TangentList<L>> TangentList<L>
 
 /// The first tangents of a list, which are those of `_value`.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn first_of<T: Scalar, D: Directions, L: Lanes>(
+pub fn first_of<T: LaneType, D: Directions, L: Lanes>(
     context: Context<L>,
     list: impl TangentList<L>,
     _value: Lanewise<T, L>,

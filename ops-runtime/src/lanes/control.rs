@@ -1,6 +1,6 @@
 //! Branches and loops, for lanes that may disagree.
 
-use super::{Context, Lanes, Lanewise, RareFlag, Register};
+use super::{Context, LaneType, Lanes, Lanewise, RareFlag};
 use crate::element::Scalar;
 use crate::element::class::Int;
 use opsmith_lang::ir::Class;
@@ -28,23 +28,24 @@ impl<L: Lanes> Bundle<L> for () {
     fn set(&mut self, _: usize, (): ()) {}
 }
 
-impl<T: Scalar, L: Lanes> Bundle<L> for Lanewise<T, L> {
+impl<T: LaneType, L: Lanes> Bundle<L> for Lanewise<T, L> {
     type Lane = Lanewise<T, L::Single>;
     #[inline(always)]
     fn zero(lanes: L) -> Self {
-        Self::splat(lanes, T::default())
+        let register = T::zero(lanes);
+        Self { lanes, register }
     }
     #[inline(always)]
     fn select(condition: Lanewise<bool, L>, then: Self, otherwise: Self) -> Self {
-        condition.choose(then, otherwise)
+        condition.holding(T::select(condition, then.register, otherwise.register))
     }
     #[inline(always)]
     fn get(&self, lane: usize) -> Self::Lane {
-        Lanewise::splat(self.lanes.single(), self.lane(lane))
+        self.splat_lane(lane, self.lanes.single())
     }
     #[inline(always)]
     fn set(&mut self, lane: usize, value: Self::Lane) {
-        self.register.set(lane, value.lane(0).into_item());
+        T::set_lane::<L>(&mut self.register, lane, value);
     }
 }
 
@@ -84,11 +85,11 @@ pub fn first_lane<L: Lanes, B: Bundle<L>>(_: Context<L>, values: B) -> B::Lane {
 
 /// One lane's value, in all of them.
 #[inline(always)]
-pub fn spread<T: Scalar, L: Lanes>(
+pub fn spread<T: LaneType, L: Lanes>(
     context: Context<L>,
     value: Lanewise<T, L::Single>,
 ) -> Lanewise<T, L> {
-    Lanewise::splat(context.lanes(), value.lane(0))
+    value.splat_lane(0, context.lanes())
 }
 
 /// Stands for results that nothing wants.

@@ -6,8 +6,11 @@
 pub mod callable;
 pub mod cast;
 mod code_size;
+pub mod compound;
+pub mod constant;
 pub mod control;
 pub mod directions;
+mod lane_type;
 pub(crate) mod mask;
 #[allow(unsafe_code)]
 mod memory;
@@ -18,6 +21,8 @@ mod pair;
 mod permute;
 pub mod primitives;
 pub mod round;
+#[allow(unsafe_code)]
+mod same_type;
 mod single;
 pub mod table;
 pub mod tangents;
@@ -31,6 +36,7 @@ use opsmith_lang::ir::storage::{Halves, TypeArguments};
 pub use crate::register::Lanes;
 pub(crate) use crate::register::{Item, MAX_LANES, RareFlag, Register};
 pub use code_size::CodeSize;
+pub use lane_type::LaneType;
 pub(crate) use memory::{Stream, Streamed, finish_bypassing};
 pub(crate) use native::Native;
 pub(crate) use pair::Pair;
@@ -41,9 +47,28 @@ type RegisterOf<T, L> = <<T as Scalar>::Item as Item>::Register<L>;
 
 /// A `T` in each lane.
 #[derive(Clone, Copy)]
-pub struct Lanewise<T: Scalar, L: Lanes> {
+pub struct Lanewise<T: LaneType, L: Lanes> {
     lanes: L,
-    register: RegisterOf<T, L>,
+    register: T::Registers<L>,
+}
+
+impl<T: LaneType, L: Lanes> Lanewise<T, L> {
+    #[inline(always)]
+    fn holding<U: LaneType>(self, register: U::Registers<L>) -> Lanewise<U, L> {
+        Lanewise {
+            lanes: self.lanes,
+            register,
+        }
+    }
+
+    /// What one lane holds, in each of the `lanes`.
+    #[inline(always)]
+    fn splat_lane<To: Lanes>(&self, lane: usize, lanes: To) -> Lanewise<T, To> {
+        Lanewise {
+            lanes,
+            register: T::splat_lane::<L, To>(&self.register, lane, lanes),
+        }
+    }
 }
 
 impl<T: Scalar> Lanewise<T, One> {
@@ -78,14 +103,6 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
         Self {
             lanes,
             register: Register::build(lanes, 0, &|lane| value(lane).into_item()),
-        }
-    }
-
-    #[inline(always)]
-    fn holding<U: Scalar>(self, register: RegisterOf<U, L>) -> Lanewise<U, L> {
-        Lanewise {
-            lanes: self.lanes,
-            register,
         }
     }
 

@@ -27,6 +27,21 @@ pub trait NotAnOp {
 #[allow(non_snake_case)]
 pub fn NotAnOp() {}
 
+/// An op with `WANTED` arguments, in a call with `GIVEN`.
+#[diagnostic::on_unimplemented(
+    message = "this call has the wrong number of arguments",
+    label = "expected {WANTED}, found {GIVEN}",
+    note = "a `#[param]`, an `#[index]` and a `Row` are passed like any other argument, and only a row op has a `Row` to pass"
+)]
+pub trait Takes<const WANTED: usize, const GIVEN: usize> {
+    type Op: Declared;
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: Declared, const COUNT: usize> Takes<COUNT, COUNT> for K {
+    type Op = K;
+}
+
 /// An op whose function on numbers has the signature of `F`.
 pub trait HasFunction<F> {
     fn is_its_own(function: F) -> bool;

@@ -2,20 +2,29 @@
 
 use super::control::Bundle;
 use super::directions::{Directions, Off};
-use super::{Context, Lanes, Lanewise, cast, primitives};
+use super::{Context, LaneType, Lanes, Lanewise, cast, primitives};
 use crate::element::Scalar;
 use crate::element::class::Num;
 
 /// The tangents of one value, along each direction that it moves with.
 #[derive(Clone, Copy)]
-pub struct Tangents<T: Scalar, D: Directions, L: Lanes> {
+pub struct Tangents<T: LaneType, D: Directions, L: Lanes> {
     lanes: L,
     each: D::Of<Lanewise<T, L>>,
 }
 
-impl<T: Scalar, D: Directions, L: Lanes> Tangents<T, D, L> {
+impl<T: LaneType, D: Directions, L: Lanes> Tangents<T, D, L> {
     #[inline(always)]
-    fn map<U: Scalar>(
+    pub(super) fn update<U: LaneType>(
+        &mut self,
+        with: &Tangents<U, D, L>,
+        update: impl Fn(&mut Lanewise<T, L>, &Lanewise<U, L>) + Copy,
+    ) {
+        D::update(&mut self.each, &with.each, update);
+    }
+
+    #[inline(always)]
+    pub(super) fn map<U: LaneType>(
         &self,
         map: impl Fn(&Lanewise<T, L>) -> Lanewise<U, L> + Copy,
     ) -> Tangents<U, D, L> {
@@ -66,7 +75,7 @@ fn once<L: Lanes, R>(lanes: L, code: impl FnOnce() -> R) -> R {
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn pack<D: Directions, T: Scalar, L: Lanes>(
+pub fn pack<D: Directions, T: LaneType, L: Lanes>(
     context: Context<L>,
     each: D::Of<Lanewise<T, L>>,
 ) -> Tangents<T, D, L> {
@@ -77,7 +86,7 @@ pub fn pack<D: Directions, T: Scalar, L: Lanes>(
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn unpack<D: Directions, T: Scalar, L: Lanes>(
+pub fn unpack<D: Directions, T: LaneType, L: Lanes>(
     tangents: Tangents<T, D, L>,
 ) -> D::Of<Lanewise<T, L>> {
     tangents.each
@@ -85,7 +94,7 @@ pub fn unpack<D: Directions, T: Scalar, L: Lanes>(
 
 /// The same tangents, with a zero along each direction that is new.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn widen<E: Directions, T: Scalar, D: Directions, L: Lanes>(
+pub fn widen<E: Directions, T: LaneType, D: Directions, L: Lanes>(
     tangents: Tangents<T, D, L>,
 ) -> Tangents<T, E, L> {
     tangents.merge(
@@ -99,7 +108,7 @@ pub fn widen<E: Directions, T: Scalar, D: Directions, L: Lanes>(
 
 /// The tangents of a value of this type that doesn't move.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn zero<D: Directions, T: Scalar, L: Lanes>(value: Lanewise<T, L>) -> Tangents<T, D, L> {
+pub fn zero<D: Directions, T: LaneType, L: Lanes>(value: Lanewise<T, L>) -> Tangents<T, D, L> {
     Bundle::zero(value.lanes)
 }
 
@@ -159,7 +168,7 @@ pub fn add_tangents<T: Scalar, A: Directions, B: Directions, D: Directions, L: L
     )
 }
 
-impl<T: Scalar, D: Directions, L: Lanes> Bundle<L> for Tangents<T, D, L> {
+impl<T: LaneType, D: Directions, L: Lanes> Bundle<L> for Tangents<T, D, L> {
     type Lane = Tangents<T, D, L::Single>;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -172,7 +181,7 @@ impl<T: Scalar, D: Directions, L: Lanes> Bundle<L> for Tangents<T, D, L> {
         then.merge(
             &otherwise,
             #[inline(always)]
-            |&then, &otherwise| condition.choose(then, otherwise),
+            |&then, &otherwise| Bundle::select(condition, then, otherwise),
         )
     }
 

@@ -226,3 +226,14 @@ impl<T: Element, D: Device> Erase<D> for Either<'_, T, D> {
 
 impl<T: Element, D: Device> Promotable<T, D> for Either<'_, T, D> {}
 impl<T: Element, D: Device> Operand<T, D> for Either<'_, T, D> {}
+
+/// An optional parameter that isn't narrowed to a `T`, which generic code has no other way to give.
+#[derive(Clone, Copy)]
+pub struct Unnarrowed<T: Element>(pub Option<Compute<T>>);
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> crate::element::OptionalParam<T> for Unnarrowed<T> {
+    fn computed(self) -> Option<Compute<T>> {
+        self.0
+    }
+}

@@ -26,7 +26,7 @@ mod values;
 mod whole_row;
 
 pub use calls::{Subject, check_calls};
-pub use case::Case;
+pub use case::{Case, Unnarrowed};
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 pub use devices::*;
 pub use evaluator::Evaluator;

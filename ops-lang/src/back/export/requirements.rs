@@ -106,8 +106,8 @@ impl Evaluator<'_> {
         let dtype = instance.dtype(stmt.outs[0]);
         let result = match stmt.expr {
             Expr::Literal(literal) => Symbolic::Fixed(Formula::new(literal.at(dtype))),
-            Expr::Constant { constant, .. } => {
-                Symbolic::item(&instance.op.constants[constant].read().1, operands.first())
+            Expr::Constant { constant, leaf, .. } => {
+                Symbolic::item(&instance.op.constants[constant].read(leaf).1, operands.first())
             }
             Expr::Primitive(primitive, values) => {
                 Symbolic::apply(primitive, &operands, instance.dtype(values[0]), dtype)
@@ -126,7 +126,7 @@ impl Evaluator<'_> {
                 found.extend(under(&operands[0].may_be(false), if_false));
                 return (results.collect(), found);
             }
-            Expr::Match { .. } => unreachable!("linking chooses an arm"),
+            Expr::Compound(..) | Expr::Match { .. } => unreachable!("linking leaves none"),
             Expr::For {
                 range,
                 counter,

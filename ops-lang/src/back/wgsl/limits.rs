@@ -192,9 +192,10 @@ impl StepCounter<'_> {
             Expr::Constant {
                 constant,
                 index: None,
+                leaf,
             } => Some(
                 self.instance.op.constants[constant]
-                    .read()
+                    .read(leaf)
                     .1
                     .first()?
                     .to_int(),

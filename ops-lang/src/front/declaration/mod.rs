@@ -1,18 +1,21 @@
 //! Reads and checks everything about an op but its body.
 
+mod operands;
 mod row;
+mod written;
 
 use super::attributes::Attributes;
-use super::hygiene::Name;
 use super::{grouping, mistake, names, nesting};
-use crate::ir::{Arg, Class, Role, Signature, Type};
-use crate::{DType, MAX_OPERANDS};
+use crate::ir::{Arg, Class, Grouping, Role, Signature, Type};
 use bumpalo::Bump;
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::{Result, parse_quote};
+
+pub(super) use operands::{Argument, Parameter};
+pub(super) use written::*;
 
 #[derive(Clone)]
 pub(super) struct Declaration {
@@ -22,8 +25,14 @@ pub(super) struct Declaration {
     pub visibility: syn::Visibility,
     pub name: Ident,
     pub generics: Vec<Generic>,
+    pub parameters: Vec<Parameter>,
+    /// The items of the returned tuple, or else the one returned value.
+    pub returned: Vec<Written>,
+    /// The leaves of those two.
     pub args: Vec<Argument>,
     pub returns: Vec<Type>,
+    /// Whether a mistake has left the signature other than its callers take it to be.
+    pub has_guessed_types: bool,
     /// As in [`Signature`].
     pub per_row_returns: u32,
     pub row: Option<usize>,
@@ -38,15 +47,6 @@ pub(super) struct Generic {
     pub name: Ident,
     pub class: Class,
     pub bound: syn::Path,
-}
-
-#[derive(Clone)]
-pub(super) struct Argument {
-    pub name: Ident,
-    pub mutable: bool,
-    pub role: Role,
-    pub ty: Type,
-    pub is_per_row: bool,
 }
 
 impl Declaration {
@@ -68,6 +68,9 @@ impl Declaration {
             visibility: item.vis,
             name: item.sig.ident.clone(),
             generics: Vec::new(),
+            parameters: Vec::new(),
+            returned: Vec::new(),
+            has_guessed_types: false,
             args: Vec::new(),
             returns: Vec::new(),
             per_row_returns: 0,
@@ -81,19 +84,16 @@ impl Declaration {
         mistakes.keep(declaration.check_name());
         declaration.generics(&item.sig.generics, mistakes);
         for input in &item.sig.inputs {
-            declaration.argument(input, mistakes);
+            declaration.parameter(input, mistakes);
         }
-        declaration.returns(&item.sig.output, mistakes);
+        declaration.results(&item.sig.output, mistakes);
         mistakes.keep(declaration.check_per_row());
         if let Err(error) = declaration.check_operands(&item.sig) {
             mistakes.add(error);
             // Without a receiver and an output there can be no tensor methods.
             declaration.helper = true;
-            declaration.args.truncate(MAX_OPERANDS);
-            declaration.row = declaration.row.filter(|row| row + 1 < MAX_OPERANDS);
-            declaration
-                .returns
-                .truncate(MAX_OPERANDS - declaration.count(Role::Updated));
+            declaration.has_guessed_types = true;
+            declaration.truncate_operands();
         }
         declaration.attributes = Attributes::parse(item.attrs, &declaration, mistakes);
         Some(declaration)
@@ -127,41 +127,31 @@ impl Declaration {
     }
 
     pub fn signature<'a>(&self, arena: &'a Bump) -> Signature<'a> {
-        let arg = |(position, arg): (usize, &Argument)| {
-            let name = match self
-                .row
-                .and_then(|row| Some((&self.args[row].name, position.checked_sub(row)?)))
-            {
-                Some((row, 0)) => format!("{}.len()", row.unraw()),
-                Some((row, 1)) => format!("{}.position()", row.unraw()),
-                _ => arg.name.unraw().to_string(),
-            };
-            Arg {
-                name: arena.alloc_str(&name),
-                role: arg.role,
-                ty: arg.ty,
-                is_per_row: arg.is_per_row,
-            }
+        let arg = |arg: &Argument| Arg {
+            name: arena.alloc_str(&arg.label),
+            role: arg.role,
+            ty: arg.ty,
+            is_per_row: arg.is_per_row,
         };
+        let parameters = || self.parameters.iter().map(|each| &each.written);
+        let has_compounds = parameters().chain(&self.returned).any(|ty| ty.items().is_some());
+        let grouping = (has_compounds && self.row.is_none()).then(|| Grouping {
+            args: arena.alloc_slice_fill_iter(parameters().map(|ty| ty.structure(arena))),
+            returns: arena.alloc_slice_fill_iter(self.returned.iter().map(|ty| ty.structure(arena))),
+        });
         Signature {
             generics: arena
                 .alloc_slice_fill_iter(self.generics.iter().map(|generic| generic.class)),
-            args: arena.alloc_slice_fill_iter(self.args.iter().enumerate().map(arg)),
+            args: arena.alloc_slice_fill_iter(self.args.iter().map(arg)),
             returns: arena.alloc_slice_copy(&self.returns),
             per_row_returns: self.per_row_returns,
             row: self.row,
+            grouping,
         }
     }
 
     pub fn count(&self, role: Role) -> usize {
         self.args.iter().filter(|arg| arg.role == role).count()
-    }
-
-    /// The argument that has this name from the same macro.
-    pub fn argument_named(&self, name: &Ident) -> Option<usize> {
-        let name = Name::new(name);
-        let mut args = self.args.iter();
-        args.position(|arg| Name::new(&arg.name).is(&name))
     }
 
     pub fn generic(&self, name: &Ident) -> Option<usize> {
@@ -179,7 +169,7 @@ impl Declaration {
             {
                 Some(Type::Bits(index))
             }
-            ([.., last], None) => DType::named(&last.to_string()).map(Type::Concrete),
+            ([.., last], None) => dtype_named(&last.to_string()).map(Type::Concrete),
             _ => None,
         }
     }
@@ -255,129 +245,6 @@ impl Declaration {
                 class,
                 bound,
             });
-        }
-    }
-
-    fn argument(&mut self, input: &syn::FnArg, mistakes: &mut mistake::First) {
-        let syn::FnArg::Typed(typed) = input else {
-            return mistakes.add(mistake::unsupported_argument(input));
-        };
-        let unnamed = quote::format_ident!("_argument_{}", self.args.len());
-        let (name, mutable) = match &*typed.pat {
-            syn::Pat::Ident(pat) if self.argument_named(&pat.ident).is_some() => {
-                mistakes.add(mistake::duplicate_argument(&pat.ident, &pat.ident));
-                (unnamed, false)
-            }
-            syn::Pat::Ident(pat)
-                if pat.by_ref.is_none() && pat.subpat.is_none() && pat.ident != "self" =>
-            {
-                (pat.ident.clone(), pat.mutability.is_some())
-            }
-            syn::Pat::Wild(_) => (unnamed, false),
-            other => {
-                mistakes.add(mistake::unsupported_argument(other));
-                (unnamed, false)
-            }
-        };
-        let (mut role, written) = match ungrouped(&typed.ty) {
-            syn::Type::Reference(reference) if reference.mutability.is_some() => {
-                (Role::Updated, &*reference.elem)
-            }
-            other => (Role::Input, other),
-        };
-        if let Some(path) = self.row_type(written) {
-            if self.row.is_some()
-                || self.args.is_empty()
-                || role != Role::Input
-                || mutable
-                || !typed.attrs.is_empty()
-            {
-                mistakes.add(mistake::row_argument(&typed.ty));
-            }
-            return self.declare_row(name, path);
-        }
-        let (written, is_per_row) = self.without_per_row(written);
-        if let (true, Some(attribute)) = (is_per_row, typed.attrs.first()) {
-            mistakes.add(mistake::per_row_attribute(attribute));
-        }
-        let ty = self.element_type(written, mistakes);
-        for (position, attribute) in typed.attrs.iter().enumerate() {
-            let is = |name| {
-                position == 0
-                    && matches!(&attribute.meta, syn::Meta::Path(path) if path.is_ident(name))
-            };
-            if !is("param") && !is("index") {
-                mistakes.add(mistake::unknown_argument_attribute(attribute));
-            } else if role == Role::Updated {
-                mistakes.add(mistake::mutable_scalar(&typed.ty));
-            } else {
-                role = if is("param") {
-                    Role::Param
-                } else {
-                    Role::Index
-                };
-            }
-        }
-        if role == Role::Index && ty != Type::Concrete(DType::U64) {
-            mistakes.add(mistake::index_type(written));
-        }
-        self.args.push(Argument {
-            name,
-            mutable,
-            role,
-            ty,
-            is_per_row,
-        });
-    }
-
-    fn returns(&mut self, output: &syn::ReturnType, mistakes: &mut mistake::First) {
-        let syn::ReturnType::Type(_, ty) = output else {
-            return;
-        };
-        let items = match ungrouped(ty) {
-            syn::Type::Tuple(tuple) if tuple.elems.len() != 1 => tuple.elems.iter().collect(),
-            other => vec![other],
-        };
-        for (position, item) in items.into_iter().enumerate() {
-            let (written, is_per_row) = self.without_per_row(item);
-            let ty = self.element_type(written, mistakes);
-            self.returns.push(ty);
-            self.per_row_returns |= u32::from(is_per_row) << (position % MAX_OPERANDS);
-        }
-    }
-
-    fn element_type(&mut self, written: &syn::Type, mistakes: &mut mistake::First) -> Type {
-        let named =
-            type_path(written).and_then(|path| Some((path, self.type_named(&words(path)?)?)));
-        let Some((path, ty)) = named else {
-            mistakes.add(mistake::unsupported_type(written));
-            return if self.generics.is_empty() {
-                Type::Concrete(DType::F32)
-            } else {
-                Type::Param(0)
-            };
-        };
-        if matches!(ty, Type::Concrete(dtype) if dtype.is_half()) {
-            self.written_types.push(path.clone());
-        }
-        ty
-    }
-
-    fn check_operands(&self, signature: &syn::Signature) -> Result<()> {
-        if self.args.len() + self.returns.len() > MAX_OPERANDS || self.generics.len() > MAX_OPERANDS
-        {
-            return Err(mistake::too_many_operands(&self.name, MAX_OPERANDS));
-        }
-        if self.returns.is_empty() && self.count(Role::Updated) == 0 {
-            return Err(mistake::missing_output(&self.name));
-        }
-        let receives = |arg: &Argument| {
-            matches!(arg.role, Role::Input | Role::Updated) && !matches!(arg.ty, Type::Bits(_))
-        };
-        match signature.inputs.first() {
-            _ if self.helper || self.args.first().is_some_and(receives) => Ok(()),
-            Some(first) => Err(mistake::missing_receiver(first)),
-            None => Err(mistake::missing_receiver(&self.name)),
         }
     }
 }

@@ -1,19 +1,14 @@
 //! `Row` and `PerRow` in a signature.
 
-use super::{Argument, Declaration, type_path};
+use super::{Argument, Declaration, Parameter, Written, generic_argument, type_path};
 use crate::DType;
 use crate::front::mistake;
-use crate::ir::{Role, Type};
+use crate::ir::{Kind, Role, Type};
 use proc_macro2::Ident;
-use syn::{GenericArgument, PathArguments, Result, parse_quote};
+use syn::ext::IdentExt;
+use syn::{PathArguments, Result, parse_quote};
 
 impl Declaration {
-    /// The arguments as they were written, so with the row once, each with its position.
-    pub fn written_args(&self) -> impl Iterator<Item = (usize, &Argument)> {
-        let args = self.args.iter().enumerate();
-        args.filter(|arg| self.row.is_none_or(|row| arg.0 != row + 1))
-    }
-
     /// The attribute that writes its gradient out.
     pub fn rule_name(&self) -> &'static str {
         if self.row.is_some() {
@@ -36,26 +31,27 @@ impl Declaration {
         if self.row.is_some() {
             return;
         }
-        self.row = Some(self.args.len());
-        let position = Ident::new("__position", name.span());
-        self.args.extend(
-            [(name, Role::Param), (position, Role::Index)].map(|(name, role)| Argument {
-                name,
-                mutable: false,
-                role,
-                ty: Type::Concrete(DType::U64),
-                is_per_row: false,
-            }),
-        );
+        let (first, ty) = (self.args.len(), Type::Concrete(DType::U64));
+        self.row = Some(first);
+        self.args.extend([("len", Role::Param), ("position", Role::Index)].map(|(method, role)| Argument {
+            label: format!("{}.{method}()", name.unraw()),
+            role,
+            ty,
+            is_per_row: false,
+        }));
+        self.parameters.push(Parameter {
+            pattern: parse_quote!(#name),
+            name,
+            role: Role::Param,
+            written: Written::Compound(Kind::Tuple, vec![Written::number(ty); 2]),
+            is_row: true,
+            args: first..first + 2,
+        });
     }
 
     /// The type within any `PerRow<..>`, and whether there was one.
     pub(super) fn without_per_row<'t>(&mut self, written: &'t syn::Type) -> (&'t syn::Type, bool) {
-        if let Some(path) = type_path(written)
-            && let Some(last) = path.segments.last().filter(|last| last.ident == "PerRow")
-            && let PathArguments::AngleBracketed(list) = &last.arguments
-            && let (1, Some(GenericArgument::Type(inner))) = (list.args.len(), list.args.first())
-        {
+        if let Some((path, inner)) = generic_argument(written, "PerRow") {
             // The op's type parameters aren't in scope where this is used.
             let mut path = path.clone();
             let last = path.segments.len() - 1;

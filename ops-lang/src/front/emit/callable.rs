@@ -1,7 +1,7 @@
 //! The op's arithmetic, and the ways into it from numbers and from other ops.
 
 use super::lanes::{Printer, directions_name, name, values};
-use super::{Emitter, inline_when_optimised, one_or_tuple, tree};
+use super::{Emitter, arrange, inline_when_optimised, lists, one_or_tuple, tree};
 use crate::ir::form::Form;
 use crate::ir::{Role, Type, Value};
 use crate::middle::demand::OUTPUTS;
@@ -36,40 +36,42 @@ impl Emitter<'_> {
             let bound = &generic.bound;
             quote!(#name: #bound + #rt::Scalar)
         });
+        let number = |ty| self.ty(ty);
         let (mut params, mut args, mut updates) = (Vec::new(), Vec::new(), Vec::new());
-        for (position, arg) in declaration.written_args() {
-            let name = &arg.name;
-            let ty = self.plain_argument(position, self.ty(arg.ty));
+        let mut updated = (0..).map(syn::Index::from).map(|item| quote!((__call.1).#item.get()));
+        for parameter in &declaration.parameters {
+            let (name, written) = (&parameter.name, &parameter.written);
+            let ty = self.plain_argument(parameter, &number);
             params.push(quote!(#name: #ty));
-            if arg.role == Role::Updated {
-                let item = syn::Index::from(updates.len());
-                args.push(quote!(#rt::Mut(#rt::Lanewise::one(*#name))));
-                updates.push(quote!(*#name = (__call.1).#item.get();));
+            if parameter.role == Role::Updated {
+                let leaves = written.take_apart(quote!((*#name))).into_iter();
+                args.extend(leaves.map(|leaf| quote!(#rt::Mut(#rt::Lanewise::one(#leaf)))));
+                let value = written.assemble(&mut updated);
+                updates.push(quote!(*#name = #value;));
             } else {
-                args.push(quote!(#rt::Lanewise::one(#name)));
+                let leaves = written.take_apart(quote!(#name)).into_iter();
+                args.extend(leaves.map(|leaf| quote!(#rt::Lanewise::one(#leaf))));
             }
         }
         let type_list = self.type_list(types.clone());
-        let returns: Vec<_> = declaration.returns.iter().map(|&ty| self.ty(ty)).collect();
-        let results: Vec<_> = (0..returns.len())
+        let results: Vec<_> = (0..declaration.returns.len())
             .map(|item| format_ident!("__result{item}"))
             .collect();
-        let read: Vec<_> = results.iter().map(|result| quote!(#result.get())).collect();
-        let output = (!returns.is_empty())
-            .then(|| one_or_tuple(&returns))
-            .into_iter();
-        let result = (!returns.is_empty()).then(|| {
-            let results = one_or_tuple(&results);
-            let read = one_or_tuple(&read);
+        let output = (!results.is_empty()).then(|| self.plain_result(&number)).into_iter();
+        let result = (!results.is_empty()).then(|| {
+            let mut leaves = results.iter().map(|result| quote!(#result.get()));
+            let read = declaration.returned.iter().map(|ty| ty.assemble(&mut leaves));
+            let (read, results) = (one_or_tuple(&Vec::from_iter(read)), one_or_tuple(&results));
             quote!(let #results = __call.0; #read)
         });
+        let call = self.flat_call();
         // No number is a `Row`, so a row op's function only gives it a name and a signature.
-        let row = declaration.row.map(|row| &declaration.args[row].name);
+        let row = (declaration.parameters.iter()).find_map(|each| each.is_row.then_some(&each.name));
         let unused = row.map(|_| quote!(unused_variables));
         let body = row.map_or_else(
             || quote! {
                 #rt::insist_on_constants::<#op, #type_list>();
-                let __call = <#op as #rt::Declared>::callable(#rt::Context::ONE, #rt::request::<#rt::On, _, false>(())).call::<#(#types),*>(#(#args),*);
+                let __call = <#op as #rt::Declared>::callable(#rt::Context::ONE, #rt::request::<#rt::On, _, false>(())).#call::<#(#types),*>(#(#args),*);
                 #(#updates)*
                 #result
             },
@@ -81,13 +83,6 @@ impl Emitter<'_> {
             #[allow(dead_code, clippy::too_many_arguments, #unused)]
             #visibility fn #name<#(#generics),*>(#(#params),*) #(-> #output)* { #body }
         }
-    }
-
-    /// The returned values, and then a tuple of the updated arguments, given an item for each output.
-    pub(super) fn arrange(&self, items: &[TokenStream]) -> TokenStream {
-        let (returned, updated) = items.split_at(self.signature.returns.len());
-        let returned = one_or_tuple(returned);
-        quote!(#returned, (#(#updated,)*))
     }
 
     /// `__Op::call`, which other ops use for values and for tangents alike, so that rustc reports a bad call once.
@@ -108,16 +103,8 @@ impl Emitter<'_> {
             params.push(quote!(#name: #ty));
             passed.push(name);
         }
-        let lists = |items: &[TokenStream]| {
-            let list = |items: &[TokenStream]| {
-                items
-                    .iter()
-                    .rfold(quote!(()), |rest, item| quote!((#item, #rest)))
-            };
-            let (returned, updated) = items.split_at(self.signature.returns.len());
-            let (returned, updated) = (list(returned), list(updated));
-            quote!(#returned, #updated)
-        };
+        let lists = |items: &[TokenStream]| lists(self.signature.returns.len(), items);
+        let arrange = |items: &[TokenStream]| arrange(self.signature.returns.len(), items);
         let for_each_output =
             |item: &dyn Fn(usize) -> TokenStream| (0..outputs.len()).map(item).collect::<Vec<_>>();
         let results = for_each_output(&|out| format_ident!("__result{out}").into_token_stream());
@@ -126,13 +113,13 @@ impl Emitter<'_> {
             let result = &results[out];
             quote!(#rt::tangents::zero(#result))
         }));
-        let result_types = self.arrange(&for_each_output(&|out| self.lanewise(outputs[out])));
+        let result_types = arrange(&for_each_output(&|out| self.lanewise(outputs[out])));
         let tangent_types = lists(&for_each_output(&|out| {
             let ty = self.ty(outputs[out]);
             quote!(#rt::Tangents<#ty, <__S as #rt::TangentList<__L>>::All, __L>)
         }));
         let result_tree = tree(&results);
-        let arranged = self.arrange(&results);
+        let arranged = arrange(&results);
         let (derivative, differentiated) = self.derivative().map(|(function, call)| {
             let pattern = tree(&tangents);
             let tangents = tangents.iter().map(|tangent| quote!(#rt::tangents::widen(#tangent)));
@@ -144,19 +131,21 @@ impl Emitter<'_> {
             (function, branch)
         }).unzip();
         let value = self.value();
+        let (call, grouped_call) = (self.flat_call(), self.grouped_call());
         quote! {
             #value
             #derivative
             impl<__L: #rt::Lanes, __W: #rt::Directions, __S: #rt::TangentList<__L>, const __OUTLINED: ::core::primitive::bool>
                 __Op<#rt::Context<__L>, #rt::Request<__W, __S, __OUTLINED>>
             {
+                #grouped_call
                 #inline
-                pub fn call<#generics>(self, #(#params),*) -> (#result_types, #tangent_types) {
+                pub fn #call<#generics>(self, #(#params),*) -> (#result_types, #tangent_types) {
                     let __cx = self.0;
                     let __seeds = self.1.seeds;
                     if const { __OUTLINED && __SIZE.is_worth_a_call() } {
                         let __inlined = __Op(__cx, self.1.inlined());
-                        return #rt::lanes::outlined(__cx, #inline move || __inlined.call::<#(#types),*>(#(#passed),*));
+                        return #rt::lanes::outlined(__cx, #inline move || __inlined.#call::<#(#types),*>(#(#passed),*));
                     }
                     #differentiated
                     let #result_tree = if const { __W::ANY } {

@@ -1,7 +1,7 @@
 //! Has rustc resolve the ops that a body calls, and work out what they are told of halves.
 
 use super::ir::option;
-use super::{Emitter, near, one_or_tuple, respan, variant};
+use super::{Emitter, near, respan, variant};
 use crate::front::lower::{CallStorage, Callee};
 use crate::front::names;
 use crate::ir::form::Form;
@@ -21,8 +21,12 @@ impl Emitter<'_> {
         let rt = respan(self.rt.clone(), near(span));
         let marker = format_ident!("__Callee{index}");
         let resolve = |path: TokenStream| {
-            let op = quote_spanned!(near(span)=> <#rt::Anchor as #path>::__Op);
+            let mut op = quote_spanned!(near(span)=> <#rt::Anchor as #path>::__Op);
             let confirm = self.confirmation(callee, &path, &op);
+            if let Some(given) = callee.arity {
+                let takes = quote!(<#op as #rt::Takes<{ <#op as #rt::Declared>::ARITY }, #given>>::Op);
+                op = respan(takes, near(span));
+            }
             quote_spanned!(near(span)=> impl #rt::Resolved for #marker { type Op = #op; #confirm })
         };
         let resolution = if path
@@ -111,16 +115,8 @@ impl Emitter<'_> {
         let widest = self.widest(Form::Value);
         let types: Vec<_> = widest.iter().map(|&dtype| self.dtype(dtype)).collect();
         let computed = |ty: crate::ir::Type| self.dtype(ty.at(&widest).compute());
-        let args = self.declaration.written_args();
-        let args = args.map(|(position, arg)| self.plain_argument(position, computed(arg.ty)));
-        let returns: Vec<_> = self
-            .signature
-            .returns
-            .iter()
-            .copied()
-            .map(computed)
-            .collect();
-        let returns = one_or_tuple(&returns);
+        let args = (self.declaration.parameters.iter()).map(|each| self.plain_argument(each, &computed));
+        let returns = self.plain_result(&computed);
         let params = 0..types.len();
         quote! {
             #(impl #rt::Sample<#params> for __Op { type Type = #types; })*

@@ -59,15 +59,24 @@ impl Printer<'_> {
         let outs = call.fields.iter().enumerate().map(|(slot, &field)| {
             let out = placed(results[slot], site.span);
             let ty = respan(self.type_of(results[slot], quote!(_)), span);
-            let read = read_field(field, &updated, span);
+            let mut read = read_field(field, &updated, span);
+            let may_be_tuple = field == Field::Whole && self.may_return_tuple(call, results[slot]);
+            if may_be_tuple {
+                read = quote_spanned!(span=> #rt::compound::whole(__cx, #read));
+            }
             let tangents: Vec<_> = tangents
                 .iter()
                 .copied()
                 .skip(slot)
                 .step_by(results.len())
                 .collect();
-            let tangents = (!tangents.is_empty())
-                .then(|| self.unpack(results[slot], &tangents, field, &updated));
+            let tangents = (!tangents.is_empty()).then(|| {
+                let all = match may_be_tuple {
+                    true => quote_spanned!(span=> #rt::compound::whole_tangents(__cx, __call.2, __call.0)),
+                    false => self.tangents_of(results[slot], field, &updated),
+                };
+                self.unpack(&tangents, all)
+            });
             quote_spanned!(span=> let #out: #ty = #read; #tangents)
         });
         let mut context = match (call.callee, call.number) {
@@ -77,7 +86,16 @@ impl Printer<'_> {
         context.extend(call.is_plain.then(|| quote!(.in_plain_arithmetic())));
         let request = self.request(call, results);
         let receiver = quote_spanned!(span=> let __callee = #callee::callable(#context, #request););
-        quote_spanned!(span=> #receiver let __call = __callee.call #types(#(#args),*); #arity #(#outs)*)
+        let method = call.callee.map_or_else(|| self.emitter.flat_call(), |_| quote!(call));
+        let method = respan(method, span);
+        quote_spanned!(span=> #receiver let __call = __callee.#method #types(#(#args),*); #arity #(#outs)*)
+    }
+
+    /// Whether all that a call returns may be a tuple, which then becomes one value.
+    fn may_return_tuple(&self, call: &Call, whole: Value) -> bool {
+        let callees = &self.emitter.lowered.tables.callees;
+        let is_written = call.callee.is_some_and(|callee| callees[callee].method.is_none());
+        is_written && call.row.is_none() && self.function.types[whole].known().is_none()
     }
 
     /// Says whether the `results` are wanted, whether the call may stay a call, and what the seeds are.
@@ -130,29 +148,27 @@ impl Printer<'_> {
         }
     }
 
-    /// Defines the `tangents` of one of a callee's outputs. They take its type, so a wrong one is reported once.
-    fn unpack(
-        &self,
-        out: Value,
-        tangents: &[Value],
-        field: Field,
-        updated: &[bool],
-    ) -> TokenStream {
-        let rt = &self.emitter.rt;
-        let out = name(out);
-        let names = values(tangents);
+    /// Those of one of a callee's outputs. They take its type, so a wrong one is reported once.
+    fn tangents_of(&self, out: Value, field: Field, updated: &[bool]) -> TokenStream {
+        let (rt, out) = (&self.emitter.rt, name(out));
         let (list, position) = match field {
             Field::Whole => (quote!(__call.2), 0),
             Field::Item(item) => (quote!(__call.2), item),
             Field::Updated(arg) => (quote!(__call.3), updated_before(arg, updated)),
         };
         let list = (0..position).fold(list, |list, _| quote!(#rt::rest_of(__cx, #list)));
+        quote!(#rt::first_of(__cx, #list, #out))
+    }
+
+    /// Defines the `tangents` of an output, given `all` of them as one value.
+    fn unpack(&self, tangents: &[Value], all: TokenStream) -> TokenStream {
+        let (rt, names) = (&self.emitter.rt, values(tangents));
         if self.named.is_some() {
             let ty = self.type_of(tangents[0], quote!(_));
-            return quote!(let #names: #ty = #rt::first_of(__cx, #list, #out););
+            return quote!(let #names: #ty = #all;);
         }
-        let all = tree(&vec![quote!(#rt::On); tangents.len()]);
-        quote!(let #names = #rt::tangents::unpack::<#all, _, _>(#rt::first_of(__cx, #list, #out));)
+        let directions = tree(&vec![quote!(#rt::On); tangents.len()]);
+        quote!(let #names = #rt::tangents::unpack::<#directions, _, _>(#all);)
     }
 }
 

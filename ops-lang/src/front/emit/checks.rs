@@ -48,6 +48,7 @@ impl Emitter<'_> {
             if let Expr::Constant {
                 constant,
                 index: None,
+                ..
             } = stmt.expr
                 && let Definition::Written(expression, scope) =
                     &tables.constants[constant].definition

@@ -36,8 +36,8 @@ impl Emitter<'_> {
             .map(|(index, constant)| {
                 let adapts = constant.adapts;
                 let table = self.constant(index);
-                let read = quote_spanned!(near(constant.span)=> #table.numbers());
-                quote!(__ir::Constant { adapts: #adapts, items: || #read })
+                let read = quote_spanned!(near(constant.span)=> #table.columns());
+                quote!(__ir::Constant { adapts: #adapts, columns: || #read })
             });
         let written = self
             .declaration
@@ -53,6 +53,7 @@ impl Emitter<'_> {
             .iter()
             .map(|(site, bounds)| quote!(__ir::RowLoop { site: #site, bounds: #bounds }));
         let uniformity = op.signature.row.map(|_| quote!(const UNIFORMITY: &'static #rt::uniformity::Summary<'static> = &__UNIFORMITY;));
+        let arity = self.declaration.parameters.len();
         let cost = self.cost();
         let limit = self.limit();
         let implementation = self.implementation();
@@ -91,6 +92,7 @@ impl Emitter<'_> {
             impl #rt::Declared for __Op {
                 const OP: &'static __ir::Op<'static> = &__OP;
                 const SIGNATURE: &'static __ir::Signature<'static> = &__SIGNATURE;
+                const ARITY: ::core::primitive::usize = #arity;
                 #uses
                 const SUMMARY: &'static #rt::lost_gradient::Summary<'static> = &__SUMMARY;
                 #uniformity

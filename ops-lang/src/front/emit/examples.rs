@@ -36,20 +36,25 @@ impl Emitter<'_> {
     fn scalar_example(&self, example: &Example) -> TokenStream {
         let (rt, name, signature) = (&self.rt, &self.declaration.name, &self.signature);
         let (label, text, names) = (self.lowered.op.name, &example.text, self.generic_names());
-        let (mut bindings, mut args, mut found) = (Vec::new(), Vec::new(), Vec::new());
-        found.extend((0..signature.returns.len()).map(|item| format_ident!("__result{item}")));
-        let returned = one_or_tuple(&found);
-        for (position, (arg, value)) in signature.args.iter().zip(&example.args).enumerate() {
-            let (variable, ty) = (format_ident!("__argument{position}"), self.ty(arg.ty));
-            if arg.role == Role::Updated {
-                bindings.push(quote!(let mut #variable: #ty = #value;));
+        let (mut bindings, mut args) = (Vec::new(), Vec::new());
+        let results = (0..self.declaration.returned.len()).map(|item| format_ident!("__result{item}"));
+        let mut outputs: Vec<_> = results.collect();
+        let returned = one_or_tuple(&outputs);
+        let mut leaves = signature.args.iter().zip(&example.args).map(|(arg, value)| {
+            let ty = self.ty(arg.ty);
+            quote!(::core::convert::identity::<#ty>(#value))
+        });
+        for (position, parameter) in self.declaration.parameters.iter().enumerate() {
+            let (variable, value) = (format_ident!("__argument{position}"), parameter.written.assemble(&mut leaves));
+            if parameter.role == Role::Updated {
+                bindings.push(quote!(let mut #variable = #value;));
                 args.push(quote!(&mut #variable));
-                found.push(variable);
+                outputs.push(variable);
             } else {
-                bindings.push(quote!(let #variable: #ty = #value;));
-                args.push(quote!(#variable));
+                args.push(value);
             }
         }
+        let found = (self.written_outputs().zip(outputs)).flat_map(|(ty, output)| ty.take_apart(quote!(#output)));
         let types = signature.outputs().into_iter().map(|ty| self.ty(ty));
         let (expected, slack) = (&example.results, example.results.iter().map(last_digit));
         quote! {

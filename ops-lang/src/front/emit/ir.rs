@@ -2,7 +2,7 @@
 
 use super::{Emitter, variant};
 use crate::DType;
-use crate::ir::{Block, Class, Expr, Field, Function, Literal, Loop, Range, Stmt, Subject, Type};
+use crate::ir::{Access, Block, Class, Expr, Field, Function, Grouping, Key, Literal, Loop, Range, Stmt, Structure, Subject, Type};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -11,6 +11,40 @@ pub(super) fn option(value: Option<impl quote::ToTokens>) -> TokenStream {
         quote!(::core::option::Option::None),
         |value| quote!(::core::option::Option::Some(#value)),
     )
+}
+
+fn structures(structures: &[Structure]) -> TokenStream {
+    let each = structures.iter().map(|structure| match *structure {
+        Structure::Leaf => quote!(__ir::Structure::Leaf),
+        Structure::Compound(kind, items) => {
+            let (kind, items) = (variant(kind), self::structures(items));
+            quote!(__ir::Structure::Compound(__ir::Kind::#kind, #items))
+        }
+    });
+    quote!(&[#(#each),*])
+}
+
+fn access(access: Access) -> TokenStream {
+    let key = |key| match key {
+        Key::Field(field) => quote!(__ir::Key::Field(#field)),
+        Key::Item(item) => quote!(__ir::Key::Item(#item)),
+        Key::Computed { is_uniform } => quote!(__ir::Key::Computed { is_uniform: #is_uniform }),
+    };
+    match access {
+        Access::Expect(kind, count) => {
+            let kind = variant(kind);
+            quote!(Expect(__ir::Kind::#kind, #count))
+        }
+        Access::Get(which) => {
+            let key = key(which);
+            quote!(Get(#key))
+        }
+        Access::Set(which) => {
+            let key = key(which);
+            quote!(Set(#key))
+        }
+        Access::Length | Access::Zeros | Access::Adapt => quote::ToTokens::into_token_stream(variant(access)),
+    }
 }
 
 impl Emitter<'_> {
@@ -30,7 +64,11 @@ impl Emitter<'_> {
         let returns = self.signature.returns.iter().map(|&ty| self.ir_type(ty));
         let per_row_returns = self.signature.per_row_returns;
         let row = option(self.signature.row);
-        quote!(__ir::Signature { generics: &[#(#generics),*], args: &[#(#args),*], returns: &[#(#returns),*], per_row_returns: #per_row_returns, row: #row })
+        let grouping = option(self.signature.grouping.map(|Grouping { args, returns }| {
+            let (args, returns) = (structures(args), structures(returns));
+            quote!(__ir::Grouping { args: #args, returns: #returns })
+        }));
+        quote!(__ir::Signature { generics: &[#(#generics),*], args: &[#(#args),*], returns: &[#(#returns),*], per_row_returns: #per_row_returns, row: #row, grouping: #grouping })
     }
 
     fn ir_dtype(&self, dtype: DType) -> TokenStream {
@@ -120,9 +158,13 @@ impl Emitter<'_> {
                 let literal = self.literal(*literal);
                 quote!(Literal(#literal))
             }
-            Expr::Constant { constant, index } => {
+            Expr::Constant { constant, index, leaf } => {
                 let index = option(*index);
-                quote!(Constant { constant: #constant, index: #index })
+                quote!(Constant { constant: #constant, index: #index, leaf: #leaf })
+            }
+            Expr::Compound(which, operands) => {
+                let access = access(*which);
+                quote!(Compound(__ir::Access::#access, &[#(#operands),*]))
             }
             Expr::Primitive(primitive, operands) => {
                 let primitive = variant(primitive);

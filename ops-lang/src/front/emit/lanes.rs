@@ -3,7 +3,7 @@
 use super::{Emitter, near, respan, tree};
 use crate::DType;
 use crate::ir::{
-    Block, Class, Expr, Function, Literal, Loop, Primitive, Range, Stmt, Subject, Type, Value,
+    Access, Block, Class, Expr, Function, Literal, Loop, Primitive, Range, Stmt, Subject, Type, Value,
 };
 use crate::middle::demand::{Demand, OUTPUTS, Purposes};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -184,6 +184,14 @@ impl<'p> Printer<'p> {
         let span = near(site.span);
         let value = match stmt.expr {
             Expr::Call(call) => return self.call(stmt, &call, site),
+            // It may be a compound.
+            Expr::Literal(Literal::Zero) => quote_spanned!(span=> #rt::lanes::skipped(__cx)),
+            Expr::Primitive(Primitive::Cast, &[from]) | Expr::Compound(Access::Adapt, &[from])
+                if self.function.types[from] == self.function.types[stmt.outs[0]] =>
+            {
+                values(&[from])
+            }
+            Expr::Compound(access, operands) => self.access(access, operands, stmt.outs[0], span),
             Expr::Literal(literal) => {
                 // Where the type is known, lowering has checked that the literal suits it.
                 let function = match (literal, self.function.types[stmt.outs[0]].known()) {
@@ -194,7 +202,7 @@ impl<'p> Printer<'p> {
                 let literal = self.emitter.literal(literal);
                 quote_spanned!(span=> #rt::lanes::#function(__cx, #literal))
             }
-            Expr::Constant { constant, index } => {
+            Expr::Constant { constant, index, .. } => {
                 let mut table = self.emitter.constant(constant);
                 let used = &self.emitter.lowered.tables.constants[constant];
                 if used.adapts {
@@ -341,7 +349,7 @@ impl<'p> Printer<'p> {
 
     fn while_loop(&self, condition: &Block, carried: &Loop) -> TokenStream {
         let rt = &self.emitter.rt;
-        let (init, state) = (values(carried.init), values(carried.state));
+        let (init, state) = (self.handed_to(carried.init, carried.state), values(carried.state));
         let condition = self.block(condition, condition.results, quote!(__looping));
         let step = self.block(&carried.body, carried.state, quote!(__looping));
         quote!({

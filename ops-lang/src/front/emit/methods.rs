@@ -1,6 +1,7 @@
 //! The trait: one short method for each way to call the op on tensors.
 
 use super::{Emitter, one_or_tuple, own};
+use crate::front::declaration::Parameter;
 use crate::front::names;
 use crate::ir::form::{Destination, Form, Port, PortKind};
 use crate::ir::{Class, Role, Type};
@@ -66,10 +67,11 @@ impl Emitter<'_> {
     pub(super) fn implementation(&self) -> TokenStream {
         let rt = &self.rt;
         let name = &self.declaration.name;
+        let op = self.refusal.cloned().unwrap_or(quote!(__Op));
         if self.declaration.helper {
-            quote!(impl #name for #rt::Anchor { type __Op = __Op; })
+            quote!(impl #name for #rt::Anchor { type __Op = #op; })
         } else {
-            quote!(impl<__R: #rt::Receiver> #name for __R { type __Op = __Op; })
+            quote!(impl<__R: #rt::Receiver> #name for __R { type __Op = #op; })
         }
     }
 
@@ -186,10 +188,9 @@ impl Emitter<'_> {
         let mut params = Vec::new();
         let mut arguments = Vec::new();
         for (position, port) in ports.inputs().enumerate() {
-            let name = match port.kind {
-                PortKind::Argument(arg, _) => self.declaration.args[arg].name.clone(),
-                _ => own(&ports.name(port)),
-            };
+            let mut parameters = self.declaration.parameters.iter();
+            let parameter = parameters.find(|each| each.args.contains(&position));
+            let name = parameter.map_or_else(|| own(&ports.name(port)), |parameter| parameter.name.clone());
             let ty = self.storage(port.ty, &types);
             let next_target = targets.len();
             let (param, argument) = match port.role().expect("it is an input") {
@@ -228,14 +229,10 @@ impl Emitter<'_> {
                     quote!(#name: impl #krate::Axes),
                     quote!(#rt::Argument::row(&#name)),
                 ),
-                Role::Param if matches!(port.ty, Type::Concrete(dtype) if !dtype.is_half()) => (
-                    quote!(#name: #ty),
-                    quote!(#rt::Argument::param::<#ty>(#name)),
-                ),
-                Role::Param => (
-                    quote!(#name: impl #rt::Param<#ty>),
-                    quote!(#rt::Argument::param::<#ty>(#name)),
-                ),
+                Role::Param => {
+                    let parameter = parameter.expect("only an argument is a parameter");
+                    self.param(parameter, position - parameter.args.start, &types)
+                }
                 Role::Index => (TokenStream::new(), quote!(#rt::Argument::index())),
             };
             params.extend((!param.is_empty()).then_some(param));
@@ -269,6 +266,22 @@ impl Emitter<'_> {
                 ::core::result::Result::Ok(#finished)
             }
         }
+    }
+
+    /// How a method takes a `#[param]`, if this is its first leaf, and the argument that it makes of the leaf.
+    fn param(&self, parameter: &Parameter, leaf: usize, types: &[TokenStream]) -> (TokenStream, TokenStream) {
+        let (rt, name, written) = (&self.rt, &parameter.name, &parameter.written);
+        let leaves = written.leaves();
+        let held = leaves[leaves.len() - 1];
+        let stored = self.storage(held, types);
+        let (ty, value) = match held {
+            _ if is_plain_param(held) => (written.plain_type(&|ty| self.ty(ty)), quote!(#name)),
+            _ if written.is_number() => (quote!(impl #rt::Param<#stored>), quote!(#name)),
+            _ => (quote!(impl #rt::OptionalParam<#stored>), quote!(#rt::OptionalParam::<#stored>::computed(#name))),
+        };
+        let (value, stored) = (written.take_apart(value).swap_remove(leaf), self.storage(leaves[leaf], types));
+        let param = (leaf == 0).then(|| quote!(#name: #ty));
+        (quote!(#param), quote!(#rt::Argument::param::<#stored>(#value)))
     }
 
     /// The results' own names, but in snake case: the gradient by `_x` is `d_x`, numbered if `x` has one too.
@@ -343,4 +356,9 @@ impl Emitter<'_> {
             }
         }
     }
+}
+
+/// Whether a method takes a parameter of this type as just that, and not as an f32 too.
+pub(super) fn is_plain_param(ty: Type) -> bool {
+    matches!(ty, Type::Concrete(_)) && ty == ty.compute()
 }

@@ -7,6 +7,7 @@ mod callable;
 mod callees;
 mod calls;
 mod checks;
+mod compounds;
 mod constants;
 mod definition;
 mod derivability;
@@ -21,12 +22,13 @@ mod size;
 mod test_calls;
 mod tests;
 mod uniformity;
+mod written;
 
 use super::declaration::Declaration;
 use super::lower::Lowered;
 use crate::DType;
 use crate::ir::form::Form;
-use crate::ir::{Class, Role, Signature, Type};
+use crate::ir::{Class, Signature, Type};
 use bumpalo::Bump;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -38,12 +40,16 @@ struct Emitter<'e> {
     signature: Signature<'e>,
     /// The path of what generated code runs on.
     rt: TokenStream,
+    /// The error that stands for the op's type, if its signature was refused. Then no caller adds one of its own.
+    refusal: Option<&'e TokenStream>,
 }
 
+/// With the `error` that makes it a stub, if there is one.
 pub(super) fn op<'e>(
     arena: &'e Bump,
     declaration: &'e Declaration,
     lowered: &'e Lowered<'e>,
+    error: TokenStream,
 ) -> TokenStream {
     let krate = &declaration.krate;
     let emitter = Emitter {
@@ -52,7 +58,9 @@ pub(super) fn op<'e>(
         lowered,
         signature: lowered.op.signature,
         rt: quote!(#krate::__private),
+        refusal: declaration.has_guessed_types.then_some(&error),
     };
+    let error = emitter.refusal.is_none().then_some(&error);
     let scalar = emitter.scalar_function();
     let methods = emitter.methods();
     let tests = emitter.tests();
@@ -74,6 +82,7 @@ pub(super) fn op<'e>(
         #[allow(long_running_const_eval, clippy::too_many_arguments)]
         const _: () = { #(#hidden)* };
         #tests
+        #error
     }
 }
 
@@ -121,6 +130,25 @@ fn one_or_tuple(items: &[impl ToTokens]) -> TokenStream {
     }
 }
 
+/// The items as a list of pairs.
+fn list(items: &[TokenStream]) -> TokenStream {
+    (items.iter()).rfold(quote!(()), |rest, item| quote!((#item, #rest)))
+}
+
+/// So many returned values, and then a tuple of the updated arguments, given an item for each output.
+fn arrange(returned: usize, items: &[TokenStream]) -> TokenStream {
+    let (returned, updated) = items.split_at(returned);
+    let returned = one_or_tuple(returned);
+    quote!(#returned, (#(#updated,)*))
+}
+
+/// The same, as two lists.
+fn lists(returned: usize, items: &[TokenStream]) -> TokenStream {
+    let (returned, updated) = items.split_at(returned);
+    let (returned, updated) = (list(returned), list(updated));
+    quote!(#returned, #updated)
+}
+
 /// The name of a variant that has no fields.
 fn variant(value: impl std::fmt::Debug) -> Ident {
     format_ident!("{}", format!("{value:?}"))
@@ -162,16 +190,6 @@ impl Emitter<'_> {
             Type::AsInt(index) => (param(index), quote!(AsInt)),
         };
         quote!(<#param as #rt::Scalar>::#item)
-    }
-
-    /// An argument's type in the function on plain numbers, given that of its value.
-    fn plain_argument(&self, position: usize, ty: TokenStream) -> TokenStream {
-        let krate = &self.declaration.krate;
-        match self.signature.args[position].role {
-            _ if self.signature.is_row(position) => quote!(#krate::Row),
-            Role::Updated => quote!(&mut #ty),
-            _ => ty,
-        }
     }
 
     /// The type that describes a list of element types to the runtime.

@@ -4,7 +4,7 @@
 //! where it infers those, and a visitor picks the one to compile.
 
 use super::lanes::{Printer, name, values, witness};
-use super::{Emitter, inline_when_optimised, tree};
+use super::{Emitter, arrange, inline_when_optimised, tree};
 use crate::MAX_OPERANDS;
 use crate::front::mistake;
 use crate::ir::form::Form;
@@ -162,7 +162,9 @@ impl<'e> Emitter<'e> {
     fn row_callable(&self, type_list: &TokenStream) -> TokenStream {
         let rt = &self.rt;
         let generics = self.compute_generics(Form::Value);
-        let params = self.declaration.written_args().map(|(position, arg)| {
+        let args = self.signature.args.iter().enumerate();
+        let args = args.filter(|arg| self.signature.row.is_none_or(|row| arg.0 != row + 1));
+        let params = args.map(|(position, arg)| {
             let ty = self.lanewise(arg.ty);
             match arg.role {
                 _ if self.signature.is_row(position) => {
@@ -173,13 +175,13 @@ impl<'e> Emitter<'e> {
             }
         });
         let outputs = self.signature.outputs();
-        let types = self.arrange(
+        let types = arrange(self.signature.returns.len(), 
             &outputs
                 .iter()
                 .map(|&ty| self.lanewise(ty))
                 .collect::<Vec<_>>(),
         );
-        let results = self.arrange(&vec![quote!(#rt::lanes::skipped(self.0)); outputs.len()]);
+        let results = arrange(self.signature.returns.len(), &vec![quote!(#rt::lanes::skipped(self.0)); outputs.len()]);
         quote! {
             impl<__L: #rt::Lanes, __M> __Op<#rt::Context<__L>, __M> {
                 pub fn call<#generics>(self, #(#params),*) -> (#types, (), ()) {

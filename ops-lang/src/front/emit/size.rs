@@ -103,11 +103,11 @@ impl Emitter<'_> {
 
     /// Has rustc check the size of a body whose loops run to named constants.
     pub(super) fn limit(&self) -> Option<TokenStream> {
-        let size = Size::operations(&self.lowered.op.body.block, &self.lowered.tables);
-        let span = near(self.declaration.name.span());
+        let (body, tables) = (&self.lowered.op.body.block, &self.lowered.tables);
+        let size = Some(Size::operations(body, tables)).filter(|size| size.exact().is_none())?;
+        let span = near(Size::longest_loop(body, tables)?);
         let message = mistake::too_long(span, MAX_OPERATIONS).to_string();
         let fail = quote_spanned!(span=> ::core::panic!(#message));
-        (!size.symbolic.is_empty())
-            .then(|| quote!(const _: () = if #size > #MAX_OPERATIONS { #fail };))
+        Some(quote!(const _: () = if #size > #MAX_OPERATIONS { #fail };))
     }
 }

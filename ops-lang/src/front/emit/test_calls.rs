@@ -1,5 +1,7 @@
 //! Lets the harness call each of the op's methods.
 
+use super::methods::is_plain_param;
+use crate::front::declaration::Parameter;
 use super::{Emitter, one_or_tuple, variant};
 use crate::ir::form::{Destination, Form};
 use crate::ir::{Role, Type};
@@ -40,6 +42,22 @@ impl Emitter<'_> {
         }
     }
 
+    fn test_param(&self, parameter: &Parameter) -> TokenStream {
+        let (rt, names) = (&self.rt, self.generic_names());
+        let ty = |arg: usize| self.signature.args[arg].ty;
+        let value = parameter.written.assemble(&mut parameter.args.clone().map(|arg| {
+            let stored = self.storage(ty(arg), &names);
+            quote!(__case.param::<#stored>(#arg))
+        }));
+        match ty(parameter.args.end - 1) {
+            held if parameter.written.is_number() || is_plain_param(held) => value,
+            held => {
+                let stored = self.storage(held, &names);
+                quote!(#rt::testing::Unnarrowed::<#stored>(#value))
+            }
+        }
+    }
+
     fn test_call(&self, form: Form, destination: Destination) -> TokenStream {
         let op = &self.declaration.name;
         let method = self.method_name(form, destination);
@@ -60,7 +78,12 @@ impl Emitter<'_> {
                 _ if position == 0 => Some(quote!(&__case.receiver::<#stored>())),
                 Role::Updated => Some(quote!(__case.updated::<#stored>(#position))),
                 Role::Input => Some(quote!(__case.operand::<#stored>(#position))),
-                Role::Param => Some(quote!(__case.param::<#stored>(#position))),
+                Role::Param => {
+                    let mut parameters = self.declaration.parameters.iter();
+                    parameters.find(|each| each.args.start == position).map(|parameter| {
+                        self.test_param(parameter)
+                    })
+                }
             });
         }
         let mut results = Vec::new();

@@ -155,27 +155,17 @@ impl Emitter<'_> {
                 ty.at(&widest)
             })
         };
-        let (types, positions): (Vec<_>, Vec<_>) = self
-            .signature
-            .args
-            .iter()
-            .map(|arg| wide(arg.ty))
-            .zip(0_usize..)
-            .unzip();
-        let results: Vec<_> = (0..self.signature.outputs().len())
-            .map(|item| format_ident!("__result{item}"))
-            .collect();
-        let (returned, output) = (
-            one_or_tuple(&results),
-            one_or_tuple(
-                &self
-                    .signature
-                    .outputs()
-                    .into_iter()
-                    .map(wide)
-                    .collect::<Vec<_>>(),
-            ),
-        );
+        let parameters = || self.declaration.parameters.iter().map(|each| &each.written);
+        let types = parameters().map(|ty| ty.plain_type(&wide));
+        let mut leaves = self.signature.args.iter().enumerate().map(|(position, arg)| {
+            let ty = wide(arg.ty);
+            quote!(#rt::from_number::<#ty>(__args[#position]))
+        });
+        let args = parameters().map(|ty| ty.assemble(&mut leaves));
+        let outputs = || self.written_outputs().zip((0..).map(|item: usize| format_ident!("__result{item}")));
+        let (output, returned): (Vec<_>, Vec<_>) = outputs().map(|(ty, name)| (ty.plain_type(&wide), name)).unzip();
+        let (output, returned) = (one_or_tuple(&output), one_or_tuple(&returned));
+        let results = outputs().flat_map(|(ty, name)| ty.take_apart(quote!(#name)));
         let narrow: Vec<_> = widest
             .iter()
             .map(|&dtype| if dtype.is_float() { DType::F32 } else { dtype })
@@ -188,7 +178,7 @@ impl Emitter<'_> {
         quote! {
             let __function: fn(#(#types),*) -> #output = #function;
             let __reference = |__args: &[#rt::Number]| {
-                let #returned = __function(#(#rt::from_number::<#types>(__args[#positions])),*);
+                let #returned = __function(#(#args),*);
                 ::std::vec![#(#rt::to_number(#results)),*]
             };
             #(#rt::testing::check_reference(#evaluators, &__reference, #ulp, #domains);)*

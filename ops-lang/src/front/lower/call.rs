@@ -1,9 +1,11 @@
 //! Calls of ops, and of the functions of a type.
 
 use super::infer::bits_of;
+use super::pattern::is_variant;
 use super::place::Place;
+use super::variable::Binding;
 use super::shape::{OpenCall, Shape};
-use super::{Callee, Lowerer, Scope, anchor, peel};
+use super::{Callee, Lowerer, Position, Scope, anchor, peel};
 use crate::front::declaration::words;
 use crate::front::hygiene::Name;
 use crate::front::mistake;
@@ -15,11 +17,18 @@ use syn::{Expr, Result};
 
 pub(super) type SpannedValue = (Value, Span);
 
-/// Those of a call of an op.
+/// One argument of a call of an op.
+enum Given {
+    Value(Shape),
+    Place(Place),
+    Row([SpannedValue; 2]),
+}
+
+/// All of them.
 struct Arguments {
     operands: Vec<SpannedValue>,
-    /// The position and the place of each `&mut`.
-    updated: Vec<(usize, Place)>,
+    /// The operands and the place of each `&mut`, and what it held.
+    updated: Vec<(std::ops::Range<usize>, Place, Shape)>,
     /// The position of the row's two operands.
     row: Option<usize>,
 }
@@ -28,8 +37,18 @@ impl Lowerer<'_, '_> {
     pub fn call(&mut self, call: &syn::ExprCall) -> Result<Shape> {
         let written = match peel(&call.func) {
             Expr::Path(path) if path.qself.is_none() && !self.is_variable(&path.path) => &path.path,
+            callee @ (Expr::Path(syn::ExprPath { qself: None, .. }) | Expr::Closure(_)) => {
+                let closure = self.expression(callee, Position::Operand)?;
+                let args = (call.args.iter()).map(|arg| self.expression(arg, Position::Operand));
+                let args = args.collect::<Result<_>>()?;
+                return self.call_closure(&closure, args, anchor(callee));
+            }
             other => return Err(mistake::not_callable(other)),
         };
+        if is_variant(written, "Some") && call.args.len() == 1 {
+            let held = self.expression(&call.args[0], Position::Operand)?;
+            return self.option(Some(held), anchor(&call.func));
+        }
         if let Some(words) = words(written)
             && let [owner @ .., name] = words.as_slice()
             && let Some(ty) = self.type_named(owner)
@@ -71,14 +90,17 @@ impl Lowerer<'_, '_> {
             .opaque
             .extend(operands.iter().map(|operand| operand.0));
         let (types, stored): (Vec<_>, Vec<_>) = types.into_iter().unzip();
-        let callee = self.callee(path, None, types.len());
+        let callee = self.callee(path, Some(call.args.len()), types.len());
         let number = Some(self.number_call(stored));
         let open = self.open_call(callee, number, &types, (&operands, row), anchor(&call.func));
         let site = self.builder.site;
-        for (position, place) in updated {
-            self.tables.sites[site].operands[position].1 = true;
-            let value = self.output(open, Field::Updated(position));
-            self.store_in(&place, Shape::Scalar(value), operands[position].1)?;
+        for (positions, place, mut shape) in updated {
+            let span = operands.get(positions.start).map_or(anchor(&call.func), |first| first.1);
+            shape.refill(&mut positions.map(|position| {
+                self.tables.sites[site].operands[position].1 = true;
+                self.output(open, Field::Updated(position))
+            }));
+            self.store_in(&place, shape, span)?;
         }
         Ok(Shape::Returned(open))
     }
@@ -89,39 +111,55 @@ impl Lowerer<'_, '_> {
         name.is_some_and(|name| self.names().any(|(_, declared)| declared.is(&name)))
     }
 
-    /// Evaluates a call's arguments in order.
+    /// Evaluates a call's arguments in order. Each is one operand, but a row op is given the leaves of a compound.
     fn arguments(&mut self, call: &syn::ExprCall) -> Result<Arguments> {
-        let (mut operands, mut updated) = (Vec::new(), Vec::<(usize, Place)>::new());
-        let mut row = None;
+        let mut given = Vec::<(Given, Span)>::new();
         for arg in &call.args {
-            let position = operands.len();
+            let has_row = given.iter().any(|earlier| matches!(earlier.0, Given::Row(_)));
             let written = match peel(arg) {
-                name if row.is_none() && self.is_row(name) => {
-                    row = Some(position);
-                    operands.extend([self.row_length(name), self.row_position(name)?]);
+                name if !has_row && self.is_row(name) => {
+                    let values = [self.row_length(name)?, self.row_position(name)?];
+                    given.push((Given::Row(values), anchor(name)));
                     continue;
                 }
                 Expr::Reference(reference) if reference.mutability.is_some() => {
                     (*reference.expr).clone()
                 }
-                name if self.reference(name).is_some() => {
+                name if self.bound_as(Binding::Reference, name).is_some() => {
                     syn::parse_quote_spanned!(anchor(name)=> *#name)
                 }
                 _ => {
-                    operands.push(self.operand(arg)?);
+                    let shape = self.expression(arg, Position::Operand)?;
+                    given.push((Given::Value(self.settle(shape)), anchor(arg)));
                     continue;
                 }
             };
             let place = self.place(&written)?;
-            if updated.iter().any(|earlier| earlier.1.is(&place)) {
+            let overlaps = |earlier: &(Given, _)| matches!(&earlier.0, Given::Place(other) if other.overlaps(&place));
+            if given.iter().any(overlaps) {
                 return Err(mistake::overlapping_places(arg));
             }
-            operands.push((Value::MAX, anchor(&written)));
-            updated.push((position, place));
+            given.push((Given::Place(place), anchor(&written)));
         }
-        // The callee reads them, so that is after the other arguments.
-        for (position, place) in &updated {
-            operands[*position] = self.load_operand(place, operands[*position].1)?;
+        let has_row = given.iter().any(|each| matches!(each.0, Given::Row(_)));
+        let (mut operands, mut updated, mut row) = (Vec::new(), Vec::new(), None);
+        for (given, span) in given {
+            let first = operands.len();
+            let (mut shape, place) = match given {
+                Given::Row(values) => {
+                    row = Some(first);
+                    operands.extend(values);
+                    continue;
+                }
+                Given::Value(shape) => (shape, None),
+                // The callee reads it, so that is after the other arguments.
+                Given::Place(place) => (self.load(&place)?, Some(place)),
+            };
+            if !has_row || !matches!(shape, Shape::Compound(..)) {
+                shape = Shape::Single(self.pack(shape, span)?);
+            }
+            operands.extend(shape.values().into_iter().map(|value| (value, span)));
+            updated.extend(place.map(|place| (first..operands.len(), place, shape)));
         }
         Ok(Arguments {
             operands,
@@ -144,28 +182,25 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// The number of the op that a path names here, in a call with so many type arguments.
-    pub fn callee(
-        &mut self,
-        path: syn::Path,
-        method: Option<String>,
-        type_arguments: usize,
-    ) -> usize {
-        let scope = match method {
-            Some(_) => Scope::default(),
-            None => self.scope.clone(),
+    /// The number of the op that a path names here, in a call with so many arguments and type arguments. With no
+    /// count of arguments, it is the op behind a method of numbers.
+    pub fn callee(&mut self, path: syn::Path, arity: Option<usize>, type_arguments: usize) -> usize {
+        let (scope, method) = match (arity, path.segments.last()) {
+            (None, Some(last)) => (Scope::default(), Some(last.ident.to_string())),
+            _ => (self.scope.clone(), None),
         };
         let key =
             |path: &syn::Path, scope: &Scope| scope.around(path.to_token_stream()).to_string();
         let (wanted, callees) = (key(&path, &scope), &mut self.tables.callees);
         let known = callees
             .iter()
-            .position(|known| key(&known.path, &known.scope) == wanted);
+            .position(|known| known.arity == arity && key(&known.path, &known.scope) == wanted);
         known.unwrap_or_else(|| {
             callees.push(Callee {
                 path,
                 scope,
                 method,
+                arity,
                 type_arguments,
             });
             callees.len() - 1
@@ -210,26 +245,30 @@ impl Lowerer<'_, '_> {
         operands: &[SpannedValue],
     ) -> Result<Shape> {
         let span = name.span();
+        let own = ["from", "nearest", "from_bits"];
+        if !own.iter().any(|own| name == own) && !super::method::is_of_numbers(name) {
+            return Err(mistake::unknown_function(name, name));
+        }
         let Some(&(first, first_span)) = operands.first() else {
-            return Err(mistake::argument_count(name, name, "at least 1 argument"));
+            return Err(mistake::argument_count(name, format_args!("`{name}`"), "at least 1 argument"));
         };
         if name == "from" {
             check_count(name, operands.len(), 1)?;
             let converted = self.cast(first, ty, span);
-            return Ok(Shape::Scalar(self.stored_as(converted, storage)));
+            return Ok(Shape::Single(self.stored_as(converted, storage)));
         }
         if name == "nearest" {
             check_count(name, operands.len(), 1)?;
             return self
                 .nearest(operands[0], ty, storage, span)
-                .map(Shape::Scalar);
+                .map(Shape::Single);
         }
         if let Type::Concrete(half) = ty
             && half.is_half()
         {
             if name == "to_bits" || name == "from_bits" {
                 check_count(name, operands.len(), 1)?;
-                return self.half_bits(half, name, operands[0]).map(Shape::Scalar);
+                return self.half_bits(half, name, operands[0]).map(Shape::Single);
             }
             let instead = "a body has f32 in its place, and `as f16` or `as bf16` rounds";
             return Err(mistake::unsupported_expression(
@@ -252,18 +291,18 @@ impl Lowerer<'_, '_> {
         if let Some(bits) = bits_of(ty) {
             self.expect(bits, first, first_span)?;
         }
-        Ok(Shape::Scalar(self.stored_as(float, storage)))
+        Ok(Shape::Single(self.stored_as(float, storage)))
     }
 }
 
 pub(super) fn check_count(name: &Ident, found: usize, expected: usize) -> Result<()> {
-    match expected {
-        _ if found == expected => Ok(()),
-        1 => Err(mistake::argument_count(name, name, "1 argument")),
-        _ => Err(mistake::argument_count(
-            name,
-            name,
-            format_args!("{expected} arguments"),
-        )),
+    match found == expected {
+        true => Ok(()),
+        false => Err(mistake::argument_count(name, format_args!("`{name}`"), arguments(expected))),
     }
+}
+
+/// A count of arguments, in words.
+pub(super) fn arguments(count: usize) -> String {
+    format!("{count} argument{}", if count == 1 { "" } else { "s" })
 }

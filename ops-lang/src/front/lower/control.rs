@@ -1,17 +1,18 @@
-//! Blocks, branches and `return`.
+//! Blocks and branches.
 //!
-//! Lanes can't leave early. A `return` that ends the function's own chain of blocks is just that
-//! chain's value; any other sets two hidden variables, and what follows runs only where it didn't.
+//! A `return` that ends the function's own chain of blocks is just that chain's value. Any other is an [exit](super::exit).
 
-use super::infer::BOOL;
+use super::exit::{Code, Left};
 use super::shape::Shape;
-use super::variable::Access;
 use super::{Lowerer, Position, anchor, peel};
 use crate::front::mistake;
-use crate::ir::{self, Literal, Value};
+use crate::ir::{self, Kind, Value};
 use proc_macro2::Span;
 use quote::quote;
 use syn::{Expr, Result, Stmt};
+
+/// What follows an exit, or an arm, is nested in a branch. After so many of those the nesting starts afresh.
+pub(super) const LONGEST_CHAIN: usize = 16;
 
 /// Lowers one side of a branch, and gives its shape and where that was written.
 pub(super) type Side<'s, L> = dyn FnMut(&mut L) -> Result<(Shape, Span)> + 's;
@@ -32,78 +33,87 @@ impl Lowerer<'_, '_> {
         }
         let outer = self.scope.0.len();
         self.scope.0.extend((!items.is_empty()).then_some(items));
-        let shape = self.statements(&block.stmts, position, block.brace_token.span.close());
+        let end = block.brace_token.span.close();
+        let shape = self.scoped(|this| this.chains(&block.stmts, position, end));
         self.scope.0.truncate(outer);
         shape
     }
 
-    fn statements(&mut self, stmts: &[Stmt], position: Position, end: Span) -> Result<Shape> {
-        let outer = self.variables.len();
-        let shape = self.sequence(stmts, position, end);
-        self.variables.truncate(outer);
-        shape
+    pub fn labelled_block(&mut self, label: &syn::Label, block: &syn::Block) -> Result<Shape> {
+        let exit = (Left::Block, Some(&label.name));
+        self.with_exit(exit, None, value_span(block), &mut |this| {
+            this.block(block, Position::STATEMENT)
+        })
     }
 
-    fn sequence(&mut self, stmts: &[Stmt], position: Position, end: Span) -> Result<Shape> {
-        let inner = if position == Position::Operand {
-            position
-        } else {
-            Position::Statement(None)
-        };
-        let returned_before = self.has_returned();
-        for (index, stmt) in stmts.iter().enumerate() {
-            let rest = &stmts[index + 1..];
-            let mut go_on = |this: &mut Self| {
-                Ok((
-                    this.nested(|| end, |this| this.statements(rest, position, end))?,
-                    end,
-                ))
+    /// A block's statements, in runs that each have few enough exits.
+    fn chains(&mut self, mut stmts: &[Stmt], position: Position, end: Span) -> Result<Shape> {
+        let before = self.exit_flags();
+        while let Some((chain, rest)) = split_chain(stmts, !before.is_empty()) {
+            let (outer, mut declared) = (self.variables.len(), Vec::new());
+            let mut hand_on = |this: &mut Self| {
+                declared = this.variables[outer..].to_vec();
+                Ok(Shape::tuple(declared.iter().map(|each| each.shape.clone()).collect()))
             };
-            let goes_on = match stmt {
-                Stmt::Item(_) => true,
-                Stmt::Local(local) => self.local(local, inner)?,
-                Stmt::Macro(call) => {
-                    let value = self.macro_call(&call.mac)?;
-                    if call.semi_token.is_none() && rest.is_empty() {
-                        return self.arrive(Shape::Scalar(value), position, end);
-                    }
-                    true
-                }
-                Stmt::Expr(expr, None) if rest.is_empty() => {
-                    return self.expression(expr, position);
-                }
-                Stmt::Expr(expr @ Expr::Return(_), _) => return self.expression(expr, position),
-                Stmt::Expr(Expr::If(guard), _) if position == Position::Tail && is_guard(guard) => {
-                    let (condition, rare) = self.branch_condition(&guard.cond)?;
-                    let mut leave =
-                        |this: &mut Self| Ok((this.block(&guard.then_branch, position)?, end));
-                    return self.branch(
-                        condition,
-                        rare,
-                        [&mut leave, &mut go_on],
-                        position,
-                        guard.if_token.span,
-                    );
-                }
-                Stmt::Expr(expr, _) => !matches!(self.expression(expr, inner)?, Shape::Never),
-            };
-            if !goes_on {
+            let shapes = self.unless_left_since(&before, Position::STATEMENT, end, &mut |this| {
+                this.statements(chain, Position::STATEMENT, end, Some(&mut hand_on))
+            })?;
+            let Shape::Compound(_, shapes) = shapes else {
                 return Ok(Shape::Never);
-            }
-            if let Some(returned) = self
-                .has_returned()
-                .filter(|&now| Some(now) != returned_before)
-            {
-                return self.branch(
-                    returned,
-                    false,
-                    [&mut |_| Ok((Shape::Never, end)), &mut go_on],
-                    position,
-                    end,
-                );
-            }
+            };
+            (declared.iter_mut().zip(shapes)).for_each(|(variable, shape)| variable.shape = shape);
+            self.variables.extend(declared);
+            stmts = rest;
         }
-        self.arrive(Shape::UNIT, position, end)
+        self.unless_left_since(&before, position, end, &mut |this| {
+            this.statements(stmts, position, end, None)
+        })
+    }
+
+    /// Their value is that of `finish`, if there is one.
+    fn statements(
+        &mut self,
+        stmts: &[Stmt],
+        position: Position,
+        end: Span,
+        mut finish: Option<&mut Code<'_, Self>>,
+    ) -> Result<Shape> {
+        self.scoped(|this| {
+            let before = this.exit_flags();
+            for (index, stmt) in stmts.iter().enumerate() {
+                let rest = &stmts[index + 1..];
+                let is_value = rest.is_empty() && finish.is_none();
+                let mut go_on = |this: &mut Self| {
+                    let finish = finish.as_deref_mut();
+                    this.nested(|| end, |this| this.statements(rest, position, end, finish))
+                };
+                let shape = match stmt {
+                    Stmt::Item(_) => Shape::UNIT,
+                    Stmt::Local(local) => this.local(local)?,
+                    Stmt::Macro(call) if is_value && call.semi_token.is_none() => {
+                        let value = this.macro_call(&call.mac)?;
+                        return this.arrive(Shape::Single(value), position, end);
+                    }
+                    Stmt::Macro(call) => Shape::Single(this.macro_call(&call.mac)?),
+                    Stmt::Expr(expr, None) if is_value => return this.expression(expr, position),
+                    Stmt::Expr(expr @ Expr::Return(_), _) => return this.expression(expr, position),
+                    Stmt::Expr(Expr::If(guard), _) if position == Position::Tail && is_guard(guard) => {
+                        return this.if_then(guard, position, &mut |this| Ok((go_on(this)?, end)));
+                    }
+                    Stmt::Expr(expr, _) => this.expression(expr, Position::STATEMENT)?,
+                };
+                if matches!(shape, Shape::Never) {
+                    return Ok(shape);
+                }
+                if this.exit_flags() != before {
+                    return this.unless_left_since(&before, position, end, &mut go_on);
+                }
+            }
+            match finish {
+                Some(finish) => finish(this),
+                None => this.arrive(Shape::UNIT, position, end),
+            }
+        })
     }
 
     /// Holds a value in tail position to the return type, where it is written.
@@ -111,64 +121,40 @@ impl Lowerer<'_, '_> {
         if position != Position::Tail {
             return Ok(shape);
         }
-        let model = self.model(self.signature.returns);
+        let model = self.model(&self.declaration.returned);
         self.conform(&model, shape, span)
     }
 
-    pub fn has_returned(&self) -> Option<Value> {
-        self.returned
-            .map(|(flag, _)| self.variables[flag].shape.values()[0])
-    }
-
-    pub fn exit(&mut self, exit: &syn::ExprReturn, position: Position) -> Result<Shape> {
-        let span = exit.return_token.span;
-        let Some((flag, result)) = self.returned.filter(|_| position != Position::Operand) else {
-            return Err(mistake::misplaced_return(span));
-        };
-        let shape = match &exit.expr {
-            Some(expr) if position == Position::Tail => return self.expression(expr, position),
-            Some(expr) => self.expression(expr, Position::Operand)?,
-            None if position == Position::Tail => return self.arrive(Shape::UNIT, position, span),
-            None => Shape::UNIT,
-        };
-        self.store(result, shape, exit.expr.as_deref().map_or(span, anchor))?;
-        self.variables[flag].shape = Shape::Scalar(self.fixed(Literal::Int(1), Some(BOOL), span));
-        Ok(Shape::Never)
-    }
-
     pub fn if_else(&mut self, branch: &syn::ExprIf, position: Position) -> Result<Shape> {
-        let (condition, rare) = self.branch_condition(&branch.cond)?;
         let span = branch.if_token.span;
-        let mut then = |this: &mut Self| {
-            Ok((
-                this.block(&branch.then_branch, position)?,
-                value_span(&branch.then_branch),
-            ))
-        };
-        let mut otherwise =
-            |this: &mut Self| match branch.else_branch.as_ref().map(|(_, expr)| &**expr) {
-                Some(Expr::Block(block)) => Ok((
-                    this.block(&block.block, position)?,
-                    value_span(&block.block),
-                )),
-                Some(chained) => Ok((this.expression(chained, position)?, anchor(chained))),
-                None => Ok((this.arrive(Shape::UNIT, position, span)?, span)),
-            };
-        self.branch(condition, rare, [&mut then, &mut otherwise], position, span)
+        self.if_then(branch, position, &mut |this| match &branch.else_branch {
+            Some((_, expr)) => Ok((this.expression(expr, position)?, result_span(expr))),
+            None => Ok((this.arrive(Shape::UNIT, position, span)?, span)),
+        })
     }
 
-    /// A condition, and whether it is marked as rare.
-    fn branch_condition(&mut self, condition: &Expr) -> Result<(Value, bool)> {
-        match peel(condition) {
+    /// An `if`, with `otherwise` for its `else`.
+    fn if_then(
+        &mut self,
+        branch: &syn::ExprIf,
+        position: Position,
+        otherwise: &mut Side<'_, Self>,
+    ) -> Result<Shape> {
+        let (span, block) = (branch.if_token.span, &branch.then_branch);
+        let (test, rare) = match peel(&branch.cond) {
             Expr::Macro(call) if call.mac.path.is_ident("rare") => {
-                let inner = call
-                    .mac
-                    .parse_body()
-                    .map_err(|error| mistake::unsupported_macro(error.span()))?;
-                Ok((self.condition(&inner)?, true))
+                let inner = call.mac.parse_body();
+                let inner = inner.map_err(|error| mistake::unsupported_macro(error.span()))?;
+                (self.test(&inner)?, true)
             }
-            other => Ok((self.condition(other)?, false)),
-        }
+            other => (self.test(other)?, false),
+        };
+        let condition = self.holds(&test, span);
+        let mut then = |this: &mut Self| {
+            let shape = this.with_bindings(&test, |this| this.block(block, position))?;
+            Ok((shape, value_span(block)))
+        };
+        self.branch(condition, rare, [&mut then, &mut |this| otherwise(this)], position, span)
     }
 
     /// Lowers both sides, and merges their values and the variables that either changed.
@@ -187,7 +173,7 @@ impl Lowerer<'_, '_> {
             self.builder.begin();
             let (mut shape, span) = side(self)?;
             if let (Shape::Returned(_), Position::Statement(Some(arity))) = (&shape, position) {
-                shape = Shape::Tuple(self.items(shape, arity, span)?);
+                shape = Shape::tuple(self.items(shape, Kind::Tuple, arity, span)?);
             }
             lowered.push((self.builder.end(), shape, span, self.state()));
         }
@@ -196,11 +182,7 @@ impl Lowerer<'_, '_> {
             .collect();
 
         // The side that says more about the shape is the model for the other.
-        let vagueness = |shape: &Shape| {
-            2 * u8::from(matches!(shape, Shape::Never))
-                + u8::from(matches!(shape, Shape::Returned(_)))
-        };
-        let swapped = vagueness(&lowered[0].1) > vagueness(&lowered[1].1);
+        let swapped = lowered[0].1.vagueness() > lowered[1].1.vagueness();
         lowered.rotate_left(swapped.into());
         let mut merged = Shape::Never;
         let mut blocks = Vec::new();
@@ -233,6 +215,19 @@ impl Lowerer<'_, '_> {
         Ok(merged)
     }
 
+    /// `if condition { code } else { otherwise }`, where the second is already computed.
+    pub fn only_if(
+        &mut self,
+        condition: Value,
+        otherwise: Shape,
+        span: Span,
+        code: &mut Code<'_, Self>,
+    ) -> Result<Shape> {
+        let mut then = |this: &mut Self| Ok((code(this)?, span));
+        let sides: [&mut Side<'_, Self>; 2] = [&mut then, &mut |_| Ok((otherwise.clone(), span))];
+        self.branch(condition, false, sides, Position::STATEMENT, span)
+    }
+
     pub fn values_like(&mut self, models: &[Value], span: Span) -> Result<Vec<Value>> {
         let like = |&model: &Value| {
             let value = self.builder.value(None);
@@ -241,47 +236,26 @@ impl Lowerer<'_, '_> {
         models.iter().map(like).collect()
     }
 
-    pub fn update_state(
-        &mut self,
-        mut state: Vec<Value>,
-        slots: &[usize],
-        values: impl Iterator<Item = Value>,
-    ) {
-        slots
-            .iter()
-            .zip(values)
-            .for_each(|(&slot, value)| state[slot] = value);
-        self.set_state(&state);
-    }
-
     /// Lowers a whole body, and gives its returned values.
     pub fn body(&mut self, body: &Expr) -> Result<Vec<Value>> {
         let span = anchor(body);
-        let model = self.model(self.signature.returns);
-        let outer = self.variables.len();
-        if crate::front::words::find_word(quote!(#body), &|word| word == "return").is_some() {
-            let flag = Shape::Scalar(self.builder.zero(Some(BOOL)));
-            let result = self.conform(&model, Shape::Never, span)?;
-            self.returned = Some((
-                self.declare(None, Access::Mutable, flag),
-                self.declare(None, Access::Mutable, result),
-            ));
-        }
-        let not_yet = self.has_returned();
-        let shape = self.expression(body, Position::Tail)?;
-        let mut values = self.conform(&model, shape, span)?.values();
-        if let (Some(returned), Some((_, result))) = (
-            self.has_returned().filter(|&now| Some(now) != not_yet),
-            self.returned,
-        ) {
-            for (value, early) in values.iter_mut().zip(self.variables[result].shape.values()) {
-                *value = self.choose(returned, early, *value, span)?;
-            }
-        }
-        self.returned = None;
-        self.variables.truncate(outer);
-        Ok(values)
+        let model = self.model(&self.declaration.returned);
+        let exit = (Left::Function, None);
+        let shape = self.with_exit_if_used(exit, Some(model.clone()), (body, span), &mut |this| {
+            this.expression(body, Position::Tail)
+        })?;
+        Ok(self.conform(&model, shape, span)?.values())
     }
+}
+
+/// The first statements that have [`LONGEST_CHAIN`] exits among them, and the rest, if there are more.
+fn split_chain(stmts: &[Stmt], may_exit: bool) -> Option<(&[Stmt], &[Stmt])> {
+    if !may_exit || stmts.len() <= LONGEST_CHAIN {
+        return None;
+    }
+    let kinds = [Left::Function, Left::Loop, Left::Step];
+    let mut exiting = (0..stmts.len()).filter(|&at| kinds.iter().any(|left| left.may_be_by(&stmts[at])));
+    exiting.nth(LONGEST_CHAIN).map(|at| stmts.split_at(at))
 }
 
 /// Whether this is `if condition { ..; return .. }` with no `else`.
@@ -291,6 +265,14 @@ fn is_guard(branch: &syn::ExprIf) -> bool {
             branch.then_branch.stmts.last(),
             Some(Stmt::Expr(Expr::Return(_), _))
         )
+}
+
+/// Where an expression's value is written.
+pub(super) fn result_span(expr: &Expr) -> Span {
+    match expr {
+        Expr::Block(block) => value_span(&block.block),
+        other => anchor(other),
+    }
 }
 
 fn value_span(block: &syn::Block) -> Span {

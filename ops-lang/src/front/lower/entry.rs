@@ -1,11 +1,11 @@
 //! The functions of a declaration: its body, its `#[grad]` rules and its requirements.
 
 use super::shape::Shape;
-use super::variable::Access;
+use super::variable::Binding;
 use super::{Lowered, Lowerer, Position, Size, Tables, anchor, peel};
 use crate::DType;
 use crate::front::attributes::Grad;
-use crate::front::declaration::{Declaration, class_named};
+use crate::front::declaration::{Declaration, Parameter, Written, class_named};
 use crate::front::words::{find_cfg, find_word};
 use crate::front::{MAX_OPERATIONS, mistake};
 use crate::ir::storage::Storage;
@@ -26,7 +26,8 @@ pub(in crate::front) fn lower<'a>(
     }
     let body = Lowerer::new(arena, declaration, &mut tables).main()?;
     if Size::operations(&body.block, &tables).known > MAX_OPERATIONS {
-        return Err(mistake::too_long(&declaration.name, MAX_OPERATIONS));
+        let place = Size::longest_loop(&body.block, &tables);
+        return Err(mistake::too_long(place.unwrap_or(declaration.name.span()), MAX_OPERATIONS));
     }
     let (body_callees, body_uses) = (tables.callees.len(), tables.uses);
     let rule = |grad| Lowerer::new(arena, declaration, &mut tables).rule(grad);
@@ -110,19 +111,33 @@ impl<'a> Lowerer<'a, '_> {
             .values(self.signature.args.iter().map(|arg| arg.ty))
     }
 
-    /// Names the arguments, at the types that they are known to have here.
-    fn declare_arguments(&mut self, params: &[Value]) {
+    /// Names the arguments, and gives the variables of those that are updated.
+    fn declare_arguments(&mut self, params: &[Value]) -> Result<Vec<usize>> {
         self.variables.clear();
-        for (arg, &param) in self.declaration.args.iter().zip(params) {
-            let access = match arg.role {
-                Role::Updated => Access::Reference,
-                _ if arg.mutable => Access::Mutable,
-                _ => Access::Fixed,
-            };
-            let value = self.retype(param, arg.ty, self.refine(arg.ty));
-            self.stored_as(value, Storage::of(arg.ty));
-            self.declare(Some(&arg.name), access, Shape::Scalar(value));
+        let typed = self.signature.args.iter().zip(params);
+        let mut values = typed.map(|(arg, &param)| self.refined_value(param, arg.ty)).collect::<Vec<_>>().into_iter();
+        let mut updated = Vec::new();
+        for parameter in &self.declaration.parameters {
+            updated.extend((parameter.role == Role::Updated).then_some(self.variables.len()));
+            self.declare_parameter(parameter, Shape::written(&parameter.written, &mut values))?;
         }
+        Ok(updated)
+    }
+
+    fn declare_parameter(&mut self, parameter: &Parameter, shape: Shape) -> Result<()> {
+        let binding = match (&parameter.pattern, parameter.role) {
+            _ if parameter.is_row => Binding::Row,
+            (_, Role::Updated) => Binding::Reference,
+            (pattern, _) => return self.bind(pattern, shape),
+        };
+        self.declare(Some(&parameter.name), binding, shape);
+        Ok(())
+    }
+
+    /// A value of a declared type, as it is known here.
+    fn refined_value(&mut self, value: Value, ty: Type) -> Value {
+        let value = self.retype(value, ty, self.refine(ty));
+        self.stored_as(value, Storage::of(ty))
     }
 
     /// Crosses between a type and its refinement, which are the same wherever this runs.
@@ -182,7 +197,7 @@ impl<'a> Lowerer<'a, '_> {
             _ => None,
         };
         match only_expression {
-            Some(Expr::Match(choice)) => self.by_type(choice, params),
+            Some(Expr::Match(choice)) if self.generic_named(&choice.expr).is_some() => self.by_type(choice, params),
             _ => {
                 let body = Expr::Block(syn::ExprBlock {
                     attrs: Vec::new(),
@@ -195,29 +210,26 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn outputs(&mut self, body: &Expr, params: &[Value]) -> Result<Vec<Value>> {
-        self.declare_arguments(params);
+        let updated = self.declare_arguments(params)?;
         let mut values = self.body(body)?;
-        values.extend(
-            self.signature
-                .with_role(Role::Updated)
-                .flat_map(|arg| self.variables[arg].shape.values()),
-        );
+        values.extend(updated.into_iter().flat_map(|variable| self.variables[variable].shape.values()));
         let typed = values.into_iter().zip(self.signature.outputs());
         Ok(typed
             .map(|(value, ty)| self.retype(value, self.refine(ty), ty))
             .collect())
     }
 
+    /// The type parameter that an expression is the name of.
+    pub(super) fn generic_named(&self, expr: &Expr) -> Option<usize> {
+        match peel(expr) {
+            Expr::Path(path) if self.variable(expr).is_none() => self.declaration.generic(path.path.get_ident()?),
+            _ => None,
+        }
+    }
+
     /// `match T { .. }`.
     fn by_type(&mut self, choice: &syn::ExprMatch, params: &[Value]) -> Result<Vec<Value>> {
-        let param = match peel(&choice.expr) {
-            Expr::Path(path) => path
-                .path
-                .get_ident()
-                .and_then(|name| self.declaration.generic(name)),
-            _ => None,
-        };
-        let param = param.ok_or_else(|| mistake::misplaced_match(&choice.match_token))?;
+        let param = self.generic_named(&choice.expr).expect("it is such a match");
         let mut uncovered: Vec<_> = self.signature.generics[param]
             .members()
             .filter(|dtype| !dtype.is_half())
@@ -273,15 +285,17 @@ impl<'a> Lowerer<'a, '_> {
         }
         let args = self.params();
         let returned = self.builder.values(signature.returns.iter().copied());
-        self.declare_arguments(&args);
-        self.declare_implicit(grad, "out", &returned, signature.returns);
+        self.declare_arguments(&args)?;
+        self.declare_implicit(grad, "out", &returned, &self.declaration.returned);
         let mut params = [args, returned].concat();
-        let mut result_types = float_types;
+        let mut result_types: Vec<_> = float_types.iter().copied().map(Written::number).collect();
         if signature.row.is_some() {
-            let adjoints = self.builder.values(result_types.iter().copied());
+            let adjoints = self.builder.values(float_types);
             self.declare_implicit(grad, "dy", &adjoints, &result_types);
             params.extend(adjoints);
-            result_types = vec![ty];
+            result_types = vec![Written::number(ty)];
+        } else if floats.len() == signature.returns.len() {
+            result_types = self.declaration.returned.clone();
         }
         let (model, span) = (self.model(&result_types), anchor(&grad.slope));
         let results = self.expression(&grad.slope, Position::Operand)?;
@@ -294,33 +308,36 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// Gives a rule's `values` a name, if it uses that and no argument has it.
-    fn declare_implicit(&mut self, grad: &Grad, name: &str, values: &[Value], types: &[Type]) {
+    fn declare_implicit(&mut self, grad: &Grad, name: &str, values: &[Value], types: &[Written]) {
         let word = find_word(grad.slope.to_token_stream(), &|word| word == name);
         let Some(word) =
-            word.filter(|word| self.declaration.args.iter().all(|arg| arg.name != *word))
+            word.filter(|word| self.names().all(|(_, name)| name.written != *word))
         else {
             return;
         };
         self.at(word.span());
-        let refine = |(&value, &ty)| {
-            let value = self.retype(value, ty, self.refine(ty));
-            self.stored_as(value, Storage::of(ty))
-        };
-        let values: Vec<_> = values.iter().zip(types).map(refine).collect();
-        let variable = self.declare(Some(&word), Access::Fixed, Shape::of(&values));
+        let typed = values.iter().zip(types.iter().flat_map(Written::leaves));
+        let mut values = typed.map(|(&value, ty)| self.refined_value(value, ty));
+        let shape = Shape::of(types.iter().map(|ty| Shape::written(ty, &mut values)));
+        let variable = self.declare(Some(&word), Binding::Fixed, shape);
         self.implicit.push(variable);
     }
 
     fn requirements(mut self) -> Result<Function<'a>> {
         let mut params = Vec::new();
-        for arg in &self.declaration.args {
-            if arg.role == Role::Param {
-                let value = self.builder.value(Some(arg.ty));
-                params.push(self.stored_as(value, Storage::of(arg.ty)));
-                self.declare(Some(&arg.name), Access::Fixed, Shape::Scalar(value));
-            } else {
-                self.declare(Some(&arg.name), Access::Unavailable, Shape::UNIT);
+        for parameter in &self.declaration.parameters {
+            if parameter.role != Role::Param {
+                self.declare(Some(&parameter.name), Binding::Unavailable, Shape::UNIT);
+                continue;
             }
+            // Of a row, only the length is known.
+            let written = match parameter.is_row {
+                true => &Written::number(Type::Concrete(DType::U64)),
+                false => &parameter.written,
+            };
+            let shape = self.model(std::slice::from_ref(written));
+            params.extend(shape.values());
+            self.declare_parameter(parameter, shape)?;
         }
         let conditions = self.declaration.attributes.requirements.iter();
         let results: Vec<_> = conditions

@@ -1,22 +1,21 @@
 //! The dispatch on the kind of an expression, and what every kind uses.
 
+use super::exit::Left;
 use super::infer::{BOOL, bits_of};
 use super::literal::signed_literal;
+use super::pattern::is_variant;
 use super::shape::Shape;
-use super::variable::{array_length, check_array_length};
-use super::{Index, Lowerer, Position, anchor, peel};
+use super::{Lowerer, Position, anchor, peel};
 use crate::DType;
+use crate::front::declaration::{array_length, check_array_length, only_type};
 use crate::front::{MAX_DEPTH, MAX_OPERATIONS, mistake};
-use crate::ir::{Class, Field, Primitive, Typing, Value};
+use crate::ir::{Class, Kind, Primitive, Typing, Value};
 use proc_macro2::Span;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::ToTokens;
 use syn::{Expr, Result};
 
 /// Stops an oversized body early. No body within [`MAX_OPERATIONS`] has this many values.
 const MAX_VALUES: usize = 40 * MAX_OPERATIONS as usize;
-
-/// Tuples of tuples could otherwise double in size with each statement.
-const MAX_TUPLE_SIZE: usize = 256;
 
 impl Lowerer<'_, '_> {
     /// Runs `lower` one level deeper.
@@ -38,20 +37,25 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn expression(&mut self, expr: &Expr, position: Position) -> Result<Shape> {
+        if position == Position::Operand {
+            let outer = std::mem::replace(&mut self.sealed_exits, self.exits.len());
+            let shape = self.expression(expr, Position::STATEMENT);
+            self.sealed_exits = outer;
+            return shape;
+        }
         let expr = peel(expr);
         self.nested(
             || anchor(expr),
             |this| match expr {
                 Expr::If(branch) => this.if_else(branch, position),
+                Expr::Match(choice) => this.match_values(choice, position),
                 Expr::Block(block) if block.label.is_none() => this.block(&block.block, position),
-                Expr::Return(exit) => this.exit(exit, position),
+                Expr::Return(exit) => {
+                    let (value, span) = (exit.expr.as_deref(), exit.return_token.span);
+                    this.exit((Left::Function, None), value, position, span)
+                }
                 _ => {
-                    let inner = if position == Position::Tail {
-                        Position::Statement(None)
-                    } else {
-                        position
-                    };
-                    let shape = this.plain(expr, inner)?;
+                    let shape = this.plain(expr)?;
                     this.arrive(shape, position, anchor(expr))
                 }
             },
@@ -68,83 +72,116 @@ impl Lowerer<'_, '_> {
         Ok((self.scalar(expr)?, anchor(expr)))
     }
 
-    fn plain(&mut self, expr: &Expr, position: Position) -> Result<Shape> {
+    fn plain(&mut self, expr: &Expr) -> Result<Shape> {
         if let Some((literal, negative)) = signed_literal(expr) {
-            return self.literal(literal, negative).map(Shape::Scalar);
+            return self.literal(literal, negative).map(Shape::Single);
         }
         if let Some(variable) = self.variable(expr) {
             return self.read(variable, expr);
         }
         match expr {
-            Expr::Path(path) => self.named_value(path).map(Shape::Scalar),
+            Expr::Path(path) if is_variant(&path.path, "None") => self.none(&path.path),
+            Expr::Path(path) => self.named_value(path).map(Shape::Single),
             Expr::Unary(unary) => self.unary(unary),
+            Expr::Reference(borrowed) if borrowed.mutability.is_none() => self.receiver(&borrowed.expr),
             Expr::Binary(binary) => self.binary(binary),
-            Expr::Cast(cast) => self.written_cast(cast).map(Shape::Scalar),
+            Expr::Cast(cast) => self.written_cast(cast).map(Shape::Single),
             Expr::Call(call) => self.call(call),
             Expr::MethodCall(call) => self.method_call(call),
-            Expr::Macro(call) => self.macro_call(&call.mac).map(Shape::Scalar),
-            Expr::Index(indexed) => self.item(indexed).map(Shape::Scalar),
-            Expr::Field(field) => {
-                let whole = self.expression(&field.base, Position::Operand)?;
-                self.field(whole, &field.member)
-            }
+            Expr::Macro(call) => self.macro_call(&call.mac).map(Shape::Single),
+            Expr::Closure(closure) => self.closure(closure),
+            Expr::Index(indexed) => match self.table_item(indexed)? {
+                Some(item) => Ok(Shape::Single(item)),
+                None => self.part(expr, &indexed.expr),
+            },
+            Expr::Field(field) => match self.named_part(expr)? {
+                Some(part) => Ok(Shape::Single(self.constant(part.tokens, None, part.name.span()))),
+                None => self.part(expr, &field.base),
+            },
             Expr::Tuple(tuple) => {
-                let items = tuple
-                    .elems
-                    .iter()
-                    .map(|item| self.expression(item, Position::Operand));
-                let tuple_shape = Shape::Tuple(items.collect::<Result<_>>()?);
-                if tuple_shape.size() > MAX_TUPLE_SIZE {
-                    return Err(mistake::unsupported_expression(
-                        tuple,
-                        "a tuple this large",
-                        "use separate variables",
-                    ));
-                }
-                Ok(tuple_shape)
+                let items = (tuple.elems.iter()).map(|item| self.expression(item, Position::Operand));
+                Shape::tuple(items.collect::<Result<_>>()?).within_limit(tuple.paren_token.span.join())
             }
             Expr::Array(array) => {
-                check_array_length(array.elems.len(), array.bracket_token.span.join())?;
-                let items: Vec<_> = array
-                    .elems
-                    .iter()
-                    .map(|item| self.operand(item))
-                    .collect::<Result<_>>()?;
-                items
-                    .iter()
-                    .try_for_each(|&(item, span)| self.unify(items[0].0, item, span))?;
-                Ok(Shape::Array(items.into_iter().map(|item| item.0).collect()))
+                let span = array.bracket_token.span.join();
+                check_array_length(array.elems.len(), span)?;
+                let item = |item| Ok((self.expression(item, Position::Operand)?, anchor(item)));
+                let items = array.elems.iter().map(item).collect::<Result<_>>()?;
+                self.array_of(items, span)
             }
-            Expr::Repeat(repeat) => Ok(Shape::Array(vec![
-                self.scalar(&repeat.expr)?;
-                array_length(&repeat.len)?
-            ])),
-            Expr::Assign(assign) => {
-                let shape = self.expression(&assign.right, Position::Operand)?;
-                self.assign(&assign.left, shape, anchor(&assign.right))
-                    .map(|()| Shape::UNIT)
+            Expr::Repeat(repeat) => {
+                let item = self.expression(&repeat.expr, Position::Operand)?;
+                let items = vec![self.settle(item); array_length(&repeat.len)?];
+                Shape::Compound(Kind::Array, items).within_limit(repeat.bracket_token.span.join())
             }
-            Expr::ForLoop(repeat) if repeat.label.is_none() => {
-                self.for_loop(repeat, position).map(|()| Shape::UNIT)
+            Expr::Assign(assign) => self.assigning(&assign.right, &mut |this, shape| {
+                this.assign(&assign.left, shape, anchor(&assign.right))
+            }),
+            Expr::ForLoop(repeat) => self.for_loop(repeat),
+            Expr::While(repeat) => self.while_loop(repeat),
+            Expr::Loop(repeat) => self.endless_loop(repeat),
+            Expr::Block(syn::ExprBlock { label: Some(label), block, .. }) => self.labelled_block(label, block),
+            Expr::Break(exit) => {
+                let (left, value) = ((Left::Loop, exit.label.as_ref()), exit.expr.as_deref());
+                self.exit(left, value, Position::STATEMENT, exit.break_token.span)
             }
-            Expr::While(repeat) if repeat.label.is_none() => {
-                self.while_loop(repeat, position).map(|()| Shape::UNIT)
+            Expr::Continue(exit) => {
+                let left = (Left::Step, exit.label.as_ref());
+                self.exit(left, None, Position::STATEMENT, exit.continue_token.span)
             }
-            Expr::Match(choice) => Err(mistake::misplaced_match(&choice.match_token)),
             other => Err(unsupported(other)),
         }
     }
 
-    /// `detach!(x)` or `polynomial!(..)`.
-    pub fn macro_call(&mut self, call: &syn::Macro) -> Result<Value> {
-        let Some(name) = call.path.get_ident().filter(|&name| name == "detach") else {
-            return self.polynomial(call);
+    /// Evaluates the right side of an assignment, which control may leave, and then has it stored.
+    pub fn assigning(
+        &mut self,
+        right: &Expr,
+        store: &mut dyn FnMut(&mut Self, Shape) -> Result<()>,
+    ) -> Result<Shape> {
+        let before = self.exit_flags();
+        match self.expression(right, Position::STATEMENT)? {
+            Shape::Never => Ok(Shape::Never),
+            shape => self.unless_left_since(&before, Position::STATEMENT, anchor(right), &mut |this| {
+                store(this, shape.clone()).map(|()| Shape::UNIT)
+            }),
+        }
+    }
+
+    /// Given where each item was written.
+    pub fn array_of(&mut self, items: Vec<(Shape, Span)>, span: Span) -> Result<Shape> {
+        let clearest = items.iter().map(|item| &item.0).min_by_key(|item| item.vagueness());
+        let model = self.settle(clearest.expect("an array has an item").clone());
+        let items = (items.into_iter()).map(|(item, span)| self.conform(&model, item, span));
+        Shape::Compound(Kind::Array, items.collect::<Result<_>>()?).within_limit(span)
+    }
+
+    /// `None`, or `None::<T>`.
+    fn none(&mut self, path: &syn::Path) -> Result<Shape> {
+        let span = super::last_span(path);
+        let held = match path.segments.iter().find_map(|segment| only_type(&segment.arguments)) {
+            Some(ty) => self.annotation(ty)?,
+            None => Shape::Never,
         };
-        let inner = call
-            .parse_body()
-            .map_err(|_| mistake::unsupported_macro(name))?;
+        let none = self.option(None, span)?;
+        match held {
+            Shape::Never => Ok(none),
+            held => self.conform(&Shape::option(none.values()[0], held), none, span),
+        }
+    }
+
+    /// `detach!`, `matches!` or `polynomial!`.
+    pub fn macro_call(&mut self, call: &syn::Macro) -> Result<Value> {
+        let span = syn::spanned::Spanned::span(&call.path);
+        if call.path.is_ident("matches") {
+            return self.matches(call);
+        }
+        if !call.path.is_ident("detach") {
+            return self.polynomial(call);
+        }
+        let inner = call.parse_body().map_err(|_| mistake::unsupported_macro(span))?;
         let operand = self.operand(&inner)?;
-        self.apply(Primitive::Detach, &[operand], "`detach!`", name.span())
+        self.apply(Primitive::Detach, &[operand], "`detach!`", span)
     }
 
     /// Applies a primitive, which the user wrote as `what`.
@@ -184,10 +221,11 @@ impl Lowerer<'_, '_> {
             }
             Typing::FromBits | Typing::Conversion => {}
         }
-        if values.iter().all(|value| self.constant.contains(value)) {
-            self.constant.insert(out);
-        }
-        Ok(out)
+        Ok(self.constant_if_all(out, &values))
+    }
+
+    pub fn not(&mut self, condition: Value, span: Span) -> Result<Value> {
+        self.apply(Primitive::Not, &[(condition, span)], "`!`", span)
     }
 
     /// Requires an integer of any type, and takes a bare literal as a `u32`.
@@ -215,90 +253,26 @@ impl Lowerer<'_, '_> {
         self.at(span);
         let chosen = self.builder.select(condition, then, otherwise);
         self.unify(otherwise, then, span)?;
-        self.unify(then, chosen, span).map(|()| chosen)
+        self.unify(then, chosen, span)?;
+        Ok(self.constant_if_all(chosen, &[condition, then, otherwise]))
     }
 
     pub fn condition(&mut self, expr: &Expr) -> Result<Value> {
         let (value, span) = self.operand(expr)?;
         self.expect(BOOL, value, span).map(|()| value)
     }
-
-    fn item(&mut self, indexed: &syn::ExprIndex) -> Result<Value> {
-        match self.table(&indexed.expr)? {
-            Some((table, span)) => {
-                let value = self.index(&indexed.index)?;
-                let marker = self.constant(quote!(#table), Some(value), span);
-                let name = table.path.segments.last().map(|last| &last.ident);
-                let what = format!("`{}`", name.to_token_stream());
-                let length = quote_spanned!(span=> #table.len());
-                self.indices.push(Index {
-                    marker,
-                    value,
-                    length: self.scope.around(length),
-                    error: mistake::index_out_of_range(anchor(&indexed.index), what),
-                });
-                Ok(marker)
-            }
-            None => self.array_item(indexed),
-        }
-    }
-
-    /// The path of a `const` table, if the expression is one.
-    pub fn table<'e>(&self, expr: &'e Expr) -> Result<Option<(&'e syn::ExprPath, Span)>> {
-        match peel(expr) {
-            Expr::Path(path) if self.variable(expr).is_none() => {
-                Ok(Some((path, self.constant_path(path)?)))
-            }
-            _ => Ok(None),
-        }
-    }
-
-    pub fn field(&mut self, whole: Shape, member: &syn::Member) -> Result<Shape> {
-        let syn::Member::Unnamed(index) = member else {
-            return Err(mistake::unsupported_expression(
-                member,
-                "a named field",
-                "give its value a `const` of its own",
-            ));
-        };
-        match whole {
-            Shape::Returned(call) => Ok(Shape::Scalar(
-                self.output(call, Field::Item(index.index as usize)),
-            )),
-            Shape::Tuple(items) => items
-                .get(index.index as usize)
-                .cloned()
-                .ok_or_else(|| mistake::no_such_item(index, items.len())),
-            other => Err(mistake::mismatched_shape(
-                member,
-                "a tuple",
-                other.describe(),
-            )),
-        }
-    }
 }
 
 fn unsupported(expr: &Expr) -> syn::Error {
     let (what, instead) = match expr {
-        Expr::Loop(_) => ("`loop`", "use `while` with a condition"),
-        Expr::Break(_) => (
-            "`break`",
-            "put the test in the condition of a `while`, or `return`",
-        ),
-        Expr::Continue(_) => ("`continue`", "put the rest of the step in an `if`"),
-        Expr::Closure(_) => ("a closure", "declare a function with `#[op(helper)]`"),
         Expr::Struct(_) => ("a struct", "use a tuple"),
         Expr::Reference(_) => (
-            "a reference here",
-            "use the value; `&mut` is only for the argument of a call",
+            "`&mut` here",
+            "it is only for the argument of a call, so assign to the variable, or to its items by index",
         ),
-        Expr::Let(_) => ("`if let`", "compare values instead"),
-        Expr::Try(_) => (
-            "`?`",
-            "no value makes an op fail, and `#[require]` checks parameters",
-        ),
-        Expr::Range(_) => ("a range outside `for`", "compare with both ends"),
-        Expr::Block(_) | Expr::ForLoop(_) | Expr::While(_) => ("a label", "remove it"),
+        Expr::Let(_) => ("`let` here", "it goes in the condition of an `if` or a `while`"),
+        Expr::Try(_) => ("`?`", "write `let Some(value) = .. else { return .. };`"),
+        Expr::Range(_) => ("a range as a value", "write it where it is used"),
         _ => (
             "this expression",
             "use arithmetic, `if`, loops and calls of ops",

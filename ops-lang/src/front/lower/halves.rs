@@ -5,6 +5,7 @@
 use super::Lowerer;
 use super::call::SpannedValue;
 use super::infer::is_half_word;
+use super::unifier::Unifier;
 use crate::DType;
 use crate::front::declaration::{type_path, words};
 use crate::ir::storage::{Slot, Storage};
@@ -177,13 +178,26 @@ impl Lowerer<'_, '_> {
         self.tables.calls.len() - 1
     }
 
+    /// The values that share a type, and with a compound those of its items that may be halves.
+    fn storage_groups(&mut self) -> Unifier<()> {
+        let mut groups = self.unifier().without_types();
+        for member in self.inference.members.clone() {
+            let class = self.type_of(member.item).map(|ty| ty.class(self.signature.generics));
+            if class.is_none_or(|class| class.contains(DType::F32)) {
+                groups.join(member.whole, member.item).expect("they have no types to differ");
+            }
+        }
+        groups
+    }
+
     /// Completes the [`CallStorage`] of each call, once the types are settled. A value that has no
     /// storage of its own takes that of the values that share its type.
     pub fn describe_calls(&mut self) {
         let mut shared = HashMap::<usize, Slot>::new();
+        let mut groups = self.storage_groups();
         for value in 0..self.builder.types.len() {
             if let Some(storage) = self.storage_of(value) {
-                let slot = shared.entry(self.unifier().root(value));
+                let slot = shared.entry(groups.root(value));
                 if let Slot::Known(known) = slot.or_insert(Slot::Known(storage)) {
                     *known = known.meet(storage);
                 }
@@ -197,7 +211,7 @@ impl Lowerer<'_, '_> {
             };
             let mut slot = |&value: &Value| match self.storage_of(value) {
                 Some(storage) => Slot::Known(storage),
-                None => *shared.entry(self.unifier().root(value)).or_insert_with(|| {
+                None => *shared.entry(groups.root(value)).or_insert_with(|| {
                     self.tables.open_types += 1;
                     Slot::Open(self.tables.open_types - 1)
                 }),

@@ -1,12 +1,14 @@
 //! Works out the types that can be known without rustc, so that most mistakes get our own errors.
 
 use super::Lowerer;
+use super::compound::{Adaptation, Member};
+use super::coverage::Region;
 use super::unifier::Unifier;
 use crate::DType;
 use crate::front::mistake;
 use crate::ir::{Class, Function, Literal, Type, Value};
 use proc_macro2::Span;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use syn::Result;
 
 pub(super) const BOOL: Type = Type::Concrete(DType::Bool);
@@ -18,6 +20,11 @@ pub(super) struct Inference {
     pub opaque: Vec<Value>,
     /// Values of constants that may adapt, with their numbers.
     pub adaptable: Vec<(Value, usize)>,
+    /// The items of those that are compounds.
+    pub adaptations: Vec<Adaptation>,
+    pub members: Vec<Member>,
+    /// What the arms of each `match` cover, and where its subject is.
+    pub matches: Vec<(Vec<Region>, Span)>,
     /// The types that counters, indices and shifts take when nothing else decides.
     pub defaults: Vec<(Value, DType)>,
     /// A float and its bits.
@@ -36,6 +43,9 @@ impl Inference {
             unifier: Unifier::new(),
             opaque: Vec::new(),
             adaptable: Vec::new(),
+            adaptations: Vec::new(),
+            members: Vec::new(),
+            matches: Vec::new(),
             defaults: Vec::new(),
             bits: Vec::new(),
             float_bits: Vec::new(),
@@ -130,22 +140,18 @@ impl<'a> Lowerer<'a, '_> {
     /// Settles and checks the types, and gives the function.
     pub fn finish(mut self, params: &[Value], results: &[Value]) -> Result<Function<'a>> {
         self.type_bits()?;
-        let mut opaque = self.opaque_sets();
-        // A constant that meets nothing else keeps its own type, as it would in Rust.
-        let adaptable = std::mem::take(&mut self.inference.adaptable);
-        for (value, constant) in adaptable {
-            if self.type_of(value).is_none() && !opaque.contains(&self.unifier().root(value)) {
-                self.tables.constants[constant].adapts = false;
-                self.inference.opaque.push(value);
-            }
-        }
-        opaque = self.opaque_sets();
+        self.join_members()?;
+        self.adapt_constants()?;
+        let opaque = self.opaque_sets();
         for (value, dtype) in std::mem::take(&mut self.inference.defaults) {
             if self.type_of(value).is_none() && !opaque.contains(&self.unifier().root(value)) {
                 self.expect(Type::Concrete(dtype), value, Span::call_site())?;
             }
         }
         self.check_classes()?;
+        for (regions, span) in std::mem::take(&mut self.inference.matches) {
+            self.check_coverage(regions, span)?;
+        }
         let literals = std::mem::take(&mut self.inference.literals);
         for &(value, literal, span) in &literals {
             match self.type_of(value) {
@@ -185,13 +191,67 @@ impl<'a> Lowerer<'a, '_> {
         Ok(())
     }
 
+    /// Whether a value is known not to be a compound.
+    pub fn is_number(&mut self, value: Value) -> bool {
+        let root = self.unifier().root(value);
+        let Inference { unifier, literals, classes, .. } = &mut self.inference;
+        let mut numbers = (literals.iter().map(|each| each.0)).chain(classes.iter().map(|each| each.0));
+        unifier.get(value).is_some() || numbers.any(|number| unifier.root(number) == root)
+    }
+
+    /// Compounds of one type have items of one type.
+    fn join_members(&mut self) -> Result<()> {
+        let mut has_joined = true;
+        while std::mem::take(&mut has_joined) {
+            let mut firsts = HashMap::new();
+            for Member { whole, field, item, span } in self.inference.members.clone() {
+                let first = *firsts.entry((self.unifier().root(whole), field)).or_insert(item);
+                has_joined |= self.unifier().root(first) != self.unifier().root(item);
+                self.unify(first, item, span)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A constant that meets nothing else keeps its own type, as it would in Rust. So does an item of one that hasn't.
+    fn adapt_constants(&mut self) -> Result<()> {
+        let opaque = self.opaque_sets();
+        let meets = |this: &mut Self, value| this.type_of(value).is_some() || opaque.contains(&this.unifier().root(value));
+        let mut adapted = HashSet::new();
+        for (value, constant) in std::mem::take(&mut self.inference.adaptable) {
+            if meets(self, value) {
+                adapted.insert(self.unifier().root(value));
+            } else {
+                self.tables.constants[constant].adapts = false;
+                self.inference.opaque.push(value);
+            }
+        }
+        let mut kept = Vec::new();
+        for Adaptation { whole, from, to } in std::mem::take(&mut self.inference.adaptations) {
+            let has_adapted = adapted.contains(&self.unifier().root(whole));
+            if has_adapted || meets(self, to) {
+                adapted.insert(self.unifier().root(to));
+            }
+            if has_adapted || !meets(self, to) {
+                kept.push((from, to));
+            }
+        }
+        (kept.into_iter()).try_for_each(|(from, to)| self.unify(to, from, self.declaration.name.span()))?;
+        self.join_members()
+    }
+
+    /// Those whose type only rustc knows, and so those of their items.
     fn opaque_sets(&mut self) -> HashSet<usize> {
-        self.inference
-            .opaque
-            .clone()
-            .into_iter()
-            .map(|value| self.unifier().root(value))
-            .collect()
+        self.unifier();
+        let Inference { unifier, opaque, members, .. } = &mut self.inference;
+        let mut sets: HashSet<_> = opaque.iter().map(|&value| unifier.root(value)).collect();
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for member in &*members {
+                has_grown |= sets.contains(&unifier.root(member.whole)) && sets.insert(unifier.root(member.item));
+            }
+        }
+        sets
     }
 
     fn check_classes(&mut self) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::infer::BOOL;
 use super::{Constant, Definition, Lowerer, peel};
 use crate::DType;
-use crate::front::declaration::{type_path, words};
+use crate::front::declaration::{dtype_named, type_path, unsupported_type, words};
 use crate::front::mistake;
 use crate::ir::storage::Storage;
 use crate::ir::{Class, Expr, Literal, Type, Value};
@@ -37,15 +37,6 @@ pub(in crate::front) fn whole_number(expr: &syn::Expr) -> Option<i128> {
     Some(if negative { -magnitude } else { magnitude })
 }
 
-/// Like [`DType::named`], with the pointer-sized integers as 64 bits on every device.
-fn body_dtype(name: &str) -> Option<DType> {
-    match name {
-        "usize" => Some(DType::U64),
-        "isize" => Some(DType::I64),
-        _ => DType::named(name),
-    }
-}
-
 impl Lowerer<'_, '_> {
     pub fn type_named(&self, path: &[&Ident]) -> Option<Type> {
         let path = match path {
@@ -56,17 +47,13 @@ impl Lowerer<'_, '_> {
             }
             _ => path,
         };
-        let sized = || body_dtype(&path.last()?.to_string()).map(Type::Concrete);
-        self.declaration
-            .type_named(path)
-            .or_else(sized)
-            .map(|ty| self.refine(ty))
+        self.declaration.type_named(path).map(|ty| self.refine(ty))
     }
 
     pub fn written_type(&mut self, written: &syn::Type) -> Result<Type> {
         let named =
             type_path(written).and_then(|path| Some((path, self.type_named(&words(path)?)?)));
-        let (path, ty) = named.ok_or_else(|| mistake::unsupported_type(written))?;
+        let (path, ty) = named.ok_or_else(|| unsupported_type(written))?;
         if ty != ty.compute() {
             self.tables
                 .written_types
@@ -95,6 +82,10 @@ impl Lowerer<'_, '_> {
             Lit::Bool(truth) => {
                 return Ok(self.fixed(Literal::Int(truth.value.into()), Some(BOOL), truth.span));
             }
+            Lit::Byte(byte) => {
+                let (value, ty) = (Literal::Int(byte.value().into()), Type::Concrete(DType::U8));
+                return Ok(self.fixed(value, Some(ty), byte.span()));
+            }
             Lit::Int(whole) => (whole.base10_digits(), whole.suffix()),
             Lit::Float(decimal) => (decimal.base10_digits(), decimal.suffix()),
             _ => return Err(unsupported()),
@@ -102,7 +93,7 @@ impl Lowerer<'_, '_> {
         let dtype = match suffix {
             "" => None,
             _ => Some(
-                body_dtype(suffix)
+                dtype_named(suffix)
                     .filter(|dtype| !dtype.is_half())
                     .ok_or_else(unsupported)?,
             ),
@@ -136,17 +127,17 @@ impl Lowerer<'_, '_> {
         {
             return self.limit(ty, self.storage_named(owner), name);
         }
-        let span = self.constant_path(path)?;
+        let span = self.constant_name(path)?.span();
         Ok(self.constant(quote::quote!(#path), None, span))
     }
 
-    /// Checks that a path could be a constant's, and gives its place.
-    pub fn constant_path(&self, path: &syn::ExprPath) -> Result<Span> {
-        match path.path.get_ident() {
-            Some(name) if name.to_string().contains(char::is_lowercase) => {
+    /// Checks that a path could be a constant's, and gives its last word.
+    pub fn constant_name(&self, path: &syn::ExprPath) -> Result<Ident> {
+        match (path.path.get_ident(), path.path.segments.last()) {
+            (Some(name), _) if name.to_string().contains(char::is_lowercase) => {
                 Err(mistake::unknown_variable(name, name))
             }
-            _ => Ok(super::last_span(&path.path)),
+            (_, last) => Ok(last.expect("a path has a word").ident.clone()),
         }
     }
 
@@ -167,8 +158,9 @@ impl Lowerer<'_, '_> {
         self.at(span);
         let value = self
             .builder
-            .define(None, Expr::Constant { constant, index });
+            .define(None, Expr::Constant { constant, index, leaf: 0 });
         self.inference.adaptable.push((value, constant));
+        self.of_constants.insert(value);
         if is_uniform {
             self.constant.insert(value);
         }

@@ -1,21 +1,31 @@
 //! From the body's syntax to the IR, checking it on the way.
 
 mod call;
+mod closure;
+mod compound;
 mod constants;
 mod control;
+mod coverage;
 mod entry;
+mod exit;
 mod expression;
 mod halves;
 mod infer;
+mod iteration;
 mod literal;
+mod matching;
 mod method;
 mod operator;
+mod option;
+mod pattern;
 mod place;
 mod repeats;
 mod repetition;
 mod row;
+mod sequence;
 mod shape;
 mod size;
+mod table;
 mod unifier;
 mod variable;
 
@@ -30,6 +40,7 @@ use proc_macro2::{Span, TokenStream};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
+pub(super) use compound::key;
 pub(super) use entry::{lower, stub};
 pub(super) use halves::CallStorage;
 pub(super) use literal::{signed_literal, whole_number};
@@ -89,6 +100,8 @@ pub(super) struct Callee {
     pub scope: Scope,
     /// Its name, if it is what a method of numbers calls.
     pub method: Option<String>,
+    /// How many arguments its calls have, if they were written as calls.
+    pub arity: Option<usize>,
     /// How many types one of its calls gives it.
     pub type_arguments: usize,
 }
@@ -157,8 +170,12 @@ enum Position {
     Tail,
     /// It is a statement, or the value of a `let` whose pattern may be a tuple of this length.
     Statement(Option<usize>),
-    /// It is part of a larger expression.
+    /// It is part of a larger expression, so control can't leave it.
     Operand,
+}
+
+impl Position {
+    const STATEMENT: Self = Self::Statement(None);
 }
 
 /// The state of lowering one function.
@@ -181,8 +198,13 @@ struct Lowerer<'a, 'd> {
     indices: Vec<Index>,
     /// A rule's variables `out` and `dy`, which nobody declared.
     implicit: Vec<usize>,
-    /// The variables that hold whether the function has returned, and what.
-    returned: Option<(usize, usize)>,
+    /// The constants, and the items of those that are compounds.
+    of_constants: HashSet<Value>,
+    /// Those that are open here, outermost first.
+    exits: Vec<exit::Exit>,
+    /// How many of those are outside the operand that is being lowered.
+    sealed_exits: usize,
+    frame: closure::Frame,
     depth: usize,
 }
 
@@ -202,7 +224,10 @@ impl<'a, 'd> Lowerer<'a, 'd> {
             storage: HashMap::new(),
             indices: Vec::new(),
             implicit: Vec::new(),
-            returned: None,
+            of_constants: HashSet::new(),
+            exits: Vec::new(),
+            sealed_exits: 0,
+            frame: closure::Frame::default(),
             depth: 0,
         };
         lowerer.at(declaration.name.span());
@@ -219,6 +244,14 @@ impl<'a, 'd> Lowerer<'a, 'd> {
             steps: None,
         });
         &mut self.tables.sites[self.builder.site]
+    }
+
+    /// Marks a value as a constant if all that it is made from are.
+    fn constant_if_all(&mut self, value: Value, sources: &[Value]) -> Value {
+        if sources.iter().all(|source| self.constant.contains(source)) {
+            self.constant.insert(value);
+        }
+        value
     }
 
     /// A declared type, as it is known here.
@@ -244,6 +277,9 @@ pub(super) fn anchor(expr: &syn::Expr) -> Span {
         Expr::Group(group) => anchor(&group.expr),
         Expr::Paren(paren) => paren.paren_token.span.join(),
         Expr::If(branch) => branch.if_token.span,
+        Expr::Match(choice) => choice.match_token.span,
+        Expr::Loop(repeat) => repeat.loop_token.span,
+        Expr::Closure(closure) => closure.inputs_begin.span,
         Expr::Block(block) => block.block.brace_token.span.open(),
         other => other.span(),
     }

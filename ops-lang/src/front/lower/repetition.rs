@@ -1,164 +1,195 @@
-//! `for` and `while`, and the variables that they carry from step to step.
+//! Loops, and the variables that they carry from step to step.
 
+use super::exit::{Code, Left};
+use super::infer::BOOL;
+use super::matching::has_let;
 use super::shape::Shape;
-use super::{Lowerer, Position, peel};
+use super::{Lowerer, Position, Size};
 use crate::DType;
 use crate::front::mistake;
-use crate::ir::{self, Class, Loop, Primitive, Range, Value};
+use crate::ir::{self, Block, Literal, Loop, Range, Value};
 use proc_macro2::Span;
-use syn::{Expr, Result};
+use syn::{Label, Result};
+
+/// A loop, once its step has been lowered.
+struct Carried<'a> {
+    outs: Vec<Value>,
+    carried: Loop<'a>,
+    /// The flags of the exits that a step may take, as the next step sees them.
+    exit_flags: Vec<Value>,
+}
 
 impl<'a> Lowerer<'a, '_> {
-    pub fn for_loop(&mut self, repeat: &syn::ExprForLoop, position: Position) -> Result<()> {
-        let (written, reversed) = match peel(&repeat.expr) {
-            Expr::MethodCall(call) if call.method == "rev" && call.args.is_empty() => {
-                (peel(&call.receiver), true)
-            }
-            other => (other, false),
-        };
-        let Expr::Range(syn::ExprRange {
-            start: Some(first),
-            end: Some(last),
-            limits,
-            ..
-        }) = written
-        else {
-            return Err(mistake::variable_range(&repeat.expr));
-        };
-        let (start, end) = (self.operand(first)?, self.operand(last)?);
-        if let Some(bound) = [start, end]
-            .iter()
-            .find(|bound| !self.constant.contains(&bound.0))
-        {
-            return Err(mistake::variable_range(bound.1));
-        }
-        self.unify(start.0, end.0, end.1)?;
-        self.inference
-            .classes
-            .push((start.0, Class::Int, "a range".into(), start.1));
-        let inclusive = matches!(limits, syn::RangeLimits::Closed(_));
-        let steps = self.steps(first, last, inclusive);
-        let range = Range {
-            start: start.0,
-            end: end.0,
-            inclusive,
-            reversed,
-        };
-        let span = repeat.for_token.span;
-        self.count(range, steps, span, &mut |this, counter| {
-            this.bind(&repeat.pat, Shape::Scalar(counter))?;
-            let mut step = |this: &mut Self| {
-                this.block(&repeat.body, position)
-                    .map(|_| (Shape::UNIT, span))
-            };
-            match this.has_returned() {
-                Some(returned) => this
-                    .branch(
-                        returned,
-                        false,
-                        [&mut |_| Ok((Shape::UNIT, span)), &mut step],
-                        position,
-                        span,
-                    )
-                    .map(drop),
-                None => step(this).map(drop),
-            }
-        })?;
-        self.check_loop_for_rows(self.bounds(first, last, inclusive))
+    pub fn for_loop(&mut self, repeat: &syn::ExprForLoop) -> Result<Shape> {
+        let (span, label) = (repeat.for_token.span, repeat.label.as_ref());
+        let sequence = self.sequence(&repeat.expr)?;
+        self.with_exit_if_used(exit(Left::Loop, label), Some(Shape::UNIT), (&repeat.body, span), &mut |this| {
+            this.for_each(&sequence, span, &mut |this, item| {
+                this.bind(&repeat.pat, item)?;
+                this.loop_body(&repeat.body, label, span).map(drop)
+            })?;
+            Ok(Shape::UNIT)
+        })
     }
 
-    /// Lowers a counted loop, whose `step` is given the counter.
+    pub fn while_loop(&mut self, repeat: &syn::ExprWhile) -> Result<Shape> {
+        let (span, label) = (repeat.while_token.span, repeat.label.as_ref());
+        if has_let(&repeat.cond) {
+            return self.while_let(repeat);
+        }
+        let mut condition = |this: &mut Self| {
+            let state = this.state();
+            let goes_on = this.condition(&repeat.cond)?;
+            match this.state() == state {
+                true => Ok(goes_on),
+                false => Err(mistake::assignment_in_condition(&repeat.cond)),
+            }
+        };
+        self.with_exit_if_used(exit(Left::Loop, label), Some(Shape::UNIT), (&repeat.body, span), &mut |this| {
+            this.repeat_while(&mut condition, span, &mut |this| this.loop_body(&repeat.body, label, span))?;
+            Ok(Shape::UNIT)
+        })
+    }
+
+    fn while_let(&mut self, repeat: &syn::ExprWhile) -> Result<Shape> {
+        let (span, label) = (repeat.while_token.span, repeat.label.as_ref());
+        self.until_left(label, Some(Shape::UNIT), span, &mut |this| {
+            let test = this.test(&repeat.cond)?;
+            let (holds, exit) = (this.holds(&test, span), this.exits.len() - 1);
+            let mut step = |this: &mut Self| {
+                let shape = this.with_bindings(&test, |this| this.loop_body(&repeat.body, label, span))?;
+                Ok((shape, span))
+            };
+            let mut stop = |this: &mut Self| Ok((this.leave(exit, Shape::UNIT, span)?, span));
+            this.branch(holds, false, [&mut step, &mut stop], Position::STATEMENT, span)
+        })
+    }
+
+    pub fn endless_loop(&mut self, repeat: &syn::ExprLoop) -> Result<Shape> {
+        let (span, label) = (repeat.loop_token.span, repeat.label.as_ref());
+        self.until_left(label, None, span, &mut |this| this.loop_body(&repeat.body, label, span))
+    }
+
+    /// Repeats a step until it takes an exit.
+    fn until_left(
+        &mut self,
+        label: Option<&Label>,
+        model: Option<Shape>,
+        span: Span,
+        step: &mut Code<'_, Self>,
+    ) -> Result<Shape> {
+        self.with_exit(exit(Left::Loop, label), model, span, &mut |this| {
+            let before = this.exit_flags();
+            this.repeat_while(&mut |this| Ok(this.fixed(Literal::Int(1), Some(BOOL), span)), span, step)?;
+            match this.exit_flags() == before {
+                true => Err(mistake::endless_loop(span)),
+                false => Ok(Shape::Never),
+            }
+        })
+    }
+
+    fn loop_body(&mut self, body: &syn::Block, label: Option<&Label>, span: Span) -> Result<Shape> {
+        self.with_exit_if_used(exit(Left::Step, label), Some(Shape::UNIT), (body, span), &mut |this| {
+            this.block(body, Position::STATEMENT).map(|_| Shape::UNIT)
+        })
+    }
+
+    /// Lowers a loop whose bounds are the same for every element, and whose `step` is given the counter.
     pub fn count(
         &mut self,
         range: Range,
-        steps: super::Size,
+        steps: Size,
         span: Span,
         step: &mut dyn FnMut(&mut Self, Value) -> Result<()>,
     ) -> Result<()> {
         let counter = self.values_like(&[range.start], span)?[0];
         self.inference.defaults.push((counter, DType::I32));
         self.constant.insert(counter);
-        let (outs, carried) = self.carry(span, &mut |this| {
-            let outer = this.variables.len();
-            step(this, counter)?;
-            this.variables.truncate(outer);
-            Ok(())
-        })?;
+        let Carried { outs, mut carried, exit_flags } =
+            self.carry(span, &mut |this| step(this, counter).map(|()| Shape::UNIT))?;
+        // It makes all its steps, but those after an exit change nothing.
+        if !exit_flags.is_empty() {
+            let mut results = carried.state.to_vec();
+            let changed: Vec<_> = (0..results.len()).filter(|&slot| carried.body.results[slot] != results[slot]).collect();
+            let of_changed = |values: &[Value]| Vec::from_iter(changed.iter().map(|&slot| values[slot]));
+            let body = self.builder.block(carried.body.stmts, &of_changed(carried.body.results));
+            self.builder.begin();
+            let next = self.unless_any(&exit_flags, body, &of_changed(carried.state), span)?;
+            (changed.iter().zip(next)).for_each(|(&slot, value)| results[slot] = value);
+            carried.body = self.builder.end_block(&results);
+        }
         self.at(span).steps = Some(steps);
-        self.builder.push(
-            &outs,
-            ir::Expr::For {
-                range,
-                counter,
-                carried,
-            },
-        );
+        self.builder.push(&outs, ir::Expr::For { range, counter, carried });
         Ok(())
     }
 
-    pub fn while_loop(&mut self, repeat: &syn::ExprWhile, position: Position) -> Result<()> {
-        let span = repeat.while_token.span;
+    /// Lowers a loop that each element leaves in its own time.
+    pub fn repeat_while(
+        &mut self,
+        test: &mut dyn FnMut(&mut Self) -> Result<Value>,
+        span: Span,
+        step: &mut Code<'_, Self>,
+    ) -> Result<()> {
         let mut condition = self.builder.block(&[], &[]);
-        let (outs, carried) = self.carry(span, &mut |this| {
-            let state = this.state();
+        let Carried { outs, carried, exit_flags } = self.carry(span, &mut |this| {
             this.builder.begin();
-            let mut test =
-                |this: &mut Self| Ok((Shape::Scalar(this.condition(&repeat.cond)?), span));
-            let goes_on = match this.has_returned() {
-                Some(returned) => {
-                    let mut stop = |this: &mut Self| {
-                        Ok((
-                            Shape::Scalar(this.apply(
-                                Primitive::Not,
-                                &[(returned, span)],
-                                "",
-                                span,
-                            )?),
-                            span,
-                        ))
-                    };
-                    this.branch(returned, false, [&mut stop, &mut test], position, span)?
-                }
-                None => test(this)?.0,
-            };
-            condition = this.builder.end_block(&goes_on.values());
-            if this.state() != state {
-                return Err(mistake::assignment_in_condition(&repeat.cond));
-            }
-            this.block(&repeat.body, position).map(drop)
+            let goes_on = test(this)?;
+            condition = this.builder.end_block(&[goes_on]);
+            step(this)
         })?;
+        if !exit_flags.is_empty() {
+            self.builder.begin();
+            let stop = self.builder.zero(BOOL);
+            let goes_on = self.unless_any(&exit_flags, condition, &[stop], span)?;
+            condition = self.builder.end_block(&goes_on);
+        }
         self.at(span);
-        self.builder
-            .push(&outs, ir::Expr::While { condition, carried });
+        self.builder.push(&outs, ir::Expr::While { condition, carried });
         self.check_loop_for_rows(None)
     }
 
-    /// Lowers one step of a loop, and gives the values that the loop defines.
-    fn carry(
-        &mut self,
-        span: Span,
-        step: &mut dyn FnMut(&mut Self) -> Result<()>,
-    ) -> Result<(Vec<Value>, Loop<'a>)> {
+    /// The results of a block, or the values `instead` where any of the flags is set.
+    fn unless_any(&mut self, flags: &[Value], block: Block<'a>, instead: &[Value], span: Span) -> Result<Vec<Value>> {
+        let condition = self.any_flag(flags.iter().copied(), span);
+        let outs = self.values_like(instead, span)?;
+        self.at(span);
+        let branch = ir::Expr::If {
+            condition: condition.expect("there is a flag"),
+            rare: false,
+            then: self.builder.block(&[], instead),
+            otherwise: block,
+        };
+        self.builder.push(&outs, branch);
+        Ok(outs)
+    }
+
+    /// Lowers one step of a loop, and leaves the variables as they are after the last.
+    fn carry(&mut self, span: Span, step: &mut Code<'_, Self>) -> Result<Carried<'a>> {
         let before = self.state();
         let within = self.values_like(&before, span)?;
         self.set_state(&within);
+        let flags = self.exit_flags();
         self.builder.begin();
-        step(self)?;
+        self.scoped(|this| step(this))?;
         let after = self.state();
-        let stmts = self.builder.end();
+        let flags = flags.into_iter().zip(self.exit_flags());
+        let exit_flags = flags.filter(|(then, now)| then != now).map(|flag| flag.0).collect();
 
         // A variable that the loop only reads is carried too, since the step has its new name.
-        let all = self.builder.block(&stmts, &after);
+        let carried = Loop {
+            body: self.builder.end_block(&after),
+            init: self.builder.list(&before),
+            state: self.builder.list(&within),
+        };
         let outs = self.values_like(&before, span)?;
         let changed: Vec<_> = (0..before.len())
             .filter(|&slot| after[slot] != within[slot])
             .collect();
-        let carried = Loop {
-            init: self.builder.list(&before),
-            state: self.builder.list(&within),
-            body: all,
-        };
         self.update_state(before, &changed, changed.iter().map(|&slot| outs[slot]));
-        Ok((outs, carried))
+        Ok(Carried { outs, carried, exit_flags })
     }
+}
+
+fn exit(left: Left, label: Option<&Label>) -> (Left, Option<&syn::Lifetime>) {
+    (left, label.map(|label| &label.name))
 }

@@ -1,6 +1,7 @@
 //! The methods of a row op's `Row`.
 
 use super::call::{SpannedValue, check_count};
+use super::variable::Binding;
 use super::{Lowerer, anchor};
 use crate::front::mistake;
 use crate::ir::{Class, Primitive, Value};
@@ -11,35 +12,32 @@ use syn::{Expr, Result};
 impl Lowerer<'_, '_> {
     /// Whether an expression is the name of the op's row.
     pub fn is_row(&self, expr: &Expr) -> bool {
-        self.declaration.row.is_some() && self.variable(expr) == self.declaration.row
+        self.declaration.row.is_some() && self.bound_as(Binding::Row, expr).is_some()
     }
 
     /// Given the name of the row.
-    pub fn row_length(&self, row: &Expr) -> SpannedValue {
-        (self.row_values(0)[0], anchor(row))
+    pub fn row_length(&self, row: &Expr) -> Result<SpannedValue> {
+        self.row_value(row, 0, "len")
     }
 
     /// Likewise. A `#[require]` has none.
     pub fn row_position(&self, row: &Expr) -> Result<SpannedValue> {
-        match self.row_values(1)[..] {
-            [position] => Ok((position, anchor(row))),
-            _ => Err(mistake::require_on_tensor(
-                row,
-                format_args!("{}.position()", quote!(#row)),
-            )),
-        }
+        self.row_value(row, 1, "position")
     }
 
-    fn row_values(&self, which: usize) -> Vec<Value> {
-        let row = self.declaration.row.expect("it is a row op");
-        self.variables[row + which].shape.values()
+    fn row_value(&self, row: &Expr, which: usize, method: &str) -> Result<SpannedValue> {
+        let variable = self.variable(row).expect("it is the row");
+        match self.variables[variable].shape.values().get(which) {
+            Some(&value) => Ok((value, anchor(row))),
+            None => Err(mistake::require_on_tensor(row, format_args!("{}.{method}()", quote!(#row)))),
+        }
     }
 
     pub fn row_method(&mut self, call: &syn::ExprMethodCall) -> Result<Value> {
         let (row, name) = (&*call.receiver, &call.method);
         let check_count = |count| check_count(name, call.args.len(), count);
         let primitive = match name.to_string().as_str() {
-            "len" => return check_count(0).map(|()| self.row_length(row).0),
+            "len" => return check_count(0).and(self.row_length(row)).map(|length| length.0),
             "position" => {
                 return check_count(0)
                     .and(self.row_position(row))
@@ -61,7 +59,7 @@ impl Lowerer<'_, '_> {
             .classes
             .push((term.0, Class::Float, what.clone(), span));
         let sum = self.apply(primitive, &[term, position], &what, span)?;
-        let length = self.row_length(row).0;
+        let length = self.row_length(row)?.0;
         let count = self.builder.primitive(None, Primitive::Cast, &[length]);
         self.apply(Primitive::Div, &[(sum, span), (count, span)], &what, span)
     }

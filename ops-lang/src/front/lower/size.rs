@@ -2,10 +2,11 @@
 
 use super::literal::whole_number;
 use super::{Lowerer, Tables};
+use crate::front::MAX_OPERATIONS;
 use crate::front::hygiene::Name;
 use crate::front::words::find_word;
 use crate::ir::{Block, Expr, Stmt, Subject};
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 
 /// A count, part of which may depend on constants that only rustc can read.
@@ -28,6 +29,25 @@ impl Size {
         Self {
             known: 0,
             symbolic: vec![expression],
+        }
+    }
+
+    /// Its value, if the macro knows it.
+    pub fn exact(&self) -> Option<u64> {
+        self.symbolic.is_empty().then_some(self.known)
+    }
+
+    pub fn min(&self, other: &Self) -> Self {
+        match (self.exact(), other.exact()) {
+            (Some(a), Some(b)) => Self::known(a.min(b)),
+            _ => Self::symbolic(quote!(match (#self, #other) { (__a, __b) if __a < __b => __a, (_, __b) => __b })),
+        }
+    }
+
+    pub fn div_ceil(&self, other: &Self) -> Self {
+        match (self.exact(), other.exact()) {
+            (Some(a), Some(b @ 1..)) => Self::known(a.div_ceil(b)),
+            _ => Self::symbolic(quote!(::core::primitive::u64::div_ceil(#self, #other))),
         }
     }
 
@@ -69,6 +89,19 @@ impl Size {
         })
     }
 
+    /// Where the loop is that makes a body too long, if one may.
+    pub fn longest_loop(body: &Block, tables: &Tables) -> Option<Span> {
+        let mut loops = Vec::new();
+        body.walk(&mut |stmt| {
+            if let Expr::For { .. } = stmt.expr {
+                let size = Self::operations(&stmt.alone(), tables);
+                loops.push((size.known > MAX_OPERATIONS / 2, size.exact().is_none(), size.known, stmt.site));
+            }
+        });
+        let longest = loops.into_iter().max().filter(|each| each.0 || each.1);
+        longest.map(|each| tables.sites[each.3].span)
+    }
+
     fn add(&mut self, other: Self) {
         self.known = self.known.saturating_add(other.known);
         self.symbolic.extend(other.symbolic);
@@ -94,41 +127,41 @@ impl ToTokens for Size {
 }
 
 impl Lowerer<'_, '_> {
-    /// The steps of a range. One that depends on a type or an outer counter counts as one step.
-    pub fn steps(&self, start: &syn::Expr, end: &syn::Expr, inclusive: bool) -> Size {
+    /// A whole number that rustc can evaluate, as an `i128`.
+    fn rust_constant(&self, expr: &syn::Expr) -> Option<TokenStream> {
+        match whole_number(expr) {
+            Some(whole) => Some(quote!(#whole)),
+            None => (self.is_rust_constant(expr)).then(|| self.scope.around(quote!((#expr) as i128))),
+        }
+    }
+
+    /// Likewise, one that isn't negative.
+    pub fn size_of(&self, expr: &syn::Expr) -> Option<Size> {
+        match whole_number(expr) {
+            Some(whole) => Some(Size::known(whole as u64)),
+            None => (self.rust_constant(expr)).map(|whole| Size::symbolic(quote!((#whole) as u64))),
+        }
+    }
+
+    /// The steps of a range, if rustc can evaluate them.
+    pub fn steps(&self, start: &syn::Expr, end: &syn::Expr, inclusive: bool) -> Option<Size> {
         if let (Some(start), Some(end)) = (whole_number(start), whole_number(end)) {
-            return Size::known(
-                (end - start + i128::from(inclusive)).clamp(0, u64::MAX.into()) as u64,
-            );
+            let steps = end - start + i128::from(inclusive);
+            return Some(Size::known(steps.clamp(0, u64::MAX.into()) as u64));
         }
-        if !self.is_rust_constant(start) || !self.is_rust_constant(end) {
-            return Size::known(1);
-        }
-        let steps = quote!((#end) as i128 - (#start) as i128 + #inclusive as i128);
-        Size::symbolic(self.scope.around(quote!({
-            let __steps = #steps;
+        let (start, end) = (self.rust_constant(start)?, self.rust_constant(end)?);
+        Some(Size::symbolic(quote!({
+            let __steps = (#end) - (#start) + #inclusive as i128;
             if __steps > 0 { __steps as u64 } else { 0 }
         })))
     }
 
     /// The lowest and the highest step of a range, as a pair of `i128`, if rustc can evaluate them.
-    pub fn bounds(
-        &self,
-        start: &syn::Expr,
-        end: &syn::Expr,
-        inclusive: bool,
-    ) -> Option<TokenStream> {
-        let bound = |bound| match whole_number(bound) {
-            Some(whole) => Some(quote!(#whole)),
-            None => self
-                .is_rust_constant(bound)
-                .then(|| quote!((#bound) as i128)),
-        };
-        let (start, end) = (bound(start)?, bound(end)?);
-        Some(
-            self.scope
-                .around(quote!((#start, #end - !#inclusive as i128))),
-        )
+    pub fn bounds(&self, range: &syn::ExprRange) -> Option<TokenStream> {
+        let start = self.rust_constant(range.start.as_ref()?)?;
+        let end = self.rust_constant(range.end.as_ref()?)?;
+        let is_open = matches!(range.limits, syn::RangeLimits::HalfOpen(_));
+        Some(quote!((#start, (#end) - #is_open as i128)))
     }
 
     /// Whether rustc can evaluate a bound as it is written.

@@ -14,6 +14,14 @@ impl<T: Copy + PartialEq> Unifier<T> {
         }
     }
 
+    /// The same sets.
+    pub fn without_types(&self) -> Unifier<()> {
+        Unifier {
+            parents: self.parents.clone(),
+            types: vec![None; self.len()],
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.parents.len()
     }

@@ -4,10 +4,10 @@
 
 use super::segment::{Segment, wanting_adjoints};
 use super::varying::{Varying, classify, separate};
-use crate::ir::{Block, Class, Expr, Function, Loop, Op, Primitive, Stmt, Subject, Value};
+use crate::ir::{Access, Block, Class, Expr, Function, Loop, Op, Primitive, Stmt, Subject, Type, Value};
 use crate::middle::{dead_code, share_subexpressions};
 use bumpalo::Bump;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// The most cheap operations that are done again in each segment that reads them. That is quicker than storing
 /// their result and loading it.
@@ -76,6 +76,7 @@ impl<'a> Outline<'a> {
                 arena,
                 op,
                 function,
+                compounds: compound_types(&function),
                 varying: classify(&op.signature, &function),
                 wants_adjoint: match outline.functions.is_empty() {
                     true => wanting_adjoints(op, &function),
@@ -90,6 +91,17 @@ impl<'a> Outline<'a> {
     }
 }
 
+/// The types that a function shows to be compounds.
+fn compound_types(function: &Function) -> HashSet<Type> {
+    let mut types = HashSet::new();
+    function.block.walk(&mut |stmt| match stmt.expr {
+        Expr::Compound(Access::Adapt, _) => {}
+        Expr::Compound(_, operands) => drop(types.insert(function.types[operands[0]])),
+        _ => {}
+    });
+    types
+}
+
 /// Which segment of a region a statement is in: how many reductions come before it, and what it varies with.
 type Place = (usize, Varying);
 
@@ -97,6 +109,7 @@ struct Cutter<'c, 'a> {
     arena: &'a Bump,
     op: &'c Op<'a>,
     function: Function<'a>,
+    compounds: HashSet<Type>,
     varying: Vec<Varying>,
     wants_adjoint: Vec<bool>,
     outline: &'c mut Outline<'a>,
@@ -201,7 +214,10 @@ impl<'a> Cutter<'_, 'a> {
             let varying = stmt.outs.iter().map(|&out| &self.varying[out]).max();
             let varying = varying.expect("dead code is gone").clone();
             let repeated: usize = earlier().filter_map(|item| item.repeats).sum();
+            let is_compound = |out: &Value| self.compounds.contains(&self.function.types[*out]);
             let repeats = match stmt.expr {
+                // Only numbers can pass between segments.
+                _ if stmt.outs.iter().any(is_compound) => Some(0),
                 Expr::Primitive(Detach, _) => Some(repeated),
                 Expr::Primitive(
                     Add | Sub | Mul | Neg | MulAdd | HornerStep | Eq | Ne | Lt | Le,

@@ -6,7 +6,7 @@
 use super::Rewrite;
 use crate::DType;
 use crate::front::lower::{Constant, Definition, Lowerer};
-use crate::front::names::{self, Method};
+use crate::front::names::{self, Gives};
 use crate::front::{MAX_OPERATIONS, mistake};
 use crate::ir::builder::Builder;
 use crate::ir::{Call, Class, Expr, Function, Literal, Primitive, Stmt, Type, Value};
@@ -86,6 +86,7 @@ impl<'a, 'd> Rewrite<'a, 'd> for Pass<'_, 'a, 'd> {
             let read = Expr::Constant {
                 constant,
                 index: None,
+                leaf: 0,
             };
             let single = this.builder.define(Some(Type::Concrete(DType::F32)), read);
             this.builder.primitive(ty, Cast, &[single])
@@ -119,12 +120,13 @@ impl<'a> Pass<'_, 'a, '_> {
             return None;
         }
         let is_uniform = |name| {
-            let mut methods = names::METHOD_OPS.iter();
-            methods.any(|each| matches!(each.0, Method::Uniform(_)) && names::listed(each.1, name))
+            names::method_op(name).is_some_and(|method| {
+                method.class != Class::Int && !method.takes_count && method.gives == [Gives::Same]
+            })
         };
         let integer = match (stmt.expr, self.lowerer.method_called(stmt)) {
             (Expr::Literal(Literal::Int(_) | Literal::Float(..)), _) => None,
-            (Expr::Constant { constant, index }, _)
+            (Expr::Constant { constant, index, .. }, _)
                 if self.lowerer.tables.constants[constant].adapts =>
             {
                 index
@@ -270,6 +272,6 @@ impl<'a> Pass<'_, 'a, '_> {
             ..constants[constant].clone()
         });
         let constant = constants.len() - 1;
-        builder.define(None, Expr::Constant { constant, index })
+        builder.define(None, Expr::Constant { constant, index, leaf: 0 })
     }
 }
