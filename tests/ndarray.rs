@@ -43,8 +43,44 @@ fn any_layout_is_read_and_written_where_it_lies() -> Result<()> {
 }
 
 #[test]
+fn any_view_becomes_an_array_view_of_the_same_elements() -> Result<()> {
+    let addresses = |array: ArrayViewD<i32>| array.map(std::ptr::from_ref);
+    for seed in 0..500 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let shape: Vec<_> = (0..random.usize(..5)).map(|_| random.usize(..7)).collect();
+        let mut whole = counting(&shape);
+        let part = rearrange(whole.view_mut(), seed);
+        let expected = addresses(part.view());
+        let shared = ArrayViewD::from(View::try_from(part.view())?);
+        assert_eq!(addresses(shared), expected, "seed {seed}");
+        let exclusive = ArrayViewMutD::from(ViewMut::try_from(part)?);
+        assert_eq!(addresses(exclusive.view()), expected, "seed {seed}");
+    }
+    Ok(())
+}
+
+#[test]
+fn views_of_tensors_become_array_views() -> Result<()> {
+    let mut x = Tensor::from_vec(vec![1, 2, 3, 4, 5, 6], [2, 3])?;
+    let repeated = x.index_axis(0, 1)?.flip(0)?.broadcast_to([2, 3])?;
+    assert_eq!(
+        ArrayView2::try_from(repeated)?,
+        array![[6, 5, 4], [6, 5, 4]]
+    );
+    let empty = x.view_mut().flip(1)?.slice_axis(0, 2.., 1)?;
+    assert_eq!(ArrayViewMutD::from(empty).shape(), [0, 3]);
+    ArrayViewMut2::try_from(x.view_mut().flip(1)?.t())?[[0, 1]] = 0;
+    assert_eq!(x.as_slice(), [1, 2, 3, 4, 5, 0]);
+    assert_eq!(
+        ArrayView1::try_from(x.view()).unwrap_err().to_string(),
+        "ArrayView::try_from: shape [2, 3] doesn't have the array's 1 axes"
+    );
+    Ok(())
+}
+
+#[test]
 fn a_view_is_of_the_arrays_own_memory() -> Result<()> {
-    // A view doesn't tell its address, but no memory could hold a copy of this.
+    // No memory could hold a copy of this.
     let row = array![1, 2, 3];
     let reversed = row.slice(s![..;-2]);
     let view = View::try_from(reversed.broadcast((1 << 58, 2)).unwrap())?;

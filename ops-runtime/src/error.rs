@@ -17,11 +17,45 @@ impl fmt::Debug for Error {
     }
 }
 
-#[cfg(feature = "wgpu")]
 impl Error {
+    /// What sort of error it is, for a program that handles some itself.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.1.kind()
+    }
+
+    /// The same, from the public call that made the one which failed.
+    pub(crate) fn renamed(self, call: &'static str) -> Self {
+        self.0.1.during(call)
+    }
+
+    #[cfg(feature = "wgpu")]
     pub(crate) fn cause(&self) -> &Cause {
         &self.0.1
     }
+}
+
+/// What sort of [`Error`] a call gave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Shapes don't fit each other or the call, or one has too many axes or elements.
+    Shape,
+    /// An axis is missing or repeated, or an index, a range or a step is out of range.
+    Index,
+    /// Strides, a pointer or a buffer can't make the view that was asked for.
+    Layout,
+    /// A parameter breaks a `#[require]`.
+    Requirement,
+    /// A call by name has the wrong arguments or no such form, or a tensor holds another dtype.
+    Argument,
+    /// Tensors or buffers are on different devices.
+    DeviceMismatch,
+    /// The device has no room for a tensor.
+    OutOfMemory,
+    /// The op can't run at these dtypes or on this adapter, or can't be exported as asked.
+    Unsupported,
+    /// A device or its driver is missing, has failed, or is set up or used wrongly.
+    Device,
 }
 
 type Shape = Vec<usize>;
@@ -114,6 +148,10 @@ pub enum Cause {
         axis: usize,
         shape: Shape,
     },
+    #[error("{0:?} isn't a position in shape {1:?}")]
+    Position(Vec<usize>, Shape),
+    #[error("shape {0:?} doesn't have exactly one element")]
+    NotOneElement(Shape),
     #[error("the step can't be 0")]
     ZeroStep,
     #[error("{0:?} doesn't name each axis of shape {1:?} once")]
@@ -137,12 +175,10 @@ pub enum Cause {
         "this process was forked after the device was opened, which its driver doesn't survive: fork first, or start a new program"
     )]
     Forked,
-    #[cfg(feature = "cuda")]
-    #[error("{0}")]
-    Cuda(String),
-    #[cfg(feature = "wgpu")]
-    #[error("{0}")]
-    Wgpu(String),
+    /// In the words of a GPU's backend.
+    #[cfg(any(feature = "cuda", feature = "wgpu"))]
+    #[error("{1}")]
+    Gpu(ErrorKind, String),
     /// What another adapter might do.
     #[cfg(feature = "wgpu")]
     #[error("{1}")]
@@ -150,6 +186,53 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// A failure of a GPU or its driver.
+    #[cfg(any(feature = "cuda", feature = "wgpu"))]
+    pub fn device(message: String) -> Self {
+        Self::Gpu(ErrorKind::Device, message)
+    }
+
+    fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Broadcast(..)
+            | Self::BroadcastTo(..)
+            | Self::OutputShape { .. }
+            | Self::PerRowShape { .. }
+            | Self::TooManyAxes(..)
+            | Self::Overflow(_)
+            | Self::Length { .. }
+            | Self::Reshape(..)
+            | Self::NotOneElement(_) => ErrorKind::Shape,
+            #[cfg(feature = "ndarray")]
+            Self::AxisCount(..) => ErrorKind::Shape,
+            Self::Axis(..)
+            | Self::RepeatedAxis(..)
+            | Self::Permutation(..)
+            | Self::Range { .. }
+            | Self::Position(..)
+            | Self::ZeroStep => ErrorKind::Index,
+            Self::StrideCount(..)
+            | Self::OutOfBuffer { .. }
+            | Self::Span(..)
+            | Self::Pointer(..)
+            | Self::Overlap(..)
+            | Self::ReshapeStrides(..) => ErrorKind::Layout,
+            Self::Requirement { .. } | Self::CalleeRequirement { .. } => ErrorKind::Requirement,
+            #[cfg(feature = "registry")]
+            Self::Dynamic(_) => ErrorKind::Argument,
+            Self::Devices(..) => ErrorKind::DeviceMismatch,
+            Self::Allocation { .. } => ErrorKind::OutOfMemory,
+            Self::Link(_) | Self::Export(_) => ErrorKind::Unsupported,
+            #[cfg(feature = "wgpu")]
+            Self::Beyond(..) => ErrorKind::Unsupported,
+            Self::InstructionSet(_) => ErrorKind::Device,
+            #[cfg(any(feature = "cuda", feature = "wgpu"))]
+            Self::Forked => ErrorKind::Device,
+            #[cfg(any(feature = "cuda", feature = "wgpu"))]
+            Self::Gpu(kind, _) => *kind,
+        }
+    }
+
     /// The error of the public call that is named `call`.
     #[cold]
     pub fn during(self, call: &'static str) -> Error {

@@ -36,7 +36,7 @@ pub use call::device::Device;
 pub use call::row::{Axes, PerRow, Row};
 pub use cpu::Cpu;
 pub use element::{Element, Float, Int, Num};
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use opsmith_lang::back::export::Target;
 pub use tensor::operand::Operand;

@@ -5,6 +5,7 @@
 mod common;
 
 mod casts;
+mod contents;
 mod cuda;
 mod fast_paths;
 mod faults;

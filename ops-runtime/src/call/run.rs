@@ -144,7 +144,7 @@ impl<D: Device> Call<'_, D> {
         let mut devices = inputs
             .chain(targets.iter().filter_map(Target::existing))
             .map(|place| place.device);
-        let first = devices.next().expect("the receiver is a tensor");
+        let first = devices.next().expect("a call has a tensor");
         match devices.find(|&other| other != first) {
             Some(other) => Err(Cause::Devices(format!("{first:?}"), format!("{other:?}"))),
             None => Ok(first.clone()),

@@ -37,6 +37,12 @@ impl Shapes {
                 false => broadcast(&mut shapes.whole, arg.shape(targets))?,
             }
         }
+        // A fill has only its target to take a shape from.
+        if let ([only], [target]) = (args, targets)
+            && let (None, Some(filled)) = (only.place(targets), target.existing())
+        {
+            broadcast(&mut shapes.whole, filled.layout.shape())?;
+        }
         let ports = description.form.of(signature);
         let refusal = |port: Port, found: &[usize], shapes: &Self| match port.is_per_row {
             true => Cause::PerRowShape {

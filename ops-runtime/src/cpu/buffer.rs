@@ -109,6 +109,12 @@ impl<T: Element> Buffer<T> {
     }
 
     #[inline]
+    pub(crate) fn as_mut_slice(&mut self) -> &mut [T] {
+        // SAFETY: the buffer owns these elements, and is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.address.0.cast(), self.length) }
+    }
+
+    #[inline]
     pub(crate) fn into_vec(self) -> Vec<T> {
         let this = ManuallyDrop::new(self);
         // SAFETY: these are a `Vec`'s parts, or were allocated as a `Vec` would have them.

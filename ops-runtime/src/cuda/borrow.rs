@@ -7,7 +7,7 @@
 use super::Cuda;
 use super::failure::failed;
 use crate::call::memory::Address;
-use crate::error::{Cause, During, Outcome};
+use crate::error::{Cause, During, ErrorKind, Outcome};
 use crate::layout::Layout;
 use crate::{Element, Error, Result, Tensor, View, ViewMut};
 use cudarc::driver::sys::CUdeviceptr;
@@ -95,10 +95,13 @@ impl<'env> CudaScope<'env> {
         let device = self.device;
         let layout = Layout::filling(shape, length)?;
         if stream.context() != device.stream().context() {
-            return Err(Cause::Cuda(format!(
-                "the buffer is in another context than {device:?}, on GPU {}: use `Cuda::from_stream` on its stream",
-                stream.context().ordinal()
-            )));
+            return Err(Cause::Gpu(
+                ErrorKind::DeviceMismatch,
+                format!(
+                    "the buffer is in another context than {device:?}, on GPU {}: use `Cuda::from_stream` on its stream",
+                    stream.context().ordinal()
+                ),
+            ));
         }
         device.stream.bind()?;
         // SAFETY: the reference is kept only in the loan, beside its `Arc`.

@@ -45,18 +45,18 @@ impl Compiler {
             refusals.push(format!("NVRTC was not found (tried {names})"));
         }
         let (refusals, cure) = (refusals.join(". "), cure(gpu, driver));
-        Err(Cause::Cuda(format!("{refusals}. {cure}")))
+        Err(Cause::device(format!("{refusals}. {cure}")))
     }
 
     fn try_with(nvrtc: Nvrtc, gpu: i32, driver: (i32, i32)) -> Outcome<Self> {
         // Within a major version, a driver takes machine code from a newer NVRTC, though not its PTX.
         if nvrtc.version.0 > driver.0 {
-            return Err(Cause::Cuda(format!("{nvrtc} is too new for the driver")));
+            return Err(Cause::device(format!("{nvrtc} is too new for the driver")));
         }
         let known = nvrtc.architectures.iter().copied();
         let nearest = known.filter(|&known| known <= gpu).max();
         let architecture =
-            nearest.ok_or_else(|| Cause::Cuda(format!("{nvrtc} is too new for the GPU")))?;
+            nearest.ok_or_else(|| Cause::device(format!("{nvrtc} is too new for the GPU")))?;
         let compiler = Self {
             nvrtc,
             architecture,
@@ -116,7 +116,7 @@ fn cure(gpu: i32, (major, minor): (i32, i32)) -> String {
 
 /// Compiles `source` with the first NVRTC, as a kernel would be for a GPU of this architecture, such as 90.
 pub fn compile_cubin(source: &str, architecture: i32) -> Result<Vec<u8>> {
-    let missing = Err(Cause::Cuda("NVRTC was not found".into()));
+    let missing = Err(Cause::device("NVRTC was not found".into()));
     let compiler = Nvrtc::installed()
         .next()
         .unwrap_or(missing)

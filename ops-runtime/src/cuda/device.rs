@@ -60,7 +60,7 @@ fn open(ordinal: usize) -> Outcome<Arc<CudaContext>> {
     library::find_driver()?;
     let count = CudaContext::device_count().map_err(failed("start the driver"))?;
     if ordinal >= count as usize {
-        return Err(Cause::Cuda(format!(
+        return Err(Cause::device(format!(
             "there is no CUDA device {ordinal}: the driver reports {count}, numbered from 0. Choose one of those, or check CUDA_VISIBLE_DEVICES"
         )));
     }

@@ -4,7 +4,7 @@ use super::failure::{FREE_MEMORY, failed};
 use crate::Element;
 use crate::call::memory::Address;
 use crate::cpu::buffer::try_vec;
-use crate::error::{Cause, Outcome};
+use crate::error::{Cause, ErrorKind, Outcome};
 use crate::host::process::Owner;
 use cudarc::driver::sys::{
     self, CUdeviceptr, CUmemPool_attribute, CUresult, CUstream, CUstreamCaptureStatus,
@@ -107,7 +107,7 @@ impl Stream {
     pub fn bind(&self) -> Outcome<()> {
         OWNER.refuse_child()?;
         if !self.is_on_its_thread() {
-            return Err(Cause::Cuda(format!(
+            return Err(Cause::device(format!(
                 "{self:?} can be used only on that thread: give `Cuda::from_stream` a stream from `new_stream`"
             )));
         }
@@ -134,7 +134,7 @@ impl Stream {
         {
             return Ok(());
         }
-        Err(Cause::Cuda(format!(
+        Err(Cause::device(format!(
             "can't {what} while a graph is being captured: make this call before the capture begins"
         )))
     }
@@ -183,7 +183,7 @@ impl Memory {
                 dtype,
                 device,
             };
-            Cause::Cuda(format!("{cause}. {FREE_MEMORY}"))
+            Cause::Gpu(ErrorKind::OutOfMemory, format!("{cause}. {FREE_MEMORY}"))
         };
         let bytes = count
             .checked_mul(dtype.size())

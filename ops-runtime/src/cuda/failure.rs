@@ -1,6 +1,6 @@
 //! The driver's errors, each with its cure.
 
-use crate::error::Cause;
+use crate::error::{Cause, ErrorKind};
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
 
@@ -8,12 +8,19 @@ use cudarc::driver::sys::CUresult;
 pub(super) fn failed(what: &'static str) -> impl Fn(DriverError) -> Cause {
     move |error| {
         let text = error.error_string().map(|text| text.to_string_lossy());
-        Cause::Cuda(format!(
-            "CUDA couldn't {what}: {} ({:?}). {}",
-            text.unwrap_or_default(),
-            error.0,
-            cure(error.0)
-        ))
+        let kind = match error.0 {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+            _ => ErrorKind::Device,
+        };
+        Cause::Gpu(
+            kind,
+            format!(
+                "CUDA couldn't {what}: {} ({:?}). {}",
+                text.unwrap_or_default(),
+                error.0,
+                cure(error.0)
+            ),
+        )
     }
 }
 

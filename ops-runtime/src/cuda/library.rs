@@ -44,7 +44,7 @@ pub(super) unsafe fn function<F: Copy>(library: &Library, what: &str, name: &str
     // SAFETY: the caller's promise.
     let found = unsafe { library.get::<F>(name) };
     found.map(|symbol| *symbol).map_err(|_| {
-        Cause::Cuda(format!(
+        Cause::device(format!(
             "{what} is too old, as it has no `{name}`: install one for CUDA 11.4 or later"
         ))
     })
@@ -56,7 +56,7 @@ pub(super) fn find_driver() -> Outcome<()> {
     let library = DRIVER_NAMES.iter().find_map(|name| open(name));
     let library = library.ok_or_else(|| {
         let names = DRIVER_NAMES.join(", ");
-        Cause::Cuda(format!(
+        Cause::device(format!(
             "{WHAT} was not found (tried {names}): install NVIDIA's driver"
         ))
     })?;

@@ -126,7 +126,7 @@ impl Nvrtc {
             _ => "Try a newer NVRTC, and if that fails too, report this to opsmith",
         };
         let log = CStr::from_bytes_until_nul(log).unwrap_or_default();
-        Cause::Cuda(format!(
+        Cause::device(format!(
             "{self} couldn't compile a kernel (error {status}). {cure}\n{}",
             log.to_string_lossy()
         ))
@@ -157,7 +157,7 @@ impl Output {
 fn check(status: Status) -> Outcome<()> {
     match status {
         SUCCESS => Ok(()),
-        _ => Err(Cause::Cuda(format!(
+        _ => Err(Cause::device(format!(
             "NVRTC failed (error {status}). Check that it is installed whole, and that memory isn't short"
         ))),
     }

@@ -89,6 +89,25 @@ impl Layout {
         transposed.tidy()
     }
 
+    pub fn swap_axes(&self, axis: usize, other: usize) -> Outcome<Self> {
+        self.size(axis).and(self.size(other))?;
+        let mut swapped = self.clone();
+        swapped.shape.swap(axis, other);
+        swapped.strides.swap(axis, other);
+        Ok(swapped.tidy())
+    }
+
+    pub fn unsqueeze(&self, axis: usize) -> Outcome<Self> {
+        if axis > self.shape.len() {
+            return Err(Cause::Axis(axis as i128, self.shape.to_vec()));
+        }
+        let mut widened = self.clone();
+        widened.shape.insert(axis, 1);
+        widened.strides.insert(axis, 0);
+        checked_shape(&widened.shape)?;
+        Ok(widened.tidy())
+    }
+
     /// The same elements in the same order, if strides can describe that.
     pub fn reshape(&self, shape: &[usize]) -> Outcome<Self> {
         let mut reshaped = Self {

@@ -5,6 +5,7 @@
 
 mod axis_set;
 mod derived;
+mod positions;
 mod shape;
 mod small_run;
 
@@ -12,6 +13,7 @@ use crate::error::{Cause, Outcome};
 use smallvec::SmallVec;
 
 pub(crate) use axis_set::AxisSet;
+pub(crate) use positions::advance;
 pub(crate) use shape::{Axes, MAX_AXES, broadcast, broadcasts_to, checked_shape};
 pub(crate) use small_run::SmallRun;
 

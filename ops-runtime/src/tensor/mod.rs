@@ -1,5 +1,6 @@
 //! Tensors and views, and what else an op's methods take.
 
+mod contents;
 mod display;
 #[cfg(feature = "ndarray")]
 mod ndarray;

@@ -1,9 +1,14 @@
 //! Conversions from and to ndarray's arrays. None of them copies an element.
-//! Those from its views go through a pointer, and so are in `view/raw.rs`.
+//! Those that go through a pointer are in `view/`.
 
 use crate::error::Cause;
 use crate::{Element, Error, Result, Tensor, View, ViewMut};
-use ndarray::{Array, ArrayBase, ArrayD, ArrayRef, Data, DataMut, Dimension};
+use ndarray::{
+    Array, ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewD, ArrayViewMut, ArrayViewMutD, Data,
+    DataMut, Dimension, RawData,
+};
+
+type Fixed<const N: usize> = ndarray::Dim<[usize; N]>;
 
 /// Borrows the same elements, in any layout. It fails beyond 16 axes.
 impl<'a, T: Element, Dim: Dimension> TryFrom<&'a ArrayRef<T, Dim>> for View<'a, T> {
@@ -57,17 +62,50 @@ impl<T: Element> From<Tensor<T>> for ArrayD<T> {
 }
 
 /// Takes over the tensor's memory. It fails unless the tensor has `N` axes.
-impl<T: Element, const N: usize> TryFrom<Tensor<T>> for Array<T, ndarray::Dim<[usize; N]>>
+impl<T: Element, const N: usize> TryFrom<Tensor<T>> for Array<T, Fixed<N>>
 where
-    ndarray::Dim<[usize; N]>: Dimension,
+    Fixed<N>: Dimension,
 {
     type Error = Error;
 
     fn try_from(tensor: Tensor<T>) -> Result<Self> {
-        if tensor.shape().len() != N {
-            return Err(Cause::AxisCount(tensor.shape().to_vec(), N).during("Array::try_from"));
-        }
-        let array = ArrayD::from(tensor).into_dimensionality();
-        Ok(array.expect("it has this many axes"))
+        with_axes(ArrayD::from(tensor), "Array::try_from")
     }
+}
+
+/// Borrows the same elements, in any layout. It fails unless the view has `N` axes.
+impl<'a, T: Element, const N: usize> TryFrom<View<'a, T>> for ArrayView<'a, T, Fixed<N>>
+where
+    Fixed<N>: Dimension,
+{
+    type Error = Error;
+
+    fn try_from(view: View<'a, T>) -> Result<Self> {
+        with_axes(ArrayViewD::from(view), "ArrayView::try_from")
+    }
+}
+
+/// Borrows the same elements, in any layout. It fails unless the view has `N` axes.
+impl<'a, T: Element, const N: usize> TryFrom<ViewMut<'a, T>> for ArrayViewMut<'a, T, Fixed<N>>
+where
+    Fixed<N>: Dimension,
+{
+    type Error = Error;
+
+    fn try_from(view: ViewMut<'a, T>) -> Result<Self> {
+        with_axes(ArrayViewMutD::from(view), "ArrayViewMut::try_from")
+    }
+}
+
+fn with_axes<S: RawData, const N: usize>(
+    array: ArrayBase<S, ndarray::IxDyn>,
+    call: &'static str,
+) -> Result<ArrayBase<S, Fixed<N>>>
+where
+    Fixed<N>: Dimension,
+{
+    if array.ndim() != N {
+        return Err(Cause::AxisCount(array.shape().to_vec(), N).during(call));
+    }
+    Ok(array.into_dimensionality().expect("it has this many axes"))
 }

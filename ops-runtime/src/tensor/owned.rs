@@ -1,10 +1,12 @@
 //! Tensors that own their memory.
 
+use super::transfer::fill;
 use crate::call::argument::{Destination, Slot, Target};
 use crate::call::device::Backend;
 use crate::call::memory::{Address, Place};
+use crate::cpu::buffer::try_vec;
 use crate::error::{During, Outcome};
-use crate::layout::Layout;
+use crate::layout::{Layout, advance};
 use crate::{Cpu, Device, Element, Result};
 use opsmith_lang::DType;
 
@@ -28,6 +30,28 @@ impl<T: Element> Tensor<T> {
         Self::row_major(&Cpu, shape.as_ref(), |count| Cpu.zeros(count)).during("zeros")
     }
 
+    /// A tensor with `value` in every element.
+    pub fn full(shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
+        Self::filled("full", &Cpu, shape.as_ref(), value)
+    }
+
+    /// Asks `element` for the value at each position, in row-major order.
+    pub fn from_fn(
+        shape: impl AsRef<[usize]>,
+        mut element: impl FnMut(&[usize]) -> T,
+    ) -> Result<Self> {
+        let shape = shape.as_ref();
+        let compute = |count| {
+            let (mut elements, mut position) = (try_vec(count)?, vec![0; shape.len()]);
+            for _ in 0..count {
+                elements.push(element(&position));
+                advance(&mut position, shape);
+            }
+            Ok(elements.into())
+        };
+        Self::row_major(&Cpu, shape, compute).during("from_fn")
+    }
+
     /// A tensor of no axes and one element.
     pub fn scalar(value: T) -> Self {
         Self {
@@ -36,12 +60,40 @@ impl<T: Element> Tensor<T> {
             device: Cpu,
         }
     }
+
+    /// The elements, in row-major order.
+    pub fn as_slice(&self) -> &[T] {
+        self.memory.as_slice()
+    }
+
+    /// The elements, in row-major order, to write them.
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        self.memory.as_mut_slice()
+    }
+
+    /// The elements, in row-major order.
+    pub fn iter(&self) -> std::slice::Iter<'_, T> {
+        self.as_slice().iter()
+    }
 }
 
 impl<T: Element, D: Device> Tensor<T, D> {
     /// A tensor of zeros, or of `false`, on `device`.
     pub fn zeros_on(device: &D, shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::row_major(device, shape.as_ref(), |count| device.zeros::<T>(count)).during("zeros_on")
+    }
+
+    /// A tensor with `value` in every element, on `device`.
+    pub fn full_on(device: &D, shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
+        Self::filled("full_on", device, shape.as_ref(), value)
+    }
+
+    fn filled(call: &'static str, device: &D, shape: &[usize], value: T) -> Result<Self> {
+        // SAFETY: the tensor is given out only once it has been filled.
+        let memory = |count| Ok(unsafe { device.uninit::<T>(count)?.into_inner() });
+        let mut tensor = Self::row_major(device, shape, memory).during(call)?;
+        fill(call, &mut tensor, value)?;
+        Ok(tensor)
     }
 
     /// `allocate` gives a buffer of so many elements.

@@ -1,14 +1,16 @@
-//! The methods that copy and cast, which are calls of the identity op.
+//! The methods that copy, fill and cast, which are calls of the identity op.
 
+use super::operand::Exclusive;
 use super::owned::Fresh;
-use crate::call::argument::Argument;
+use crate::call::argument::{Argument, Destination, Erased, Given, Target};
+use crate::call::memory::Place;
 use crate::call::run::run;
 use crate::element::Compute;
 use crate::error::During;
 use crate::kernel::form;
 use crate::kernel::identity::Identity;
 use crate::lanes::OneType;
-use crate::{Device, Element, Result, Tensor, View, ViewMut};
+use crate::{Device, Element, Operand, Result, Tensor, View, ViewMut};
 
 impl<T: Element, D: Device> View<'_, T, D> {
     /// Copies out the elements, in row-major order.
@@ -46,12 +48,32 @@ impl<T: Element, D: Device> ViewMut<'_, T, D> {
     pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
         self.view().cast()
     }
+
+    /// Sets every element to `value`.
+    pub fn fill(&mut self, value: T) -> Result<()> {
+        fill("fill", self, value)
+    }
+
+    /// Copies in the elements of `source`, which must broadcast to this shape.
+    pub fn copy_from(&mut self, source: impl Operand<T, D>) -> Result<()> {
+        overwrite::<T, D>("copy_from", self, source.erase())
+    }
 }
 
 impl<T: Element, D: Device> Tensor<T, D> {
     /// A copy with another element type. See [`View::cast`].
     pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
         self.view().cast()
+    }
+
+    /// See [`ViewMut::fill`].
+    pub fn fill(&mut self, value: T) -> Result<()> {
+        self.view_mut().fill(value)
+    }
+
+    /// See [`ViewMut::copy_from`].
+    pub fn copy_from(&mut self, source: impl Operand<T, D>) -> Result<()> {
+        self.view_mut().copy_from(source)
     }
 }
 
@@ -67,4 +89,37 @@ fn copy<T: Element, U: Element, D: Device>(
         &mut [copy.target()],
     )?;
     Ok(copy.finish())
+}
+
+pub(super) fn fill<T: Element, D: Device>(
+    call: &'static str,
+    target: &mut impl Exclusive<D>,
+    value: T,
+) -> Result<()> {
+    overwrite::<T, D>(call, target, Erased::Scalar(value.into_number()))
+}
+
+/// Writes each element of `target`, which holds `T`, and reads none.
+fn overwrite<T: Element, D: Device>(
+    call: &'static str,
+    target: &mut impl Exclusive<D>,
+    source: Erased<'_, D>,
+) -> Result<()> {
+    let target = target.exclusive();
+    let layout;
+    let source = match source {
+        Erased::Tensor(place) => {
+            layout = (place.layout.broadcast_to(target.layout.shape())).during(call)?;
+            Erased::Tensor(Place {
+                layout: &layout,
+                ..place
+            })
+        }
+        scalar => scalar,
+    };
+    run::<Identity, form::Value, OneType<Compute<T>>, D>(
+        call,
+        &[Argument(Given::Operand(source))],
+        &mut [Target(Destination::Existing(target))],
+    )
 }

@@ -3,7 +3,7 @@
 use super::Wgpu;
 use super::device::OWNER;
 use crate::call::memory::Address;
-use crate::error::{Cause, During, Limit, Outcome};
+use crate::error::{Cause, During, ErrorKind, Limit, Outcome};
 use crate::layout::Layout;
 use crate::{Element, Result, Tensor, View, ViewMut};
 use std::cell::RefCell;
@@ -61,9 +61,10 @@ impl WgpuScope<'_> {
     ) -> Outcome<View<'_, T, Wgpu>> {
         OWNER.refuse_child()?;
         let (device, layout, bytes) = (self.device, Layout::row_major(shape)?, buffer.size());
-        let fault = |what: &str| Err(Cause::Wgpu(format!("the buffer has {bytes} bytes{what}")));
+        let unfit = |message| Err(Cause::Gpu(ErrorKind::Layout, message));
+        let fault = |what: &str| unfit(format!("the buffer has {bytes} bytes{what}"));
         if !buffer.usage().contains(wgpu::BufferUsages::STORAGE) {
-            return Err(Cause::Wgpu("the buffer needs the usage `STORAGE`".into()));
+            return unfit("the buffer needs the usage `STORAGE`".into());
         }
         if layout.count() as u64 > bytes / size_of::<T>() as u64 {
             return fault(&format!(", too few for {shape:?} of {}", T::DTYPE));

@@ -61,5 +61,5 @@ impl Errors {
 }
 
 pub(super) fn failed(what: &str, error: impl std::fmt::Display) -> Cause {
-    Cause::Wgpu(format!("wgpu couldn't {what}: {error}"))
+    Cause::device(format!("wgpu couldn't {what}: {error}"))
 }

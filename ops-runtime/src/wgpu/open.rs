@@ -71,7 +71,7 @@ fn open(options: Options) -> Outcome<Shared> {
         ..Default::default()
     });
     let (device, queue) = block_on(request)
-        .map_err(|error| Cause::Wgpu(format!("wgpu couldn't open {}: {error}", info.name)))?;
+        .map_err(|error| Cause::device(format!("wgpu couldn't open {}: {error}", info.name)))?;
     let gpu = Gpu::new(device, queue)?;
     gpu.errors.watch_for_loss();
     inspect(gpu, options)
@@ -82,7 +82,7 @@ fn inspect(gpu: Gpu, options: Options) -> Outcome<Shared> {
     let has_f64 = gpu.device.features().contains(DOUBLES);
     let invocations = limits.max_compute_invocations_per_workgroup;
     if invocations.min(limits.max_compute_workgroup_size_x) < WORKGROUP_SIZE {
-        return Err(Cause::Wgpu(format!(
+        return Err(Cause::device(format!(
             "the device doesn't allow workgroups of {WORKGROUP_SIZE} invocations: request it with `wgpu::Limits::default()` or more"
         )));
     }
@@ -111,7 +111,7 @@ fn inspect(gpu: Gpu, options: Options) -> Outcome<Shared> {
 
 fn choose() -> Outcome<wgpu::Adapter> {
     let missing = |why: String| {
-        Cause::Wgpu(format!(
+        Cause::device(format!(
             "{why}. wgpu needs Metal, DirectX 12 or a Vulkan driver: install your GPU's, or a software one such as Debian's `mesa-vulkan-drivers`"
         ))
     };
@@ -136,7 +136,7 @@ fn choose() -> Outcome<wgpu::Adapter> {
     match names.iter().position(is_wanted) {
         Some(position) => Ok(adapters.swap_remove(position)),
         None if names.is_empty() => Err(missing("there is no adapter".into())),
-        None => Err(Cause::Wgpu(format!(
+        None => Err(Cause::device(format!(
             "WGPU_ADAPTER_NAME is `{wanted}`, but the adapters are {names:?}"
         ))),
     }

@@ -69,7 +69,7 @@ impl Pipeline {
         // wgpu's error doesn't say what the compiler found.
         compiled.map_err(|cause| {
             let remarks = remarks.iter().map(|remark| remark.message.as_str());
-            Cause::Wgpu(format!("{cause}{}", remarks.collect::<String>()))
+            Cause::device(format!("{cause}{}", remarks.collect::<String>()))
         })
     }
 }

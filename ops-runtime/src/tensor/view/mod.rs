@@ -3,6 +3,8 @@
 //! A view holds an address, never a slice over its span: the gaps may be another thread's.
 //! Only this module makes views, and each keeps its layout within the elements that it borrows.
 
+#[allow(unsafe_code)]
+mod elements;
 mod mutable;
 mod of_tensor;
 #[allow(unsafe_code)]
@@ -121,6 +123,16 @@ impl<'a, T: Element, D: Device> View<'a, T, D> {
     /// Reverses the order of the axes, which transposes a matrix.
     pub fn t(&self) -> Self {
         self.with(self.layout.transposed())
+    }
+
+    /// Swaps two axes.
+    pub fn transpose(&self, axis: usize, other: usize) -> Result<Self> {
+        self.derive(self.layout.swap_axes(axis, other), "transpose")
+    }
+
+    /// Inserts an axis of size 1, which is axis `axis` of the result.
+    pub fn unsqueeze(&self, axis: usize) -> Result<Self> {
+        self.derive(self.layout.unsqueeze(axis), "unsqueeze")
     }
 
     /// The same elements in another shape. It never copies, so it fails if strides can't express that.

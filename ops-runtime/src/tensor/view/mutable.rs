@@ -12,7 +12,7 @@ use std::ops::RangeBounds;
 ///
 /// The methods that change its layout consume it. Call [`view_mut`](Self::view_mut) first to keep it.
 pub struct ViewMut<'a, T: Element, D: Device = Cpu> {
-    view: View<'a, T, D>,
+    pub(super) view: View<'a, T, D>,
     elements: PhantomData<&'a mut [T]>,
 }
 
@@ -113,6 +113,16 @@ impl<'a, T: Element, D: Device> ViewMut<'a, T, D> {
     /// See [`View::t`].
     pub fn t(self) -> Self {
         Self::narrowed(self.view.t())
+    }
+
+    /// See [`View::transpose`].
+    pub fn transpose(self, axis: usize, other: usize) -> Result<Self> {
+        self.view.transpose(axis, other).map(Self::narrowed)
+    }
+
+    /// See [`View::unsqueeze`].
+    pub fn unsqueeze(self, axis: usize) -> Result<Self> {
+        self.view.unsqueeze(axis).map(Self::narrowed)
     }
 
     /// See [`View::reshape`].

@@ -58,6 +58,16 @@ impl<T: Element, D: Device> Tensor<T, D> {
         self.view().t()
     }
 
+    /// See [`View::transpose`].
+    pub fn transpose(&self, axis: usize, other: usize) -> Result<View<'_, T, D>> {
+        self.view().transpose(axis, other)
+    }
+
+    /// See [`View::unsqueeze`].
+    pub fn unsqueeze(&self, axis: usize) -> Result<View<'_, T, D>> {
+        self.view().unsqueeze(axis)
+    }
+
     /// See [`View::broadcast_to`].
     pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Result<View<'_, T, D>> {
         self.view().broadcast_to(shape)

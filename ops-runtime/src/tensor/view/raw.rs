@@ -34,8 +34,8 @@ impl<'a, T: Element, D: Device> View<'a, T, D> {
     ) -> Result<Self> {
         #[cfg(feature = "wgpu")]
         if !D::HAS_POINTERS {
-            let cause = Cause::Wgpu(format!("the memory of {device:?} has no pointers"));
-            return Err(cause.during("from_raw_parts"));
+            let message = format!("the memory of {device:?} has no pointers");
+            return Err(Cause::Gpu(crate::ErrorKind::Unsupported, message).during("from_raw_parts"));
         }
         let layout = Layout::around(shape.as_ref(), strides.as_ref(), size_of::<T>())
             .during("from_raw_parts")?;
@@ -60,8 +60,8 @@ impl<'a, T: Element, D: Device> ViewMut<'a, T, D> {
     /// # Safety
     /// Every element that the shape and strides reach must be writable, within one allocation on
     /// `device`, and used by nothing else during `'a` or while work queued in that time is running.
-    /// They may be uninitialised, provided that the view is an op's output before it is read. The
-    /// gaps between elements are never touched.
+    /// They may be uninitialised, provided that the view is filled, or is an op's output, before
+    /// an element is read or borrowed. The gaps between elements are never touched.
     pub unsafe fn from_raw_parts(
         device: &'a D,
         pointer: *mut T,
