@@ -140,6 +140,13 @@ device_tests! {
         assert_same(&x.to_vec()?, &[tenth, zero, tenth, tenth, zero, tenth]);
     }
 
+    fn a_fill_of_long_rows_keeps_off_the_gaps(device) {
+        let mut x = Tensor::<u8, _>::zeros_on(device, [40, 528])?;
+        x.view_mut().slice_axis(1, 16.., 1)?.t().fill(7)?;
+        let expected = (0..40 * 528).map(|at| if at % 528 < 16 { 0 } else { 7 });
+        assert!(x.to_vec()?.into_iter().eq(expected));
+    }
+
     fn copies_broadcast(device) {
         let mut x = Tensor::<i16, _>::zeros_on(device, [2, 3])?;
         x.copy_from(tensor(device, &[1, 2, 3], &[3])?)?;

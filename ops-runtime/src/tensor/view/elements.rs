@@ -102,21 +102,27 @@ writable!(Tensor<T>, ViewMut<'_, T>);
 #[cfg(feature = "ndarray")]
 mod to_ndarray {
     use crate::{Element, View, ViewMut};
-    use ndarray::{ArrayViewD, ArrayViewMutD, Axis, IxDyn, RawArrayViewMut, ShapeBuilder};
+    use ndarray::{
+        ArrayBase, ArrayViewD, ArrayViewMutD, Axis, IxDyn, RawData, ShapeBuilder, StrideShape,
+    };
 
     impl<T: Element> View<'_, T> {
-        fn to_raw_array(&self) -> RawArrayViewMut<T, IxDyn> {
+        /// ndarray takes no negative stride. So `borrow` is given steps that reach just these elements from the
+        /// lowest, and the axes that run backwards are then turned round.
+        fn to_array<S: RawData>(
+            &self,
+            borrow: impl FnOnce(StrideShape<IxDyn>, *mut T) -> ArrayBase<S, IxDyn>,
+        ) -> ArrayBase<S, IxDyn> {
             let (shape, strides) = (self.shape(), self.strides());
-            // ndarray takes no negative stride, so such an axis starts at its other end, and is turned round after.
+            if self.is_empty() {
+                // ndarray would take strides of 0 for an overlap.
+                return borrow(IxDyn(shape).into(), self.first());
+            }
             let reversed = (0..shape.len()).filter(|&axis| strides[axis] < 0);
             let reach = |axis: usize| (shape[axis] - 1) as isize * strides[axis];
             let lowest = (self.first()).wrapping_offset(reversed.clone().map(reach).sum());
             let steps = Vec::from_iter(strides.iter().map(|stride| stride.unsigned_abs()));
-            // SAFETY: the steps reach just the view's elements, whose count and span fit an `isize`.
-            // Those of an empty view are all 0.
-            let mut array = unsafe {
-                RawArrayViewMut::from_shape_ptr(IxDyn(shape).strides(IxDyn(&steps)), lowest)
-            };
+            let mut array = borrow(IxDyn(shape).strides(IxDyn(&steps)), lowest);
             reversed.for_each(|axis| array.invert_axis(Axis(axis)));
             array
         }
@@ -125,16 +131,16 @@ mod to_ndarray {
     /// Borrows the same elements, in any layout.
     impl<'a, T: Element> From<View<'a, T>> for ArrayViewD<'a, T> {
         fn from(view: View<'a, T>) -> Self {
-            // SAFETY: these are the view's elements, which it has borrowed for `'a`.
-            unsafe { view.to_raw_array().deref_into_view() }
+            // SAFETY: these are the view's elements, which it has borrowed for `'a`. Their count and span fit an `isize`.
+            view.to_array(|shape, lowest| unsafe { Self::from_shape_ptr(shape, lowest) })
         }
     }
 
     /// Borrows the same elements, in any layout.
     impl<'a, T: Element> From<ViewMut<'a, T>> for ArrayViewMutD<'a, T> {
-        fn from(view: ViewMut<'a, T>) -> Self {
-            // SAFETY: these are the view's elements, which are distinct, and borrowed exclusively for `'a`.
-            unsafe { view.view.to_raw_array().deref_into_view_mut() }
+        fn from(ViewMut { view, .. }: ViewMut<'a, T>) -> Self {
+            // SAFETY: as above, and the elements are distinct and borrowed exclusively.
+            view.to_array(|shape, lowest| unsafe { Self::from_shape_ptr(shape, lowest) })
         }
     }
 }
