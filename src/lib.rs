@@ -17,8 +17,8 @@ pub use opsmith_macros::op;
 #[cfg(feature = "wgpu")]
 pub use opsmith_runtime::{__private::wgpu, Wgpu, WgpuScope};
 pub use opsmith_runtime::{
-    Axes, Cpu, Device, Element, Error, ErrorKind, Float, Int, Num, Operand, PerRow, Result, Row,
-    Target, Tensor, View, ViewMut, bf16, f16,
+    Axes, Cpu, Device, Element, Error, ErrorKind, F8E4M3, F8E5M2, Float, Int, Num, Operand, PerRow,
+    Result, Row, Target, Tensor, View, ViewMut, bf16, f16,
 };
 #[cfg(feature = "cuda")]
 pub use opsmith_runtime::{Cuda, CudaScope, cudarc};

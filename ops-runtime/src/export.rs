@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use inventory;
 
 /// Changes with the meaning of any type that is sent.
-pub const PROTOCOL: u32 = 4;
+pub const PROTOCOL: u32 = 5;
 
 /// Adds an op to the [`list`].
 #[doc(hidden)]

@@ -37,6 +37,7 @@ pub use call::row::{Axes, PerRow, Row};
 pub use cpu::Cpu;
 pub use element::{Element, Float, Int, Num};
 pub use error::{Error, ErrorKind, Result};
+pub use float8::{F8E4M3, F8E5M2};
 pub use half::{bf16, f16};
 pub use opsmith_lang::back::export::Target;
 pub use tensor::operand::Operand;
@@ -99,7 +100,7 @@ pub mod __private {
             Steps, first_lane, has_type, outlined, rarely, select, skipped, spread,
         };
         pub use crate::lanes::primitives::*;
-        pub use crate::lanes::round::{round_bf16, round_f16};
+        pub use crate::lanes::round::{round_bf16, round_f8e4m3, round_f8e5m2, round_f16};
         pub use crate::lanes::table::{Combined, Whole, adapt, constant, table};
     }
 

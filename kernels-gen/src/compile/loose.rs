@@ -128,7 +128,7 @@ fn shared_modules(files: &[File]) -> String {
         .map(|file| format!("pub(crate) use {};\n", file.path()))
         .collect();
     format!(
-        "mod __types {{\npub(crate) use ::opsmith::{{Element, Float, Int, Num, bf16, f16}};\n{modules}}}\n\
+        "mod __types {{\npub(crate) use ::opsmith::{{Element, F8E4M3, F8E5M2, Float, Int, Num, bf16, f16}};\n{modules}}}\n\
          mod __names {{\npub(crate) use ::opsmith::prelude::*;\n{items}}}\n"
     )
 }

@@ -20,6 +20,8 @@ pub enum DType {
     U32,
     U64,
     Bool,
+    F8E4M3,
+    F8E5M2,
 }
 
 use DType::*;
@@ -27,28 +29,38 @@ use DType::*;
 // Loops fold these away. Incremental builds inline across crates only what is marked.
 impl DType {
     /// Every dtype.
-    pub const ALL: [Self; 13] = [
-        F16, BF16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Bool,
+    pub const ALL: [Self; 15] = [
+        F16, BF16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Bool, F8E4M3, F8E5M2,
     ];
 
-    /// The name of the Rust type.
+    /// Its name in messages, kernels and files.
     pub const fn name(self) -> &'static str {
         [
             "f16", "bf16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64",
-            "bool",
+            "bool", "f8e4m3", "f8e5m2",
         ][self as usize]
     }
 
-    /// The dtype with this [`name`](Self::name).
+    /// The name of the Rust type.
+    pub const fn rust_name(self) -> &'static str {
+        match self {
+            F8E4M3 => "F8E4M3",
+            F8E5M2 => "F8E5M2",
+            _ => self.name(),
+        }
+    }
+
+    /// The dtype that has this as either of its names.
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|dtype| dtype.name() == name)
+        let has_name = |dtype: &Self| dtype.name() == name || dtype.rust_name() == name;
+        Self::ALL.into_iter().find(has_name)
     }
 
     /// The size of an element in bytes.
     #[inline]
     pub const fn size(self) -> usize {
         match self {
-            I8 | U8 | Bool => 1,
+            I8 | U8 | Bool | F8E4M3 | F8E5M2 => 1,
             F16 | BF16 | I16 | U16 => 2,
             F32 | I32 | U32 => 4,
             F64 | I64 | U64 => 8,
@@ -67,10 +79,32 @@ impl DType {
         matches!(self, F16 | BF16)
     }
 
-    /// Whether this is a floating-point type.
+    /// Whether this is an 8-bit float.
+    #[inline]
+    pub const fn is_float8(self) -> bool {
+        matches!(self, F8E4M3 | F8E5M2)
+    }
+
+    /// The format of an 8-bit float.
+    #[inline]
+    pub const fn float8(self) -> Option<Float8> {
+        match self {
+            F8E4M3 => Some(Float8::E4M3),
+            F8E5M2 => Some(Float8::E5M2),
+            _ => None,
+        }
+    }
+
+    /// Whether this is a float that is computed as an f32, though it is narrower.
+    #[inline]
+    pub const fn is_narrow_float(self) -> bool {
+        self.is_half() || self.is_float8()
+    }
+
+    /// Whether this is a floating-point type. The 8-bit ones are, though they aren't in the class `Float`.
     #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self, F16 | BF16 | F32 | F64)
+        self.is_narrow_float() || matches!(self, F32 | F64)
     }
 
     /// Whether this is an integer type.
@@ -94,7 +128,7 @@ impl DType {
     /// The type that a body computes in when its operands are stored as this one.
     #[inline]
     pub const fn compute(self) -> Self {
-        if self.is_half() { F32 } else { self }
+        if self.is_narrow_float() { F32 } else { self }
     }
 
     /// The type of a float's `to_bits`.
@@ -124,7 +158,44 @@ impl fmt::Display for DType {
     }
 }
 
-/// One value of a type that bodies compute in, so never f16 or bf16.
+/// An 8-bit format of the Open Compute Project. Beyond the largest value, a code with no fraction is infinite,
+/// and any other is a NaN.
+#[derive(Clone, Copy, Debug)]
+pub struct Float8 {
+    /// The bits after the exponent.
+    pub fraction_bits: u32,
+    /// The least positive value that isn't subnormal.
+    pub least_normal: f32,
+    /// The largest finite value, at which conversions saturate.
+    pub largest: f32,
+    /// The code that every NaN becomes.
+    pub nan: u8,
+}
+
+impl Float8 {
+    const E4M3: Self = Self {
+        fraction_bits: 3,
+        least_normal: 1.0 / 64.0,
+        largest: 448.0,
+        nan: 0x7f,
+    };
+
+    const E5M2: Self = Self {
+        fraction_bits: 2,
+        least_normal: 1.0 / 16384.0,
+        largest: 57344.0,
+        // The only positive one that the crate `float8` takes for a NaN.
+        nan: 0x7e,
+    };
+
+    /// The distance from 1 to the next value.
+    #[inline]
+    pub const fn epsilon(self) -> f32 {
+        1.0 / (1 << self.fraction_bits) as f32
+    }
+}
+
+/// One value of a type that bodies compute in, so never a float narrower than f32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Number {
     /// Its type.
@@ -138,7 +209,7 @@ impl Number {
     #[inline(always)]
     pub const fn from_int(dtype: DType, value: i128) -> Self {
         let bits = match dtype {
-            F16 | BF16 | F32 => (value as f32).to_bits() as u64,
+            F8E4M3 | F8E5M2 | F16 | BF16 | F32 => (value as f32).to_bits() as u64,
             F64 => (value as f64).to_bits(),
             Bool => (value != 0) as u64,
             _ => value as u64 & (u64::MAX >> (64 - dtype.bits())),

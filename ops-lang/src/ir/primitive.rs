@@ -125,6 +125,10 @@ primitives! {
     RoundF16 "round_f16" Conversion Element Converted,
     /// Rounds once to bf16, and gives that value as an f32.
     RoundBF16 "round_bf16" Conversion Element Converted,
+    /// Rounds once to an 8-bit float, saturating, and gives that value as an f32.
+    RoundF8E4M3 "round_f8e4m3" Conversion Element Converted,
+    /// Likewise.
+    RoundF8E5M2 "round_f8e5m2" Conversion Element Converted,
     /// Its operand, with no derivative. Linking leaves nothing of it.
     Detach "detach" Uniform Element Flat,
     /// This and the next two become the steps of a [program](crate::middle::rows), so no function of a kernel has them.
@@ -144,6 +148,28 @@ primitives! {
 }
 
 impl Primitive {
+    /// What `as` is, for a target of this dtype.
+    pub const fn conversion_to(dtype: DType) -> Self {
+        match dtype {
+            DType::F16 => Self::RoundF16,
+            DType::BF16 => Self::RoundBF16,
+            DType::F8E4M3 => Self::RoundF8E4M3,
+            DType::F8E5M2 => Self::RoundF8E5M2,
+            _ => Self::Cast,
+        }
+    }
+
+    /// The narrow float that it rounds to, if it does.
+    pub const fn rounds_to(self) -> Option<DType> {
+        match self {
+            Self::RoundF16 => Some(DType::F16),
+            Self::RoundBF16 => Some(DType::BF16),
+            Self::RoundF8E4M3 => Some(DType::F8E4M3),
+            Self::RoundF8E5M2 => Some(DType::F8E5M2),
+            _ => None,
+        }
+    }
+
     /// What it does to a row, if it spans one.
     pub const fn reduction(self) -> Option<Reduction> {
         match self {

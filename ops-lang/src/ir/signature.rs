@@ -9,9 +9,9 @@ use crate::DType;
 pub enum Class {
     /// Every dtype.
     Element,
-    /// Floats and integers.
+    /// The floats of 16 bits or more, and the integers.
     Num,
-    /// Floats.
+    /// The floats of 16 bits or more.
     Float,
     /// Integers.
     Int,
@@ -35,8 +35,8 @@ impl Class {
     pub const fn contains(self, dtype: DType) -> bool {
         match self {
             Self::Element => true,
-            Self::Num => dtype.is_float() || dtype.is_int(),
-            Self::Float => dtype.is_float(),
+            Self::Num => dtype.is_float() && !dtype.is_float8() || dtype.is_int(),
+            Self::Float => dtype.is_float() && !dtype.is_float8(),
             Self::Int => dtype.is_int(),
             Self::Bitwise => !dtype.is_float(),
             Self::Only(only) => only.is(dtype),
@@ -55,7 +55,7 @@ impl Class {
 /// A type, in terms of the op's type parameters, which are numbered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
-    /// A dtype. Only a signature has f16 and bf16.
+    /// A dtype. Only a signature has floats narrower than f32.
     Concrete(DType),
     /// A type parameter.
     Param(usize),

@@ -1,6 +1,6 @@
-//! Which type parameters stand for f16 or bf16, though they are computed as f32.
+//! Which type parameters stand for f16, bf16 or an 8-bit float, though they are computed as f32.
 //!
-//! One compiled loop serves all three, unless it has short bodies, and is given its [`Halves`] as a value. A callee's follow from
+//! One compiled loop serves them all, unless it has short bodies, and is given its [`Halves`] as a value. A callee's follow from
 //! its caller's, in a way that rustc works out with [`inherit`], since a macro can't see the callee.
 
 use crate::ir::form::Form;
@@ -15,6 +15,8 @@ pub enum Storage {
     Computed,
     F16,
     BF16,
+    F8E4M3,
+    F8E5M2,
     /// Whatever a type parameter is.
     Param(usize),
 }
@@ -25,15 +27,18 @@ impl Storage {
         match ty {
             Type::Concrete(DType::F16) => Self::F16,
             Type::Concrete(DType::BF16) => Self::BF16,
+            Type::Concrete(DType::F8E4M3) => Self::F8E4M3,
+            Type::Concrete(DType::F8E5M2) => Self::F8E5M2,
             Type::Param(param) | Type::AsFloat(param) | Type::AsInt(param) => Self::Param(param),
             Type::Concrete(_) | Type::Bits(_) | Type::Variable(_) => Self::Computed,
         }
     }
 
-    /// That of a result of both. A half wins over f32, which has room for its limits.
+    /// That of a result of both. A half wins over f32, which has room for its limits, and over an 8-bit float.
     pub const fn meet(self, other: Self) -> Self {
-        match self {
-            Self::Computed => other,
+        match (self, other) {
+            (_, Self::Computed) => self,
+            (Self::Computed | Self::F8E4M3 | Self::F8E5M2, _) => other,
             _ => self,
         }
     }
@@ -42,13 +47,15 @@ impl Storage {
 /// What a function is told of halves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Halves {
-    /// Two bits for each type parameter: [`HALF`] for f16, and both for bf16.
-    codes: u64,
+    /// The [`code`] of each type parameter.
+    codes: u128,
     /// Whether the call [is short](is_short).
     pub is_short: bool,
 }
 
-const HALF: u64 = 1;
+const CODE_BITS: usize = 4;
+/// The bit that the codes of both halves have.
+const HALF: u128 = 1;
 
 /// Whether every float that a call gives is a half, and it gives one. Then whatever it does in a half takes the
 /// short bodies. Work that is written in f32 doesn't, since that is how a body asks for more digits.
@@ -60,10 +67,10 @@ pub const fn is_short(signature: &Signature, form: Form, types: &[DType]) -> boo
             Some(Type::Concrete(dtype)) => dtype,
             _ => DType::Bool,
         };
-        if matches!(dtype, DType::F32 | DType::F64) {
+        if dtype.is_float() && !dtype.is_half() {
             return false;
         }
-        has_half |= code(dtype) != 0;
+        has_half |= dtype.is_half();
         position += 1;
     }
     has_half
@@ -95,7 +102,7 @@ impl Halves {
     pub const fn of(types: &[DType]) -> Self {
         let (mut codes, mut param) = (0, 0);
         while param < types.len() {
-            codes |= code(types[param]) << (2 * param);
+            codes |= code(types[param]) << (CODE_BITS * param);
             param += 1;
         }
         Self {
@@ -109,7 +116,7 @@ impl Halves {
         let (mut codes, mut position) = (0, 0);
         while position < signature.args.len() + signature.returns.len() {
             if let Some(Type::Param(param)) = output(signature, form, position) {
-                codes |= HALF << (2 * param);
+                codes |= HALF << (CODE_BITS * param);
             }
             position += 1;
         }
@@ -140,6 +147,8 @@ impl Halves {
         match (computed, self.code(param)) {
             (DType::F32, 1) => DType::F16,
             (DType::F32, 3) => DType::BF16,
+            (DType::F32, 4) => DType::F8E4M3,
+            (DType::F32, 8) => DType::F8E5M2,
             _ => computed,
         }
     }
@@ -161,25 +170,29 @@ impl Halves {
                 Storage::Computed => 0,
                 Storage::F16 => code(DType::F16),
                 Storage::BF16 => code(DType::BF16),
+                Storage::F8E4M3 => code(DType::F8E4M3),
+                Storage::F8E5M2 => code(DType::F8E5M2),
                 Storage::Param(own) => self.code(own),
             };
-            codes |= passed << (2 * param);
+            codes |= passed << (CODE_BITS * param);
             param += 1;
         }
         Self { codes, ..self }
     }
 
     #[inline(always)]
-    const fn code(self, param: usize) -> u64 {
-        (self.codes >> (2 * param)) & 3
+    const fn code(self, param: usize) -> u128 {
+        (self.codes >> (CODE_BITS * param)) & ((1 << CODE_BITS) - 1)
     }
 }
 
 #[inline(always)]
-const fn code(dtype: DType) -> u64 {
+const fn code(dtype: DType) -> u128 {
     match dtype {
         DType::F16 => HALF,
         DType::BF16 => HALF | 2,
+        DType::F8E4M3 => 4,
+        DType::F8E5M2 => 8,
         _ => 0,
     }
 }

@@ -4,7 +4,7 @@ use crate::call::argument::{Argument, Destination, Erased, Given, Target};
 use crate::call::plan::{Job, Plan, Source};
 use crate::call::reduce::Reduction;
 use crate::call::shapes::Shapes;
-use crate::element::{round_to, to_number};
+use crate::element::{round_scalar, to_number};
 use crate::error::{Cause, During, Outcome};
 use crate::host::float_mode;
 use crate::kernel::description::Description;
@@ -130,11 +130,11 @@ impl<D: Device> Call<'_, D> {
         Ok(())
     }
 
-    /// A scalar input, which only an op marked `#[round_scalars]` narrows to a half.
+    /// A scalar input, which only an op marked `#[round_scalars]` rounds to a narrow float.
     fn scalar(&self, position: usize, value: Number) -> Number {
         let Description { op, stored, .. } = self.description;
         match op.signature.args.get(position) {
-            Some(arg) if op.rounds_scalars => round_to(arg.ty.at(stored), value),
+            Some(arg) if op.rounds_scalars => round_scalar(arg.ty.at(stored), value),
             _ => value,
         }
     }

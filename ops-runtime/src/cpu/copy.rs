@@ -2,6 +2,7 @@
 
 use crate::Element;
 use crate::call::plan::Source;
+use crate::element::codes::{decode, encode};
 use crate::element::{convert, from_number, with_element};
 use crate::lanes::MAX_LANES;
 use half::bf16;
@@ -112,6 +113,28 @@ pub(super) unsafe fn widen_bf16(from: &Rectangle, to: &Rectangle, rows: usize, c
 pub(super) unsafe fn narrow_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
     // SAFETY: the caller's promise.
     unsafe { runs::<f32, bf16, 1>(from, to, rows, columns, bf16::from_f32) }
+}
+
+#[inline(always)]
+pub(super) unsafe fn widen_float8<T: Element>(
+    from: &Rectangle,
+    to: &Rectangle,
+    rows: usize,
+    columns: usize,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { runs::<u8, f32, 1>(from, to, rows, columns, decode::<T>) }
+}
+
+#[inline(always)]
+pub(super) unsafe fn narrow_float8<T: Element>(
+    from: &Rectangle,
+    to: &Rectangle,
+    rows: usize,
+    columns: usize,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { runs::<f32, u8, 1>(from, to, rows, columns, encode::<T>) }
 }
 
 /// Copies bits as they are.

@@ -4,6 +4,7 @@ use super::copy::{self, Mover, Rectangle, with_word};
 use super::isa::{Isa, LINE_BYTES, Supported};
 use crate::Element;
 use crate::kernel::halves_x86::Half;
+use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
 use opsmith_lang::DType;
 use std::arch::x86_64::*;
@@ -18,6 +19,10 @@ pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) ->
         ((DType::F32, 1), (DType::F16, 1)) => narrow::<f16>,
         ((DType::BF16, 1), (DType::F32, 1)) => widen::<bf16>,
         ((DType::F32, 1), (DType::BF16, 1)) => narrow::<bf16>,
+        ((DType::F8E4M3, 1), (DType::F32, 1)) => widen_float8::<F8E4M3>,
+        ((DType::F32, 1), (DType::F8E4M3, 1)) => narrow_float8::<F8E4M3>,
+        ((DType::F8E5M2, 1), (DType::F32, 1)) => widen_float8::<F8E5M2>,
+        ((DType::F32, 1), (DType::F8E5M2, 1)) => narrow_float8::<F8E5M2>,
         _ if from.0 != to.0 => return None,
         ((dtype, 2), (_, 1)) if dtype.size() == 4 => every_other,
         _ => with_word!(from.0.size(), T => words::<T>),
@@ -35,12 +40,18 @@ unsafe fn indices(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize)
     unsafe { copy::indices(from, to, rows, columns) }
 }
 
-/// The portable mover again, for the vectoriser to use AVX2.
-#[target_feature(enable = "avx2")]
-unsafe fn words<T: Element>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
-    // SAFETY: the caller's promise.
-    unsafe { copy::words::<T>(from, to, rows, columns) }
+/// The portable movers again, for the vectoriser to use AVX2.
+macro_rules! with_avx2 {
+    ($($mover:ident),*) => {$(
+        #[target_feature(enable = "avx2")]
+        unsafe fn $mover<T: Element>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+            // SAFETY: the caller's promise.
+            unsafe { copy::$mover::<T>(from, to, rows, columns) }
+        }
+    )*};
 }
+
+with_avx2!(words, widen_float8, narrow_float8);
 
 /// How many elements ahead a mover prefetches: at least a copied piece, to reach the next one.
 const AHEAD: usize = 1024;

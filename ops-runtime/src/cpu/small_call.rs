@@ -103,7 +103,7 @@ pub(super) fn run(
 fn may_round(description: &Description, position: usize) -> bool {
     let Description { op, stored, .. } = description;
     let arg = op.signature.args.get(position);
-    op.rounds_scalars && arg.is_some_and(|arg| arg.ty.at(stored).is_half())
+    op.rounds_scalars && arg.is_some_and(|arg| arg.ty.at(stored).is_narrow_float())
 }
 
 /// A tensor's elements, if they are such a run, of this dtype.

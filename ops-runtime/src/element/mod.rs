@@ -1,5 +1,6 @@
 //! The traits of the element types.
 
+pub(crate) mod codes;
 mod types;
 
 use crate::register::Item;
@@ -7,7 +8,7 @@ use opsmith_lang::ir::{Class, Literal};
 use opsmith_lang::{DType, Number};
 use std::fmt::{Debug, Display};
 
-/// A type that tensors hold: a [`Num`], or `bool`. This trait is sealed.
+/// A type that tensors hold: a [`Num`], `bool`, [`F8E4M3`](float8::F8E4M3) or [`F8E5M2`](float8::F8E5M2). This trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an element type",
     label = "expected a float, an integer of 8 to 64 bits, or `bool`"
@@ -26,7 +27,7 @@ pub trait Element:
     + Sync
     + 'static
 {
-    /// What a [`Float`] op takes it as: a float is itself, a 64-bit integer is `f64`, and the rest are `f32`.
+    /// What a [`Float`] op takes it as: a `Float` is itself, a 64-bit integer is `f64`, and the rest are `f32`.
     type Promoted: Float;
 }
 
@@ -106,6 +107,12 @@ pub(crate) trait Storage: Sized {
     /// As Rust's `as`: rounded once, saturated or wrapped. A `bool` is whether it isn't zero.
     fn from_number(number: Number) -> Self;
 
+    /// The bits of an 8-bit float.
+    #[inline]
+    fn float8_code(self) -> Option<u8> {
+        None
+    }
+
     #[inline]
     fn convert<To: Storage>(self) -> To {
         To::from_number(self.into_number())
@@ -142,7 +149,7 @@ pub(crate) trait Storage: Sized {
 )]
 pub trait PromotesTo<T> {}
 
-/// A `#[param]`: a `T`, or an `f32` where `T` is f16 or bf16.
+/// A `#[param]`: a `T`, or an `f32` where `T` is a narrower float.
 #[diagnostic::on_unimplemented(
     message = "expected a scalar `{T}`, found `{Self}`",
     note = "a `#[param]` is one number for the whole call"
@@ -204,7 +211,8 @@ pub(crate) fn convert<From: Element, To: Element>(value: From) -> To {
 macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::element::with_element!($dtype, $T => $body; F16 half::f16, BF16 half::bf16, F32 f32, F64 f64,
-            I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Bool bool)
+            I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Bool bool,
+            F8E4M3 float8::F8E4M3, F8E5M2 float8::F8E5M2)
     };
     ($dtype:expr, $T:ident => $body:expr; $($variant:ident $ty:ty),*) => {
         match $dtype { $(opsmith_lang::DType::$variant => { type $T = $ty; $body })* }
@@ -215,4 +223,15 @@ pub(crate) use with_element;
 /// The nearest value that `dtype` can hold.
 pub(crate) fn round_to(dtype: DType, number: Number) -> Number {
     with_element!(dtype, T => T::from_number(number).into_number())
+}
+
+/// A scalar input of an op that is marked `#[round_scalars]`. One that is beyond an 8-bit float stays so,
+/// since saturated it would equal the largest.
+pub(crate) fn round_scalar(dtype: DType, number: Number) -> Number {
+    match dtype.float8() {
+        Some(format) if number.to_f64().abs() > format.largest.into() => {
+            round_to(dtype.compute(), number)
+        }
+        _ => round_to(dtype, number),
+    }
 }

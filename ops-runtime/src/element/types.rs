@@ -1,7 +1,9 @@
 //! Each element type's place among the traits, and its conversions.
 
+use super::codes::{decode, encode};
 use super::{Computed, Element, Float, Int, Num, PromotesTo, Scalar, Storage, class};
 use crate::register::Item;
+use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
 use opsmith_lang::{DType, Number};
 
@@ -112,7 +114,36 @@ macro_rules! halves {
 
 halves!(f16 F16, bf16 BF16);
 
-/// An f32 whose last bit records any loss, so that rounding it again to a half is rounding once.
+macro_rules! float8s {
+    ($($ty:ident),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Element for $ty { type Promoted = f32; }
+        #[diagnostic::do_not_recommend]
+        impl PromotesTo<$ty> for $ty {}
+        #[diagnostic::do_not_recommend]
+        impl PromotesTo<f32> for $ty {}
+        impl Computed for $ty { type __Compute = f32; }
+        impl Storage for $ty {
+            const DTYPE: DType = DType::$ty;
+            #[inline]
+            fn into_number(self) -> Number {
+                decode::<Self>(self.to_bits()).into_number()
+            }
+            #[inline]
+            fn from_number(number: Number) -> Self {
+                Self::from_bits(encode::<Self>(round_to_odd(number)))
+            }
+            #[inline]
+            fn float8_code(self) -> Option<u8> {
+                Some(self.to_bits())
+            }
+        }
+    )*};
+}
+
+float8s!(F8E4M3, F8E5M2);
+
+/// An f32 whose last bit records any loss, so that rounding it again to a narrower float is rounding once.
 #[inline(always)]
 fn round_to_odd(number: Number) -> f32 {
     let nearest = f32::from_number(number);

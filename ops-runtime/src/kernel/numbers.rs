@@ -19,6 +19,11 @@ pub(crate) trait Rounding {
         true
     }
 
+    /// What a cast to an 8-bit float gives.
+    fn quantised(&mut self, _exact: Number, rounded: Number) -> Number {
+        rounded
+    }
+
     /// What a `detach!` gives.
     fn detached(&mut self, number: Number) -> Number {
         number
@@ -57,6 +62,8 @@ pub(crate) fn apply(
         ToBits | FromBits => Number { dtype, ..a },
         RoundF16 => round_to(DType::F16, a),
         RoundBF16 => round_to(DType::BF16, a),
+        RoundF8E4M3 => rounding.quantised(a, round_to(DType::F8E4M3, a)),
+        RoundF8E5M2 => rounding.quantised(a, round_to(DType::F8E5M2, a)),
         Cast => round_to(dtype, a),
         Not if dtype == DType::Bool => to_number(a.bits == 0),
         _ if !is_float => Number::from_int(dtype, integer(primitive, a.to_int(), b.to_int())),

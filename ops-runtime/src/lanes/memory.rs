@@ -76,7 +76,7 @@ impl<T: Element> Streamed for OneType<T> {
 
     #[inline(always)]
     fn streams(streams: &[Stream]) -> Stream {
-        const { assert!(!T::DTYPE.is_half()) };
+        const { assert!(!T::DTYPE.is_narrow_float()) };
         streams[0]
     }
 

@@ -1,9 +1,12 @@
-//! Rounds to the nearest f16 or bf16, which is then held as an f32.
+//! Rounds to the nearest f16, bf16 or 8-bit float, which is then held as an f32.
 
 use super::cast::cast;
-use super::primitives::{add, bit_and, bit_or, less, less_equal, not_equal, shift_right, sub};
+use super::primitives::{
+    add, bit_and, bit_or, bit_xor, less, less_equal, mul, not_equal, shift_right, sub,
+};
 use super::{Lanes, Lanewise};
-use crate::element::{Scalar, convert};
+use crate::element::{Element, Float, Scalar, convert};
+use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
 use opsmith_lang::DType;
 
@@ -63,4 +66,48 @@ pub fn round_f16<From: Scalar, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<f
         bit_and(bits, bits.whole(0x8000_0000)),
     )
     .reinterpret()
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn round_f8e4m3<From: Scalar, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<f32, L> {
+    round_float8::<F8E4M3, From, L>(value)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn round_f8e5m2<From: Scalar, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<f32, L> {
+    round_float8::<F8E5M2, From, L>(value)
+}
+
+/// An integer that a float of its own width can't hold saturates anyway, so this rounds once.
+#[inline(always)]
+fn round_float8<To: Element, From: Scalar, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<f32, L> {
+    if const { From::DTYPE.size() == 8 } {
+        cast(round_within::<To, f64, L>(cast(value), f64::EPSILON))
+    } else {
+        round_within::<To, f32, L>(cast(value), f32::EPSILON)
+    }
+}
+
+/// The nearest value of the 8-bit float `To`, saturated, as an `F`, which has this `epsilon`.
+#[inline(always)]
+fn round_within<To: Element, F: Float + Scalar, L: Lanes>(
+    value: Lanewise<F, L>,
+    epsilon: F,
+) -> Lanewise<F, L> {
+    let format = const { To::DTYPE.float8().unwrap() };
+    let least = Lanewise::splat(value.lanes, convert(format.least_normal));
+    let largest = Lanewise::splat(value.lanes, convert(format.largest));
+    let exponent = Lanewise::<F, L>::splat(value.lanes, convert(f32::INFINITY));
+    let scale = format.epsilon() / convert::<F, f32>(epsilon);
+    let bits = value.reinterpret::<F::Bits>();
+    let sign = bit_and(bits, bits.whole(1 << (F::DTYPE.bits() - 1)));
+    let magnitude = bit_xor(bits, sign).reinterpret::<F>();
+    let magnitude = less(largest, magnitude).choose(largest, magnitude);
+    // Adding a number whose ULP is the format's rounds to it.
+    let power =
+        bit_and::<F::Bits, L>(magnitude.reinterpret(), exponent.reinterpret()).reinterpret();
+    let power = less(power, least).choose(least, power);
+    let shifter = mul(power, Lanewise::splat(value.lanes, convert(scale)));
+    let rounded = sub(add(magnitude, shifter), shifter);
+    bit_or(rounded.reinterpret(), sign).reinterpret()
 }

@@ -5,6 +5,7 @@ use super::primitives::{bit_or, less, shift_left};
 use super::{Context, Item, Lanes, Lanewise, permute};
 use crate::element::class::{Float, Int};
 use crate::element::{Compute, Scalar, convert, dtype_of, to_number};
+use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
 use opsmith_lang::{DType, Number};
 use std::marker::PhantomData;
@@ -35,7 +36,7 @@ macro_rules! constants {
     };
 }
 
-constants!(f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool; usize => u64, isize => i64);
+constants!(F8E4M3, F8E5M2, f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool; usize => u64, isize => i64);
 
 /// Reads a constant at compile time, when no trait's method can be called.
 pub struct Whole<E>(pub E);
@@ -58,7 +59,7 @@ macro_rules! wholes {
 wholes! {
     i8 => i8, i16 => i16, i32 => i32, i64 => i64, isize => i64, bool => bool,
     u8 => u8, u16 => u16, u32 => u32, u64 => u64, usize => u64;
-    f16, bf16, f32, f64
+    F8E4M3, F8E5M2, f16, bf16, f32, f64
 }
 
 /// What arithmetic on constants came to. It is read as a table of one item is.

@@ -2,7 +2,7 @@
 
 use super::{AnyOperand, StandardOp, TYPE_NAMES, written_name};
 use crate::call::argument::{Argument, Erased, Given};
-use crate::element::{dtype_of, round_to, with_element};
+use crate::element::{dtype_of, round_scalar, round_to, with_element};
 use crate::error::{Cause, Outcome};
 use crate::kernel::description::Description;
 use crate::{Device, Element};
@@ -147,9 +147,11 @@ impl StandardOp {
                     "be a tensor of {dtype}, not of {given}: use `cast`"
                 ));
             }
-            // Straight to a half, so that it is rounded once.
-            (Erased::Scalar(value), Role::Input) if self.op.rounds_scalars && dtype.is_half() => {
-                Given::Operand(Erased::Scalar(round_to(dtype, value)))
+            // Straight to a narrow float, so that it is rounded once.
+            (Erased::Scalar(value), Role::Input)
+                if self.op.rounds_scalars && dtype.is_narrow_float() =>
+            {
+                Given::Operand(Erased::Scalar(round_scalar(dtype, value)))
             }
             (Erased::Scalar(value), _) => match scalar(value, dtype) {
                 Some(value) if role == Role::Param => Given::Param(value),

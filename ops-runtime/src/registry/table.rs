@@ -4,6 +4,7 @@ use super::StandardOp;
 use crate::kernel::description::Description;
 use crate::kernel::{Described, Kernel, form};
 use crate::lanes::{OneType, TypeList};
+use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
 use opsmith_lang::ir::Op;
 
@@ -32,7 +33,7 @@ classes! {
     Float: [f16 bf16 f32 f64]
     Int: [i8 i16 i32 i64 u8 u16 u32 u64]
     Num: [f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64]
-    Element: [f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool]
+    Element: [f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool F8E4M3 F8E5M2]
     // Only the usual types of an index, since each compiles the op again.
     FloatAndIndex: [
         (f16, i32) (bf16, i32) (f32, i32) (f64, i32)

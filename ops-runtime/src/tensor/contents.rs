@@ -51,7 +51,7 @@ macro_rules! comparisons {
 
 comparisons!(Tensor<T>, View<'_, T>, ViewMut<'_, T>);
 
-/// As the op `equal` compares them.
+/// As the op `equal` compares them. The crate `float8` takes some NaNs for numbers.
 fn are_equal<T: Element>((&a, &b): (&T, &T)) -> bool {
     convert::<T, Compute<T>>(a) == convert(b)
 }

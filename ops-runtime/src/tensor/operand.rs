@@ -4,6 +4,7 @@ use crate::call::argument::{Argument, Destination, Erased, Given, Target};
 use crate::call::memory::Place;
 use crate::element::{Param, PromotesTo};
 use crate::{Cpu, Device, Element, Tensor, View, ViewMut};
+use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
 
 /// Seals the traits below.
@@ -13,7 +14,7 @@ pub(crate) trait Erase<D> {
 
 /// An input of an op: a tensor or a view of `T` on `D`, by value or by reference, or a scalar `T`.
 ///
-/// Where `T` is f16 or bf16, a scalar may be an `f32`, which only an op marked `#[round_scalars]`
+/// Where `T` is a narrower float, a scalar may be an `f32`, which only an op marked `#[round_scalars]`
 /// narrows. This trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "expected a tensor of `{T}` on `{D}`, or a scalar `{T}`, found `{Self}`",
@@ -21,7 +22,7 @@ pub(crate) trait Erase<D> {
 )]
 pub trait Operand<T: Element, D: Device = Cpu>: Promotable<T, D> {}
 
-/// An input of a `Float` op: an [`Operand`], or a tensor of integers or bools that becomes `T`.
+/// An input of a `Float` op: an [`Operand`], or a tensor of integers, bools or 8-bit floats that becomes `T`.
 #[diagnostic::on_unimplemented(
     message = "expected a tensor of `{T}` on `{D}`, or a scalar `{T}`, found `{Self}`",
     note = "convert a tensor with `cast`, and move it with `to_device`"
@@ -92,17 +93,17 @@ impl<T: Element, D: Device> Promotable<T, D> for T {}
 impl<T: Element> Param<T> for T {}
 
 macro_rules! unnarrowed {
-    ($($half:ty),*) => {$(
+    ($($narrow:ty),*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<D: Device> Operand<$half, D> for f32 {}
+        impl<D: Device> Operand<$narrow, D> for f32 {}
         #[diagnostic::do_not_recommend]
-        impl<D: Device> Promotable<$half, D> for f32 {}
+        impl<D: Device> Promotable<$narrow, D> for f32 {}
         #[diagnostic::do_not_recommend]
-        impl Param<$half> for f32 {}
+        impl Param<$narrow> for f32 {}
     )*};
 }
 
-unnarrowed!(f16, bf16);
+unnarrowed!(F8E4M3, F8E5M2, f16, bf16);
 
 macro_rules! operands {
     ($($ty:ty),*) => {$(

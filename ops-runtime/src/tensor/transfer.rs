@@ -5,12 +5,13 @@ use super::owned::Fresh;
 use crate::call::argument::{Argument, Destination, Erased, Given, Target};
 use crate::call::memory::Place;
 use crate::call::run::run;
-use crate::element::Compute;
+use crate::element::{Compute, Scalar, to_number};
 use crate::error::During;
 use crate::kernel::form;
 use crate::kernel::identity::Identity;
 use crate::lanes::OneType;
 use crate::{Device, Element, Operand, Result, Tensor, View, ViewMut};
+use opsmith_lang::DType;
 
 impl<T: Element, D: Device> View<'_, T, D> {
     /// Copies out the elements, in row-major order.
@@ -27,7 +28,8 @@ impl<T: Element, D: Device> View<'_, T, D> {
     /// A row-major copy with another element type, or the same one.
     ///
     /// It converts as Rust's `as` does: floats are rounded once, a float saturates to an integer
-    /// with NaN as 0, and integers wrap. A `bool` is whether the value isn't zero.
+    /// with NaN as 0, and integers wrap. A `bool` is whether the value isn't zero. An 8-bit float
+    /// saturates too, but keeps a NaN.
     pub fn cast<U: Element>(&self) -> Result<Tensor<U, D>> {
         copy("cast", self)
     }
@@ -56,7 +58,7 @@ impl<T: Element, D: Device> ViewMut<'_, T, D> {
 
     /// Copies in the elements of `source`, which must broadcast to this shape.
     pub fn copy_from(&mut self, source: impl Operand<T, D>) -> Result<()> {
-        overwrite::<T, D>("copy_from", self, source.erase())
+        overwrite::<T, D>("copy_from", self.exclusive(), source.erase())
     }
 }
 
@@ -82,6 +84,12 @@ fn copy<T: Element, U: Element, D: Device>(
     call: &'static str,
     view: &View<T, D>,
 ) -> Result<Tensor<U, D>> {
+    if const { T::DTYPE.is_float8() && T::DTYPE.is(U::DTYPE) } {
+        let zeros = Tensor::zeros_on(view.device(), view.shape());
+        let mut copy = zeros.map_err(|error| error.renamed(call))?;
+        overwrite::<T, D>(call, copy.exclusive(), Erased::Tensor(view.raw()))?;
+        return Ok(copy);
+    }
     let mut copy = Fresh::EMPTY;
     run::<Identity, form::Value, OneType<Compute<T>>, D>(
         call,
@@ -96,28 +104,48 @@ pub(super) fn fill<T: Element, D: Device>(
     target: &mut impl Exclusive<D>,
     value: T,
 ) -> Result<()> {
-    overwrite::<T, D>(call, target, Erased::Scalar(value.into_number()))
+    let target = target.exclusive();
+    if const { T::DTYPE.is_float8() }
+        && let Some(code) = value.float8_code()
+    {
+        return store::<u8, D>(call, as_bytes(target), Erased::Scalar(to_number(code)));
+    }
+    store::<Compute<T>, D>(call, target, Erased::Scalar(value.into_number()))
 }
 
-/// Writes each element of `target`, which holds `T`, and reads none.
+/// Broadcasts `source` into `target`, which both hold `T`.
 fn overwrite<T: Element, D: Device>(
     call: &'static str,
-    target: &mut impl Exclusive<D>,
+    target: Place<'_, D>,
     source: Erased<'_, D>,
 ) -> Result<()> {
-    let target = target.exclusive();
-    let layout;
-    let source = match source {
-        Erased::Tensor(place) => {
-            layout = (place.layout.broadcast_to(target.layout.shape())).during(call)?;
-            Erased::Tensor(Place {
-                layout: &layout,
-                ..place
-            })
-        }
-        scalar => scalar,
+    let Erased::Tensor(source) = source else {
+        return store::<Compute<T>, D>(call, target, source);
     };
-    run::<Identity, form::Value, OneType<Compute<T>>, D>(
+    let layout = &(source.layout.broadcast_to(target.layout.shape())).during(call)?;
+    let source = Place { layout, ..source };
+    if const { T::DTYPE.is_float8() } {
+        store::<u8, D>(call, as_bytes(target), Erased::Tensor(as_bytes(source)))
+    } else {
+        store::<Compute<T>, D>(call, target, Erased::Tensor(source))
+    }
+}
+
+/// 8-bit floats are copied as their codes, since storing an infinity would saturate it.
+fn as_bytes<D>(place: Place<'_, D>) -> Place<'_, D> {
+    Place {
+        dtype: DType::U8,
+        ..place
+    }
+}
+
+/// Writes each element of `target`, which is borrowed exclusively, and reads none.
+fn store<T: Scalar, D: Device>(
+    call: &'static str,
+    target: Place<'_, D>,
+    source: Erased<'_, D>,
+) -> Result<()> {
+    run::<Identity, form::Value, OneType<T>, D>(
         call,
         &[Argument(Given::Operand(source))],
         &mut [Target(Destination::Existing(target))],

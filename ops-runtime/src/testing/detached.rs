@@ -1,7 +1,9 @@
-//! Holds each `detach!` at the value that it has at one point, as a derived gradient does.
+//! Holds each `detach!` at the value that it has at one point, as a derived gradient does. So too the error of each
+//! cast to an 8-bit float, whose steps are too coarse for finite differences to see past.
 
 use super::Evaluator;
 use super::evaluator::{Evaluated, Point};
+use crate::element::to_number;
 use crate::kernel::numbers::Rounding;
 use opsmith_lang::Number;
 
@@ -32,6 +34,14 @@ impl Detached {
 }
 
 impl Rounding for &mut Detached {
+    fn quantised(&mut self, exact: Number, rounded: Number) -> Number {
+        if !exact.dtype.is_float() {
+            return rounded;
+        }
+        let error = self.detached(to_number(rounded.to_f64() - exact.to_f64()));
+        to_number((exact.to_f64() + error.to_f64()) as f32)
+    }
+
     fn detached(&mut self, number: Number) -> Number {
         if !number.dtype.is_float() {
             return number;

@@ -29,9 +29,10 @@ pub fn check_gradient(value: Evaluator, backward: Evaluator, domains: &[Domain])
     let (signature, name) = (value.signature(), value.name());
     let mut sampler = Sampler::new(&value, value.description.types, domains);
     let precision = precision(&value);
-    let detaches = value
-        .value()
-        .has(|expr| matches!(expr, Expr::Primitive(Primitive::Detach, _)));
+    let detaches = value.value().has(|expr| {
+        use Primitive::{Detach, RoundF8E4M3, RoundF8E5M2};
+        matches!(expr, Expr::Primitive(Detach | RoundF8E4M3 | RoundF8E5M2, _))
+    });
     let (points, ties) = match signature.row {
         None => (POINTS, TIES),
         Some(_) => (ROW_POINTS, 0),
@@ -95,7 +96,7 @@ struct Partial<'e> {
     value: &'e Evaluator,
     backward: &'e Evaluator,
     precision: f64,
-    /// Whether the op or a callee has a `detach!`.
+    /// Whether the op or a callee has a `detach!`, or a cast to an 8-bit float.
     detaches: bool,
     /// The input's place among the arguments, and among the gradients.
     arg: usize,

@@ -51,9 +51,15 @@ fn hand(types: &[DType]) -> (usize, usize) {
     let Some(&first) = types.first() else {
         return (0, 1);
     };
+    // Few ops take the 8-bit floats, so they share the hands of the halves.
+    let first = match first {
+        DType::F8E4M3 => DType::F16,
+        DType::F8E5M2 => DType::BF16,
+        other => other,
+    };
     let kin = DType::ALL
         .into_iter()
-        .filter(|dtype| dtype.is_float() == first.is_float());
+        .filter(|dtype| !dtype.is_float8() && dtype.is_float() == first.is_float());
     let place = kin.clone().position(|dtype| dtype == first);
     let count = kin.filter(|&dtype| dtype != DType::Bool).count();
     (place.expect("it is its own kin"), count)

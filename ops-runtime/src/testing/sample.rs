@@ -70,7 +70,7 @@ impl<'d> Sampler<'d> {
         }
     }
 
-    /// The type that an argument's values are exact in. A parameter isn't narrowed to a half.
+    /// The type that an argument's values are exact in. A parameter isn't rounded to a narrow float.
     fn dtype(&self, arg: usize) -> DType {
         let (role, dtype) = self.args[arg];
         if role == Role::Param {
@@ -181,6 +181,10 @@ impl<'d> Sampler<'d> {
             return Number::from_int(dtype, values[which % EXTREMES]);
         }
         let (largest, least_normal) = match dtype {
+            DType::F8E4M3 | DType::F8E5M2 => {
+                let format = dtype.float8().expect("it has 8 bits");
+                (format.largest.into(), format.least_normal.into())
+            }
             DType::F16 => (half::f16::MAX.to_f64(), half::f16::MIN_POSITIVE.to_f64()),
             DType::BF16 => (half::bf16::MAX.to_f64(), f32::MIN_POSITIVE.into()),
             DType::F32 => (f32::MAX.into(), f32::MIN_POSITIVE.into()),

@@ -111,7 +111,7 @@ impl Wired {
 
     /// Gives an operand a new binding, which holds `held`.
     fn bind(&mut self, operand: usize, dtype: DType, held: Option<Address>) {
-        let binding = self.wiring.bind(dtype.compute(), operand >= self.inputs);
+        let binding = self.wiring.bind(bound_as(dtype), operand >= self.inputs);
         self.wiring.operands[operand].push(binding);
         self.held.push(held);
     }
@@ -147,7 +147,7 @@ impl Wired {
             self.bind(operand, dtype, own);
             if operand == 0
                 && description.form != Form::Backward
-                && self.wiring.buffers[0].dtype == dtype.compute()
+                && self.wiring.buffers[0].dtype == bound_as(dtype)
             {
                 self.wiring.operands[0].push(1);
             }
@@ -179,7 +179,7 @@ impl Wired {
             let may_be_assigned = port == 0
                 && role != Some(Role::Updated)
                 && description.form != Form::Backward
-                && self.wiring.buffers[0].dtype == dtype.compute();
+                && self.wiring.buffers[0].dtype == bound_as(dtype);
             match (1..=outputs).find(|&binding| self.holds(binding, operand)) {
                 None => self.bind(operand, dtype, self.address(operand)),
                 Some(1) if may_be_assigned => self.bind(operand, dtype, None),
@@ -211,4 +211,9 @@ impl Wired {
             None => self.bind(operand, dtype, Some(address)),
         }
     }
+}
+
+/// The dtype that a flexible shader declares a buffer with. The halves share the shaders of f32.
+fn bound_as(dtype: DType) -> DType {
+    if dtype.is_half() { DType::F32 } else { dtype }
 }

@@ -10,6 +10,8 @@ typedef float f32;
 typedef double f64;
 struct f16 { u16 bits; };
 struct bf16 { u16 bits; };
+struct f8e4m3 { u8 bits; };
+struct f8e5m2 { u8 bits; };
 
 #define DEVICE static __device__ __forceinline__
 #define GENERIC template <class T> DEVICE
@@ -104,7 +106,7 @@ template <class To> DEVICE To saturate(f64 a) {
     else return is_signed<To> ? (To)__double2int_rz(a) : (To)__double2uint_rz(a);
 }
 
-// An f32 whose last bit records any loss, so that rounding it again to a half is rounding once.
+// An f32 whose last bit records any loss, so that rounding it again to a narrower float is rounding once.
 GENERIC f32 round_to_odd(T a) {
     f32 down;
     if constexpr (same<T, f32> || sizeof(T) < 4) return (f32)a;
@@ -112,6 +114,23 @@ GENERIC f32 round_to_odd(T a) {
     else if constexpr (is_signed<T>) down = __ll2float_rz((i64)a);
     else down = __ull2float_rz((u64)a);
     if constexpr (!same<T, f32> && sizeof(T) >= 4) return from_bits(to_bits(down) | (u32)((T)down != a));
+}
+
+// The code of the nearest 8-bit float with so many bits of fraction, saturated.
+template <int Fraction> DEVICE u8 float8_code(f32 a) {
+#if __CUDA_ARCH__ >= 900 || (__CUDA_ARCH__ == 890 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201)
+    u16 code;
+    if constexpr (Fraction == 3) asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(code) : "f"(a));
+    else asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(code) : "f"(a));
+#else
+    // Adding a number whose ULP is the format's rounds to it, and leaves the count of ULPs in the last bits.
+    const u32 largest = Fraction == 3 ? 0x43e00000u : 0x47600000u, least = Fraction == 3 ? 0x3c800000u : 0x38800000u;
+    const u32 whole = to_bits(a) & 0x7fffffffu, size = whole < largest ? whole : largest;
+    const u32 power = size > least ? size & 0x7f800000u : least, shifter = power + ((23 - Fraction) << 23);
+    const u32 steps = to_bits(add(from_bits(size), from_bits(shifter))) - shifter;
+    const u32 code = (((power - least) >> (23 - Fraction)) + steps) | (to_bits(a) >> 24 & 0x80);
+#endif
+    return a != a ? (Fraction == 3 ? 0x7f : 0x7e) : (u8)code;
 }
 
 template <class To, class From> DEVICE To cast(From a) {
@@ -128,6 +147,14 @@ template <class To, class From> DEVICE To cast(From a) {
         u32 wide;
         asm("mov.b32 %0, {%1, %2};" : "=r"(wide) : "h"((u16)0), "h"(a.bits));
         return cast<To>(from_bits(wide));
+    } else if constexpr (same<From, f8e4m3>) {
+        // Its fields, moved into those of an f16, make a value 256 times smaller.
+        const u32 size = a.bits & 0x7f, moved = size == 0x7f ? 0x7e00 : size << 7;
+        return cast<To>(mul(cast<f32>(f16{(u16)(moved | (a.bits & 0x80) << 8)}), 256.0f));
+    } else if constexpr (same<From, f8e5m2>) {
+        return cast<To>(cast<f32>(f16{(u16)(a.bits << 8)}));
+    } else if constexpr (same<To, f8e4m3> || same<To, f8e5m2>) {
+        return To{float8_code<same<To, f8e4m3> ? 3 : 2>(round_to_odd(a))};
     } else if constexpr (same<To, f16>) {
         f16 narrow;
         asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(round_to_odd(a)));
@@ -155,6 +182,8 @@ template <class To, class From> DEVICE To cast(From a) {
 
 template <class To, class From> DEVICE To round_f16(From a) { return cast<To>(cast<f16>(a)); }
 template <class To, class From> DEVICE To round_bf16(From a) { return cast<To>(cast<bf16>(a)); }
+template <class To, class From> DEVICE To round_f8e4m3(From a) { return cast<To>(cast<f8e4m3>(a)); }
+template <class To, class From> DEVICE To round_f8e5m2(From a) { return cast<To>(cast<f8e5m2>(a)); }
 
 // A table's index, within the table.
 GENERIC u32 clamp_index(T index, u32 last) {

@@ -117,9 +117,9 @@ pub(super) fn standalone(linked: &Linked, stem: &str) -> Result<(String, Vec<Ent
     Ok((source, entry_points.into()))
 }
 
-/// Tensors hold their own types, so only halves need converting.
+/// Tensors hold their own types, so only narrow floats need converting.
 fn convert(value: &str, from: DType, to: DType) -> String {
-    match (from.is_half(), to.is_half()) {
+    match (from.is_narrow_float(), to.is_narrow_float()) {
         (true, _) => format!("primitive::from_{from}({value})"),
         (_, true) => format!("primitive::to_{to}({value})"),
         _ => value.into(),

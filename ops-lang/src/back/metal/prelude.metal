@@ -7,9 +7,11 @@ typedef unsigned short u16;
 typedef unsigned int u32;
 typedef unsigned long u64;
 typedef float f32;
-// Halves are stored as their bits, and computed as f32.
+// Narrower floats are stored as their bits, and computed as f32.
 typedef u16 f16;
 typedef u16 bf16;
+typedef u8 f8e4m3;
+typedef u8 f8e5m2;
 
 namespace primitive {
 
@@ -79,7 +81,25 @@ static inline bf16 to_bf16(f32 a) {
     return (u16)(a != a ? (bits >> 16) | 0x40 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16);
 }
 
-// An f32 whose last bit records any loss, so that rounding it again to a half is rounding once.
+// Its fields, moved into those of an f16, make a value 256 times smaller.
+static inline f32 from_f8e4m3(f8e4m3 a) {
+    const u32 size = a & 0x7f, moved = size == 0x7f ? 0x7e00 : size << 7;
+    return from_f16((u16)(moved | (a & 0x80) << 8)) * 256.0f;
+}
+static inline f32 from_f8e5m2(f8e5m2 a) { return from_f16((u16)(a << 8)); }
+
+// The code of the nearest 8-bit float, saturated, given the bits of its least normal and its largest value. Adding a
+// number whose ULP is the format's rounds to it, and leaves the count of ULPs in the last bits.
+static inline u8 float8_code(f32 a, u32 fraction, u32 least, u32 largest) {
+    const u32 whole = to_bits(a) & 0x7fffffffu, size = whole < largest ? whole : largest;
+    const u32 power = size > least ? size & 0x7f800000u : least, shifter = power + ((23 - fraction) << 23);
+    const u32 steps = to_bits(from_bits(size) + from_bits(shifter)) - shifter;
+    return (u8)((((power - least) >> (23 - fraction)) + steps) | ((to_bits(a) >> 24) & 0x80));
+}
+static inline f8e4m3 to_f8e4m3(f32 a) { return a != a ? 0x7f : float8_code(a, 3, 0x3c800000u, 0x43e00000u); }
+static inline f8e5m2 to_f8e5m2(f32 a) { return a != a ? 0x7e : float8_code(a, 2, 0x38800000u, 0x47600000u); }
+
+// An f32 whose last bit records any loss, so that rounding it again to a narrower float is rounding once.
 static inline f32 round_to_odd(f32 a) { return a; }
 template <class T> static inline f32 round_to_odd(T a) {
     u64 digits = a < T(0) ? 0 - (u64)a : (u64)a;
@@ -89,6 +109,8 @@ template <class T> static inline f32 round_to_odd(T a) {
 }
 template <class To, class From> static inline To round_f16(From a) { return from_f16(to_f16(round_to_odd(a))); }
 template <class To, class From> static inline To round_bf16(From a) { return from_bf16(to_bf16(round_to_odd(a))); }
+template <class To, class From> static inline To round_f8e4m3(From a) { return from_f8e4m3(to_f8e4m3(round_to_odd(a))); }
+template <class To, class From> static inline To round_f8e5m2(From a) { return from_f8e5m2(to_f8e5m2(round_to_odd(a))); }
 
 // A table's index, within the table.
 template <class T> static inline u32 clamp_index(T index, u32 last) {

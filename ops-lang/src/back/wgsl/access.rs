@@ -113,7 +113,7 @@ impl Bound {
         let part = format!("$part_of({fetched}, at, {})", self.shift(operand));
         let element = match dtype {
             DType::F32 => format!("$from_format({part}, args.{operand}_format)"),
-            DType::F16 | DType::BF16 => part,
+            _ if dtype.is_narrow_float() => part,
             _ => format!("$from_word_{dtype}({part})"),
         };
         cast(&element, dtype, compute)
@@ -130,7 +130,7 @@ impl Bound {
             DType::F32 => {
                 format!("$to_format({element}, $odd_{compute}(value), args.{operand}_format)")
             }
-            DType::F16 | DType::BF16 => element,
+            _ if dtype.is_narrow_float() => element,
             _ => format!("$to_word_{dtype}({element})"),
         }
     }

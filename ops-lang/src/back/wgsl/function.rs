@@ -51,7 +51,9 @@ fn {name}(at: u32) -> {ty} {{ return {name}_items[at]; }}",
                 });
                 format!("$from_bits_{dtype}({bits})")
             }
-            DType::F16 | DType::BF16 | DType::F32 => format!("{number}f"),
+            DType::F8E4M3 | DType::F8E5M2 | DType::F16 | DType::BF16 | DType::F32 => {
+                format!("{number}f")
+            }
             DType::F64 => format!("{number}lf"),
             DType::Bool => number.to_string(),
             DType::I64 | DType::U64 => format!("vec2({:#x}u, {:#x}u)", bits as u32, bits >> 32),
@@ -65,12 +67,12 @@ fn {name}(at: u32) -> {ty} {{ return {name}_items[at]; }}",
     // Each is a call, since the overflow of a constant expression would be an error.
     fn primitive(&self, primitive: Primitive, operands: &[Typed], result: DType) -> String {
         let (a, dtype) = (&operands[0].0, operands[0].1);
-        let through = |half| cast(&cast(a, dtype, half), half, result);
+        if let Some(narrow) = primitive.rounds_to() {
+            return cast(&cast(a, dtype, narrow), narrow, result);
+        }
         let name = primitive.name();
         match primitive {
             Primitive::Cast => cast(a, dtype, result),
-            Primitive::RoundF16 => through(DType::F16),
-            Primitive::RoundBF16 => through(DType::BF16),
             Primitive::Shl | Primitive::Shr => {
                 let (count, count_dtype) = &operands[1];
                 format!("${name}_{dtype}({a}, $count_{count_dtype}({count}))")
@@ -118,7 +120,7 @@ fn has_digits(number: Number) -> bool {
 pub(super) fn cast(value: &str, from: DType, to: DType) -> String {
     if from == to {
         value.into()
-    } else if from.is_half() && to != DType::F32 {
+    } else if from.is_narrow_float() && to != DType::F32 {
         cast(&cast(value, from, DType::F32), DType::F32, to)
     } else {
         format!("$cast_{from}_to_{to}({value})")

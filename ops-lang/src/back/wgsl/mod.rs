@@ -34,13 +34,14 @@ pub const LONGEST_RUN: usize = 4;
 const ENABLE_F64: &str = "enable wgpu_f64;\n\n";
 
 /// The type that holds a value of `dtype`. Narrow integers are extended, a 64-bit integer is its
-/// low and its high word, and a half is its bits.
+/// low and its high word, and a narrow float is its bits.
 pub(super) fn type_name(dtype: DType) -> &'static str {
     match dtype {
         DType::F32 => "f32",
         DType::F64 => "f64",
         DType::I8 | DType::I16 | DType::I32 => "i32",
-        DType::U8 | DType::U16 | DType::U32 | DType::F16 | DType::BF16 => "u32",
+        DType::U8 | DType::U16 | DType::U32 => "u32",
+        DType::F8E4M3 | DType::F8E5M2 | DType::F16 | DType::BF16 => "u32",
         DType::I64 | DType::U64 => "vec2<u32>",
         DType::Bool => "bool",
     }

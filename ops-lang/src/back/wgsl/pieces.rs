@@ -212,7 +212,7 @@ fn read(Slot { name, compute, .. }: &Slot, dtype: DType, lane: &str) -> String {
             "$from_pair_{dtype}(vec2({name}_words[2u * {lane}], {name}_words[2u * {lane} + 1u]))"
         ),
         DType::F32 => format!("bitcast<f32>{part}"),
-        DType::F16 | DType::BF16 => part,
+        _ if dtype.is_narrow_float() => part,
         _ => format!("$from_word_{dtype}{part}"),
     };
     cast(&element, dtype, *compute)
@@ -233,7 +233,7 @@ fn write(Slot { name, compute, .. }: &Slot, dtype: DType) -> String {
             );
         }
         DType::F32 => format!("bitcast<u32>({element})"),
-        DType::F16 | DType::BF16 => element,
+        _ if dtype.is_narrow_float() => element,
         _ => format!("$to_word_{dtype}({element})"),
     };
     let shift = 2 - size.ilog2();

@@ -30,6 +30,18 @@ pub fn decode(builder: &mut Builder, opcode: &mut Opcode, operands: &[Operand]) 
         builder.assign(target, function, &sources);
         return Ok(());
     }
+    if let Some(pair) = opcode.take_any(&["e4m3x2", "e5m2x2"]) {
+        let function: Function = match pair {
+            "e4m3x2" => |high, low, _| float8::<3, 0x7e>(high) << 8 | float8::<3, 0x7e>(low),
+            _ => |high, low, _| float8::<2, 0x7b>(high) << 8 | float8::<2, 0x7b>(low),
+        };
+        for modifier in ["rn", "satfinite", "f32"] {
+            opcode.require(&[modifier])?;
+        }
+        let (target, sources) = builder.operands(operands, &[Type::F32; 2])?;
+        builder.assign(target, function, &sources);
+        return Ok(());
+    }
     let (to, from) = (opcode.take_type()?, opcode.take_type()?);
     let saturates = opcode.take("sat");
     let (function, rounding) = match (to.is_float(), from.is_float()) {
@@ -103,6 +115,22 @@ fn float_to_float(
 fn narrow_pair<F: Format>(high: u64, low: u64, rounding: u64) -> u64 {
     let half = |bits| narrow::<F>(f32::widen(bits), Rounding::from_bits(rounding));
     half(high) << 16 | half(low)
+}
+
+/// The code of the 8-bit float that is nearest to an f32, among those up to the `LARGEST`.
+fn float8<const FRACTION_BITS: u32, const LARGEST: u64>(bits: u64) -> u64 {
+    let value = f32::widen(bits);
+    if value.is_nan() {
+        return 0x7f;
+    }
+    // In each binade the values are whole steps apart, and the subnormals have the first one's.
+    let mut step = 2.0_f64.powi(2 - (1 << (6 - FRACTION_BITS)) - FRACTION_BITS as i32);
+    let mut skipped = 0;
+    while skipped < LARGEST && value.abs() >= step * f64::from(2 << FRACTION_BITS) {
+        (step, skipped) = (2.0 * step, skipped + (1 << FRACTION_BITS));
+    }
+    let code = skipped.saturating_add((value.abs() / step).round_ties_even() as u64);
+    code.min(LARGEST) | u64::from(value.is_sign_negative()) << 7
 }
 
 /// A NaN becomes +0.

@@ -1,4 +1,4 @@
-//! Rust's `as`. An f16 or a bf16 is its bits. To become one, a number is first rounded to an f32 whose
+//! Rust's `as`. A narrow float is its bits. To become one, a number is first rounded to an f32 whose
 //! last bit records any loss, which makes rounding it again the same as rounding once.
 
 // `value / 2^count`, with ties to even.
@@ -27,6 +27,28 @@ fn $cast_f32_to_bf16(a: f32) -> u32 {
     let bits = $bits_f32(a);
     return select($shift_rounding(bits, 16u), (bits >> 16u) | 0x40u, $magnitude_f32(a) > $infinity_f32);
 }
+
+// Its fields, moved into those of an f16, make a value 256 times smaller.
+fn $cast_f8e4m3_to_f32(a: u32) -> f32 {
+    let size = a & 0x7fu;
+    let bits = select(bitcast<u32>($cast_f16_to_f32(size << 7u) * 256.0), 0x7fc00000u, size == 0x7fu);
+    return bitcast<f32>(bits | ((a & 0x80u) << 24u));
+}
+
+fn $cast_f8e5m2_to_f32(a: u32) -> f32 { return $cast_f16_to_f32(a << 8u); }
+
+// The code of the nearest 8-bit float, saturated. `least` is the exponent field of its least normal value as an f32.
+fn $float8_code(a: f32, fraction: u32, least: u32, largest: u32, nan: u32) -> u32 {
+    let size = $magnitude_f32(a);
+    let exponent = min(size >> 23u, least);
+    let scaled = select(size - ((least - 1u) << 23u), (size & 0x7fffffu) | 0x800000u, exponent < least);
+    let rounded = min($shift_rounding(scaled, min(23u - fraction + least - exponent, 31u)), largest);
+    return select(rounded | (($bits_f32(a) >> 24u) & 0x80u), nan, size > $infinity_f32);
+}
+
+fn $cast_f32_to_f8e4m3(a: f32) -> u32 { return $float8_code(a, 3u, 121u, 0x7eu, 0x7fu); }
+
+fn $cast_f32_to_f8e5m2(a: f32) -> u32 { return $float8_code(a, 2u, 113u, 0x7bu, 0x7eu); }
 
 // From the bits of an f32 to those of an f64.
 fn $widen(bits: u32) -> vec2<u32> {
@@ -90,7 +112,7 @@ fn $odd_{T}(a: {T.type}) -> f32 { return f32(a); }
 
 fn $odd_{T}(a: {T.type}) -> f32 { return $odd_i64($cast_{T}_to_i64(a)); }
 
-//: T = bool i8 i16 i32 i64 u8 u16 u32 u64 f64; U = f16 bf16
+//: T = bool i8 i16 i32 i64 u8 u16 u32 u64 f64; U = f8e4m3 f8e5m2 f16 bf16
 
 fn $cast_{T}_to_{U}(a: {T.type}) -> u32 { return $cast_f32_to_{U}($odd_{T}(a)); }
 
