@@ -357,7 +357,7 @@ impl Declaration {
                 Type::Param(0)
             };
         };
-        if matches!(ty, Type::Concrete(dtype) if dtype.is_half()) {
+        if matches!(ty, Type::Concrete(dtype) if dtype.is_narrow_float()) {
             self.written_types.push(path.clone());
         }
         ty

@@ -228,10 +228,12 @@ impl Emitter<'_> {
                     quote!(#name: impl #krate::Axes),
                     quote!(#rt::Argument::row(&#name)),
                 ),
-                Role::Param if matches!(port.ty, Type::Concrete(dtype) if !dtype.is_half()) => (
-                    quote!(#name: #ty),
-                    quote!(#rt::Argument::param::<#ty>(#name)),
-                ),
+                Role::Param if matches!(port.ty, Type::Concrete(dtype) if !dtype.is_narrow_float()) => {
+                    (
+                        quote!(#name: #ty),
+                        quote!(#rt::Argument::param::<#ty>(#name)),
+                    )
+                }
                 Role::Param => (
                     quote!(#name: impl #rt::Param<#ty>),
                     quote!(#rt::Argument::param::<#ty>(#name)),

@@ -141,8 +141,8 @@ impl Emitter<'_> {
 
     fn dtype(&self, dtype: DType) -> TokenStream {
         let krate = &self.declaration.krate;
-        let name = format_ident!("{}", dtype.name());
-        if dtype.is_half() {
+        let name = format_ident!("{}", dtype.rust_name());
+        if dtype.is_narrow_float() {
             quote!(#krate::#name)
         } else {
             quote!(::core::primitive::#name)

@@ -238,6 +238,7 @@ impl Lowerer<'_, '_> {
                 instead,
             ));
         }
+        Self::check_function_of_float8(ty, span)?;
         if name != "from_bits" {
             self.expect(ty, first, first_span)?;
             return self.method(name, operands);

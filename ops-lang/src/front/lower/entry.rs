@@ -220,7 +220,7 @@ impl<'a> Lowerer<'a, '_> {
         let param = param.ok_or_else(|| mistake::misplaced_match(&choice.match_token))?;
         let mut uncovered: Vec<_> = self.signature.generics[param]
             .members()
-            .filter(|dtype| !dtype.is_half())
+            .filter(|dtype| !dtype.is_narrow_float())
             .collect();
         let mut arms = Vec::new();
         for arm in &choice.arms {

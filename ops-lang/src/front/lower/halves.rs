@@ -1,4 +1,4 @@
-//! Where a half differs from the f32 that it is computed in: its limits, its rounding and its bits.
+//! Where a half or an 8-bit float differs from the f32 that it is computed in: its limits, its rounding and its bits.
 //!
 //! Callees need those too, so values carry what they are stored as. See [`crate::ir::storage`].
 
@@ -7,6 +7,7 @@ use super::call::SpannedValue;
 use super::infer::is_half_word;
 use crate::DType;
 use crate::front::declaration::{type_path, words};
+use crate::front::mistake;
 use crate::ir::storage::{Slot, Storage};
 use crate::ir::uses::Uses;
 use crate::ir::{Class, Expr, Field, Literal, Subject, Type, Value};
@@ -32,6 +33,23 @@ fn limit_of_halves(name: &Ident) -> Option<[f32; 2]> {
         "EPSILON" => [1.0 / 1024.0, 1.0 / 128.0],
         "MIN_POSITIVE" => [1.0 / 16384.0, f32::MIN_POSITIVE],
         "MANTISSA_DIGITS" => [11.0, 8.0],
+        _ => return None,
+    })
+}
+
+/// A limit of an 8-bit format. The constants of the crate `float8` aren't these: its `MAX` is a step short.
+fn limit_of_float8(name: &Ident, storage: Storage) -> Option<f32> {
+    let format = match storage {
+        Storage::F8E4M3 => DType::F8E4M3.float8()?,
+        Storage::F8E5M2 => DType::F8E5M2.float8()?,
+        _ => return None,
+    };
+    Some(match name.to_string().as_str() {
+        "MAX" => format.largest,
+        "MIN" => -format.largest,
+        "EPSILON" => format.epsilon(),
+        "MIN_POSITIVE" => format.least_normal,
+        "MANTISSA_DIGITS" => (format.fraction_bits + 1) as f32,
         _ => return None,
     })
 }
@@ -70,7 +88,7 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// `T::MAX` or its kin, which is `computed` unless `T` is stored as a half.
+    /// `T::MAX` or its kin, which is `computed` unless `T` is stored as a narrower float.
     pub fn limit_of_storage(
         &mut self,
         name: &Ident,
@@ -79,11 +97,12 @@ impl Lowerer<'_, '_> {
         storage: Storage,
     ) -> Value {
         let span = name.span();
+        let exactly = |limit: f32| Literal::Float(limit, limit.into());
+        let computed = limit_of_float8(name, storage).map_or(computed, exactly);
         let value = match limit_of_halves(name) {
             Some(halves) => self.by_storage(ty, storage, span, |this, half| {
                 let limit = half.map(|half| halves[usize::from(half == DType::BF16)]);
-                let literal = limit.map_or(computed, |limit| Literal::Float(limit, limit.into()));
-                this.fixed(literal, Some(ty), span)
+                this.fixed(limit.map_or(computed, exactly), Some(ty), span)
             }),
             None => self.fixed(computed, Some(ty), span),
         };
@@ -109,7 +128,7 @@ impl Lowerer<'_, '_> {
         Ok(self.stored_as(value, storage))
     }
 
-    /// A value of type `ty`, which `define` gives for each half that it may be stored as, and for none.
+    /// A value of type `ty`, which `define` gives for each narrow float that it may be stored as, and for none.
     fn by_storage(
         &mut self,
         ty: Type,
@@ -121,14 +140,21 @@ impl Lowerer<'_, '_> {
         let (Storage::Param(param), true) = (storage, may_be_half) else {
             return define(self, None);
         };
-        let arms = [Some(DType::F16), Some(DType::BF16), None].map(|half| {
+        // A parameter that is known here to be a `Float` has only the halves.
+        let class = match ty {
+            Type::Param(_) => self.signature.generics[param],
+            _ => Class::Float,
+        };
+        let narrow = class.members().filter(|dtype| dtype.is_narrow_float());
+        let arm = |stored: Option<DType>| {
             self.builder.begin();
-            let value = define(self, half);
+            let value = define(self, stored);
             (
-                half.map_or(Class::Element, Class::Only),
+                stored.map_or(Class::Element, Class::Only),
                 self.builder.end_block(&[value]),
             )
-        });
+        };
+        let arms: Vec<_> = narrow.map(Some).chain([None]).map(arm).collect();
         self.tables.uses.insert(Uses::HALVES);
         self.at(span);
         let (subject, arms) = (Subject::Stored(param), self.builder.list(&arms));
@@ -159,9 +185,32 @@ impl Lowerer<'_, '_> {
 
     pub fn note_bits(&mut self, float: Value, bits: Value) {
         self.inference.float_bits.push(bits);
-        if let Some(Storage::F16 | Storage::BF16) = self.storage_of(float) {
-            self.inference.bits_of_halves.insert(bits);
+        match self.storage_of(float) {
+            Some(Storage::F16 | Storage::BF16) => self.inference.bits_of_halves.insert(bits),
+            Some(Storage::F8E4M3 | Storage::F8E5M2) => self.inference.bits_of_float8s.insert(bits),
+            _ => false,
+        };
+    }
+
+    /// Refuses `x.to_bits() as u8` on an 8-bit float, which would keep the lowest bits of an f32.
+    pub fn check_cut_from_float8(&self, value: Value, target: Type, span: Span) -> Result<()> {
+        let is_byte = matches!(target, Type::Concrete(DType::U8 | DType::I8));
+        if is_byte && self.inference.bits_of_float8s.contains(&value) {
+            let instead = "a body has f32 in its place, so return the float itself";
+            let what = "the bits of an 8-bit float";
+            return Err(mistake::unsupported_expression(span, what, instead));
         }
+        Ok(())
+    }
+
+    /// Refuses `F8E4M3::from_bits(x)` and its kin, which would be taken for f32's.
+    pub fn check_function_of_float8(ty: Type, span: Span) -> Result<()> {
+        if matches!(ty, Type::Concrete(dtype) if dtype.is_float8()) {
+            let instead = "a body has f32 in its place, and `as F8E4M3` or `as F8E5M2` rounds";
+            let what = "a function of an 8-bit float type";
+            return Err(mistake::unsupported_expression(span, what, instead));
+        }
+        Ok(())
     }
 
     /// Whether this is `half.to_bits() as u16`, which would keep the bits that a half doesn't have.

@@ -26,6 +26,7 @@ pub(super) struct Inference {
     pub float_bits: Vec<Value>,
     /// The bits of values that are declared as halves.
     pub bits_of_halves: HashSet<Value>,
+    pub bits_of_float8s: HashSet<Value>,
     pub literals: Vec<(Value, Literal, Span)>,
     pub classes: Vec<(Value, Class, String, Span)>,
 }
@@ -40,6 +41,7 @@ impl Inference {
             bits: Vec::new(),
             float_bits: Vec::new(),
             bits_of_halves: HashSet::new(),
+            bits_of_float8s: HashSet::new(),
             literals: Vec::new(),
             classes: Vec::new(),
         }

@@ -103,7 +103,7 @@ impl Lowerer<'_, '_> {
             "" => None,
             _ => Some(
                 body_dtype(suffix)
-                    .filter(|dtype| !dtype.is_half())
+                    .filter(|dtype| !dtype.is_narrow_float())
                     .ok_or_else(unsupported)?,
             ),
         };
@@ -132,9 +132,10 @@ impl Lowerer<'_, '_> {
     pub fn named_value(&mut self, path: &syn::ExprPath) -> Result<Value> {
         if let Some(words) = words(&path.path)
             && let [owner @ .., name] = words.as_slice()
-            && let Some(ty) = self.type_named(owner).filter(|&ty| ty == ty.compute())
+            && let Some(ty) = self.type_named(owner)
+            && !matches!(ty, Type::Concrete(dtype) if dtype.is_half())
         {
-            return self.limit(ty, self.storage_named(owner), name);
+            return self.limit(ty.compute(), self.storage_named(owner), name);
         }
         let span = self.constant_path(path)?;
         Ok(self.constant(quote::quote!(#path), None, span))

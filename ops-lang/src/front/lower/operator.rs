@@ -15,8 +15,7 @@ use syn::{BinOp, Result, UnOp};
 impl Lowerer<'_, '_> {
     pub fn cast(&mut self, value: Value, target: Type, span: Span) -> Value {
         let primitive = match target {
-            Type::Concrete(DType::F16) => Primitive::RoundF16,
-            Type::Concrete(DType::BF16) => Primitive::RoundBF16,
+            Type::Concrete(dtype) => Primitive::conversion_to(dtype),
             _ => Primitive::Cast,
         };
         self.at(span);
@@ -54,6 +53,7 @@ impl Lowerer<'_, '_> {
         if self.is_cut_from_half(value, target) {
             return Err(mistake::bits_of_half(span));
         }
+        self.check_cut_from_float8(value, target, span)?;
         let out = self.cast(value, target, cast.ty.span());
         Ok(self.stored_as(out, self.written_storage(&cast.ty)))
     }
