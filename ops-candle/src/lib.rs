@@ -40,6 +40,6 @@ pub mod __private {
     pub use crate::run::call;
     pub use crate::signature::{Input, Signature};
     pub use candle_core::{DType, Device, Error, WithDType};
-    pub use opsmith::{Tensor, bf16, f16};
+    pub use opsmith::{F8E4M3, Tensor, bf16, f16};
     pub use opsmith_candle_macros::call as expand;
 }

@@ -3,7 +3,7 @@
 #[cfg(feature = "cuda")]
 use crate::cuda::OnCuda;
 use candle_core::{CpuStorage, Layout, Result, Storage, WithDType};
-use opsmith::{Element, Tensor, View, ViewMut, bf16, f16};
+use opsmith::{Element, F8E4M3, Tensor, View, ViewMut, bf16, f16};
 
 /// Asks nothing of an element type, since there is no CUDA.
 #[cfg(not(feature = "cuda"))]
@@ -30,7 +30,7 @@ macro_rules! stored {
     )*};
 }
 
-stored!(f16 => F16, bf16 => BF16, f32 => F32, f64 => F64, u8 => U8, u32 => U32, i16 => I16, i32 => I32, i64 => I64);
+stored!(F8E4M3 => F8E4M3, f16 => F16, bf16 => BF16, f32 => F32, f64 => F64, u8 => U8, u32 => U32, i16 => I16, i32 => I32, i64 => I64);
 
 /// The strides of a layout, as opsmith takes them.
 #[inline]

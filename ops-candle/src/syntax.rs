@@ -28,6 +28,7 @@
 /// | --- | --- |
 /// | `x: T`, `x: PerRow<T>` | `&x`, a tensor of f16, bf16, f32 or f64, the same for every `T`. The `&` marks a tensor, so write it before a reference too |
 /// | `class: u32` | `&class as u32`. The tensor must have that dtype: nothing is converted. An integer gets no gradient |
+/// | `code: F8E4M3` | `&code as F8E4M3`, likewise, but it gets a gradient of its own dtype. candle has no `F8E5M2` |
 /// | `keep: bool` | `&keep as bool`, a u8 tensor in which all but 0 is true |
 /// | `w: &mut T` | `&mut w`. candle's tensors are shared, so `w` needn't be `mut`, and every view of it sees the update |
 /// | `row: Row` | Its axes, such as `-1` or `[0, 2]` |

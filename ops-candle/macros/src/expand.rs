@@ -55,7 +55,7 @@ impl Call {
         let (rt, name) = (self.runtime(), &dtype.0);
         match name.to_string().as_str() {
             "T" => quote!(T),
-            "f16" | "bf16" => quote!(#rt::#name),
+            "F8E4M3" | "f16" | "bf16" => quote!(#rt::#name),
             _ => quote!(::core::primitive::#name),
         }
     }

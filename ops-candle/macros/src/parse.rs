@@ -5,8 +5,10 @@ use quote::ToTokens;
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Expr, Path, PathArguments, Result, Token, parenthesized, token};
 
+/// What `T` may be.
 const FLOATS: [&str; 4] = ["f16", "bf16", "f32", "f64"];
-const OTHERS: [&str; 6] = ["u8", "u32", "i16", "i32", "i64", "bool"];
+const FLOAT8: &str = "F8E4M3";
+const OTHERS: [&str; 7] = [FLOAT8, "u8", "u32", "i16", "i32", "i64", "bool"];
 
 /// An element type as it is written, which may be `T`.
 #[derive(Clone)]
@@ -21,8 +23,9 @@ impl Dtype {
         self.0 == "T"
     }
 
+    /// Whether it has a gradient.
     pub fn is_float(&self) -> bool {
-        self.is_generic() || FLOATS.iter().any(|name| self.0 == name)
+        self.is_generic() || self.0 == FLOAT8 || FLOATS.iter().any(|name| self.0 == name)
     }
 
     pub fn is_bool(&self) -> bool {
@@ -156,7 +159,7 @@ fn only_type(arguments: PathArguments) -> Result<Option<Dtype>> {
         return Ok(None);
     };
     match syn::parse2::<Dtype>(arguments.args.to_token_stream()) {
-        Ok(dtype) if dtype.is_float() && !dtype.is_generic() => Ok(Some(dtype)),
+        Ok(dtype) if FLOATS.iter().any(|name| dtype.0 == name) => Ok(Some(dtype)),
         _ => Err(Error::new_spanned(
             arguments,
             "expected the one float type that `T` may be, as in `::<f32>`",

@@ -198,6 +198,29 @@ fn an_op_may_have_no_gradient() -> Result<()> {
 }
 
 #[test]
+fn eight_bit_floats_are_results_and_inputs() -> Result<()> {
+    use opsmith::F8E4M3;
+    #[op]
+    fn quantise<T: Float>(x: T, scale: T) -> F8E4M3 {
+        (x / scale) as F8E4M3
+    }
+    #[op]
+    fn dequantise<T: Float>(code: F8E4M3, scale: T) -> T {
+        code as T * scale
+    }
+    let x = Tensor::new(&[0.6_f32, 2000.0], &Device::Cpu)?;
+    let scale = Var::new(2.0_f32, &Device::Cpu)?;
+    let fixed = scale.detach();
+    let codes = call!(quantise::<f32>(&x, &fixed) -> F8E4M3)?;
+    assert_eq!(codes.to_dtype(DType::F32)?.to_vec1::<f32>()?, [0.3125, 448.0]);
+    let y = call!(dequantise::<f32>(&codes as F8E4M3, &scale))?;
+    assert_eq!(y.to_vec1::<f32>()?, [0.625, 896.0]);
+    let gradients = y.backward()?;
+    assert_eq!(gradients.get(&scale).unwrap().to_scalar::<f32>()?, 448.3125);
+    Ok(())
+}
+
+#[test]
 fn mistakes_name_the_op_and_the_cause() -> Result<()> {
     let x = values(&[2, 3], DType::F32)?;
     let half = x.to_dtype(DType::BF16)?;
