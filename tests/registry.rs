@@ -160,6 +160,17 @@ mod with_registry {
             assert_eq!(gradients[1].downcast_ref::<bf16>()?.to_vec()?, [bf16::from_f32(10.0)]);
         }
 
+        fn eight_bit_floats_are_compared_selected_and_promoted_by_name(device) {
+            let x = vector(device, &[1.5, -448.0, 448.0].map(opsmith::F8E4M3::from_f32))?;
+            let mask = find("greater").unwrap().call(&[(&x).into(), (-1000).into()])?.remove(0);
+            assert_eq!(mask.downcast_ref::<bool>()?.to_vec()?, [true; 3]);
+            let y = find("select").unwrap().call(&[(&mask).into(), (&x).into(), 0.into()])?.remove(0);
+            let z = find("copysign").unwrap().call(&[(&y).into(), 1.into()])?.remove(0);
+            assert_eq!((y.dtype(), z.downcast_ref::<f32>()?.to_vec()?), ("f8e4m3", vec![1.5, 448.0, 448.0]));
+            let refusal = find("add").unwrap().call(&[(&x).into(), 1.into()]).unwrap_err();
+            assert_eq!(refusal.kind(), opsmith::ErrorKind::Argument);
+        }
+
         fn row_ops_run_by_name(device) {
             let x = Tensor::from_vec(vec![3.0_f32, 4.0, 12.0, 5.0], [2, 2])?.to_device(device)?;
             let norms = find("l2_norm").unwrap().call(&[(&x).into(), (-1).into()])?.remove(0);

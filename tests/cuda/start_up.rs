@@ -2,8 +2,8 @@
 
 use crate::stand_in::{Result, child, folder, stand_in, text};
 use opsmith::__private::testing::describe_cuda;
-use opsmith::Cuda;
 use opsmith::prelude::*;
+use opsmith::{Cuda, F8E4M3, F8E5M2};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -30,6 +30,18 @@ fn one_start() -> Result {
     let x = Tensor::from_vec(values.collect(), [2, 100])?;
     let found = x.to_device(&device)?.gelu()?.softmax(-1)?;
     assert_eq!(found.to_vec()?, x.gelu()?.softmax(-1)?.to_vec()?);
+    // These have an instruction from sm_89 on. The numbers are every tie of either format, and their neighbours.
+    let ties = (0..=u16::MAX).step_by(8).map(|top| u32::from(top) << 16);
+    let bits = ties.flat_map(|bits| [bits.wrapping_sub(1), bits, bits + 1]);
+    let y = Tensor::from_vec(bits.map(f32::from_bits).collect(), [3 << 13])?;
+    let uploaded = y.to_device(&device)?;
+    macro_rules! check {
+        ($($ty:ident)*) => {$(
+            let codes = |x: Vec<$ty>| Vec::from_iter(x.iter().map($ty::to_bits));
+            assert!(codes(uploaded.cast()?.to_vec()?) == codes(y.cast()?.to_vec()?));
+        )*};
+    }
+    check!(F8E4M3 F8E5M2);
     println!("works with {}", describe_cuda(&device)?);
     Ok(())
 }
@@ -87,8 +99,9 @@ fn every_pairing_works_or_says_what_to_install() -> Result {
     stand_in!();
     const NEEDS_12: &str =
         "install NVRTC 12, from the CUDA toolkit or NVIDIA's wheel `nvidia-cuda-nvrtc-cu12`";
-    let pairings: [(u32, u32, &str, &[&str]); 13] = [
+    let pairings: [(u32, u32, &str, &[&str]); 14] = [
         (75, 13_000, THIRTEEN, &["works with", "NVRTC 13"]),
+        (89, 12_040, TWELVE, &["works with"]),
         (90, 13_000, TWELVE, &["works with", "NVRTC 12"]),
         // The driver is older than NVRTC, but of its major version.
         (86, 12_000, TWELVE, &["works with a driver for CUDA 12.0"]),

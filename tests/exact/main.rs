@@ -5,6 +5,7 @@
 mod common;
 
 mod constants;
+mod f8;
 mod halves;
 mod macros;
 mod places;

@@ -66,7 +66,7 @@ pub fn compiled() -> Compiled {
         ($($op:ident)*) => { vec![$(<Anchor as $op>::__Op::OP),*] };
     }
     Compiled {
-        ops: definitions!(adamw black_scholes dropout mandelbrot constants names snake floats integers casts),
+        ops: definitions!(adamw black_scholes dropout mandelbrot constants names snake floats integers casts float8s),
         references: references! {
             "snake_": |x: f32, alpha: f32| snake(x, alpha) => y;
             "dropout_": |x: f32, p: f32, seed: u64, i: u64| dropout(x, p, seed, i) => y;
@@ -82,6 +82,8 @@ pub fn compiled() -> Compiled {
             "constants_": |x: f32, i: i32| constants(x, i) => a b c d e;
             "floats_": |x: f32, y: f32| floats(x, y) => a b c d e f g h i j;
             "casts_": |x: f32, n: i64| casts(x, n) => a b c d e f g h i j k;
+            "float8s_f8e4m3": |a: f32, b: f32, x: f32, n: i64| float8s(a, b, x, n) => a b c d e f;
+            "select_f8e5m2": |which: bool, a: f32, b: f32| ops::select(which, a, b) => y;
             "integers_i8": |a: i8, b: i8, flag: bool| integers(a, b, flag) => a b c d e f g;
             "integers_u16": |a: u16, b: u16, flag: bool| integers(a, b, flag) => a b c d e f g;
             "integers_i32": |a: i32, b: i32, flag: bool| integers(a, b, flag) => a b c d e f g;

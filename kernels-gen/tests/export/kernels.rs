@@ -217,11 +217,12 @@ fn export_and_check(target: Target, entry_points: usize, cases: &[(&str, &str)])
 }
 
 /// Between them they have each role, a gradient, and elements narrower than a word.
-const EVERY_LAYOUT: [(&str, &str); 4] = [
+const EVERY_LAYOUT: [(&str, &str); 5] = [
     ("snake adamw", "f32"),
     ("dropout", "f16"),
     ("mul_backward", "bf16"),
     ("clip", "i8"),
+    ("float8s select", "f8e5m2"),
 ];
 
 #[test]

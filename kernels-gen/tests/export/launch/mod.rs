@@ -6,7 +6,7 @@ mod metal;
 #[cfg(feature = "wgpu")]
 mod shader;
 
-use opsmith::__private::{DType, Number};
+use opsmith::__private::{DType, Number, to_number};
 use opsmith::{Target, bf16, f16};
 use serde_json::Value;
 
@@ -76,6 +76,8 @@ pub fn encode(dtype: DType, number: Number) -> Vec<u8> {
     let bits = match dtype {
         DType::F16 => f16::from_f32(number.to_f64() as f32).to_bits().into(),
         DType::BF16 => bf16::from_f32(number.to_f64() as f32).to_bits().into(),
+        DType::F8E4M3 => opsmith::F8E4M3::from_f64(number.to_f64()).to_bits().into(),
+        DType::F8E5M2 => opsmith::F8E5M2::from_f64(number.to_f64()).to_bits().into(),
         DType::F32 | DType::F64 => number.bits,
         _ => number.to_int() as u64,
     };
@@ -89,6 +91,8 @@ pub fn decode(dtype: DType, bytes: &[u8]) -> Number {
     match dtype {
         DType::F16 => Number::from_float(dtype, f16::from_bits(bits as u16).into(), 0.0),
         DType::BF16 => Number::from_float(dtype, bf16::from_bits(bits as u16).into(), 0.0),
+        DType::F8E4M3 => to_number(opsmith::F8E4M3::from_bits(bits as u8).to_f32()),
+        DType::F8E5M2 => to_number(opsmith::F8E5M2::from_bits(bits as u8).to_f32()),
         _ => Number { dtype, bits },
     }
 }
