@@ -4,8 +4,7 @@
 use crate::error::Cause;
 use crate::{Element, Error, Result, Tensor, View, ViewMut};
 use ndarray::{
-    Array, ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewD, ArrayViewMut, ArrayViewMutD, Data,
-    DataMut, Dimension, RawData,
+    Array, ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewMut, Data, DataMut, Dimension, RawData,
 };
 
 type Fixed<const N: usize> = ndarray::Dim<[usize; N]>;
@@ -73,29 +72,23 @@ where
     }
 }
 
-/// Borrows the same elements, in any layout. It fails unless the view has `N` axes.
-impl<'a, T: Element, const N: usize> TryFrom<View<'a, T>> for ArrayView<'a, T, Fixed<N>>
-where
-    Fixed<N>: Dimension,
-{
-    type Error = Error;
+macro_rules! array_views {
+    ($($view:ident => $array:ident),*) => {$(
+        /// Borrows the same elements, in any layout. It fails unless the view has `N` axes.
+        impl<'a, T: Element, const N: usize> TryFrom<$view<'a, T>> for $array<'a, T, Fixed<N>>
+        where
+            Fixed<N>: Dimension,
+        {
+            type Error = Error;
 
-    fn try_from(view: View<'a, T>) -> Result<Self> {
-        with_axes(ArrayViewD::from(view), "ArrayView::try_from")
-    }
+            fn try_from(view: $view<'a, T>) -> Result<Self> {
+                with_axes(view.into(), concat!(stringify!($array), "::try_from"))
+            }
+        }
+    )*};
 }
 
-/// Borrows the same elements, in any layout. It fails unless the view has `N` axes.
-impl<'a, T: Element, const N: usize> TryFrom<ViewMut<'a, T>> for ArrayViewMut<'a, T, Fixed<N>>
-where
-    Fixed<N>: Dimension,
-{
-    type Error = Error;
-
-    fn try_from(view: ViewMut<'a, T>) -> Result<Self> {
-        with_axes(ArrayViewMutD::from(view), "ArrayViewMut::try_from")
-    }
-}
+array_views!(View => ArrayView, ViewMut => ArrayViewMut);
 
 fn with_axes<S: RawData, const N: usize>(
     array: ArrayBase<S, ndarray::IxDyn>,
