@@ -70,6 +70,8 @@ fn exhausted_memory() -> Result {
     let (mut dx, mut dbias) = (x.cast::<f32>()?, bias.cast::<f32>()?);
     fail(c"cuMemAllocAsync", CUDA_ERROR_OUT_OF_MEMORY);
     let result = x.sub_backward_into(&bias, 2.0, Some(dx.view_mut()), Some(dbias.view_mut()));
+    let kind = result.as_ref().map_err(opsmith::Error::kind);
+    assert_eq!(kind, Err(opsmith::ErrorKind::OutOfMemory));
     assert_says(result, &["sub_backward_into: can't allocate"]);
     assert_eq!(
         (dx.to_vec()?, dbias.to_vec()?),

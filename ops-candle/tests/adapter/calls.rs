@@ -212,7 +212,10 @@ fn eight_bit_floats_are_results_and_inputs() -> Result<()> {
     let scale = Var::new(2.0_f32, &Device::Cpu)?;
     let fixed = scale.detach();
     let codes = call!(quantise::<f32>(&x, &fixed) -> F8E4M3)?;
-    assert_eq!(codes.to_dtype(DType::F32)?.to_vec1::<f32>()?, [0.3125, 448.0]);
+    assert_eq!(
+        codes.to_dtype(DType::F32)?.to_vec1::<f32>()?,
+        [0.3125, 448.0]
+    );
     let y = call!(dequantise::<f32>(&codes as F8E4M3, &scale))?;
     assert_eq!(y.to_vec1::<f32>()?, [0.625, 896.0]);
     let gradients = y.backward()?;
