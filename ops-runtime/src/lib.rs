@@ -36,7 +36,8 @@ pub use call::device::Device;
 pub use call::row::{Axes, PerRow, Row};
 pub use cpu::Cpu;
 pub use element::{Element, Float, Int, Num};
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Result};
+pub use float8::{F8E4M3, F8E5M2};
 pub use half::{bf16, f16};
 pub use opsmith_lang::back::export::Target;
 pub use tensor::operand::Operand;
@@ -96,12 +97,12 @@ pub mod __private {
     /// What bodies are made of.
     pub mod lanes {
         pub use crate::lanes::cast::*;
+        pub use crate::lanes::constant::Whole;
         pub use crate::lanes::control::{
             Steps, first_lane, has_type, outlined, rarely, select, skipped, spread,
         };
         pub use crate::lanes::primitives::*;
-        pub use crate::lanes::round::{round_bf16, round_f16};
-        pub use crate::lanes::constant::Whole;
+        pub use crate::lanes::round::{round_bf16, round_f8e4m3, round_f8e5m2, round_f16};
         pub use crate::lanes::table::{Combined, adapt, constant, table};
     }
 

@@ -8,8 +8,8 @@ mod overflow;
 use crate::prelude::*;
 
 pub use self::euclid::{div_ceil, div_euclid, rem_euclid};
-pub use self::overflow::*;
 pub use self::float_power::{powi, powi_by_logarithm};
+pub use self::overflow::*;
 pub use self::pow as wrapping_pow;
 pub use crate::ops::{clip as clamp, rem as wrapping_rem, sincos as sin_cos};
 
@@ -63,7 +63,13 @@ pub fn to_radians<T: Float>(x: T) -> T {
 #[example(2, -1, 3 => 6)]
 pub fn nested_position<N: Int>(outer: u32, index: N, length: u32) -> u32 {
     let is_beyond = index as u64 >= length as u64;
-    let clamped = if index < 0 { 0 } else if is_beyond { length - 1 } else { index as u32 };
+    let clamped = if index < 0 {
+        0
+    } else if is_beyond {
+        length - 1
+    } else {
+        index as u32
+    };
     outer * length + clamped
 }
 

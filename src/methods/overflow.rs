@@ -80,7 +80,8 @@ const EXPONENT_BITS: u32 = 6;
 #[example(-2, 63 => (i64::MIN, false))]
 #[example(2, 63 => (i64::MIN, true))]
 pub fn overflowing_pow<T: Int, N: Int>(x: T, n: N) -> (T, bool) {
-    let (mut product, mut has_wrapped): (T, bool) = (1, n >> EXPONENT_BITS != 0 && x.unsigned_abs() > 1);
+    let (mut product, mut has_wrapped): (T, bool) =
+        (1, n >> EXPONENT_BITS != 0 && x.unsigned_abs() > 1);
     for bit in (0..EXPONENT_BITS).rev() {
         let (square, by_square) = overflowing_mul(product, product);
         let (next, by_factor) = overflowing_mul(square, if (n >> bit) & 1 == 1 { x } else { 1 });

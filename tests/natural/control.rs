@@ -197,8 +197,13 @@ fn a_count_differs_from_lane_to_lane() -> opsmith::Result<()> {
     let times: Vec<_> = (0..40).map(|lane| lane * 7 % 9).collect();
     let counts = Tensor::from_vec(times.clone(), [40])?;
     let x = Tensor::from_vec(vec![2.0_f32; 40], [40])?;
-    let slopes = times.iter().map(|&n| f32::from(n) * 2.0_f32.powi(i32::from(n) - 1));
-    assert_eq!(x.counted_by_each_lane_grad(&counts)?.to_vec()?, Vec::from_iter(slopes));
+    let slopes = times
+        .iter()
+        .map(|&n| f32::from(n) * 2.0_f32.powi(i32::from(n) - 1));
+    assert_eq!(
+        x.counted_by_each_lane_grad(&counts)?.to_vec()?,
+        Vec::from_iter(slopes)
+    );
     Ok(())
 }
 

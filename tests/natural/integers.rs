@@ -92,7 +92,12 @@ fn distance(a: i8, b: i8) -> u8 {
 
 #[op(helper)]
 fn of_floats<T: Float>(a: T, b: T) -> [T; 4] {
-    [a.rem_euclid(b), a.div_euclid(b), a.to_degrees(), b.to_radians()]
+    [
+        a.rem_euclid(b),
+        a.div_euclid(b),
+        a.to_degrees(),
+        b.to_radians(),
+    ]
 }
 
 #[test]

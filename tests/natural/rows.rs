@@ -40,7 +40,13 @@ fn a_row_op_has_them_all() -> Result<()> {
     let x = Tensor::from_vec(vec![1.0_f32, 3.0], [2])?;
     let steps = Tensor::from_vec(vec![2_u8, 0], [2])?;
     // From [0.5, 4.5], by way of [3, 7], [5.5, 9.5] and [4.3125, 8.3125], to [1.1953125, 5.1953125].
-    assert_eq!(x.moments(-1, &steps, None)?.to_vec()?, [4.781_25, 5.195_312_5]);
-    assert_eq!(x.moments(-1, &steps, Some(1.0))?.to_vec()?, [14.781_25, 15.195_312_5]);
+    assert_eq!(
+        x.moments(-1, &steps, None)?.to_vec()?,
+        [4.781_25, 5.195_312_5]
+    );
+    assert_eq!(
+        x.moments(-1, &steps, Some(1.0))?.to_vec()?,
+        [14.781_25, 15.195_312_5]
+    );
     Ok(())
 }

@@ -7,7 +7,12 @@ use opsmith::prelude::*;
 #[example(5, 2, Some(-1), 3 => (13, -3))]
 #[example(5, 2, None, 3 => (13, 0))]
 #[reference(|x, width, sign, i| (x.wrapping_mul(width).wrapping_add(i), sign.unwrap_or(0).wrapping_mul(i as isize)), ulp = 0)]
-fn sized(x: usize, #[param] width: usize, #[param] sign: Option<isize>, #[index] i: usize) -> (usize, isize) {
+fn sized(
+    x: usize,
+    #[param] width: usize,
+    #[param] sign: Option<isize>,
+    #[index] i: usize,
+) -> (usize, isize) {
     (x * width + i, sign.map_or(0, |sign| sign * i as isize))
 }
 
@@ -30,8 +35,12 @@ fn capped_by(x: f32, by: f32) -> f32 {
 
 #[test]
 fn tensors_of_sized_integers_are_64_bits_wide() -> Result<()> {
-    let (unsigned, signed) = Tensor::from_vec(vec![3_u64, 4], [2])?.sized(10_usize, Some(-2_isize))?;
-    assert_eq!((unsigned.to_vec()?, signed.to_vec()?), (vec![30_u64, 41], vec![0_i64, -2]));
+    let (unsigned, signed) =
+        Tensor::from_vec(vec![3_u64, 4], [2])?.sized(10_usize, Some(-2_isize))?;
+    assert_eq!(
+        (unsigned.to_vec()?, signed.to_vec()?),
+        (vec![30_u64, 41], vec![0_i64, -2])
+    );
     Ok(())
 }
 
@@ -45,7 +54,15 @@ fn an_option_holds_what_a_parameter_may_be() -> Result<()> {
     assert_eq!(x.soft_cap(None::<f32>)?.to_vec()?, [two]);
     assert_eq!(generic(two, Some(two))?, [bf16::ONE]);
     assert_eq!(generic(3.0_f64, None)?, [3.0]);
-    assert!(x.soft_cap(Some(-1.0)).unwrap_err().to_string().contains("cap > 0.0"));
-    assert_eq!(Tensor::scalar(2.0_f32).capped_by_grad(2.0)?.1.to_vec()?, [0.25]);
+    assert!(
+        x.soft_cap(Some(-1.0))
+            .unwrap_err()
+            .to_string()
+            .contains("cap > 0.0")
+    );
+    assert_eq!(
+        Tensor::scalar(2.0_f32).capped_by_grad(2.0)?.1.to_vec()?,
+        [0.25]
+    );
     Ok(())
 }

@@ -146,8 +146,14 @@ fn adapted<T: Float>(x: T) -> (T, bool) {
 
 #[test]
 fn constants_adapt_and_halves_keep_their_limits() -> opsmith::Result<()> {
-    assert_eq!(adapted(2.0_f64), ((2.0 * 0.1 + 0.2) * 0.3 + 0.4 + 0.3 * 2.0, false));
-    assert_eq!(adapted(2.0_f32), ((2.0 * 0.1 + 0.2) * 0.3 + 0.4 + 0.3 * 2.0, false));
+    assert_eq!(
+        adapted(2.0_f64),
+        ((2.0 * 0.1 + 0.2) * 0.3 + 0.4 + 0.3 * 2.0, false)
+    );
+    assert_eq!(
+        adapted(2.0_f32),
+        ((2.0 * 0.1 + 0.2) * 0.3 + 0.4 + 0.3 * 2.0, false)
+    );
     assert_eq!(Tensor::scalar(f16::ONE).adapted()?.1.to_vec()?, [true]);
     Ok(())
 }

@@ -161,7 +161,11 @@ impl<'p> Printer<'p> {
         let dtype = self.dtype(out);
         match stmt.expr {
             Expr::Literal(written) => self.define(out, &dialect.literal(written.at(dtype))),
-            Expr::Constant { constant, index, leaf } => {
+            Expr::Constant {
+                constant,
+                index,
+                leaf,
+            } => {
                 let (_, items) = self.instance().op.constants[constant].read(leaf);
                 let read = self.constant(items, index, dtype);
                 self.define(out, &read);

@@ -101,9 +101,15 @@ impl Attributes {
             return Err(mistake::example_arguments(&arrow, parameters().count()));
         }
         let updated = parameters().filter(|each| each.role == Role::Updated);
-        let outputs: Vec<_> = op.returned.iter().chain(updated.map(|each| &each.written)).collect();
+        let outputs: Vec<_> = op
+            .returned
+            .iter()
+            .chain(updated.map(|each| &each.written))
+            .collect();
         let results = match peel(&result) {
-            Expr::Tuple(tuple) if outputs.len() != 1 || outputs[0].is_number() => tuple.elems.iter().cloned().collect(),
+            Expr::Tuple(tuple) if outputs.len() != 1 || outputs[0].is_number() => {
+                tuple.elems.iter().cloned().collect()
+            }
             single => vec![single.clone()],
         };
         if results.len() != outputs.len() {

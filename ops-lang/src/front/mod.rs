@@ -47,7 +47,12 @@ pub fn expand(options: TokenStream, function: TokenStream) -> TokenStream {
         Some(lowered) => emit::op(&arena, &declaration, &lowered, TokenStream::new()),
         None => {
             let stub = lower::stub(&arena, &declaration);
-            emit::op(&arena, &declaration.as_stub(), &stub, mistakes.into_tokens())
+            emit::op(
+                &arena,
+                &declaration.as_stub(),
+                &stub,
+                mistakes.into_tokens(),
+            )
         }
     }
 }

@@ -9,32 +9,48 @@ pub(super) const METHOD_SUFFIXES: [&str; 4] = ["_into", "_assign", "_grad", "_ba
 
 /// Methods of tensors and views, which would hide an op's method of the same name.
 pub(super) const TENSOR_METHODS: &[&str] = &[
+    "as_mut_slice",
+    "as_slice",
     "broadcast_to",
     "cast",
     "clone",
+    "copy_from",
     "cuda_source",
     "device",
     "device_function",
+    "eq",
+    "fill",
     "flip",
+    "from_fn",
     "from_raw_parts",
     "from_slice",
     "from_strided",
     "from_vec",
+    "full",
+    "full_on",
     "index_axis",
     "into",
     "into_vec",
+    "is_empty",
+    "item",
+    "iter",
+    "len",
+    "ne",
     "permute",
     "reshape",
     "scalar",
     "shape",
     "slice_axis",
     "split_at",
+    "strides",
     "t",
     "to_device",
     "to_owned",
     "to_string",
     "to_vec",
+    "transpose",
     "try_into",
+    "unsqueeze",
     "view",
     "view_mut",
     "zeros",
@@ -110,11 +126,19 @@ const PAIR: &[Gives] = &[Gives::Same, Gives::Same];
 const FLAGGED: &[Gives] = &[Gives::Same, Gives::Only(DType::Bool)];
 
 const fn method(class: Class, arguments: usize, gives: &'static [Gives]) -> Method {
-    Method { class, arguments, takes_count: false, gives }
+    Method {
+        class,
+        arguments,
+        takes_count: false,
+        gives,
+    }
 }
 
 const fn counted(class: Class, gives: &'static [Gives]) -> Method {
-    Method { takes_count: true, ..method(class, 1, gives) }
+    Method {
+        takes_count: true,
+        ..method(class, 1, gives)
+    }
 }
 
 /// The methods of Rust's number types that are ops of the same name in `__private::methods`. Each `overflowing_` one
@@ -131,14 +155,23 @@ pub const METHOD_OPS: &[(Method, &str)] = &[
     ),
     (method(Num, 2, SAME), "clamp"),
     (method(Num, 0, PAIR), "sin_cos"),
-    (counted(Num, SAME), "powi pow wrapping_pow rotate_left rotate_right"),
+    (
+        counted(Num, SAME),
+        "powi pow wrapping_pow rotate_left rotate_right",
+    ),
     (
         method(Num, 0, &[Gives::Only(DType::Bool)]),
         "is_nan is_infinite is_finite is_sign_negative is_sign_positive",
     ),
-    (method(Num, 0, &[Gives::Only(DType::U32)]), "leading_zeros trailing_zeros count_ones"),
+    (
+        method(Num, 0, &[Gives::Only(DType::U32)]),
+        "leading_zeros trailing_zeros count_ones",
+    ),
     (method(Int, 0, SAME), "saturating_neg saturating_abs"),
-    (method(Int, 1, SAME), "saturating_add saturating_sub saturating_mul saturating_div div_ceil"),
+    (
+        method(Int, 1, SAME),
+        "saturating_add saturating_sub saturating_mul saturating_div div_ceil",
+    ),
     (counted(Int, SAME), "saturating_pow"),
     (method(Int, 0, FLAGGED), "overflowing_neg overflowing_abs"),
     (
@@ -146,7 +179,10 @@ pub const METHOD_OPS: &[(Method, &str)] = &[
         "overflowing_add overflowing_sub overflowing_mul overflowing_div overflowing_rem \
          overflowing_div_euclid overflowing_rem_euclid",
     ),
-    (counted(Int, FLAGGED), "overflowing_pow overflowing_shl overflowing_shr"),
+    (
+        counted(Int, FLAGGED),
+        "overflowing_pow overflowing_shl overflowing_shr",
+    ),
     (method(Int, 1, PAIR), "widening_mul"),
     (method(Int, 0, &[Gives::Distance]), "unsigned_abs"),
     (method(Int, 1, &[Gives::Distance]), "abs_diff"),

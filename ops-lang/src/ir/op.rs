@@ -84,7 +84,10 @@ impl<'a> Op<'a> {
     /// Its body, its rules and its requirements.
     pub fn functions(&self) -> impl Iterator<Item = &Function<'a>> {
         let rules = self.rules.iter().map(|rule| &rule.function);
-        [&self.body].into_iter().chain(rules).chain([&self.requirements_hold])
+        [&self.body]
+            .into_iter()
+            .chain(rules)
+            .chain([&self.requirements_hold])
     }
 
     /// The forms that it has, or would have if it weren't a helper.

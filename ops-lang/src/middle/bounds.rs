@@ -128,7 +128,9 @@ impl<const VALUES: usize> Search<'_, VALUES> {
                 );
                 self.check(outs[0], guard);
             }
-            Expr::Constant { constant, index, .. } => {
+            Expr::Constant {
+                constant, index, ..
+            } => {
                 let fact = match (index, self.constants[constant]) {
                     (Some(index), _) => self.facts[index].and(Fact::UNKNOWN),
                     (None, Some(number)) => Fact {

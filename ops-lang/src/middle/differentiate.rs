@@ -6,7 +6,8 @@
 use super::dependence::{Edge, EdgeKind, Flow};
 use crate::ir::builder::Builder;
 use crate::ir::{
-    Access, Call, Derivative, Divisor, Expr, Function, Op, Primitive, Signature, Slope, Stmt, Type, Value,
+    Access, Call, Derivative, Divisor, Expr, Function, Op, Primitive, Signature, Slope, Stmt, Type,
+    Value,
 };
 use Primitive::{Add, AddTangents, CastTangent, ChainDiv, ChainMul, Neg};
 use bumpalo::Bump;

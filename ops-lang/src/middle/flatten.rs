@@ -58,7 +58,11 @@ impl<'a> Pass<'_, 'a> {
     }
 
     fn all(&mut self, values: &[Value]) -> &'a [Value] {
-        let leaves: Vec<_> = values.iter().flat_map(|&value| self.leaves(value)).copied().collect();
+        let leaves: Vec<_> = values
+            .iter()
+            .flat_map(|&value| self.leaves(value))
+            .copied()
+            .collect();
         self.builder.list(&leaves)
     }
 
@@ -67,7 +71,9 @@ impl<'a> Pass<'_, 'a> {
         let leaves = self.builder.list(leaves);
         match self.is_compound(out) {
             true => self.leaves[out] = Some(leaves),
-            false => self.builder.push(&[out], Expr::Primitive(Primitive::Cast, leaves)),
+            false => self
+                .builder
+                .push(&[out], Expr::Primitive(Primitive::Cast, leaves)),
         }
     }
 
@@ -83,26 +89,40 @@ impl<'a> Pass<'_, 'a> {
         let outs = stmt.outs;
         match stmt.expr {
             Expr::Literal(literal) => self.each(outs[0], |_| Expr::Literal(literal)),
-            Expr::Constant { constant, index, .. } => {
-                self.each(outs[0], |leaf| Expr::Constant { constant, index, leaf })
-            }
+            Expr::Constant {
+                constant, index, ..
+            } => self.each(outs[0], |leaf| Expr::Constant {
+                constant,
+                index,
+                leaf,
+            }),
             Expr::Primitive(_, &[copied]) if self.is_compound(copied) => {
                 let leaves = self.leaves(copied);
                 self.alias(outs[0], leaves)
             }
             Expr::Compound(access, operands) => self.access(access, operands, outs[0]),
-            Expr::Call(call @ Call { callee: Some(callee), .. }) => {
+            Expr::Call(
+                call @ Call {
+                    callee: Some(callee),
+                    ..
+                },
+            ) => {
                 let call = self.call(call, &self.op.callee(callee).signature);
                 let outs = self.all(outs);
                 self.builder.push(outs, Expr::Call(call));
             }
             mut expr => {
                 if let Expr::For { carried, .. } | Expr::While { carried, .. } = &mut expr {
-                    (carried.init, carried.state) = (self.all(carried.init), self.all(carried.state));
+                    (carried.init, carried.state) =
+                        (self.all(carried.init), self.all(carried.state));
                 }
                 let expr = expr.map_blocks(self.builder.arena, |block| self.block(block));
                 let outs = self.all(outs);
-                self.builder.copy(Stmt { outs, expr, ..*stmt });
+                self.builder.copy(Stmt {
+                    outs,
+                    expr,
+                    ..*stmt
+                });
             }
         }
     }
@@ -121,7 +141,10 @@ impl<'a> Pass<'_, 'a> {
             None => Field::Item(output),
         };
         let spans = call.fields.iter().map(|field| field.span(callee));
-        let fields: Vec<_> = spans.flat_map(|(first, end)| first..end).map(field).collect();
+        let fields: Vec<_> = spans
+            .flat_map(|(first, end)| first..end)
+            .map(field)
+            .collect();
         let mut directions = Vec::new();
         for seeds in call.directions {
             let mut flat = Vec::new();
@@ -152,7 +175,9 @@ impl<'a> Pass<'_, 'a> {
         let items = self.structures.items(node.expect("it is a compound"));
         let count = |item| self.structures.leaves(item).len();
         let items = items.into_iter().map(count);
-        items.map(|count| leaves.by_ref().take(count).collect()).collect()
+        items
+            .map(|count| leaves.by_ref().take(count).collect())
+            .collect()
     }
 
     fn access(&mut self, access: Access, operands: &[Value], out: Value) {
@@ -183,7 +208,9 @@ impl<'a> Pass<'_, 'a> {
             Access::Zeros => return self.each(out, |_| Expr::Literal(Literal::Zero)),
             Access::Adapt => {
                 let from = self.leaves(whole);
-                return self.each(out, |leaf| Expr::Primitive(Primitive::Cast, &from[leaf..=leaf]));
+                return self.each(out, |leaf| {
+                    Expr::Primitive(Primitive::Cast, &from[leaf..=leaf])
+                });
             }
         };
         self.alias(out, &leaves);

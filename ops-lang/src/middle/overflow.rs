@@ -73,7 +73,8 @@ impl<'a> Flow<'_, 'a> {
                 index: Some(index), ..
             } => self.weighed.push(index),
             Expr::Constant { constant, leaf, .. } if dtype.is_int() => {
-                self.known[outs[0]] = Some(instance.op.constants[constant].read(leaf).1[0].to_int());
+                self.known[outs[0]] =
+                    Some(instance.op.constants[constant].read(leaf).1[0].to_int());
             }
             Expr::Constant { .. } => {}
             Expr::Primitive(primitive, operands) => self.primitive(primitive, operands, outs[0]),

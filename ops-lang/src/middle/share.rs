@@ -143,7 +143,11 @@ impl<'a> Pass<'a> {
                 };
                 Computation::Literal(std::mem::discriminant(&literal), bits)
             }
-            Expr::Constant { constant, index, leaf } => Computation::Constant(constant, index, leaf),
+            Expr::Constant {
+                constant,
+                index,
+                leaf,
+            } => Computation::Constant(constant, index, leaf),
             Expr::Compound(access, operands) => Computation::Compound(access, operands),
             Expr::Primitive(primitive, operands) => Computation::Primitive(primitive, operands),
             Expr::Call(call) => Computation::Call(call),

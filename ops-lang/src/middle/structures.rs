@@ -148,7 +148,8 @@ impl Structures {
     }
 
     fn array(&mut self, item: Option<Node>, length: Option<Node>) -> Node {
-        let [item, length] = [item, length].map(|node| node.unwrap_or_else(|| self.add(Fact::Open)));
+        let [item, length] =
+            [item, length].map(|node| node.unwrap_or_else(|| self.add(Fact::Open)));
         self.add(Fact::Array { item, length })
     }
 
@@ -215,7 +216,12 @@ impl Structures {
                 let operands: Vec<_> = operands.collect();
                 self.access(access, &operands, out);
             }
-            Expr::Call(call @ Call { callee: Some(callee), .. }) => {
+            Expr::Call(
+                call @ Call {
+                    callee: Some(callee),
+                    ..
+                },
+            ) => {
                 for (value, structure) in grouped(&call, stmt.outs, &op.callee(callee).signature) {
                     let node = self.of_type(function.types[value]);
                     let written = match structure[..] {

@@ -61,13 +61,23 @@ impl<T: LaneType, L: Lanes, const N: usize, const AT: usize> Key<[T; N], L> for 
 
     #[inline(always)]
     fn get(self, whole: &Lanewise<[T; N], L>) -> Lanewise<T, L> {
-        const { assert!(AT < N, "an op has a literal index that is outside its array") };
+        const {
+            assert!(
+                AT < N,
+                "an op has a literal index that is outside its array"
+            )
+        };
         whole.register[AT]
     }
 
     #[inline(always)]
     fn set(self, whole: &mut Lanewise<[T; N], L>, item: Lanewise<T, L>) {
-        const { assert!(AT < N, "an op has a literal index that is outside its array") };
+        const {
+            assert!(
+                AT < N,
+                "an op has a literal index that is outside its array"
+            )
+        };
         whole.register[AT] = item;
     }
 }
@@ -124,12 +134,17 @@ pub fn expect<W: LaneType, L: Lanes>(whole: Lanewise<W, L>) -> Lanewise<W, L> {
 }
 
 #[inline(always)]
-pub fn expect_tangents<W: LaneType, D: Directions, L: Lanes>(whole: Tangents<W, D, L>) -> Tangents<W, D, L> {
+pub fn expect_tangents<W: LaneType, D: Directions, L: Lanes>(
+    whole: Tangents<W, D, L>,
+) -> Tangents<W, D, L> {
     whole
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn get<W: LaneType, K: Key<W, L>, L: Lanes>(key: K, whole: Lanewise<W, L>) -> Lanewise<K::Item, L> {
+pub fn get<W: LaneType, K: Key<W, L>, L: Lanes>(
+    key: K,
+    whole: Lanewise<W, L>,
+) -> Lanewise<K::Item, L> {
     key.get(&whole)
 }
 
@@ -169,7 +184,9 @@ pub fn set_tangents<W: LaneType, K: Key<W, L>, D: Directions, L: Lanes>(
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn length<T: LaneType, L: Lanes, const N: usize>(array: Lanewise<[T; N], L>) -> Lanewise<u64, L> {
+pub fn length<T: LaneType, L: Lanes, const N: usize>(
+    array: Lanewise<[T; N], L>,
+) -> Lanewise<u64, L> {
     Lanewise::splat(array.lanes, N as u64)
 }
 
@@ -229,7 +246,9 @@ impl<From: Adapts<To>, To: LaneType> Adapts<Option<To>> for Option<From> {
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn adapt<From: Adapts<To>, To: LaneType, L: Lanes>(value: Lanewise<From, L>) -> Lanewise<To, L> {
+pub fn adapt<From: Adapts<To>, To: LaneType, L: Lanes>(
+    value: Lanewise<From, L>,
+) -> Lanewise<To, L> {
     From::adapt(value)
 }
 
@@ -238,7 +257,10 @@ pub trait Returned<L: Lanes> {
     type Whole: LaneType;
     fn whole(self, context: Context<L>) -> Lanewise<Self::Whole, L>;
     /// Given a list of those of each value.
-    fn tangents<D: Directions>(context: Context<L>, list: impl TangentList<L>) -> Tangents<Self::Whole, D, L>;
+    fn tangents<D: Directions>(
+        context: Context<L>,
+        list: impl TangentList<L>,
+    ) -> Tangents<Self::Whole, D, L>;
 }
 
 impl<T: LaneType, L: Lanes> Returned<L> for Lanewise<T, L> {
@@ -250,7 +272,10 @@ impl<T: LaneType, L: Lanes> Returned<L> for Lanewise<T, L> {
     }
 
     #[inline(always)]
-    fn tangents<D: Directions>(context: Context<L>, list: impl TangentList<L>) -> Tangents<T, D, L> {
+    fn tangents<D: Directions>(
+        context: Context<L>,
+        list: impl TangentList<L>,
+    ) -> Tangents<T, D, L> {
         tangents::widen(list.first(context))
     }
 }

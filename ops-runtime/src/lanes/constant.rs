@@ -6,6 +6,7 @@ use super::table::gather_numbers;
 use super::{LaneType, Lanes, Lanewise};
 use crate::element::class::Int;
 use crate::element::{Compute, Element, Scalar, convert, dtype_of};
+use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
 use opsmith_lang::ir::{Columns, Kind};
 use opsmith_lang::{MAX_ARRAY, Number};
@@ -45,7 +46,9 @@ macro_rules! numbers {
     };
 }
 
-numbers!(f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool);
+numbers!(
+    F8E4M3, F8E5M2, f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, bool
+);
 numbers! {
     usize => u64, |sized| sized as u64;
     isize => i64, |sized| sized as i64;
@@ -164,7 +167,7 @@ wholes! {
     i8 => i8, i16 => i16, i32 => i32, i64 => i64, isize => i64, bool => bool,
     u8 => u8, u16 => u16, u32 => u32, u64 => u64, usize => u64
 }
-not_wholes!([] f16, [] bf16, [] f32, [] f64, [E] Option<E>, [E, const N: usize] [E; N]);
+not_wholes!([] F8E4M3, [] F8E5M2, [] f16, [] bf16, [] f32, [] f64, [E] Option<E>, [E, const N: usize] [E; N]);
 
 macro_rules! tuple {
     ($($field:tt $E:ident $T:ident)*) => {

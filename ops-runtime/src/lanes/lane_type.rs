@@ -60,7 +60,11 @@ impl<T: Scalar> LaneType for T {
     }
 
     #[inline(always)]
-    fn splat_lane<L: Lanes, To: Lanes>(all: &RegisterOf<T, L>, lane: usize, to: To) -> RegisterOf<T, To> {
+    fn splat_lane<L: Lanes, To: Lanes>(
+        all: &RegisterOf<T, L>,
+        lane: usize,
+        to: To,
+    ) -> RegisterOf<T, To> {
         Register::splat(to, all.get(lane))
     }
 
@@ -157,7 +161,11 @@ impl<T: LaneType, const N: usize> LaneType for [T; N] {
     }
 
     #[inline(always)]
-    fn splat_lane<L: Lanes, To: Lanes>(all: &Self::Registers<L>, lane: usize, to: To) -> Self::Registers<To> {
+    fn splat_lane<L: Lanes, To: Lanes>(
+        all: &Self::Registers<L>,
+        lane: usize,
+        to: To,
+    ) -> Self::Registers<To> {
         let mut items = <Self as LaneType>::zero(to);
         for item in 0..N {
             items[item] = all[item].splat_lane(lane, to);

@@ -140,8 +140,9 @@ pub(super) fn gather_numbers<E: NumberConstant, T: Scalar, I: Int + Scalar, L: L
         && (1..=permute::capacity(L::VECTOR_BYTES)).contains(&items.len())
     {
         let (zero, last) = (index.whole(0), index.whole(items.len() as i128 - 1));
-        let index =
-            cast::<u32, I, L>(less(index, zero).choose(zero, less(last, index).choose(last, index)));
+        let index = cast::<u32, I, L>(
+            less(index, zero).choose(zero, less(last, index).choose(last, index)),
+        );
         let low = words::<0, E, T, L>(items, index);
         return if const { T::DTYPE.size() == 8 } {
             let high = cast::<u64, u32, L>(words::<32, E, T, L>(items, index));

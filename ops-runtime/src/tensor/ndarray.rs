@@ -1,9 +1,13 @@
 //! Conversions from and to ndarray's arrays. None of them copies an element.
-//! Those from its views go through a pointer, and so are in `view/raw.rs`.
+//! Those that go through a pointer are in `view/`.
 
 use crate::error::Cause;
 use crate::{Element, Error, Result, Tensor, View, ViewMut};
-use ndarray::{Array, ArrayBase, ArrayD, ArrayRef, Data, DataMut, Dimension};
+use ndarray::{
+    Array, ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewMut, Data, DataMut, Dimension, RawData,
+};
+
+type Fixed<const N: usize> = ndarray::Dim<[usize; N]>;
 
 /// Borrows the same elements, in any layout. It fails beyond 16 axes.
 impl<'a, T: Element, Dim: Dimension> TryFrom<&'a ArrayRef<T, Dim>> for View<'a, T> {
@@ -57,17 +61,44 @@ impl<T: Element> From<Tensor<T>> for ArrayD<T> {
 }
 
 /// Takes over the tensor's memory. It fails unless the tensor has `N` axes.
-impl<T: Element, const N: usize> TryFrom<Tensor<T>> for Array<T, ndarray::Dim<[usize; N]>>
+impl<T: Element, const N: usize> TryFrom<Tensor<T>> for Array<T, Fixed<N>>
 where
-    ndarray::Dim<[usize; N]>: Dimension,
+    Fixed<N>: Dimension,
 {
     type Error = Error;
 
     fn try_from(tensor: Tensor<T>) -> Result<Self> {
-        if tensor.shape().len() != N {
-            return Err(Cause::AxisCount(tensor.shape().to_vec(), N).during("Array::try_from"));
-        }
-        let array = ArrayD::from(tensor).into_dimensionality();
-        Ok(array.expect("it has this many axes"))
+        with_axes(ArrayD::from(tensor), "Array::try_from")
     }
+}
+
+macro_rules! array_views {
+    ($($view:ident => $array:ident),*) => {$(
+        /// Borrows the same elements, in any layout. It fails unless the view has `N` axes.
+        impl<'a, T: Element, const N: usize> TryFrom<$view<'a, T>> for $array<'a, T, Fixed<N>>
+        where
+            Fixed<N>: Dimension,
+        {
+            type Error = Error;
+
+            fn try_from(view: $view<'a, T>) -> Result<Self> {
+                with_axes(view.into(), concat!(stringify!($array), "::try_from"))
+            }
+        }
+    )*};
+}
+
+array_views!(View => ArrayView, ViewMut => ArrayViewMut);
+
+fn with_axes<S: RawData, const N: usize>(
+    array: ArrayBase<S, ndarray::IxDyn>,
+    call: &'static str,
+) -> Result<ArrayBase<S, Fixed<N>>>
+where
+    Fixed<N>: Dimension,
+{
+    if array.ndim() != N {
+        return Err(Cause::AxisCount(array.shape().to_vec(), N).during(call));
+    }
+    Ok(array.into_dimensionality().expect("it has this many axes"))
 }

@@ -3,7 +3,7 @@
 use super::Destination;
 use crate::call::argument::Erased;
 use crate::call::memory::Place;
-use crate::element::{Compute, Storage, with_element};
+use crate::element::{Compute, OptionalParam, Storage, with_element};
 use crate::error::During;
 use crate::layout::Layout;
 use crate::tensor::operand::{Erase, Operand, Promotable};
@@ -232,7 +232,7 @@ impl<T: Element, D: Device> Operand<T, D> for Either<'_, T, D> {}
 pub struct Unnarrowed<T: Element>(pub Option<Compute<T>>);
 
 #[diagnostic::do_not_recommend]
-impl<T: Element> crate::element::OptionalParam<T> for Unnarrowed<T> {
+impl<T: Element> OptionalParam<T> for Unnarrowed<T> {
     fn computed(self) -> Option<Compute<T>> {
         self.0
     }

@@ -106,9 +106,10 @@ impl Evaluator<'_> {
         let dtype = instance.dtype(stmt.outs[0]);
         let result = match stmt.expr {
             Expr::Literal(literal) => Symbolic::Fixed(Formula::new(literal.at(dtype))),
-            Expr::Constant { constant, leaf, .. } => {
-                Symbolic::item(&instance.op.constants[constant].read(leaf).1, operands.first())
-            }
+            Expr::Constant { constant, leaf, .. } => Symbolic::item(
+                &instance.op.constants[constant].read(leaf).1,
+                operands.first(),
+            ),
             Expr::Primitive(primitive, values) => {
                 Symbolic::apply(primitive, &operands, instance.dtype(values[0]), dtype)
             }

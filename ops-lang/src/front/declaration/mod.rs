@@ -134,10 +134,13 @@ impl Declaration {
             is_per_row: arg.is_per_row,
         };
         let parameters = || self.parameters.iter().map(|each| &each.written);
-        let has_compounds = parameters().chain(&self.returned).any(|ty| ty.items().is_some());
+        let has_compounds = parameters()
+            .chain(&self.returned)
+            .any(|ty| ty.items().is_some());
         let grouping = (has_compounds && self.row.is_none()).then(|| Grouping {
             args: arena.alloc_slice_fill_iter(parameters().map(|ty| ty.structure(arena))),
-            returns: arena.alloc_slice_fill_iter(self.returned.iter().map(|ty| ty.structure(arena))),
+            returns: arena
+                .alloc_slice_fill_iter(self.returned.iter().map(|ty| ty.structure(arena))),
         });
         Signature {
             generics: arena

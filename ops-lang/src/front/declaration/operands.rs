@@ -63,11 +63,27 @@ impl Declaration {
         };
         let unnamed = quote::format_ident!("_argument_{}", self.args.len());
         let named = mistakes.keep(self.name_of(&typed.pat, role));
-        let pattern = if named.is_some() { (*typed.pat).clone() } else { parse_quote!(_) };
+        let pattern = if named.is_some() {
+            (*typed.pat).clone()
+        } else {
+            parse_quote!(_)
+        };
         let name = named.flatten().unwrap_or(unnamed);
         if let Some(path) = self.row_type(ty) {
-            let is_plain = matches!(&pattern, Pat::Wild(_) | Pat::Ident(syn::PatIdent { mutability: None, .. }));
-            if self.row.is_some() || self.args.is_empty() || role != Role::Input || !is_plain || !typed.attrs.is_empty() {
+            let is_plain = matches!(
+                &pattern,
+                Pat::Wild(_)
+                    | Pat::Ident(syn::PatIdent {
+                        mutability: None,
+                        ..
+                    })
+            );
+            if self.row.is_some()
+                || self.args.is_empty()
+                || role != Role::Input
+                || !is_plain
+                || !typed.attrs.is_empty()
+            {
                 mistakes.add(mistake::row_argument(&typed.ty));
             }
             return self.declare_row(name, path);
@@ -86,11 +102,23 @@ impl Declaration {
             } else if role == Role::Updated {
                 mistakes.add(mistake::mutable_scalar(&typed.ty));
             } else {
-                role = if is("param") { Role::Param } else { Role::Index };
+                role = if is("param") {
+                    Role::Param
+                } else {
+                    Role::Index
+                };
             }
         }
         let checked = self.written(ty).and_then(|written| match role {
-            Role::Index if !matches!(written, Written::Number { ty: Type::Concrete(DType::U64), .. }) => {
+            Role::Index
+                if !matches!(
+                    written,
+                    Written::Number {
+                        ty: Type::Concrete(DType::U64),
+                        ..
+                    }
+                ) =>
+            {
                 Err(mistake::index_type(ty))
             }
             Role::Param if written.is_optional_number() => Ok(written),
@@ -99,8 +127,16 @@ impl Declaration {
         });
         let written = self.or_guess(checked, role, mistakes);
         let first = self.args.len();
-        let leaves = written.labels(&name.unraw().to_string()).into_iter().zip(written.leaves());
-        self.args.extend(leaves.map(|(label, ty)| Argument { label, role, ty, is_per_row }));
+        let leaves = written
+            .labels(&name.unraw().to_string())
+            .into_iter()
+            .zip(written.leaves());
+        self.args.extend(leaves.map(|(label, ty)| Argument {
+            label,
+            role,
+            ty,
+            is_per_row,
+        }));
         self.parameters.push(Parameter {
             name,
             pattern,
@@ -117,11 +153,17 @@ impl Declaration {
             Pat::Ident(named) if self.parameter_named(&named.ident).is_some() => {
                 Err(mistake::duplicate_argument(&named.ident, &named.ident))
             }
-            Pat::Ident(named) if named.by_ref.is_none() && named.subpat.is_none() && named.ident != "self" => {
+            Pat::Ident(named)
+                if named.by_ref.is_none() && named.subpat.is_none() && named.ident != "self" =>
+            {
                 Ok(Some(named.ident.clone()))
             }
             Pat::Wild(_) => Ok(None),
-            Pat::Tuple(_) | Pat::Slice(_) | Pat::Reference(_) if self.helper && role != Role::Updated => Ok(None),
+            Pat::Tuple(_) | Pat::Slice(_) | Pat::Reference(_)
+                if self.helper && role != Role::Updated =>
+            {
+                Ok(None)
+            }
             other => Err(mistake::unsupported_argument(other)),
         }
     }
@@ -138,7 +180,11 @@ impl Declaration {
             let (ty, is_per_row) = self.without_per_row(item);
             let checked = self.written(ty).and_then(|written| match written {
                 Written::Number { .. } => Ok(written),
-                _ if written.has_reference() => Err(mistake::unsupported_expression(ty, "a reference as a result", "give the value")),
+                _ if written.has_reference() => Err(mistake::unsupported_expression(
+                    ty,
+                    "a reference as a result",
+                    "give the value",
+                )),
                 _ if !self.helper => Err(mistake::compound_operand(ty)),
                 _ if self.row.is_some() => Err(mistake::compound_row_result(ty)),
                 _ => Ok(written),
@@ -151,13 +197,20 @@ impl Declaration {
     }
 
     /// A type that was refused is taken as a number, so that the rest can be read.
-    fn or_guess(&mut self, checked: Result<Written>, role: Role, mistakes: &mut mistake::First) -> Written {
+    fn or_guess(
+        &mut self,
+        checked: Result<Written>,
+        role: Role,
+        mistakes: &mut mistake::First,
+    ) -> Written {
         self.has_guessed_types |= checked.is_err();
-        mistakes.keep(checked).unwrap_or(Written::number(match role {
-            Role::Index => Type::Concrete(DType::U64),
-            _ if self.generics.is_empty() => Type::Concrete(DType::F32),
-            _ => Type::Param(0),
-        }))
+        mistakes
+            .keep(checked)
+            .unwrap_or(Written::number(match role {
+                Role::Index => Type::Concrete(DType::U64),
+                _ if self.generics.is_empty() => Type::Concrete(DType::F32),
+                _ => Type::Param(0),
+            }))
     }
 
     pub(super) fn check_operands(&self, signature: &syn::Signature) -> Result<()> {
@@ -181,7 +234,8 @@ impl Declaration {
     /// Drops those beyond the limit.
     pub(super) fn truncate_operands(&mut self) {
         self.parameters.retain(|each| each.args.end <= MAX_OPERANDS);
-        self.args.truncate(self.parameters.last().map_or(0, |last| last.args.end));
+        self.args
+            .truncate(self.parameters.last().map_or(0, |last| last.args.end));
         self.row = self.row.filter(|&row| row < self.args.len());
         while self.returns.len() > MAX_OPERANDS - self.count(Role::Updated) {
             let dropped = self.returned.pop().map_or(0, |last| last.leaves().len());

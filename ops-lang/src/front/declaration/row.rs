@@ -33,12 +33,15 @@ impl Declaration {
         }
         let (first, ty) = (self.args.len(), Type::Concrete(DType::U64));
         self.row = Some(first);
-        self.args.extend([("len", Role::Param), ("position", Role::Index)].map(|(method, role)| Argument {
-            label: format!("{}.{method}()", name.unraw()),
-            role,
-            ty,
-            is_per_row: false,
-        }));
+        self.args
+            .extend(
+                [("len", Role::Param), ("position", Role::Index)].map(|(method, role)| Argument {
+                    label: format!("{}.{method}()", name.unraw()),
+                    role,
+                    ty,
+                    is_per_row: false,
+                }),
+            );
         self.parameters.push(Parameter {
             pattern: parse_quote!(#name),
             name,

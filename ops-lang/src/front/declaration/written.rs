@@ -25,7 +25,10 @@ pub(in crate::front) enum Written {
 
 impl Written {
     pub fn number(ty: Type) -> Self {
-        Self::Number { ty, is_sized: false }
+        Self::Number {
+            ty,
+            is_sized: false,
+        }
     }
 
     /// Its kind and its items, unless it is a number.
@@ -66,7 +69,9 @@ impl Written {
     pub fn labels(&self, name: &str) -> Vec<String> {
         match self.items() {
             None => vec![name.into()],
-            Some((Kind::Option, items)) => [vec![format!("has_{name}")], items[1].labels(name)].concat(),
+            Some((Kind::Option, items)) => {
+                [vec![format!("has_{name}")], items[1].labels(name)].concat()
+            }
             Some((_, items)) => (items.iter().enumerate())
                 .flat_map(|(position, item)| item.labels(&format!("{name}_{position}")))
                 .collect(),
@@ -75,7 +80,10 @@ impl Written {
 
     pub fn structure<'a>(&self, arena: &'a Bump) -> Structure<'a> {
         self.items().map_or(Structure::Leaf, |(kind, items)| {
-            Structure::Compound(kind, arena.alloc_slice_fill_iter(items.iter().map(|item| item.structure(arena))))
+            Structure::Compound(
+                kind,
+                arena.alloc_slice_fill_iter(items.iter().map(|item| item.structure(arena))),
+            )
         })
     }
 }
@@ -102,14 +110,19 @@ impl Declaration {
                 Written::Borrowed(Box::new(self.written(&borrowed.elem)?))
             }
             _ => {
-                let named = type_path(ty).and_then(|path| Some((path, self.type_named(&words(path)?)?)));
+                let named =
+                    type_path(ty).and_then(|path| Some((path, self.type_named(&words(path)?)?)));
                 let (path, named) = named.ok_or_else(|| unsupported_type(ty))?;
                 if named != named.compute() {
                     self.written_types.push(path.clone());
                 }
                 let name = path.segments.last().map(|last| &last.ident);
-                let is_sized = matches!(named, Type::Concrete(_)) && name.is_some_and(|name| name == "usize" || name == "isize");
-                Written::Number { ty: named, is_sized }
+                let is_sized = matches!(named, Type::Concrete(_))
+                    && name.is_some_and(|name| name == "usize" || name == "isize");
+                Written::Number {
+                    ty: named,
+                    is_sized,
+                }
             }
         })
     }
@@ -135,7 +148,10 @@ pub(in crate::front) fn unsupported_type(ty: &syn::Type) -> syn::Error {
 }
 
 /// The path of a type such as `Option<T>`, if it has this name, and the type within it.
-pub(in crate::front) fn generic_argument<'t>(ty: &'t syn::Type, name: &str) -> Option<(&'t syn::Path, &'t syn::Type)> {
+pub(in crate::front) fn generic_argument<'t>(
+    ty: &'t syn::Type,
+    name: &str,
+) -> Option<(&'t syn::Path, &'t syn::Type)> {
     let path = type_path(ty)?;
     let last = path.segments.last().filter(|last| last.ident == name)?;
     Some((path, only_type(&last.arguments)?))
@@ -157,7 +173,11 @@ pub(in crate::front) fn check_array_length(length: usize, span: Span) -> Result<
         return Ok(length);
     }
     let instead = format!("write a literal length from 1 to {MAX_ARRAY}, or use a `const` table");
-    Err(mistake::unsupported_expression(span, "an array of this length", instead))
+    Err(mistake::unsupported_expression(
+        span,
+        "an array of this length",
+        instead,
+    ))
 }
 
 pub(in crate::front) fn array_length(length: &syn::Expr) -> Result<usize> {

@@ -38,7 +38,9 @@ impl Emitter<'_> {
         });
         let number = |ty| self.ty(ty);
         let (mut params, mut args, mut updates) = (Vec::new(), Vec::new(), Vec::new());
-        let mut updated = (0..).map(syn::Index::from).map(|item| quote!((__call.1).#item.get()));
+        let mut updated = (0..)
+            .map(syn::Index::from)
+            .map(|item| quote!((__call.1).#item.get()));
         for parameter in &declaration.parameters {
             let (name, written) = (&parameter.name, &parameter.written);
             let ty = self.plain_argument(parameter, &number);
@@ -57,16 +59,22 @@ impl Emitter<'_> {
         let results: Vec<_> = (0..declaration.returns.len())
             .map(|item| format_ident!("__result{item}"))
             .collect();
-        let output = (!results.is_empty()).then(|| self.plain_result(&number)).into_iter();
+        let output = (!results.is_empty())
+            .then(|| self.plain_result(&number))
+            .into_iter();
         let result = (!results.is_empty()).then(|| {
             let mut leaves = results.iter().map(|result| quote!(#result.get()));
-            let read = declaration.returned.iter().map(|ty| ty.assemble(&mut leaves));
+            let read = declaration
+                .returned
+                .iter()
+                .map(|ty| ty.assemble(&mut leaves));
             let (read, results) = (one_or_tuple(&Vec::from_iter(read)), one_or_tuple(&results));
             quote!(let #results = __call.0; #read)
         });
         let call = self.flat_call();
         // No number is a `Row`, so a row op's function only gives it a name and a signature.
-        let row = (declaration.parameters.iter()).find_map(|each| each.is_row.then_some(&each.name));
+        let row =
+            (declaration.parameters.iter()).find_map(|each| each.is_row.then_some(&each.name));
         let unused = row.map(|_| quote!(unused_variables));
         let body = row.map_or_else(
             || quote! {

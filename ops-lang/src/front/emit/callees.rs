@@ -24,7 +24,8 @@ impl Emitter<'_> {
             let mut op = quote_spanned!(near(span)=> <#rt::Anchor as #path>::__Op);
             let confirm = self.confirmation(callee, &path, &op);
             if let Some(given) = callee.arity {
-                let takes = quote!(<#op as #rt::Takes<{ <#op as #rt::Declared>::ARITY }, #given>>::Op);
+                let takes =
+                    quote!(<#op as #rt::Takes<{ <#op as #rt::Declared>::ARITY }, #given>>::Op);
                 op = respan(takes, near(span));
             }
             quote_spanned!(near(span)=> impl #rt::Resolved for #marker { type Op = #op; #confirm })
@@ -115,7 +116,8 @@ impl Emitter<'_> {
         let widest = self.widest(Form::Value);
         let types: Vec<_> = widest.iter().map(|&dtype| self.dtype(dtype)).collect();
         let computed = |ty: crate::ir::Type| self.dtype(ty.at(&widest).compute());
-        let args = (self.declaration.parameters.iter()).map(|each| self.plain_argument(each, &computed));
+        let args =
+            (self.declaration.parameters.iter()).map(|each| self.plain_argument(each, &computed));
         let returns = self.plain_result(&computed);
         let params = 0..types.len();
         quote! {

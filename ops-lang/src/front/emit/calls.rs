@@ -86,7 +86,9 @@ impl Printer<'_> {
         context.extend(call.is_plain.then(|| quote!(.in_plain_arithmetic())));
         let request = self.request(call, results);
         let receiver = quote_spanned!(span=> let __callee = #callee::callable(#context, #request););
-        let method = call.callee.map_or_else(|| self.emitter.flat_call(), |_| quote!(call));
+        let method = call
+            .callee
+            .map_or_else(|| self.emitter.flat_call(), |_| quote!(call));
         let method = respan(method, span);
         quote_spanned!(span=> #receiver let __call = __callee.#method #types(#(#args),*); #arity #(#outs)*)
     }
@@ -94,7 +96,9 @@ impl Printer<'_> {
     /// Whether all that a call returns may be a tuple, which then becomes one value.
     fn may_return_tuple(&self, call: &Call, whole: Value) -> bool {
         let callees = &self.emitter.lowered.tables.callees;
-        let is_written = call.callee.is_some_and(|callee| callees[callee].method.is_none());
+        let is_written = call
+            .callee
+            .is_some_and(|callee| callees[callee].method.is_none());
         is_written && call.row.is_none() && self.function.types[whole].known().is_none()
     }
 

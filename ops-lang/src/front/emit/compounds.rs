@@ -11,12 +11,20 @@ pub(super) fn key(rt: &TokenStream, key: Key, index: Option<Value>) -> TokenStre
     match (key, index.map(name)) {
         (Key::Field(field), _) => quote!(#rt::compound::Field::<#field>),
         (Key::Item(item), _) => quote!(#rt::compound::Item::<#item>),
-        (Key::Computed { is_uniform }, index) => quote!(#rt::compound::Computed::<_, _, #is_uniform>(#index)),
+        (Key::Computed { is_uniform }, index) => {
+            quote!(#rt::compound::Computed::<_, _, #is_uniform>(#index))
+        }
     }
 }
 
 impl Printer<'_> {
-    pub(super) fn access(&self, access: Access, operands: &[Value], out: Value, span: Span) -> TokenStream {
+    pub(super) fn access(
+        &self,
+        access: Access,
+        operands: &[Value],
+        out: Value,
+        span: Span,
+    ) -> TokenStream {
         let rt = respan(self.emitter.rt.clone(), span);
         let (whole, sources) = (placed(operands[0], span), self.demand.sources[out]);
         let suffix = if sources == 0 { "" } else { "_tangents" };
@@ -31,7 +39,10 @@ impl Printer<'_> {
                 };
                 let function = format_ident!("expect{suffix}", span = span);
                 let rest = (sources != 0).then(|| quote!(, _));
-                respan(quote!(#rt::compound::#function::<#compound, _ #rest>(#whole)), span)
+                respan(
+                    quote!(#rt::compound::#function::<#compound, _ #rest>(#whole)),
+                    span,
+                )
             }
             Access::Get(which) => {
                 let (function, key) = (format_ident!("get{suffix}", span = span), key(which));
@@ -39,7 +50,8 @@ impl Printer<'_> {
             }
             Access::Set(which) => {
                 let (function, key) = (format_ident!("set{suffix}", span = span), key(which));
-                let [whole, item] = [0, 1].map(|at| respan(self.widened(operands[at], sources), span));
+                let [whole, item] =
+                    [0, 1].map(|at| respan(self.widened(operands[at], sources), span));
                 quote_spanned!(span=> #rt::compound::#function(#key, #whole, #item))
             }
             Access::Length => quote_spanned!(span=> #rt::compound::length(#whole)),

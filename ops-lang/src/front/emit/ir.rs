@@ -2,7 +2,10 @@
 
 use super::{Emitter, variant};
 use crate::DType;
-use crate::ir::{Access, Block, Class, Expr, Field, Function, Grouping, Key, Literal, Loop, Range, Stmt, Structure, Subject, Type};
+use crate::ir::{
+    Access, Block, Class, Expr, Field, Function, Grouping, Key, Literal, Loop, Range, Stmt,
+    Structure, Subject, Type,
+};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -43,7 +46,9 @@ fn access(access: Access) -> TokenStream {
             let key = key(which);
             quote!(Set(#key))
         }
-        Access::Length | Access::Zeros | Access::Adapt => quote::ToTokens::into_token_stream(variant(access)),
+        Access::Length | Access::Zeros | Access::Adapt => {
+            quote::ToTokens::into_token_stream(variant(access))
+        }
     }
 }
 
@@ -158,7 +163,11 @@ impl Emitter<'_> {
                 let literal = self.literal(*literal);
                 quote!(Literal(#literal))
             }
-            Expr::Constant { constant, index, leaf } => {
+            Expr::Constant {
+                constant,
+                index,
+                leaf,
+            } => {
                 let index = option(*index);
                 quote!(Constant { constant: #constant, index: #index, leaf: #leaf })
             }

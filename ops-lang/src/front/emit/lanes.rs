@@ -3,7 +3,8 @@
 use super::{Emitter, near, respan, tree};
 use crate::DType;
 use crate::ir::{
-    Access, Block, Class, Expr, Function, Literal, Loop, Primitive, Range, Stmt, Subject, Type, Value,
+    Access, Block, Class, Expr, Function, Literal, Loop, Primitive, Range, Stmt, Subject, Type,
+    Value,
 };
 use crate::middle::demand::{Demand, OUTPUTS, Purposes};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -202,7 +203,9 @@ impl<'p> Printer<'p> {
                 let literal = self.emitter.literal(literal);
                 quote_spanned!(span=> #rt::lanes::#function(__cx, #literal))
             }
-            Expr::Constant { constant, index, .. } => {
+            Expr::Constant {
+                constant, index, ..
+            } => {
                 let mut table = self.emitter.constant(constant);
                 let used = &self.emitter.lowered.tables.constants[constant];
                 if used.adapts {
@@ -349,7 +352,10 @@ impl<'p> Printer<'p> {
 
     fn while_loop(&self, condition: &Block, carried: &Loop) -> TokenStream {
         let rt = &self.emitter.rt;
-        let (init, state) = (self.handed_to(carried.init, carried.state), values(carried.state));
+        let (init, state) = (
+            self.handed_to(carried.init, carried.state),
+            values(carried.state),
+        );
         let condition = self.block(condition, condition.results, quote!(__looping));
         let step = self.block(&carried.body, carried.state, quote!(__looping));
         quote!({

@@ -190,7 +190,10 @@ impl Emitter<'_> {
         for (position, port) in ports.inputs().enumerate() {
             let mut parameters = self.declaration.parameters.iter();
             let parameter = parameters.find(|each| each.args.contains(&position));
-            let name = parameter.map_or_else(|| own(&ports.name(port)), |parameter| parameter.name.clone());
+            let name = parameter.map_or_else(
+                || own(&ports.name(port)),
+                |parameter| parameter.name.clone(),
+            );
             let ty = self.storage(port.ty, &types);
             let next_target = targets.len();
             let (param, argument) = match port.role().expect("it is an input") {
@@ -269,7 +272,12 @@ impl Emitter<'_> {
     }
 
     /// How a method takes a `#[param]`, if this is its first leaf, and the argument that it makes of the leaf.
-    fn param(&self, parameter: &Parameter, leaf: usize, types: &[TokenStream]) -> (TokenStream, TokenStream) {
+    fn param(
+        &self,
+        parameter: &Parameter,
+        leaf: usize,
+        types: &[TokenStream],
+    ) -> (TokenStream, TokenStream) {
         let (rt, name, written) = (&self.rt, &parameter.name, &parameter.written);
         let leaves = written.leaves();
         let held = leaves[leaves.len() - 1];
@@ -277,11 +285,20 @@ impl Emitter<'_> {
         let (ty, value) = match held {
             _ if is_plain_param(held) => (written.plain_type(&|ty| self.ty(ty)), quote!(#name)),
             _ if written.is_number() => (quote!(impl #rt::Param<#stored>), quote!(#name)),
-            _ => (quote!(impl #rt::OptionalParam<#stored>), quote!(#rt::OptionalParam::<#stored>::computed(#name))),
+            _ => (
+                quote!(impl #rt::OptionalParam<#stored>),
+                quote!(#rt::OptionalParam::<#stored>::computed(#name)),
+            ),
         };
-        let (value, stored) = (written.take_apart(value).swap_remove(leaf), self.storage(leaves[leaf], types));
+        let (value, stored) = (
+            written.take_apart(value).swap_remove(leaf),
+            self.storage(leaves[leaf], types),
+        );
         let param = (leaf == 0).then(|| quote!(#name: #ty));
-        (quote!(#param), quote!(#rt::Argument::param::<#stored>(#value)))
+        (
+            quote!(#param),
+            quote!(#rt::Argument::param::<#stored>(#value)),
+        )
     }
 
     /// The results' own names, but in snake case: the gradient by `_x` is `d_x`, numbered if `x` has one too.

@@ -175,13 +175,17 @@ impl<'e> Emitter<'e> {
             }
         });
         let outputs = self.signature.outputs();
-        let types = arrange(self.signature.returns.len(), 
+        let types = arrange(
+            self.signature.returns.len(),
             &outputs
                 .iter()
                 .map(|&ty| self.lanewise(ty))
                 .collect::<Vec<_>>(),
         );
-        let results = arrange(self.signature.returns.len(), &vec![quote!(#rt::lanes::skipped(self.0)); outputs.len()]);
+        let results = arrange(
+            self.signature.returns.len(),
+            &vec![quote!(#rt::lanes::skipped(self.0)); outputs.len()],
+        );
         quote! {
             impl<__L: #rt::Lanes, __M> __Op<#rt::Context<__L>, __M> {
                 pub fn call<#generics>(self, #(#params),*) -> (#types, (), ()) {

@@ -1,8 +1,8 @@
 //! Lets the harness call each of the op's methods.
 
 use super::methods::is_plain_param;
-use crate::front::declaration::Parameter;
 use super::{Emitter, one_or_tuple, variant};
+use crate::front::declaration::Parameter;
 use crate::ir::form::{Destination, Form};
 use crate::ir::{Role, Type};
 use proc_macro2::TokenStream;
@@ -45,10 +45,12 @@ impl Emitter<'_> {
     fn test_param(&self, parameter: &Parameter) -> TokenStream {
         let (rt, names) = (&self.rt, self.generic_names());
         let ty = |arg: usize| self.signature.args[arg].ty;
-        let value = parameter.written.assemble(&mut parameter.args.clone().map(|arg| {
-            let stored = self.storage(ty(arg), &names);
-            quote!(__case.param::<#stored>(#arg))
-        }));
+        let value = parameter
+            .written
+            .assemble(&mut parameter.args.clone().map(|arg| {
+                let stored = self.storage(ty(arg), &names);
+                quote!(__case.param::<#stored>(#arg))
+            }));
         match ty(parameter.args.end - 1) {
             held if parameter.written.is_number() || is_plain_param(held) => value,
             held => {
@@ -80,9 +82,9 @@ impl Emitter<'_> {
                 Role::Input => Some(quote!(__case.operand::<#stored>(#position))),
                 Role::Param => {
                     let mut parameters = self.declaration.parameters.iter();
-                    parameters.find(|each| each.args.start == position).map(|parameter| {
-                        self.test_param(parameter)
-                    })
+                    parameters
+                        .find(|each| each.args.start == position)
+                        .map(|parameter| self.test_param(parameter))
                 }
             });
         }

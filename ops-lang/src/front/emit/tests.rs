@@ -157,13 +157,23 @@ impl Emitter<'_> {
         };
         let parameters = || self.declaration.parameters.iter().map(|each| &each.written);
         let types = parameters().map(|ty| ty.plain_type(&wide));
-        let mut leaves = self.signature.args.iter().enumerate().map(|(position, arg)| {
-            let ty = wide(arg.ty);
-            quote!(#rt::from_number::<#ty>(__args[#position]))
-        });
+        let mut leaves = self
+            .signature
+            .args
+            .iter()
+            .enumerate()
+            .map(|(position, arg)| {
+                let ty = wide(arg.ty);
+                quote!(#rt::from_number::<#ty>(__args[#position]))
+            });
         let args = parameters().map(|ty| ty.assemble(&mut leaves));
-        let outputs = || self.written_outputs().zip((0..).map(|item: usize| format_ident!("__result{item}")));
-        let (output, returned): (Vec<_>, Vec<_>) = outputs().map(|(ty, name)| (ty.plain_type(&wide), name)).unzip();
+        let outputs = || {
+            self.written_outputs()
+                .zip((0..).map(|item: usize| format_ident!("__result{item}")))
+        };
+        let (output, returned): (Vec<_>, Vec<_>) = outputs()
+            .map(|(ty, name)| (ty.plain_type(&wide), name))
+            .unzip();
         let (output, returned) = (one_or_tuple(&output), one_or_tuple(&returned));
         let results = outputs().flat_map(|(ty, name)| ty.take_apart(quote!(#name)));
         let narrow: Vec<_> = widest

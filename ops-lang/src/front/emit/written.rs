@@ -48,7 +48,11 @@ impl Written {
         let (kind, items) = match self {
             Self::Number { ty, is_sized } => {
                 let (leaf, sized) = (leaves.next(), sized(*ty));
-                return if *is_sized { quote!((#leaf as #sized)) } else { quote!(#leaf) };
+                return if *is_sized {
+                    quote!((#leaf as #sized))
+                } else {
+                    quote!(#leaf)
+                };
             }
             Self::Borrowed(inner) => {
                 let inner = inner.assemble(leaves);
@@ -66,7 +70,9 @@ impl Written {
     /// The leaves of a plain value.
     pub(super) fn take_apart(&self, value: TokenStream) -> Vec<TokenStream> {
         let (kind, items) = match self {
-            Self::Number { is_sized: false, .. } => return vec![value],
+            Self::Number {
+                is_sized: false, ..
+            } => return vec![value],
             Self::Number { ty, .. } => {
                 let fixed = format_ident!("{}", ty.at(&[]).name());
                 return vec![quote!((#value as ::core::primitive::#fixed))];
@@ -80,7 +86,9 @@ impl Written {
             (Kind::Option, _) if position == 0 => quote!(#value.is_some()),
             (Kind::Option, _) => quote!(#value.unwrap_or_default()),
         };
-        items.flat_map(|(position, ty)| ty.take_apart(item(position))).collect()
+        items
+            .flat_map(|(position, ty)| ty.take_apart(item(position)))
+            .collect()
     }
 }
 
@@ -93,8 +101,15 @@ fn sized(ty: Type) -> TokenStream {
 
 impl Emitter<'_> {
     /// An argument's type in the function on plain numbers, given that of each number.
-    pub(super) fn plain_argument(&self, parameter: &Parameter, number: &dyn Fn(Type) -> TokenStream) -> TokenStream {
-        let (krate, ty) = (&self.declaration.krate, parameter.written.plain_type(number));
+    pub(super) fn plain_argument(
+        &self,
+        parameter: &Parameter,
+        number: &dyn Fn(Type) -> TokenStream,
+    ) -> TokenStream {
+        let (krate, ty) = (
+            &self.declaration.krate,
+            parameter.written.plain_type(number),
+        );
         match parameter.role {
             _ if parameter.is_row => quote!(#krate::Row),
             Role::Updated => quote!(&mut #ty),
@@ -110,7 +125,8 @@ impl Emitter<'_> {
 
     /// The types of its outputs: the returned values, and then the updated arguments.
     pub(super) fn written_outputs(&self) -> impl Iterator<Item = &Written> {
-        let updated = (self.declaration.parameters.iter()).filter(|each| each.role == Role::Updated);
+        let updated =
+            (self.declaration.parameters.iter()).filter(|each| each.role == Role::Updated);
         (self.declaration.returned.iter()).chain(updated.map(|each| &each.written))
     }
 
@@ -150,21 +166,33 @@ impl Emitter<'_> {
         if !suffix.is_empty() {
             whole = quote!(#rt::tangents::zero(#whole));
         }
-        items.iter().enumerate().fold(whole, |whole, (position, item)| {
-            let (key, item) = (key(rt, lower::key(kind, position), None), self.set_leaves(item, leaves, suffix));
-            quote!(#rt::compound::#set(#key, #whole, #item))
-        })
+        items
+            .iter()
+            .enumerate()
+            .fold(whole, |whole, (position, item)| {
+                let (key, item) = (
+                    key(rt, lower::key(kind, position), None),
+                    self.set_leaves(item, leaves, suffix),
+                );
+                quote!(#rt::compound::#set(#key, #whole, #item))
+            })
     }
 
     /// `__Op::call`, for an op whose signature has compounds.
     pub(super) fn grouped_call(&self) -> Option<TokenStream> {
         self.signature.grouping?;
         let (rt, inline) = (&self.rt, inline_when_optimised());
-        let (mut params, mut seeds, mut args, mut flat_seeds) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut params, mut seeds, mut args, mut flat_seeds) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (position, parameter) in self.declaration.parameters.iter().enumerate() {
-            let (name, seed) = (format_ident!("__argument{position}"), format_ident!("__seed{position}"));
+            let (name, seed) = (
+                format_ident!("__argument{position}"),
+                format_ident!("__seed{position}"),
+            );
             let held = self.held(&parameter.written);
-            let leaves = self.get_leaves(&parameter.written, quote!(#name), "").into_iter();
+            let leaves = self
+                .get_leaves(&parameter.written, quote!(#name), "")
+                .into_iter();
             if parameter.role == Role::Updated {
                 params.push(quote!(#rt::Mut(#name): #rt::Mut<#rt::Lanewise<#held, __L>>));
                 args.extend(leaves.map(|leaf| quote!(#rt::Mut(#leaf))));
@@ -181,7 +209,10 @@ impl Emitter<'_> {
         let flat_seeds = super::list(&flat_seeds);
 
         let (count, flat_returned) = (self.signature.outputs().len(), self.signature.returns.len());
-        let results: Vec<_> = (0..count).map(|out| format_ident!("__result{out}")).map(|name| quote!(#name)).collect();
+        let results: Vec<_> = (0..count)
+            .map(|out| format_ident!("__result{out}"))
+            .map(|name| quote!(#name))
+            .collect();
         let mut tangents = results.iter().enumerate().map(|(out, result)| {
             let (list, position) = match out.checked_sub(flat_returned) {
                 None => (quote!(__returned), out),
@@ -191,18 +222,32 @@ impl Emitter<'_> {
             quote!(#rt::first_of(__cx, #list, #result))
         });
         let mut leaves = results.iter().cloned();
-        let each = |item: &mut dyn FnMut(&Written) -> TokenStream| Vec::from_iter(self.written_outputs().map(item));
+        let each = |item: &mut dyn FnMut(&Written) -> TokenStream| {
+            Vec::from_iter(self.written_outputs().map(item))
+        };
         let returned = self.declaration.returned.len();
-        let types = super::arrange(returned, &each(&mut |ty| {
-            let held = self.held(ty);
-            quote!(#rt::Lanewise<#held, __L>)
-        }));
-        let tangent_types = super::lists(returned, &each(&mut |ty| {
-            let held = self.held(ty);
-            quote!(#rt::Tangents<#held, <__S as #rt::TangentList<__L>>::All, __L>)
-        }));
-        let values = super::arrange(returned, &each(&mut |ty| self.set_leaves(ty, &mut leaves, "")));
-        let tangents = super::lists(returned, &each(&mut |ty| self.set_leaves(ty, &mut tangents, "_tangents")));
+        let types = super::arrange(
+            returned,
+            &each(&mut |ty| {
+                let held = self.held(ty);
+                quote!(#rt::Lanewise<#held, __L>)
+            }),
+        );
+        let tangent_types = super::lists(
+            returned,
+            &each(&mut |ty| {
+                let held = self.held(ty);
+                quote!(#rt::Tangents<#held, <__S as #rt::TangentList<__L>>::All, __L>)
+            }),
+        );
+        let values = super::arrange(
+            returned,
+            &each(&mut |ty| self.set_leaves(ty, &mut leaves, "")),
+        );
+        let tangents = super::lists(
+            returned,
+            &each(&mut |ty| self.set_leaves(ty, &mut tangents, "_tangents")),
+        );
         let flat_results = super::arrange(flat_returned, &results);
         let (generics, names) = (self.compute_generics(Form::Value), self.generic_names());
         Some(quote! {

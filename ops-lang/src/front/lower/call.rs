@@ -3,8 +3,8 @@
 use super::infer::bits_of;
 use super::pattern::is_variant;
 use super::place::Place;
-use super::variable::Binding;
 use super::shape::{OpenCall, Shape};
+use super::variable::Binding;
 use super::{Callee, Lowerer, Position, Scope, anchor, peel};
 use crate::front::declaration::words;
 use crate::front::hygiene::Name;
@@ -95,7 +95,9 @@ impl Lowerer<'_, '_> {
         let open = self.open_call(callee, number, &types, (&operands, row), anchor(&call.func));
         let site = self.builder.site;
         for (positions, place, mut shape) in updated {
-            let span = operands.get(positions.start).map_or(anchor(&call.func), |first| first.1);
+            let span = operands
+                .get(positions.start)
+                .map_or(anchor(&call.func), |first| first.1);
             shape.refill(&mut positions.map(|position| {
                 self.tables.sites[site].operands[position].1 = true;
                 self.output(open, Field::Updated(position))
@@ -115,7 +117,9 @@ impl Lowerer<'_, '_> {
     fn arguments(&mut self, call: &syn::ExprCall) -> Result<Arguments> {
         let mut given = Vec::<(Given, Span)>::new();
         for arg in &call.args {
-            let has_row = given.iter().any(|earlier| matches!(earlier.0, Given::Row(_)));
+            let has_row = given
+                .iter()
+                .any(|earlier| matches!(earlier.0, Given::Row(_)));
             let written = match peel(arg) {
                 name if !has_row && self.is_row(name) => {
                     let values = [self.row_length(name)?, self.row_position(name)?];
@@ -184,7 +188,12 @@ impl Lowerer<'_, '_> {
 
     /// The number of the op that a path names here, in a call with so many arguments and type arguments. With no
     /// count of arguments, it is the op behind a method of numbers.
-    pub fn callee(&mut self, path: syn::Path, arity: Option<usize>, type_arguments: usize) -> usize {
+    pub fn callee(
+        &mut self,
+        path: syn::Path,
+        arity: Option<usize>,
+        type_arguments: usize,
+    ) -> usize {
         let (scope, method) = match (arity, path.segments.last()) {
             (None, Some(last)) => (Scope::default(), Some(last.ident.to_string())),
             _ => (self.scope.clone(), None),
@@ -250,7 +259,11 @@ impl Lowerer<'_, '_> {
             return Err(mistake::unknown_function(name, name));
         }
         let Some(&(first, first_span)) = operands.first() else {
-            return Err(mistake::argument_count(name, format_args!("`{name}`"), "at least 1 argument"));
+            return Err(mistake::argument_count(
+                name,
+                format_args!("`{name}`"),
+                "at least 1 argument",
+            ));
         };
         if name == "from" {
             check_count(name, operands.len(), 1)?;
@@ -277,6 +290,7 @@ impl Lowerer<'_, '_> {
                 instead,
             ));
         }
+        Self::check_function_of_float8(ty, span)?;
         if name != "from_bits" {
             self.expect(ty, first, first_span)?;
             return self.method(name, operands);
@@ -298,7 +312,11 @@ impl Lowerer<'_, '_> {
 pub(super) fn check_count(name: &Ident, found: usize, expected: usize) -> Result<()> {
     match found == expected {
         true => Ok(()),
-        false => Err(mistake::argument_count(name, format_args!("`{name}`"), arguments(expected))),
+        false => Err(mistake::argument_count(
+            name,
+            format_args!("`{name}`"),
+            arguments(expected),
+        )),
     }
 }
 

@@ -39,14 +39,18 @@ impl Lowerer<'_, '_> {
             return Err(mistake::function_qualifier(span, "async"));
         }
         let body = written.body.to_token_stream();
-        let (mut borrowed, mut copied, mut copies) = (Vec::<(usize, Name)>::new(), Vec::<Name>::new(), Vec::new());
+        let (mut borrowed, mut copied, mut copies) =
+            (Vec::<(usize, Name)>::new(), Vec::<Name>::new(), Vec::new());
         for (variable, name) in self.names() {
-            let is_shadowed = (borrowed.iter().map(|each| &each.1).chain(&copied)).any(|later| later.is(name));
+            let is_shadowed =
+                (borrowed.iter().map(|each| &each.1).chain(&copied)).any(|later| later.is(name));
             if is_shadowed || find_word(body.clone(), &|word| name.is_spelt(word)).is_none() {
                 continue;
             }
             let Variable { binding, shape, .. } = &self.variables[variable];
-            if written.capture.is_some() && matches!(binding, Binding::Fixed | Binding::Mutable | Binding::Moved) {
+            if written.capture.is_some()
+                && matches!(binding, Binding::Fixed | Binding::Mutable | Binding::Moved)
+            {
                 copied.push(name.clone());
                 copies.push(shape.clone());
             } else {
@@ -67,7 +71,9 @@ impl Lowerer<'_, '_> {
         match peel(expr) {
             Expr::Path(path) if self.variable(expr).is_none() => {
                 let span = anchor(expr);
-                let args: Vec<_> = (0..arguments).map(|arg| format_ident!("__argument{arg}", span = span)).collect();
+                let args: Vec<_> = (0..arguments)
+                    .map(|arg| format_ident!("__argument{arg}", span = span))
+                    .collect();
                 self.closure(&syn::parse_quote_spanned!(span=> |#(#args),*| #path(#(#args),*)))
             }
             other => self.expression(other, Position::Operand),
@@ -85,24 +91,37 @@ impl Lowerer<'_, '_> {
         }
         // One that has outlived a variable no longer sees it.
         let is_there = |(variable, name): &&(usize, Name)| {
-            let found = self.variables.get(*variable).and_then(|found| found.name.as_ref());
+            let found = self
+                .variables
+                .get(*variable)
+                .and_then(|found| found.name.as_ref());
             found.is_some_and(|found| found.is(name))
         };
         let frame = Frame {
             first_variable: self.variables.len(),
-            borrowed: closure.borrowed.iter().filter(is_there).map(|each| each.0).collect(),
+            borrowed: closure
+                .borrowed
+                .iter()
+                .filter(is_there)
+                .map(|each| each.0)
+                .collect(),
             first_exit: self.exits.len(),
         };
-        let (frame, scope) = (replace(&mut self.frame, frame), replace(&mut self.scope, closure.scope.clone()));
+        let (frame, scope) = (
+            replace(&mut self.frame, frame),
+            replace(&mut self.scope, closure.scope.clone()),
+        );
         let shape = self.scoped(|this| {
             for (name, shape) in closure.copied.iter().zip(copies).rev() {
                 this.declare(Some(&name.written), Binding::Moved, shape.clone());
             }
-            (written.inputs.iter().zip(args)).try_for_each(|(pattern, arg)| this.bind(pattern, arg))?;
+            (written.inputs.iter().zip(args))
+                .try_for_each(|(pattern, arg)| this.bind(pattern, arg))?;
             let (body, span) = (&*written.body, written.body.span());
-            let shape = this.with_exit_if_used((Left::Function, None), None, (body, span), &mut |this| {
-                this.expression(body, Position::STATEMENT)
-            })?;
+            let shape =
+                this.with_exit_if_used((Left::Function, None), None, (body, span), &mut |this| {
+                    this.expression(body, Position::STATEMENT)
+                })?;
             match &written.output {
                 syn::ReturnType::Default => Ok(shape),
                 syn::ReturnType::Type(_, ty) => {

@@ -2,9 +2,9 @@
 
 use super::Lowerer;
 use super::shape::Shape;
+use crate::DType;
 use crate::front::mistake;
 use crate::ir::{Access, Expr, Key, Kind, Type, Value};
-use crate::DType;
 use proc_macro2::Span;
 use syn::Result;
 
@@ -49,7 +49,13 @@ impl Lowerer<'_, '_> {
         Ok(whole)
     }
 
-    pub fn unpack(&mut self, whole: Value, kind: Kind, count: usize, span: Span) -> Result<Vec<Shape>> {
+    pub fn unpack(
+        &mut self,
+        whole: Value,
+        kind: Kind,
+        count: usize,
+        span: Span,
+    ) -> Result<Vec<Shape>> {
         let checked = self.of_kind(whole, kind, count, span)?;
         if self.of_constants.contains(&whole) {
             self.of_constants.insert(checked);

@@ -53,11 +53,14 @@ impl Lowerer<'_, '_> {
             let (outer, mut declared) = (self.variables.len(), Vec::new());
             let mut hand_on = |this: &mut Self| {
                 declared = this.variables[outer..].to_vec();
-                Ok(Shape::tuple(declared.iter().map(|each| each.shape.clone()).collect()))
+                Ok(Shape::tuple(
+                    declared.iter().map(|each| each.shape.clone()).collect(),
+                ))
             };
-            let shapes = self.unless_left_since(&before, Position::STATEMENT, end, &mut |this| {
-                this.statements(chain, Position::STATEMENT, end, Some(&mut hand_on))
-            })?;
+            let shapes =
+                self.unless_left_since(&before, Position::STATEMENT, end, &mut |this| {
+                    this.statements(chain, Position::STATEMENT, end, Some(&mut hand_on))
+                })?;
             let Shape::Compound(_, shapes) = shapes else {
                 return Ok(Shape::Never);
             };
@@ -96,8 +99,12 @@ impl Lowerer<'_, '_> {
                     }
                     Stmt::Macro(call) => Shape::Single(this.macro_call(&call.mac)?),
                     Stmt::Expr(expr, None) if is_value => return this.expression(expr, position),
-                    Stmt::Expr(expr @ Expr::Return(_), _) => return this.expression(expr, position),
-                    Stmt::Expr(Expr::If(guard), _) if position == Position::Tail && is_guard(guard) => {
+                    Stmt::Expr(expr @ Expr::Return(_), _) => {
+                        return this.expression(expr, position);
+                    }
+                    Stmt::Expr(Expr::If(guard), _)
+                        if position == Position::Tail && is_guard(guard) =>
+                    {
                         return this.if_then(guard, position, &mut |this| Ok((go_on(this)?, end)));
                     }
                     Stmt::Expr(expr, _) => this.expression(expr, Position::STATEMENT)?,
@@ -154,7 +161,13 @@ impl Lowerer<'_, '_> {
             let shape = this.with_bindings(&test, |this| this.block(block, position))?;
             Ok((shape, value_span(block)))
         };
-        self.branch(condition, rare, [&mut then, &mut |this| otherwise(this)], position, span)
+        self.branch(
+            condition,
+            rare,
+            [&mut then, &mut |this| otherwise(this)],
+            position,
+            span,
+        )
     }
 
     /// Lowers both sides, and merges their values and the variables that either changed.
@@ -241,9 +254,10 @@ impl Lowerer<'_, '_> {
         let span = anchor(body);
         let model = self.model(&self.declaration.returned);
         let exit = (Left::Function, None);
-        let shape = self.with_exit_if_used(exit, Some(model.clone()), (body, span), &mut |this| {
-            this.expression(body, Position::Tail)
-        })?;
+        let shape =
+            self.with_exit_if_used(exit, Some(model.clone()), (body, span), &mut |this| {
+                this.expression(body, Position::Tail)
+            })?;
         Ok(self.conform(&model, shape, span)?.values())
     }
 }
@@ -254,7 +268,8 @@ fn split_chain(stmts: &[Stmt], may_exit: bool) -> Option<(&[Stmt], &[Stmt])> {
         return None;
     }
     let kinds = [Left::Function, Left::Loop, Left::Step];
-    let mut exiting = (0..stmts.len()).filter(|&at| kinds.iter().any(|left| left.may_be_by(&stmts[at])));
+    let mut exiting =
+        (0..stmts.len()).filter(|&at| kinds.iter().any(|left| left.may_be_by(&stmts[at])));
     exiting.nth(LONGEST_CHAIN).map(|at| stmts.split_at(at))
 }
 

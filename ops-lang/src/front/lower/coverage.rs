@@ -45,18 +45,22 @@ impl Lowerer<'_, '_> {
         };
         let constraints = regions.iter().flatten().filter(|each| each.path == *path);
         let points: BTreeSet<_> = match self.whole_range(*number) {
-            Some((least, most)) => (constraints.flat_map(|each| [each.low, each.high.saturating_add(1)]))
-                .chain([least])
-                .filter(|point| (least..=most).contains(point))
-                .map(Some)
-                .collect(),
+            Some((least, most)) => (constraints
+                .flat_map(|each| [each.low, each.high.saturating_add(1)]))
+            .chain([least])
+            .filter(|point| (least..=most).contains(point))
+            .map(Some)
+            .collect(),
             // A float may be a NaN, which is in no range.
             None => [None].into(),
         };
         points.into_iter().all(|point| {
             let without_it = |region: &Region| {
-                let (own, rest): (Region, Region) = region.iter().cloned().partition(|each| each.path == *path);
-                let has_point = |each: &Constraint| point.is_some_and(|point| (each.low..=each.high).contains(&point));
+                let (own, rest): (Region, Region) =
+                    region.iter().cloned().partition(|each| each.path == *path);
+                let has_point = |each: &Constraint| {
+                    point.is_some_and(|point| (each.low..=each.high).contains(&point))
+                };
                 own.iter().all(has_point).then_some(rest)
             };
             *fuel = fuel.saturating_sub(regions.len());

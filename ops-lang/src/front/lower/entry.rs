@@ -27,7 +27,10 @@ pub(in crate::front) fn lower<'a>(
     let body = Lowerer::new(arena, declaration, &mut tables).main()?;
     if Size::operations(&body.block, &tables).known > MAX_OPERATIONS {
         let place = Size::longest_loop(&body.block, &tables);
-        return Err(mistake::too_long(place.unwrap_or(declaration.name.span()), MAX_OPERATIONS));
+        return Err(mistake::too_long(
+            place.unwrap_or(declaration.name.span()),
+            MAX_OPERATIONS,
+        ));
     }
     let (body_callees, body_uses) = (tables.callees.len(), tables.uses);
     let rule = |grad| Lowerer::new(arena, declaration, &mut tables).rule(grad);
@@ -115,7 +118,10 @@ impl<'a> Lowerer<'a, '_> {
     fn declare_arguments(&mut self, params: &[Value]) -> Result<Vec<usize>> {
         self.variables.clear();
         let typed = self.signature.args.iter().zip(params);
-        let mut values = typed.map(|(arg, &param)| self.refined_value(param, arg.ty)).collect::<Vec<_>>().into_iter();
+        let mut values = typed
+            .map(|(arg, &param)| self.refined_value(param, arg.ty))
+            .collect::<Vec<_>>()
+            .into_iter();
         let mut updated = Vec::new();
         for parameter in &self.declaration.parameters {
             updated.extend((parameter.role == Role::Updated).then_some(self.variables.len()));
@@ -197,7 +203,9 @@ impl<'a> Lowerer<'a, '_> {
             _ => None,
         };
         match only_expression {
-            Some(Expr::Match(choice)) if self.generic_named(&choice.expr).is_some() => self.by_type(choice, params),
+            Some(Expr::Match(choice)) if self.generic_named(&choice.expr).is_some() => {
+                self.by_type(choice, params)
+            }
             _ => {
                 let body = Expr::Block(syn::ExprBlock {
                     attrs: Vec::new(),
@@ -212,7 +220,11 @@ impl<'a> Lowerer<'a, '_> {
     fn outputs(&mut self, body: &Expr, params: &[Value]) -> Result<Vec<Value>> {
         let updated = self.declare_arguments(params)?;
         let mut values = self.body(body)?;
-        values.extend(updated.into_iter().flat_map(|variable| self.variables[variable].shape.values()));
+        values.extend(
+            updated
+                .into_iter()
+                .flat_map(|variable| self.variables[variable].shape.values()),
+        );
         let typed = values.into_iter().zip(self.signature.outputs());
         Ok(typed
             .map(|(value, ty)| self.retype(value, self.refine(ty), ty))
@@ -222,17 +234,21 @@ impl<'a> Lowerer<'a, '_> {
     /// The type parameter that an expression is the name of.
     pub(super) fn generic_named(&self, expr: &Expr) -> Option<usize> {
         match peel(expr) {
-            Expr::Path(path) if self.variable(expr).is_none() => self.declaration.generic(path.path.get_ident()?),
+            Expr::Path(path) if self.variable(expr).is_none() => {
+                self.declaration.generic(path.path.get_ident()?)
+            }
             _ => None,
         }
     }
 
     /// `match T { .. }`.
     fn by_type(&mut self, choice: &syn::ExprMatch, params: &[Value]) -> Result<Vec<Value>> {
-        let param = self.generic_named(&choice.expr).expect("it is such a match");
+        let param = self
+            .generic_named(&choice.expr)
+            .expect("it is such a match");
         let mut uncovered: Vec<_> = self.signature.generics[param]
             .members()
-            .filter(|dtype| !dtype.is_half())
+            .filter(|dtype| !dtype.is_narrow_float())
             .collect();
         let mut arms = Vec::new();
         for arm in &choice.arms {
@@ -310,8 +326,7 @@ impl<'a> Lowerer<'a, '_> {
     /// Gives a rule's `values` a name, if it uses that and no argument has it.
     fn declare_implicit(&mut self, grad: &Grad, name: &str, values: &[Value], types: &[Written]) {
         let word = find_word(grad.slope.to_token_stream(), &|word| word == name);
-        let Some(word) =
-            word.filter(|word| self.names().all(|(_, name)| name.written != *word))
+        let Some(word) = word.filter(|word| self.names().all(|(_, name)| name.written != *word))
         else {
             return;
         };

@@ -124,7 +124,11 @@ impl Lowerer<'_, '_> {
     }
 
     /// Whether any of the flags is set, if there are any.
-    pub fn any_flag(&mut self, flags: impl IntoIterator<Item = Value>, span: Span) -> Option<Value> {
+    pub fn any_flag(
+        &mut self,
+        flags: impl IntoIterator<Item = Value>,
+        span: Span,
+    ) -> Option<Value> {
         flags.into_iter().reduce(|any, flag| {
             self.at(span);
             self.builder.primitive(BOOL, Primitive::Or, &[any, flag])
@@ -134,7 +138,10 @@ impl Lowerer<'_, '_> {
     /// Whether control has left since the flags were as `before`, if it may have.
     pub fn has_left_since(&mut self, before: &[Value], span: Span) -> Option<Value> {
         let flags = self.exit_flags().into_iter().zip(before);
-        self.any_flag(flags.filter(|(now, then)| now != *then).map(|flag| flag.0), span)
+        self.any_flag(
+            flags.filter(|(now, then)| now != *then).map(|flag| flag.0),
+            span,
+        )
     }
 
     /// Lowers code that runs only where control hasn't left since then.
@@ -149,7 +156,8 @@ impl Lowerer<'_, '_> {
             return code(self);
         };
         let mut go_on = |this: &mut Self| Ok((code(this)?, span));
-        let sides: [&mut super::control::Side<'_, Self>; 2] = [&mut |_| Ok((Shape::Never, span)), &mut go_on];
+        let sides: [&mut super::control::Side<'_, Self>; 2] =
+            [&mut |_| Ok((Shape::Never, span)), &mut go_on];
         self.branch(has_left, false, sides, position, span)
     }
 
@@ -197,17 +205,20 @@ impl Lowerer<'_, '_> {
     fn find_exit(&self, left: Left, label: Option<&Lifetime>, span: Span) -> Result<usize> {
         let name = label.map(|label| Name::new(&label.ident));
         let find = |is_same: fn(&Name, &Name) -> bool| {
-            self.exits.iter().rposition(|exit| match (&name, &exit.label) {
-                (None, _) => exit.left == left,
-                (Some(name), Some(label)) => is_same(name, label) && exit.left.keyword() == left.keyword(),
-                (Some(_), None) => false,
-            })
+            self.exits
+                .iter()
+                .rposition(|exit| match (&name, &exit.label) {
+                    (None, _) => exit.left == left,
+                    (Some(name), Some(label)) => {
+                        is_same(name, label) && exit.left.keyword() == left.keyword()
+                    }
+                    (Some(_), None) => false,
+                })
         };
         let found = find(Name::is).or_else(|| find(Name::is_spelt_as));
-        (found.filter(|&exit| exit >= self.frame.first_exit))
-            .ok_or_else(|| match left {
-                Left::Function => mistake::misplaced_exit(span, left.keyword()),
-                _ => mistake::nothing_to_leave(span, left.keyword()),
-            })
+        (found.filter(|&exit| exit >= self.frame.first_exit)).ok_or_else(|| match left {
+            Left::Function => mistake::misplaced_exit(span, left.keyword()),
+            _ => mistake::nothing_to_leave(span, left.keyword()),
+        })
     }
 }

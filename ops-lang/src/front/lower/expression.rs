@@ -83,7 +83,9 @@ impl Lowerer<'_, '_> {
             Expr::Path(path) if is_variant(&path.path, "None") => self.none(&path.path),
             Expr::Path(path) => self.named_value(path).map(Shape::Single),
             Expr::Unary(unary) => self.unary(unary),
-            Expr::Reference(borrowed) if borrowed.mutability.is_none() => self.receiver(&borrowed.expr),
+            Expr::Reference(borrowed) if borrowed.mutability.is_none() => {
+                self.receiver(&borrowed.expr)
+            }
             Expr::Binary(binary) => self.binary(binary),
             Expr::Cast(cast) => self.written_cast(cast).map(Shape::Single),
             Expr::Call(call) => self.call(call),
@@ -95,12 +97,18 @@ impl Lowerer<'_, '_> {
                 None => self.part(expr, &indexed.expr),
             },
             Expr::Field(field) => match self.named_part(expr)? {
-                Some(part) => Ok(Shape::Single(self.constant(part.tokens, None, part.name.span()))),
+                Some(part) => Ok(Shape::Single(self.constant(
+                    part.tokens,
+                    None,
+                    part.name.span(),
+                ))),
                 None => self.part(expr, &field.base),
             },
             Expr::Tuple(tuple) => {
-                let items = (tuple.elems.iter()).map(|item| self.expression(item, Position::Operand));
-                Shape::tuple(items.collect::<Result<_>>()?).within_limit(tuple.paren_token.span.join())
+                let items =
+                    (tuple.elems.iter()).map(|item| self.expression(item, Position::Operand));
+                Shape::tuple(items.collect::<Result<_>>()?)
+                    .within_limit(tuple.paren_token.span.join())
             }
             Expr::Array(array) => {
                 let span = array.bracket_token.span.join();
@@ -120,7 +128,11 @@ impl Lowerer<'_, '_> {
             Expr::ForLoop(repeat) => self.for_loop(repeat),
             Expr::While(repeat) => self.while_loop(repeat),
             Expr::Loop(repeat) => self.endless_loop(repeat),
-            Expr::Block(syn::ExprBlock { label: Some(label), block, .. }) => self.labelled_block(label, block),
+            Expr::Block(syn::ExprBlock {
+                label: Some(label),
+                block,
+                ..
+            }) => self.labelled_block(label, block),
             Expr::Break(exit) => {
                 let (left, value) = ((Left::Loop, exit.label.as_ref()), exit.expr.as_deref());
                 self.exit(left, value, Position::STATEMENT, exit.break_token.span)
@@ -142,15 +154,20 @@ impl Lowerer<'_, '_> {
         let before = self.exit_flags();
         match self.expression(right, Position::STATEMENT)? {
             Shape::Never => Ok(Shape::Never),
-            shape => self.unless_left_since(&before, Position::STATEMENT, anchor(right), &mut |this| {
-                store(this, shape.clone()).map(|()| Shape::UNIT)
-            }),
+            shape => {
+                self.unless_left_since(&before, Position::STATEMENT, anchor(right), &mut |this| {
+                    store(this, shape.clone()).map(|()| Shape::UNIT)
+                })
+            }
         }
     }
 
     /// Given where each item was written.
     pub fn array_of(&mut self, items: Vec<(Shape, Span)>, span: Span) -> Result<Shape> {
-        let clearest = items.iter().map(|item| &item.0).min_by_key(|item| item.vagueness());
+        let clearest = items
+            .iter()
+            .map(|item| &item.0)
+            .min_by_key(|item| item.vagueness());
         let model = self.settle(clearest.expect("an array has an item").clone());
         let items = (items.into_iter()).map(|(item, span)| self.conform(&model, item, span));
         Shape::Compound(Kind::Array, items.collect::<Result<_>>()?).within_limit(span)
@@ -159,7 +176,11 @@ impl Lowerer<'_, '_> {
     /// `None`, or `None::<T>`.
     fn none(&mut self, path: &syn::Path) -> Result<Shape> {
         let span = super::last_span(path);
-        let held = match path.segments.iter().find_map(|segment| only_type(&segment.arguments)) {
+        let held = match path
+            .segments
+            .iter()
+            .find_map(|segment| only_type(&segment.arguments))
+        {
             Some(ty) => self.annotation(ty)?,
             None => Shape::Never,
         };
@@ -179,7 +200,9 @@ impl Lowerer<'_, '_> {
         if !call.path.is_ident("detach") {
             return self.polynomial(call);
         }
-        let inner = call.parse_body().map_err(|_| mistake::unsupported_macro(span))?;
+        let inner = call
+            .parse_body()
+            .map_err(|_| mistake::unsupported_macro(span))?;
         let operand = self.operand(&inner)?;
         self.apply(Primitive::Detach, &[operand], "`detach!`", span)
     }
@@ -270,7 +293,10 @@ fn unsupported(expr: &Expr) -> syn::Error {
             "`&mut` here",
             "it is only for the argument of a call, so assign to the variable, or to its items by index",
         ),
-        Expr::Let(_) => ("`let` here", "it goes in the condition of an `if` or a `while`"),
+        Expr::Let(_) => (
+            "`let` here",
+            "it goes in the condition of an `if` or a `while`",
+        ),
         Expr::Try(_) => ("`?`", "write `let Some(value) = .. else { return .. };`"),
         Expr::Range(_) => ("a range as a value", "write it where it is used"),
         _ => (

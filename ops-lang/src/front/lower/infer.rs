@@ -33,6 +33,7 @@ pub(super) struct Inference {
     pub float_bits: Vec<Value>,
     /// The bits of values that are declared as halves.
     pub bits_of_halves: HashSet<Value>,
+    pub bits_of_float8s: HashSet<Value>,
     pub literals: Vec<(Value, Literal, Span)>,
     pub classes: Vec<(Value, Class, String, Span)>,
 }
@@ -50,6 +51,7 @@ impl Inference {
             bits: Vec::new(),
             float_bits: Vec::new(),
             bits_of_halves: HashSet::new(),
+            bits_of_float8s: HashSet::new(),
             literals: Vec::new(),
             classes: Vec::new(),
         }
@@ -194,8 +196,14 @@ impl<'a> Lowerer<'a, '_> {
     /// Whether a value is known not to be a compound.
     pub fn is_number(&mut self, value: Value) -> bool {
         let root = self.unifier().root(value);
-        let Inference { unifier, literals, classes, .. } = &mut self.inference;
-        let mut numbers = (literals.iter().map(|each| each.0)).chain(classes.iter().map(|each| each.0));
+        let Inference {
+            unifier,
+            literals,
+            classes,
+            ..
+        } = &mut self.inference;
+        let mut numbers =
+            (literals.iter().map(|each| each.0)).chain(classes.iter().map(|each| each.0));
         unifier.get(value).is_some() || numbers.any(|number| unifier.root(number) == root)
     }
 
@@ -204,8 +212,16 @@ impl<'a> Lowerer<'a, '_> {
         let mut has_joined = true;
         while std::mem::take(&mut has_joined) {
             let mut firsts = HashMap::new();
-            for Member { whole, field, item, span } in self.inference.members.clone() {
-                let first = *firsts.entry((self.unifier().root(whole), field)).or_insert(item);
+            for Member {
+                whole,
+                field,
+                item,
+                span,
+            } in self.inference.members.clone()
+            {
+                let first = *firsts
+                    .entry((self.unifier().root(whole), field))
+                    .or_insert(item);
                 has_joined |= self.unifier().root(first) != self.unifier().root(item);
                 self.unify(first, item, span)?;
             }
@@ -216,7 +232,9 @@ impl<'a> Lowerer<'a, '_> {
     /// A constant that meets nothing else keeps its own type, as it would in Rust. So does an item of one that hasn't.
     fn adapt_constants(&mut self) -> Result<()> {
         let opaque = self.opaque_sets();
-        let meets = |this: &mut Self, value| this.type_of(value).is_some() || opaque.contains(&this.unifier().root(value));
+        let meets = |this: &mut Self, value| {
+            this.type_of(value).is_some() || opaque.contains(&this.unifier().root(value))
+        };
         let mut adapted = HashSet::new();
         for (value, constant) in std::mem::take(&mut self.inference.adaptable) {
             if meets(self, value) {
@@ -236,19 +254,26 @@ impl<'a> Lowerer<'a, '_> {
                 kept.push((from, to));
             }
         }
-        (kept.into_iter()).try_for_each(|(from, to)| self.unify(to, from, self.declaration.name.span()))?;
+        (kept.into_iter())
+            .try_for_each(|(from, to)| self.unify(to, from, self.declaration.name.span()))?;
         self.join_members()
     }
 
     /// Those whose type only rustc knows, and so those of their items.
     fn opaque_sets(&mut self) -> HashSet<usize> {
         self.unifier();
-        let Inference { unifier, opaque, members, .. } = &mut self.inference;
+        let Inference {
+            unifier,
+            opaque,
+            members,
+            ..
+        } = &mut self.inference;
         let mut sets: HashSet<_> = opaque.iter().map(|&value| unifier.root(value)).collect();
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             for member in &*members {
-                has_grown |= sets.contains(&unifier.root(member.whole)) && sets.insert(unifier.root(member.item));
+                has_grown |= sets.contains(&unifier.root(member.whole))
+                    && sets.insert(unifier.root(member.item));
             }
         }
         sets

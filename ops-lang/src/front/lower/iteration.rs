@@ -16,13 +16,25 @@ use syn::Result;
 type Visit<'v, L> = dyn FnMut(&mut L, Shape) -> Result<()> + 'v;
 
 impl Lowerer<'_, '_> {
-    pub fn for_each(&mut self, sequence: &Sequence, span: Span, visit: &mut Visit<'_, Self>) -> Result<()> {
+    pub fn for_each(
+        &mut self,
+        sequence: &Sequence,
+        span: Span,
+        visit: &mut Visit<'_, Self>,
+    ) -> Result<()> {
         // A plain range counts in its own type.
         let (inner, is_reversed) = match sequence {
             Sequence::Reversed(inner) => (&**inner, true),
             forward => (forward, false),
         };
-        if let Sequence::Range(bounds @ Bounds { start, end: Some(end), .. }) = inner {
+        if let Sequence::Range(
+            bounds @ Bounds {
+                start,
+                end: Some(end),
+                ..
+            },
+        ) = inner
+        {
             if self.constant.contains(&start.0) && self.constant.contains(&end.0) {
                 let range = Range {
                     start: start.0,
@@ -31,11 +43,15 @@ impl Lowerer<'_, '_> {
                     reversed: is_reversed,
                 };
                 let steps = self.constant_count(inner).unwrap_or(Size::known(1));
-                self.count(range, steps, span, &mut |this, counter| visit(this, Shape::Single(counter)))?;
+                self.count(range, steps, span, &mut |this, counter| {
+                    visit(this, Shape::Single(counter))
+                })?;
                 return self.check_loop_for_rows(self.bounds(&bounds.written));
             }
             if !is_reversed && !bounds.is_inclusive {
-                return self.count_up(*start, *end, span, &mut |this, counter| visit(this, Shape::Single(counter)));
+                return self.count_up(*start, *end, span, &mut |this, counter| {
+                    visit(this, Shape::Single(counter))
+                });
             }
         }
         let count = self.count_of(sequence, span)?;
@@ -53,9 +69,16 @@ impl Lowerer<'_, '_> {
         if !self.constant.contains(&end) {
             return self.count_up((start, span), (end, span), span, &mut step);
         }
-        let range = Range { start, end, inclusive: false, reversed: false };
+        let range = Range {
+            start,
+            end,
+            inclusive: false,
+            reversed: false,
+        };
         let steps = self.constant_count(sequence);
-        let bounds = steps.as_ref().map(|steps| quote!((0, (#steps) as i128 - 1)));
+        let bounds = steps
+            .as_ref()
+            .map(|steps| quote!((0, (#steps) as i128 - 1)));
         self.count(range, steps.unwrap_or(Size::known(1)), span, &mut step)?;
         self.check_loop_for_rows(bounds)
     }
@@ -69,7 +92,11 @@ impl Lowerer<'_, '_> {
         step: &mut dyn FnMut(&mut Self, Ordinal) -> Result<()>,
     ) -> Result<()> {
         let before = self.exit_flags();
-        let most = if let Ordinal::Known(count) = count { count } else { most };
+        let most = if let Ordinal::Known(count) = count {
+            count
+        } else {
+            most
+        };
         for at in (0..most).map(Ordinal::Known) {
             let mut step = |this: &mut Self| step(this, at).map(|()| Shape::UNIT);
             self.unless_left_since(&before, Position::STATEMENT, span, &mut |this| {
@@ -95,7 +122,8 @@ impl Lowerer<'_, '_> {
         self.scoped(|this| {
             let counter = this.declare(None, Binding::Mutable, Shape::Single(start.0));
             let now = |this: &Self| (this.variables[counter].shape.values()[0], span);
-            let mut is_within = |this: &mut Self| this.apply(Primitive::Lt, &[now(this), end], "a range", span);
+            let mut is_within =
+                |this: &mut Self| this.apply(Primitive::Lt, &[now(this), end], "a range", span);
             this.repeat_while(&mut is_within, span, &mut |this| {
                 let (at, one) = (now(this), this.number(Literal::Int(1), None, span));
                 let next = this.apply(Primitive::Add, &[at, (one, span)], "a range", span)?;
@@ -147,10 +175,19 @@ impl Lowerer<'_, '_> {
             let model = self.annotation(ty)?;
             self.conform(&model, Shape::Single(first), span)?;
         }
-        self.accumulate(&sequence, Shape::Single(first), span, &mut |this, so_far, item| {
-            let operands = [(this.one_value(so_far, span)?, span), (this.one_value(item, span)?, span)];
-            this.apply(primitive, &operands, &what, span).map(Shape::Single)
-        })
+        self.accumulate(
+            &sequence,
+            Shape::Single(first),
+            span,
+            &mut |this, so_far, item| {
+                let operands = [
+                    (this.one_value(so_far, span)?, span),
+                    (this.one_value(item, span)?, span),
+                ];
+                this.apply(primitive, &operands, &what, span)
+                    .map(Shape::Single)
+            },
+        )
     }
 
     fn fold(&mut self, call: &syn::ExprMethodCall) -> Result<Shape> {
@@ -158,16 +195,21 @@ impl Lowerer<'_, '_> {
         let sequence = self.sequence(&call.receiver)?;
         let first = self.expression(&call.args[0], Position::Operand)?;
         let (function, span) = (self.function(&call.args[1], 2)?, anchor(&call.args[1]));
-        self.accumulate(&sequence, first, call.method.span(), &mut |this, so_far, item| {
-            this.call_closure(&function, vec![so_far, item], span)
-        })
+        self.accumulate(
+            &sequence,
+            first,
+            call.method.span(),
+            &mut |this, so_far, item| this.call_closure(&function, vec![so_far, item], span),
+        )
     }
 
     pub fn map_array(&mut self, array: Shape, call: &syn::ExprMethodCall) -> Result<Shape> {
         check_count(&call.method, call.args.len(), 1)?;
         let (function, span) = (self.function(&call.args[0], 1)?, call.method.span());
         if let Shape::Compound(Kind::Array, items) = array {
-            let mapped = items.into_iter().map(|item| Ok((self.call_closure(&function, vec![item], span)?, span)));
+            let mapped = items
+                .into_iter()
+                .map(|item| Ok((self.call_closure(&function, vec![item], span)?, span)));
             let mapped = mapped.collect::<Result<_>>()?;
             return self.array_of(mapped, span);
         }
@@ -177,8 +219,12 @@ impl Lowerer<'_, '_> {
         self.accumulate(&sequence, zeros, span, &mut |this, so_far, pair| {
             let mut pair = this.items(pair, Kind::Tuple, 2, span)?;
             let at = Step::Computed(this.one_value(pair.remove(0), span)?);
-            let (item, so_far) = (this.call_closure(&function, pair, span)?, this.one_value(so_far, span)?);
-            this.set(so_far, this.key(at), item, span).map(Shape::Single)
+            let (item, so_far) = (
+                this.call_closure(&function, pair, span)?,
+                this.one_value(so_far, span)?,
+            );
+            this.set(so_far, this.key(at), item, span)
+                .map(Shape::Single)
         })
     }
 

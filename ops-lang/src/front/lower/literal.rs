@@ -94,7 +94,7 @@ impl Lowerer<'_, '_> {
             "" => None,
             _ => Some(
                 dtype_named(suffix)
-                    .filter(|dtype| !dtype.is_half())
+                    .filter(|dtype| !dtype.is_narrow_float())
                     .ok_or_else(unsupported)?,
             ),
         };
@@ -123,9 +123,10 @@ impl Lowerer<'_, '_> {
     pub fn named_value(&mut self, path: &syn::ExprPath) -> Result<Value> {
         if let Some(words) = words(&path.path)
             && let [owner @ .., name] = words.as_slice()
-            && let Some(ty) = self.type_named(owner).filter(|&ty| ty == ty.compute())
+            && let Some(ty) = self.type_named(owner)
+            && !matches!(ty, Type::Concrete(dtype) if dtype.is_half())
         {
-            return self.limit(ty, self.storage_named(owner), name);
+            return self.limit(ty.compute(), self.storage_named(owner), name);
         }
         let span = self.constant_name(path)?.span();
         Ok(self.constant(quote::quote!(#path), None, span))
@@ -156,9 +157,14 @@ impl Lowerer<'_, '_> {
             adapts: true,
         });
         self.at(span);
-        let value = self
-            .builder
-            .define(None, Expr::Constant { constant, index, leaf: 0 });
+        let value = self.builder.define(
+            None,
+            Expr::Constant {
+                constant,
+                index,
+                leaf: 0,
+            },
+        );
         self.inference.adaptable.push((value, constant));
         self.of_constants.insert(value);
         if is_uniform {

@@ -60,7 +60,12 @@ impl Lowerer<'_, '_> {
         Ok(shape)
     }
 
-    fn arms(&mut self, arms: &[syn::Arm], matching: &mut Matching, outcome: Outcome) -> Result<Shape> {
+    fn arms(
+        &mut self,
+        arms: &[syn::Arm],
+        matching: &mut Matching,
+        outcome: Outcome,
+    ) -> Result<Shape> {
         let (position, unmatched) = match outcome {
             Outcome::Value(position) => (position, Shape::Never),
             Outcome::Exit(_) => (Position::STATEMENT, Shape::UNIT),
@@ -88,10 +93,19 @@ impl Lowerer<'_, '_> {
         }
         let mut otherwise = |this: &mut Self| {
             let shape = this.nested(|| span, |this| this.arms(rest, matching, outcome))?;
-            Ok((shape, rest.first().map_or(span, |next| result_span(&next.body))))
+            Ok((
+                shape,
+                rest.first().map_or(span, |next| result_span(&next.body)),
+            ))
         };
         let condition = self.holds(&test, span);
-        self.branch(condition, false, [&mut then, &mut otherwise], position, span)
+        self.branch(
+            condition,
+            false,
+            [&mut then, &mut otherwise],
+            position,
+            span,
+        )
     }
 
     /// `matches!(value, pattern if guard)`.
@@ -106,7 +120,8 @@ impl Lowerer<'_, '_> {
             Ok((subject, pattern, guard))
         };
         let parsed = call.parse_body_with(parse);
-        let (subject, pattern, guard) = parsed.map_err(|error| mistake::unsupported_macro(error.span()))?;
+        let (subject, pattern, guard) =
+            parsed.map_err(|error| mistake::unsupported_macro(error.span()))?;
         let subject = self.expression(&subject, Position::Operand)?;
         let (test, _) = self.pattern_test(&pattern, guard.as_ref(), subject)?;
         Ok(self.holds(&test, call.path.span()))
@@ -118,11 +133,11 @@ impl Lowerer<'_, '_> {
         let (test, _) = self.pattern_test(pattern, None, subject)?;
         let holds = self.holds(&test, span);
         let fails = self.not(holds, span)?;
-        self.only_if(fails, Shape::UNIT, span, &mut |this| {
-            match this.expression(otherwise, Position::STATEMENT)? {
-                Shape::Never => Ok(Shape::Never),
-                _ => Err(mistake::else_goes_on(span)),
-            }
+        self.only_if(fails, Shape::UNIT, span, &mut |this| match this
+            .expression(otherwise, Position::STATEMENT)?
+        {
+            Shape::Never => Ok(Shape::Never),
+            _ => Err(mistake::else_goes_on(span)),
         })?;
         self.declare_names(&test);
         Ok(())
@@ -158,7 +173,12 @@ impl Lowerer<'_, '_> {
     }
 
     /// It gives what the two are sure to match too. As in Rust, the guard is tried for each alternative that matches.
-    fn pattern_test(&mut self, pattern: &Pat, guard: Option<&Expr>, subject: Shape) -> Result<(Test, Vec<Region>)> {
+    fn pattern_test(
+        &mut self,
+        pattern: &Pat,
+        guard: Option<&Expr>,
+        subject: Shape,
+    ) -> Result<(Test, Vec<Region>)> {
         let (mut so_far, mut regions) = (None::<Test>, Vec::new());
         for alternative in self.ways_to_match(pattern, subject)? {
             regions.extend(alternative.regions.into_iter().filter(|_| guard.is_none()));
@@ -183,7 +203,10 @@ impl Lowerer<'_, '_> {
         })?;
         let second = second.with_shape(merged);
         first.names.extend(second.names);
-        Ok(Test { holds: second.holds, ..first })
+        Ok(Test {
+            holds: second.holds,
+            ..first
+        })
     }
 
     fn or_else(
@@ -200,7 +223,8 @@ impl Lowerer<'_, '_> {
         let merged = self.only_if(fails, kept, span, &mut |this| {
             let mut second = next(this)?;
             by_name(&mut second);
-            let [first, names] = [&first, &second].map(|test| test.names.iter().map(|name| &name.0));
+            let [first, names] =
+                [&first, &second].map(|test| test.names.iter().map(|name| &name.0));
             match first.eq(names) {
                 true => Ok(this.as_shape(&second, span)),
                 false => Err(mistake::unlike_alternatives(pattern)),

@@ -1,9 +1,9 @@
 //! The methods of numbers, and `polynomial!`.
 
 use super::call::{SpannedValue, check_count};
+use super::literal::whole_number;
 use super::option;
 use super::sequence::is_iterator;
-use super::literal::whole_number;
 use super::shape::Shape;
 use super::variable::Binding;
 use super::{Lowerer, Size, anchor, peel};
@@ -32,7 +32,9 @@ fn checked(name: &Ident) -> Option<Ident> {
 
 /// Whether it is a method of numbers that an op can call.
 pub(super) fn is_of_numbers(name: &Ident) -> bool {
-    let is_primitive = names::PRIMITIVE_METHODS.iter().any(|method| name == method.0);
+    let is_primitive = names::PRIMITIVE_METHODS
+        .iter()
+        .any(|method| name == method.0);
     is_primitive || checked(name).is_some() || names::method_op(&name.to_string()).is_some()
 }
 
@@ -41,8 +43,13 @@ fn unknown(name: &Ident) -> syn::Error {
         "unwrap" | "expect" => ("a panic", "no value makes an op fail, so use `unwrap_or`"),
         "iter_mut" => ("`iter_mut`", "assign by index, in `for i in 0..a.len()`"),
         "into" | "try_into" => ("`into`", "convert with `as`"),
-        "sum" => ("`sum` here", "add up an array with `.iter().sum()`, or a row with `row.sum(x)`"),
-        text if names::listed(names::STANDARD_OPS, text) => return mistake::op_as_method(name, name),
+        "sum" => (
+            "`sum` here",
+            "add up an array with `.iter().sum()`, or a row with `row.sum(x)`",
+        ),
+        text if names::listed(names::STANDARD_OPS, text) => {
+            return mistake::op_as_method(name, name);
+        }
         _ => return mistake::unknown_method(name, name),
     };
     mistake::unsupported_expression(name, what, instead)
@@ -73,8 +80,12 @@ impl Lowerer<'_, '_> {
             return Err(mistake::row_op_as_method(name, name));
         }
         let receiver = match name.to_string().as_str() {
-            "len" if call.args.is_empty() => return self.length(&call.receiver, span).map(Shape::Single),
-            "clone" | "copied" | "cloned" if call.args.is_empty() => return self.receiver(&call.receiver),
+            "len" if call.args.is_empty() => {
+                return self.length(&call.receiver, span).map(Shape::Single);
+            }
+            "clone" | "copied" | "cloned" if call.args.is_empty() => {
+                return self.receiver(&call.receiver);
+            }
             "map" => {
                 return match self.receiver(&call.receiver)? {
                     option @ Shape::Compound(Kind::Option, _) => self.option_method(option, call),
@@ -119,7 +130,10 @@ impl Lowerer<'_, '_> {
         }
         if let Some(checked) = checked(name) {
             let pair = self.method(&checked, operands)?.values();
-            return Ok(Shape::option(self.not(pair[1], span)?, Shape::Single(pair[0])));
+            return Ok(Shape::option(
+                self.not(pair[1], span)?,
+                Shape::Single(pair[0]),
+            ));
         }
         let method = names::method_op(&text).ok_or_else(|| unknown(name))?;
         check_count(name, operands.len() - 1, method.arguments)?;
@@ -163,11 +177,16 @@ impl Lowerer<'_, '_> {
         if let Some(Type::Concrete(dtype)) = self.type_of(receiver) {
             let mut unsigned = Class::Int.members().filter(|each| !each.is_signed());
             let unsigned = unsigned.find(|each| each.size() == dtype.size());
-            return Ok(self.cast(wrapped, Type::Concrete(unsigned.unwrap_or(DType::U64)), span));
+            return Ok(self.cast(
+                wrapped,
+                Type::Concrete(unsigned.unwrap_or(DType::U64)),
+                span,
+            ));
         }
         let extend = Ident::new("zero_extended", span);
         let wide = self.call_method(&extend, &[(wrapped, span)], &[Field::Whole])[0];
-        self.expect(Type::Concrete(DType::U64), wide, span).map(|()| wide)
+        self.expect(Type::Concrete(DType::U64), wide, span)
+            .map(|()| wide)
     }
 
     /// Calls the op that is behind a method. Its types are left to the caller, who knows them.
@@ -277,7 +296,9 @@ impl Lowerer<'_, '_> {
                     return Err(mistake::mismatched_shape(place, expected, other.describe()));
                 }
             };
-            let terms: Vec<_> = terms.map(|term| self.one_value(term, place)).collect::<Result<_>>()?;
+            let terms: Vec<_> = terms
+                .map(|term| self.one_value(term, place))
+                .collect::<Result<_>>()?;
             let highest = terms[terms.len() - 1];
             self.unify(x.0, highest, anchor(coefficients))?;
             return terms

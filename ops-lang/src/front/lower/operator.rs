@@ -16,8 +16,7 @@ use syn::{BinOp, Result, UnOp};
 impl Lowerer<'_, '_> {
     pub fn cast(&mut self, value: Value, target: Type, span: Span) -> Value {
         let primitive = match target {
-            Type::Concrete(DType::F16) => Primitive::RoundF16,
-            Type::Concrete(DType::BF16) => Primitive::RoundBF16,
+            Type::Concrete(dtype) => Primitive::conversion_to(dtype),
             _ => Primitive::Cast,
         };
         self.at(span);
@@ -52,6 +51,7 @@ impl Lowerer<'_, '_> {
         if self.is_cut_from_half(value, target) {
             return Err(mistake::bits_of_half(span));
         }
+        self.check_cut_from_float8(value, target, span)?;
         let out = self.cast(value, target, cast.ty.span());
         Ok(self.stored_as(out, self.written_storage(&cast.ty)))
     }
@@ -91,12 +91,17 @@ impl Lowerer<'_, '_> {
         let assigns = what.ends_with("=`")
             && primitive.is_none_or(|known| known.typing() != Typing::Comparison);
         let combine = |this: &mut Self, operands: [SpannedValue; 2]| match primitive {
-            Some(primitive) => this.apply(primitive, &operands, &what, span).map(Shape::Single),
+            Some(primitive) => this
+                .apply(primitive, &operands, &what, span)
+                .map(Shape::Single),
             None => this.method(&syn::Ident::new("wrapping_rem", span), &operands),
         };
         if assigns {
             return self.assigning(&binary.right, &mut |this, right| {
-                let right = (this.one_value(right, anchor(&binary.right))?, anchor(&binary.right));
+                let right = (
+                    this.one_value(right, anchor(&binary.right))?,
+                    anchor(&binary.right),
+                );
                 let place = this.place(&binary.left)?;
                 let left = this.load_operand(&place, anchor(&binary.left))?;
                 let shape = combine(this, [left, right])?;
@@ -118,14 +123,22 @@ impl Lowerer<'_, '_> {
         if matches!(binary.op, BinOp::Eq(_)) {
             return self.are_equal(sides, span);
         }
-        if sides.iter().any(|side| matches!(side.0, Shape::Compound(..))) {
+        if sides
+            .iter()
+            .any(|side| matches!(side.0, Shape::Compound(..)))
+        {
             let are_equal = self.are_equal(sides, span)?;
             return self.not(are_equal, span);
         }
         self.compare(Primitive::Ne, sides, span)
     }
 
-    fn compare(&mut self, comparison: Primitive, [left, right]: [(Shape, Span); 2], span: Span) -> Result<Value> {
+    fn compare(
+        &mut self,
+        comparison: Primitive,
+        [left, right]: [(Shape, Span); 2],
+        span: Span,
+    ) -> Result<Value> {
         let left = (self.one_value(left.0, left.1)?, left.1);
         let right = (self.one_value(right.0, right.1)?, right.1);
         self.apply(comparison, &[left, right], "a comparison", span)
@@ -141,7 +154,10 @@ impl Lowerer<'_, '_> {
             return self.compare(Primitive::Eq, sides, span);
         };
         let [(left, left_span), (right, right_span)] = sides;
-        let (left, right) = (self.items(left, kind, count, left_span)?, self.items(right, kind, count, right_span)?);
+        let (left, right) = (
+            self.items(left, kind, count, left_span)?,
+            self.items(right, kind, count, right_span)?,
+        );
         let (mut all, mut is_none) = (None, None);
         for (left, right) in left.into_iter().zip(right) {
             if matches!(left, Shape::Never) || matches!(right, Shape::Never) {

@@ -39,8 +39,14 @@ fn definition(name: &Ident) -> Option<(&'static [Argument], TokenStream)> {
         "and_then" => either!([Function(1)], { __0(__held) } else { None }),
         "filter" => either!([Function(1)], && __0(__held) { Some(__held) } else { None }),
         "or" => either!([Value], { Some(__held) } else { __0 }),
-        "then_some" => (&[Value], quote_spanned!(span=> if __self { Some(__0) } else { None })),
-        "then" => (&[Function(0)], quote_spanned!(span=> if __self { Some(__0()) } else { None })),
+        "then_some" => (
+            &[Value],
+            quote_spanned!(span=> if __self { Some(__0) } else { None }),
+        ),
+        "then" => (
+            &[Function(0)],
+            quote_spanned!(span=> if __self { Some(__0()) } else { None }),
+        ),
         _ => return None,
     })
 }

@@ -109,7 +109,12 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn alternatives(&mut self, pattern: &Pat, shape: Shape, at: &Subject) -> Result<Vec<Alternative>> {
+    fn alternatives(
+        &mut self,
+        pattern: &Pat,
+        shape: Shape,
+        at: &Subject,
+    ) -> Result<Vec<Alternative>> {
         let span = pattern.span();
         let one = |alternative| vec![alternative];
         match pattern {
@@ -132,9 +137,12 @@ impl Lowerer<'_, '_> {
                     Some((_, inner)) => self.alternatives(inner, shape.clone(), at)?,
                     None => one(Alternative::anything()),
                 };
-                let binding = named.mutability.map_or(Binding::Fixed, |_| Binding::Mutable);
+                let binding = named
+                    .mutability
+                    .map_or(Binding::Fixed, |_| Binding::Mutable);
                 for Alternative { test, .. } in &mut alternatives {
-                    test.names.push((named.ident.clone(), binding, shape.clone()));
+                    test.names
+                        .push((named.ident.clone(), binding, shape.clone()));
                 }
                 Ok(alternatives)
             }
@@ -145,8 +153,12 @@ impl Lowerer<'_, '_> {
                 }
                 Ok(self.merged(all, span))
             }
-            Pat::Tuple(tuple) => self.each_item(Kind::Tuple, tuple.elems.iter().collect(), shape, at, span),
-            Pat::Slice(array) => self.each_item(Kind::Array, array.elems.iter().collect(), shape, at, span),
+            Pat::Tuple(tuple) => {
+                self.each_item(Kind::Tuple, tuple.elems.iter().collect(), shape, at, span)
+            }
+            Pat::Slice(array) => {
+                self.each_item(Kind::Array, array.elems.iter().collect(), shape, at, span)
+            }
             Pat::TupleStruct(some) if is_variant(&some.path, "Some") && some.elems.len() == 1 => {
                 let (is_some, held) = self.option_parts(shape, span)?;
                 let flag = Alternative::of_number(is_some, is_some, &at.item(0), Some((1, 1)));
@@ -156,10 +168,17 @@ impl Lowerer<'_, '_> {
             Pat::Path(none) if is_variant(&none.path, "None") => {
                 let (is_some, _) = self.option_parts(shape, span)?;
                 let holds = self.not(is_some, span)?;
-                Ok(one(Alternative::of_number(holds, is_some, &at.item(0), Some((0, 0)))))
+                Ok(one(Alternative::of_number(
+                    holds,
+                    is_some,
+                    &at.item(0),
+                    Some((0, 0)),
+                )))
             }
             Pat::Path(path) => self.equal_to(&Expr::Path(path.clone()), shape, at).map(one),
-            Pat::Lit(literal) => self.equal_to(&Expr::Lit(literal.clone()), shape, at).map(one),
+            Pat::Lit(literal) => self
+                .equal_to(&Expr::Lit(literal.clone()), shape, at)
+                .map(one),
             Pat::Range(range) => {
                 let number = self.one_value(shape, span)?;
                 let holds = self.is_within(range, (number, span))?;
@@ -207,7 +226,8 @@ impl Lowerer<'_, '_> {
 
     fn known_bounds(&self, range: &syn::ExprRange) -> Option<(i128, i128)> {
         let is_closed = matches!(range.limits, syn::RangeLimits::Closed(_));
-        let is_limit = |bound: &Expr, name: &str| self.limit_named(bound).is_some_and(|limit| limit.1 == name);
+        let is_limit =
+            |bound: &Expr, name: &str| self.limit_named(bound).is_some_and(|limit| limit.1 == name);
         let low = match range.start.as_deref() {
             Some(start) if !is_limit(start, "MIN") => self.known_whole(start)?,
             Some(start) => self.known_whole(start).unwrap_or(i128::MIN),
@@ -251,7 +271,9 @@ impl Lowerer<'_, '_> {
         at: &Subject,
         span: Span,
     ) -> Result<Vec<Alternative>> {
-        let rest = patterns.iter().position(|pattern| matches!(pattern, Pat::Rest(_)));
+        let rest = patterns
+            .iter()
+            .position(|pattern| matches!(pattern, Pat::Rest(_)));
         let skipped = rest.map(|rest| patterns.remove(rest));
         let (before, count) = (rest.unwrap_or(patterns.len()), patterns.len());
         let items = match (skipped, shape) {
@@ -260,7 +282,8 @@ impl Lowerer<'_, '_> {
             (_, shape @ (Shape::Single(_) | Shape::Returned(_))) if before == count => {
                 let whole = self.unseen(shape, "a tuple or an array", span)?;
                 let keys = (0..count).map(|item| super::compound::key(kind, item));
-                keys.map(|key: Key| Shape::Single(self.get(whole, (key, None), span))).collect()
+                keys.map(|key: Key| Shape::Single(self.get(whole, (key, None), span)))
+                    .collect()
             }
             (_, other) => {
                 let expected = "a tuple or an array with enough items, whose type is written out";
@@ -269,7 +292,11 @@ impl Lowerer<'_, '_> {
         };
         let mut all = vec![Alternative::anything()];
         for (nth, pattern) in patterns.into_iter().enumerate() {
-            let position = if nth < before { nth } else { nth + items.len() - count };
+            let position = if nth < before {
+                nth
+            } else {
+                nth + items.len() - count
+            };
             let item = self.alternatives(pattern, items[position].clone(), &at.item(position))?;
             all = self.both(&all, &item, span)?;
         }
@@ -277,14 +304,26 @@ impl Lowerer<'_, '_> {
     }
 
     /// Each of the first with each of the second.
-    fn both(&mut self, first: &[Alternative], second: &[Alternative], span: Span) -> Result<Vec<Alternative>> {
+    fn both(
+        &mut self,
+        first: &[Alternative],
+        second: &[Alternative],
+        span: Span,
+    ) -> Result<Vec<Alternative>> {
         if first.len() * second.len() > MAX_ALTERNATIVES {
             let what = "so many alternatives that name variables";
-            return Err(mistake::unsupported_expression(span, what, "split the `match`"));
+            return Err(mistake::unsupported_expression(
+                span,
+                what,
+                "split the `match`",
+            ));
         }
-        let pairs = first.iter().flat_map(|a| second.iter().map(move |b| (a, b)));
+        let pairs = first
+            .iter()
+            .flat_map(|a| second.iter().map(move |b| (a, b)));
         let join = |(a, b): (&Alternative, &Alternative)| {
-            let regions = (a.regions.iter()).flat_map(|a| b.regions.iter().map(move |b| [&a[..], b].concat()));
+            let regions = (a.regions.iter())
+                .flat_map(|a| b.regions.iter().map(move |b| [&a[..], b].concat()));
             Alternative {
                 test: Test {
                     holds: self.both_hold(a.test.holds, b.test.holds, span),
@@ -296,10 +335,16 @@ impl Lowerer<'_, '_> {
         Ok(pairs.map(join).collect())
     }
 
-    pub fn both_hold(&mut self, first: Option<Value>, second: Option<Value>, span: Span) -> Option<Value> {
+    pub fn both_hold(
+        &mut self,
+        first: Option<Value>,
+        second: Option<Value>,
+        span: Span,
+    ) -> Option<Value> {
         first.into_iter().chain(second).reduce(|first, second| {
             self.at(span);
-            self.builder.primitive(BOOL, Primitive::And, &[first, second])
+            self.builder
+                .primitive(BOOL, Primitive::And, &[first, second])
         })
     }
 
@@ -329,5 +374,6 @@ fn is_path(named: &syn::PatIdent, may_fail: bool) -> bool {
 /// Whether a path is this variant of `Option`.
 pub(super) fn is_variant(path: &syn::Path, variant: &str) -> bool {
     let mut words = path.segments.iter().rev().map(|segment| &segment.ident);
-    words.next().is_some_and(|last| last == variant) && words.next().is_none_or(|owner| owner == "Option")
+    words.next().is_some_and(|last| last == variant)
+        && words.next().is_none_or(|owner| owner == "Option")
 }

@@ -44,13 +44,19 @@ impl Lowerer<'_, '_> {
             Expr::Unary(star) if matches!(star.op, syn::UnOp::Deref(_)) => self
                 .bound_as(Binding::Reference, &star.expr)
                 .ok_or_else(|| mistake::needless_dereference(&star.op))?,
-            name => self.variable(name).ok_or_else(|| mistake::not_assignable(name))?,
+            name => self
+                .variable(name)
+                .ok_or_else(|| mistake::not_assignable(name))?,
         };
         match self.variables[variable].binding {
             Binding::Fixed => return Err(mistake::immutable(root, quote!(#root))),
             Binding::Moved => {
                 let what = "a `move` closure that assigns to its copy";
-                return Err(mistake::unsupported_expression(root, what, "remove the `move`"));
+                return Err(mistake::unsupported_expression(
+                    root,
+                    what,
+                    "remove the `move`",
+                ));
             }
             Binding::Reference if !is_whole || matches!(root, Expr::Unary(_)) => {}
             _ => drop(self.read(variable, root)?),
@@ -60,15 +66,23 @@ impl Lowerer<'_, '_> {
 
     /// The place that an expression is, within its variable, and a shape like the one that it holds.
     fn steps_down(&mut self, variable: usize, expr: &Expr) -> Result<(Place, Option<Shape>)> {
-        let (Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. })) = peel(expr) else {
+        let (Expr::Field(syn::ExprField { base, .. })
+        | Expr::Index(syn::ExprIndex { expr: base, .. })) = peel(expr)
+        else {
             let steps = Vec::new();
-            return Ok((Place { variable, steps }, Some(self.variables[variable].shape.clone())));
+            return Ok((
+                Place { variable, steps },
+                Some(self.variables[variable].shape.clone()),
+            ));
         };
-        let (mut place, holder) = self.nested(|| anchor(expr), |this| this.steps_down(variable, base))?;
+        let (mut place, holder) =
+            self.nested(|| anchor(expr), |this| this.steps_down(variable, base))?;
         let (step, span) = self.step(peel(expr), holder.as_ref())?;
         place.steps.push((step, span));
         let like = match (holder, step) {
-            (Some(Shape::Compound(_, items)), Step::Field(at) | Step::Item(at)) => items.into_iter().nth(at),
+            (Some(Shape::Compound(_, items)), Step::Field(at) | Step::Item(at)) => {
+                items.into_iter().nth(at)
+            }
             (Some(Shape::Compound(_, items)), Step::Computed(_)) => items.into_iter().next(),
             _ => None,
         };
@@ -79,17 +93,27 @@ impl Lowerer<'_, '_> {
     fn step(&mut self, expr: &Expr, holder: Option<&Shape>) -> Result<(Step, Span)> {
         let index = match expr {
             Expr::Index(indexed) => &*indexed.index,
-            Expr::Field(syn::ExprField { member: syn::Member::Unnamed(field), .. }) => {
+            Expr::Field(syn::ExprField {
+                member: syn::Member::Unnamed(field),
+                ..
+            }) => {
                 return Ok((Step::Field(field.index as usize), field.span));
             }
             Expr::Field(field) => {
                 let instead = "use a tuple, since only a `const` can be a struct";
-                return Err(mistake::unsupported_expression(&field.member, "a named field", instead));
+                return Err(mistake::unsupported_expression(
+                    &field.member,
+                    "a named field",
+                    instead,
+                ));
             }
             _ => unreachable!("nothing else is a step"),
         };
         if let Some(whole) = whole_number(index) {
-            return Ok((Step::Item(usize::try_from(whole).unwrap_or(usize::MAX)), index.span()));
+            return Ok((
+                Step::Item(usize::try_from(whole).unwrap_or(usize::MAX)),
+                index.span(),
+            ));
         }
         let (value, span) = (self.index(index)?, anchor(index));
         if let Some(Shape::Compound(Kind::Array, items)) = holder {
@@ -101,9 +125,19 @@ impl Lowerer<'_, '_> {
     }
 
     /// Has rustc give the `error` if the index is known not to be below the `length`.
-    pub fn check_index(&mut self, value: Value, length: proc_macro2::TokenStream, error: syn::Error) {
+    pub fn check_index(
+        &mut self,
+        value: Value,
+        length: proc_macro2::TokenStream,
+        error: syn::Error,
+    ) {
         let marker = self.fixed(Literal::Zero, Some(super::infer::BOOL), error.span());
-        self.indices.push(Index { marker, value, length, error });
+        self.indices.push(Index {
+            marker,
+            value,
+            length,
+            error,
+        });
     }
 
     /// `a.0` or `a[i]`, where `a` is `base` and isn't a constant.
@@ -126,12 +160,16 @@ impl Lowerer<'_, '_> {
 
     pub fn load(&mut self, place: &Place) -> Result<Shape> {
         let whole = self.variables[place.variable].shape.clone();
-        (place.steps.iter()).try_fold(whole, |holder, &(step, span)| self.take_step(holder, step, span))
+        (place.steps.iter()).try_fold(whole, |holder, &(step, span)| {
+            self.take_step(holder, step, span)
+        })
     }
 
     pub fn take_step(&mut self, holder: Shape, step: Step, span: Span) -> Result<Shape> {
         match (holder, step) {
-            (Shape::Returned(call), Step::Field(item)) => Ok(Shape::Single(self.output(call, Field::Item(item)))),
+            (Shape::Returned(call), Step::Field(item)) => {
+                Ok(Shape::Single(self.output(call, Field::Item(item))))
+            }
             (Shape::Compound(Kind::Tuple, items), Step::Field(at))
             | (Shape::Compound(Kind::Array, items), Step::Item(at)) => {
                 (items.get(at).cloned()).ok_or_else(|| mistake::no_such_item(span, items.len()))
@@ -144,9 +182,15 @@ impl Lowerer<'_, '_> {
                     self.choose_shape(is_reached, item, &chosen, span)
                 })
             }
-            (other, Step::Item(usize::MAX)) => Err(mistake::index_out_of_range(span, other.describe())),
+            (other, Step::Item(usize::MAX)) => {
+                Err(mistake::index_out_of_range(span, other.describe()))
+            }
             (other, _) => {
-                let expected = if matches!(step, Step::Field(_)) { "a tuple" } else { "an array" };
+                let expected = if matches!(step, Step::Field(_)) {
+                    "a tuple"
+                } else {
+                    "an array"
+                };
                 let whole = self.unseen(other, expected, span)?;
                 Ok(Shape::Single(self.get(whole, self.key(step), span)))
             }
@@ -178,19 +222,29 @@ impl Lowerer<'_, '_> {
     }
 
     /// `old`, with `new` at the end of the steps.
-    fn replaced(&mut self, old: Shape, steps: &[(Step, Span)], new: Shape, span: Span) -> Result<Shape> {
+    fn replaced(
+        &mut self,
+        old: Shape,
+        steps: &[(Step, Span)],
+        new: Shape,
+        span: Span,
+    ) -> Result<Shape> {
         let Some((&(step, place), rest)) = steps.split_first() else {
             return self.conform(&old, new, span);
         };
         let item = match (&old, step) {
             // Only its types are needed.
-            (Shape::Compound(Kind::Array, items), Step::Computed(_)) if rest.is_empty() => items[0].clone(),
+            (Shape::Compound(Kind::Array, items), Step::Computed(_)) if rest.is_empty() => {
+                items[0].clone()
+            }
             _ => self.take_step(old.clone(), step, place)?,
         };
         let item = self.replaced(item, rest, new, span)?;
         let Shape::Compound(kind, mut items) = old else {
             let whole = self.one_value(old, place)?;
-            return self.set(whole, self.key(step), item, place).map(Shape::Single);
+            return self
+                .set(whole, self.key(step), item, place)
+                .map(Shape::Single);
         };
         match step {
             Step::Field(at) | Step::Item(at) => items[at] = item,
@@ -199,8 +253,10 @@ impl Lowerer<'_, '_> {
                 let mut pending = item.clone();
                 for position in (1..items.len()).rev() {
                     let is_reached = self.at_least(index, position, span)?;
-                    items[position] = self.choose_shape(is_reached, pending, &items[position], span)?;
-                    pending = self.choose_shape(is_reached, items[position - 1].clone(), &item, span)?;
+                    items[position] =
+                        self.choose_shape(is_reached, pending, &items[position], span)?;
+                    pending =
+                        self.choose_shape(is_reached, items[position - 1].clone(), &item, span)?;
                 }
                 items[0] = pending;
             }
@@ -219,7 +275,9 @@ impl Lowerer<'_, '_> {
                 return self.store_in(&place, shape, span);
             }
         };
-        let mut pairs = targets.iter().zip(self.items(shape, kind, targets.len(), span)?);
+        let mut pairs = targets
+            .iter()
+            .zip(self.items(shape, kind, targets.len(), span)?);
         pairs.try_for_each(|(target, item)| self.assign(target, item, span))
     }
 

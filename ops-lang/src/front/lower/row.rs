@@ -29,7 +29,10 @@ impl Lowerer<'_, '_> {
         let variable = self.variable(row).expect("it is the row");
         match self.variables[variable].shape.values().get(which) {
             Some(&value) => Ok((value, anchor(row))),
-            None => Err(mistake::require_on_tensor(row, format_args!("{}.{method}()", quote!(#row)))),
+            None => Err(mistake::require_on_tensor(
+                row,
+                format_args!("{}.{method}()", quote!(#row)),
+            )),
         }
     }
 
@@ -37,7 +40,11 @@ impl Lowerer<'_, '_> {
         let (row, name) = (&*call.receiver, &call.method);
         let check_count = |count| check_count(name, call.args.len(), count);
         let primitive = match name.to_string().as_str() {
-            "len" => return check_count(0).and(self.row_length(row)).map(|length| length.0),
+            "len" => {
+                return check_count(0)
+                    .and(self.row_length(row))
+                    .map(|length| length.0);
+            }
             "position" => {
                 return check_count(0)
                     .and(self.row_position(row))

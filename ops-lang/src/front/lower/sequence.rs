@@ -17,7 +17,15 @@ pub(super) const U64: Type = Type::Concrete(DType::U64);
 
 /// The methods that make an iterator of an array, and those that make one of another.
 const SOURCES: [&str; 2] = ["iter", "into_iter"];
-const ADAPTERS: [&str; 7] = ["rev", "enumerate", "step_by", "zip", "map", "copied", "cloned"];
+const ADAPTERS: [&str; 7] = [
+    "rev",
+    "enumerate",
+    "step_by",
+    "zip",
+    "map",
+    "copied",
+    "cloned",
+];
 
 pub(super) enum Sequence {
     Range(Bounds),
@@ -55,7 +63,10 @@ impl Sequence {
             Self::Range(_) | Self::Table(_) | Self::Unseen(_) => None,
             Self::Items(items) => Some(items.len() as u64),
             Self::Zipped(both) => both.iter().filter_map(Self::most).min(),
-            Self::Reversed(inner) | Self::Enumerated(inner) | Self::Stepped(inner, ..) | Self::Mapped(inner, _) => inner.most(),
+            Self::Reversed(inner)
+            | Self::Enumerated(inner)
+            | Self::Stepped(inner, ..)
+            | Self::Mapped(inner, _) => inner.most(),
         }
     }
 }
@@ -64,7 +75,9 @@ impl Sequence {
 pub(super) fn is_iterator(mut expr: &Expr) -> bool {
     loop {
         match peel(expr) {
-            Expr::MethodCall(call) if ADAPTERS.iter().any(|name| call.method == name) => expr = &call.receiver,
+            Expr::MethodCall(call) if ADAPTERS.iter().any(|name| call.method == name) => {
+                expr = &call.receiver
+            }
             Expr::MethodCall(call) => return SOURCES.iter().any(|name| call.method == name),
             other => return matches!(other, Expr::Range(_)),
         }
@@ -80,20 +93,32 @@ impl Lowerer<'_, '_> {
         }
         match peel(expr) {
             Expr::Range(range) => self.range(range).map(Sequence::Range),
-            Expr::MethodCall(call) if is_iterator(expr) => self.nested(|| span, |this| this.adapted(call)),
+            Expr::MethodCall(call) if is_iterator(expr) => {
+                self.nested(|| span, |this| this.adapted(call))
+            }
             other => match self.receiver(other)? {
                 Shape::Compound(Kind::Array, items) => Ok(Sequence::Items(items)),
-                shape => self.unseen(shape, "a range or an array", span).map(Sequence::Unseen),
+                shape => self
+                    .unseen(shape, "a range or an array", span)
+                    .map(Sequence::Unseen),
             },
         }
     }
 
     fn range(&mut self, range: &syn::ExprRange) -> Result<Bounds> {
         let Some(start) = &range.start else {
-            return Err(mistake::unsupported_expression(range, "a loop with no start", "write `0..`"));
+            return Err(mistake::unsupported_expression(
+                range,
+                "a loop with no start",
+                "write `0..`",
+            ));
         };
         let start = self.operand(start)?;
-        let end = range.end.as_deref().map(|end| self.operand(end)).transpose()?;
+        let end = range
+            .end
+            .as_deref()
+            .map(|end| self.operand(end))
+            .transpose()?;
         if let Some((end, span)) = end {
             self.unify(start.0, end, span)?;
         }
@@ -122,11 +147,16 @@ impl Lowerer<'_, '_> {
                 let step = match whole_number(written).map(u64::try_from) {
                     Some(Ok(step @ 1..)) => Ordinal::Known(step),
                     Some(_) => {
-                        return Err(mistake::unsupported_expression(written, "a step below 1", "go down with `rev`"));
+                        return Err(mistake::unsupported_expression(
+                            written,
+                            "a step below 1",
+                            "go down with `rev`",
+                        ));
                     }
                     None => {
                         let (step, span) = self.operand(written)?;
-                        self.expect(U64, step, span).map(|()| Ordinal::Computed(step))?
+                        self.expect(U64, step, span)
+                            .map(|()| Ordinal::Computed(step))?
                     }
                 };
                 Sequence::Stepped(inner, step, self.size_of(written))
@@ -138,31 +168,59 @@ impl Lowerer<'_, '_> {
     /// Its count as rustc can evaluate it, if it can.
     pub fn constant_count(&self, sequence: &Sequence) -> Option<Size> {
         match sequence {
-            Sequence::Range(Bounds { written, is_inclusive, .. }) => {
-                self.steps(written.start.as_ref()?, written.end.as_ref()?, *is_inclusive)
-            }
+            Sequence::Range(Bounds {
+                written,
+                is_inclusive,
+                ..
+            }) => self.steps(
+                written.start.as_ref()?,
+                written.end.as_ref()?,
+                *is_inclusive,
+            ),
             Sequence::Items(items) => Some(Size::known(items.len() as u64)),
-            Sequence::Table(Named { tokens, .. }) => Some(Size::symbolic(self.scope.around(quote!(#tokens.len() as u64)))),
+            Sequence::Table(Named { tokens, .. }) => Some(Size::symbolic(
+                self.scope.around(quote!(#tokens.len() as u64)),
+            )),
             Sequence::Unseen(_) => None,
-            Sequence::Stepped(inner, _, step) => Some(self.constant_count(inner)?.div_ceil(step.as_ref()?)),
-            Sequence::Zipped(both) => Some(self.constant_count(&both[0])?.min(&self.constant_count(&both[1])?)),
-            Sequence::Reversed(inner) | Sequence::Enumerated(inner) | Sequence::Mapped(inner, _) => self.constant_count(inner),
+            Sequence::Stepped(inner, _, step) => {
+                Some(self.constant_count(inner)?.div_ceil(step.as_ref()?))
+            }
+            Sequence::Zipped(both) => Some(
+                self.constant_count(&both[0])?
+                    .min(&self.constant_count(&both[1])?),
+            ),
+            Sequence::Reversed(inner)
+            | Sequence::Enumerated(inner)
+            | Sequence::Mapped(inner, _) => self.constant_count(inner),
         }
     }
 
     /// A range of all 2^64 values counts one short.
     pub fn count_of(&mut self, sequence: &Sequence, span: Span) -> Result<Ordinal> {
         use Primitive::{Add, Div, Sub};
-        if let Some(known) = self.constant_count(sequence).and_then(|count| count.exact()) {
+        if let Some(known) = self
+            .constant_count(sequence)
+            .and_then(|count| count.exact())
+        {
             return Ok(Ordinal::Known(known));
         }
         let count = match sequence {
             // It isn't marked as a constant, so that its loop is one that an exit ends.
             Sequence::Range(Bounds { end: None, .. }) => self.builder.literal(U64, Literal::Max),
-            &Sequence::Range(Bounds { start, end: Some(end), is_inclusive, .. }) => {
-                let comparison = if is_inclusive { Primitive::Le } else { Primitive::Lt };
+            &Sequence::Range(Bounds {
+                start,
+                end: Some(end),
+                is_inclusive,
+                ..
+            }) => {
+                let comparison = if is_inclusive {
+                    Primitive::Le
+                } else {
+                    Primitive::Lt
+                };
                 let has_any = self.apply(comparison, &[start, end], "a range", span)?;
-                let [start, end] = [start, end].map(|bound| Ordinal::Computed(self.cast(bound.0, U64, span)));
+                let [start, end] =
+                    [start, end].map(|bound| Ordinal::Computed(self.cast(bound.0, U64, span)));
                 let mut count = self.on_ordinals(Sub, end, start, span)?;
                 if is_inclusive {
                     let short = self.least(count, Ordinal::Known(u64::MAX - 1), span)?;
@@ -171,7 +229,9 @@ impl Lowerer<'_, '_> {
                 self.count_if(has_any, count, span)?
             }
             Sequence::Items(_) => unreachable!("its count is known"),
-            Sequence::Table(table @ Named { tokens, .. }) => self.constant(quote!(#tokens.len()), None, table.span()),
+            Sequence::Table(table @ Named { tokens, .. }) => {
+                self.constant(quote!(#tokens.len()), None, table.span())
+            }
             Sequence::Unseen(array) => self.length_of(*array, span)?,
             Sequence::Stepped(inner, step, _) => {
                 let (all, one) = (self.count_of(inner, span)?, Ordinal::Known(1));
@@ -183,20 +243,34 @@ impl Lowerer<'_, '_> {
                 self.count_if(has_any, count, span)?
             }
             Sequence::Zipped(both) => {
-                let (first, second) = (self.count_of(&both[0], span)?, self.count_of(&both[1], span)?);
+                let (first, second) = (
+                    self.count_of(&both[0], span)?,
+                    self.count_of(&both[1], span)?,
+                );
                 return self.least(first, second, span);
             }
-            Sequence::Reversed(inner) | Sequence::Enumerated(inner) | Sequence::Mapped(inner, _) => {
+            Sequence::Reversed(inner)
+            | Sequence::Enumerated(inner)
+            | Sequence::Mapped(inner, _) => {
                 return self.count_of(inner, span);
             }
         };
-        self.expect(U64, count, span).map(|()| Ordinal::Computed(count))
+        self.expect(U64, count, span)
+            .map(|()| Ordinal::Computed(count))
     }
 
     /// The item that is so far from the front, or from the back.
-    pub fn item_of(&mut self, sequence: &Sequence, at: Ordinal, is_from_back: bool, span: Span) -> Result<Shape> {
+    pub fn item_of(
+        &mut self,
+        sequence: &Sequence,
+        at: Ordinal,
+        is_from_back: bool,
+        span: Span,
+    ) -> Result<Shape> {
         match (sequence, at) {
-            (Sequence::Range(bounds), _) => self.number_of(bounds, at, is_from_back, span).map(Shape::Single),
+            (Sequence::Range(bounds), _) => self
+                .number_of(bounds, at, is_from_back, span)
+                .map(Shape::Single),
             (Sequence::Reversed(inner), _) => self.item_of(inner, at, !is_from_back, span),
             (Sequence::Mapped(inner, function), _) => {
                 let item = self.item_of(inner, at, is_from_back, span)?;
@@ -209,13 +283,21 @@ impl Lowerer<'_, '_> {
                 self.item_of(sequence, at, false, span)
             }
             // A step that is beyond the end is one that doesn't run.
-            (Sequence::Items(items), Ordinal::Known(at)) => Ok(items[(at as usize).min(items.len() - 1)].clone()),
-            (Sequence::Items(items), Ordinal::Computed(at)) => {
-                self.take_step(Shape::Compound(Kind::Array, items.clone()), Step::Computed(at), span)
+            (Sequence::Items(items), Ordinal::Known(at)) => {
+                Ok(items[(at as usize).min(items.len() - 1)].clone())
             }
+            (Sequence::Items(items), Ordinal::Computed(at)) => self.take_step(
+                Shape::Compound(Kind::Array, items.clone()),
+                Step::Computed(at),
+                span,
+            ),
             (Sequence::Table(table), _) => {
                 let at = self.ordinal(at, span);
-                Ok(Shape::Single(self.constant(table.tokens.clone(), Some(at), table.span())))
+                Ok(Shape::Single(self.constant(
+                    table.tokens.clone(),
+                    Some(at),
+                    table.span(),
+                )))
             }
             (Sequence::Unseen(array), _) => {
                 let at = self.ordinal(at, span);
@@ -223,7 +305,10 @@ impl Lowerer<'_, '_> {
             }
             (Sequence::Enumerated(inner), _) => {
                 let position = Shape::Single(self.ordinal(at, span));
-                Ok(Shape::tuple(vec![position, self.item_of(inner, at, false, span)?]))
+                Ok(Shape::tuple(vec![
+                    position,
+                    self.item_of(inner, at, false, span)?,
+                ]))
             }
             (Sequence::Stepped(inner, step, _), _) => {
                 let at = self.on_ordinals(Primitive::Mul, at, *step, span)?;
@@ -250,7 +335,13 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn number_of(&mut self, bounds: &Bounds, mut at: Ordinal, is_from_back: bool, span: Span) -> Result<Value> {
+    fn number_of(
+        &mut self,
+        bounds: &Bounds,
+        mut at: Ordinal,
+        is_from_back: bool,
+        span: Span,
+    ) -> Result<Value> {
         let (origin, direction) = match (is_from_back, bounds.end) {
             (false, _) => (bounds.start, Primitive::Add),
             (true, Some(end)) => {
@@ -260,7 +351,11 @@ impl Lowerer<'_, '_> {
             }
             (true, None) => {
                 let what = "a range with no end that is reversed";
-                return Err(mistake::unsupported_expression(&bounds.written, what, "give it an end"));
+                return Err(mistake::unsupported_expression(
+                    &bounds.written,
+                    what,
+                    "give it an end",
+                ));
             }
         };
         let at = self.ordinal(at, span);
@@ -276,11 +371,23 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn on_ordinals(&mut self, primitive: Primitive, a: Ordinal, b: Ordinal, span: Span) -> Result<Ordinal> {
+    fn on_ordinals(
+        &mut self,
+        primitive: Primitive,
+        a: Ordinal,
+        b: Ordinal,
+        span: Span,
+    ) -> Result<Ordinal> {
         Ok(match (primitive, a, b) {
-            (Primitive::Add, Ordinal::Known(a), Ordinal::Known(b)) => Ordinal::Known(a.wrapping_add(b)),
-            (Primitive::Sub, Ordinal::Known(a), Ordinal::Known(b)) => Ordinal::Known(a.wrapping_sub(b)),
-            (Primitive::Mul, Ordinal::Known(a), Ordinal::Known(b)) => Ordinal::Known(a.wrapping_mul(b)),
+            (Primitive::Add, Ordinal::Known(a), Ordinal::Known(b)) => {
+                Ordinal::Known(a.wrapping_add(b))
+            }
+            (Primitive::Sub, Ordinal::Known(a), Ordinal::Known(b)) => {
+                Ordinal::Known(a.wrapping_sub(b))
+            }
+            (Primitive::Mul, Ordinal::Known(a), Ordinal::Known(b)) => {
+                Ordinal::Known(a.wrapping_mul(b))
+            }
             _ => {
                 let operands = [a, b].map(|each| (self.ordinal(each, span), span));
                 Ordinal::Computed(self.apply(primitive, &operands, "a count", span)?)

@@ -167,7 +167,13 @@ impl Lowerer<'_, '_> {
     }
 
     /// Those of a compound that must have this kind, and so many.
-    pub fn items(&mut self, shape: Shape, kind: Kind, count: usize, span: Span) -> Result<Vec<Shape>> {
+    pub fn items(
+        &mut self,
+        shape: Shape,
+        kind: Kind,
+        count: usize,
+        span: Span,
+    ) -> Result<Vec<Shape>> {
         match shape {
             Shape::Compound(found, items) if (found, items.len()) == (kind, count) => Ok(items),
             Shape::Returned(call) if kind == Kind::Tuple => {
@@ -211,7 +217,9 @@ impl Lowerer<'_, '_> {
                 zeros
             }
             (&Shape::Compound(kind, ref models), shape) => {
-                let items = models.iter().zip(self.items(shape, kind, models.len(), span)?);
+                let items = models
+                    .iter()
+                    .zip(self.items(shape, kind, models.len(), span)?);
                 let items = items.map(|(model, item)| self.conform(model, item, span));
                 return Ok(Shape::Compound(kind, items.collect::<Result<_>>()?));
             }

@@ -40,7 +40,9 @@ impl Size {
     pub fn min(&self, other: &Self) -> Self {
         match (self.exact(), other.exact()) {
             (Some(a), Some(b)) => Self::known(a.min(b)),
-            _ => Self::symbolic(quote!(match (#self, #other) { (__a, __b) if __a < __b => __a, (_, __b) => __b })),
+            _ => Self::symbolic(
+                quote!(match (#self, #other) { (__a, __b) if __a < __b => __a, (_, __b) => __b }),
+            ),
         }
     }
 
@@ -95,7 +97,12 @@ impl Size {
         body.walk(&mut |stmt| {
             if let Expr::For { .. } = stmt.expr {
                 let size = Self::operations(&stmt.alone(), tables);
-                loops.push((size.known > MAX_OPERATIONS / 2, size.exact().is_none(), size.known, stmt.site));
+                loops.push((
+                    size.known > MAX_OPERATIONS / 2,
+                    size.exact().is_none(),
+                    size.known,
+                    stmt.site,
+                ));
             }
         });
         let longest = loops.into_iter().max().filter(|each| each.0 || each.1);
@@ -131,7 +138,9 @@ impl Lowerer<'_, '_> {
     fn rust_constant(&self, expr: &syn::Expr) -> Option<TokenStream> {
         match whole_number(expr) {
             Some(whole) => Some(quote!(#whole)),
-            None => (self.is_rust_constant(expr)).then(|| self.scope.around(quote!((#expr) as i128))),
+            None => {
+                (self.is_rust_constant(expr)).then(|| self.scope.around(quote!((#expr) as i128)))
+            }
         }
     }
 

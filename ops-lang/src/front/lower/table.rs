@@ -27,11 +27,18 @@ impl Lowerer<'_, '_> {
     /// What an expression is, if it is a constant's path and then only fields and literal indices.
     pub fn named_part(&self, expr: &Expr) -> Result<Option<Named>> {
         let (base, step) = match peel(expr) {
-            Expr::Path(path) if self.variable(expr).is_none() && !is_variant(&path.path, "None") => {
+            Expr::Path(path)
+                if self.variable(expr).is_none() && !is_variant(&path.path, "None") =>
+            {
                 let name = self.constant_name(path)?;
-                return Ok(Some(Named { tokens: quote!(#path), name }));
+                return Ok(Some(Named {
+                    tokens: quote!(#path),
+                    name,
+                }));
             }
-            Expr::Reference(borrowed) if borrowed.mutability.is_none() => (&borrowed.expr, quote!()),
+            Expr::Reference(borrowed) if borrowed.mutability.is_none() => {
+                (&borrowed.expr, quote!())
+            }
             Expr::Field(syn::ExprField { base, member, .. }) => (base, quote!(.#member)),
             Expr::Index(syn::ExprIndex { expr, index, .. }) if whole_number(index).is_some() => {
                 (expr, quote_spanned!(anchor(index)=> [#index]))
@@ -65,7 +72,8 @@ impl Lowerer<'_, '_> {
                 array.extend(quote_spanned!(span=> [0]));
             }
             let (index, length) = (self.index(written)?, quote_spanned!(span=> #array.len()));
-            let error = mistake::index_out_of_range(anchor(written), format_args!("`{}`", table.name));
+            let error =
+                mistake::index_out_of_range(anchor(written), format_args!("`{}`", table.name));
             self.check_index(index, self.scope.around(length.clone()), error);
             position = Some(match indices.len() {
                 1 => index,
@@ -76,13 +84,23 @@ impl Lowerer<'_, '_> {
     }
 
     /// The position of an item among those of all the arrays at its depth, given that of its array.
-    fn nested_position(&mut self, outer: Option<Value>, index: Value, length: TokenStream, span: Span) -> Result<Value> {
+    fn nested_position(
+        &mut self,
+        outer: Option<Value>,
+        index: Value,
+        length: TokenStream,
+        span: Span,
+    ) -> Result<Value> {
         let word = Type::Concrete(DType::U32);
         let outer = outer.unwrap_or_else(|| self.fixed(Literal::Zero, Some(word), span));
         let length = self.constant(quote!((#length as u32)), None, span);
         self.expect(word, length, span)?;
         let operands = [outer, index, length].map(|value| (value, span));
-        let position = self.call_method(&Ident::new("nested_position", span), &operands, &[Field::Whole])[0];
+        let position = self.call_method(
+            &Ident::new("nested_position", span),
+            &operands,
+            &[Field::Whole],
+        )[0];
         self.expect(word, position, span).map(|()| position)
     }
 }

@@ -138,11 +138,16 @@ impl Lowerer<'_, '_> {
             Pat::Type(typed) => (&*typed.pat, Some(self.annotation(&typed.ty)?)),
             pattern => (pattern, None),
         };
-        let has_rest = |tuple: &syn::PatTuple| tuple.elems.iter().any(|item| matches!(item, Pat::Rest(_)));
+        let has_rest =
+            |tuple: &syn::PatTuple| tuple.elems.iter().any(|item| matches!(item, Pat::Rest(_)));
         let position = match (pattern, &model) {
             _ if init.diverge.is_some() => Position::Operand,
-            (_, Some(Shape::Compound(Kind::Tuple, items))) => Position::Statement(Some(items.len())),
-            (Pat::Tuple(tuple), _) if !has_rest(tuple) => Position::Statement(Some(tuple.elems.len())),
+            (_, Some(Shape::Compound(Kind::Tuple, items))) => {
+                Position::Statement(Some(items.len()))
+            }
+            (Pat::Tuple(tuple), _) if !has_rest(tuple) => {
+                Position::Statement(Some(tuple.elems.len()))
+            }
             _ => Position::STATEMENT,
         };
         let mut shape = self.expression(&init.expr, position)?;
@@ -171,7 +176,9 @@ impl Lowerer<'_, '_> {
                 items.collect::<Result<_>>().map(Shape::tuple)
             }
             syn::Type::Infer(_) => Ok(Shape::Never),
-            syn::Type::Reference(borrowed) if borrowed.mutability.is_none() => self.annotation(&borrowed.elem),
+            syn::Type::Reference(borrowed) if borrowed.mutability.is_none() => {
+                self.annotation(&borrowed.elem)
+            }
             syn::Type::Array(array) => {
                 let items = vec![self.annotation(&array.elem)?; array_length(&array.len)?];
                 Shape::Compound(Kind::Array, items).within_limit(array.span())
@@ -179,7 +186,9 @@ impl Lowerer<'_, '_> {
             _ => {
                 let written = self.written_type(ty)?;
                 let value = self.builder.value(Some(written));
-                Ok(Shape::Single(self.stored_as(value, self.written_storage(ty))))
+                Ok(Shape::Single(
+                    self.stored_as(value, self.written_storage(ty)),
+                ))
             }
         }
     }

@@ -4,7 +4,9 @@
 
 use super::segment::{Segment, wanting_adjoints};
 use super::varying::{Varying, classify, separate};
-use crate::ir::{Access, Block, Class, Expr, Function, Loop, Op, Primitive, Stmt, Subject, Type, Value};
+use crate::ir::{
+    Access, Block, Class, Expr, Function, Loop, Op, Primitive, Stmt, Subject, Type, Value,
+};
 use crate::middle::{dead_code, share_subexpressions};
 use bumpalo::Bump;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

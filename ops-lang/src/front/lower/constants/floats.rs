@@ -126,11 +126,12 @@ impl<'a> Pass<'_, 'a, '_> {
         };
         let integer = match (stmt.expr, self.lowerer.method_called(stmt)) {
             (Expr::Literal(Literal::Int(_) | Literal::Float(..)), _) => None,
-            (Expr::Constant { constant, index, .. }, _)
-                if self.lowerer.tables.constants[constant].adapts =>
-            {
-                index
-            }
+            (
+                Expr::Constant {
+                    constant, index, ..
+                },
+                _,
+            ) if self.lowerer.tables.constants[constant].adapts => index,
             (Expr::Primitive(Add | Sub | Mul | Div | Neg | MulAdd | HornerStep | Sqrt, _), _) => {
                 None
             }
@@ -272,6 +273,13 @@ impl<'a> Pass<'_, 'a, '_> {
             ..constants[constant].clone()
         });
         let constant = constants.len() - 1;
-        builder.define(None, Expr::Constant { constant, index, leaf: 0 })
+        builder.define(
+            None,
+            Expr::Constant {
+                constant,
+                index,
+                leaf: 0,
+            },
+        )
     }
 }
