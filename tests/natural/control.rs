@@ -194,7 +194,7 @@ fn counted_by_each_lane(x: f32, times: u8) -> f32 {
 
 #[test]
 fn a_count_differs_from_lane_to_lane() -> opsmith::Result<()> {
-    let times: Vec<_> = (0..40).map(|lane| lane * 7 % 9).collect();
+    let times: Vec<_> = (0..40_u8).map(|lane| lane * 5 % 9).collect();
     let counts = Tensor::from_vec(times.clone(), [40])?;
     let x = Tensor::from_vec(vec![2.0_f32; 40], [40])?;
     let slopes = times

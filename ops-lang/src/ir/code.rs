@@ -3,7 +3,7 @@
 use super::{Access, Class, Literal, Primitive, Role, Signature, Structure, Type};
 use crate::DType;
 use bumpalo::Bump;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// A value of a function: an index into [`Function::types`].
 pub type Value = usize;
@@ -17,6 +17,19 @@ pub struct Function<'a> {
     pub block: Block<'a>,
     /// The type of each value.
     pub types: &'a [Type],
+}
+
+impl Function<'_> {
+    /// The types that it shows to be compounds.
+    pub fn compound_types(&self) -> HashSet<Type> {
+        let mut types = HashSet::new();
+        self.block.walk(&mut |stmt| match stmt.expr {
+            Expr::Compound(Access::Adapt, _) => {}
+            Expr::Compound(_, operands) => drop(types.insert(self.types[operands[0]])),
+            _ => {}
+        });
+        types
+    }
 }
 
 /// Statements, and the values that they hand on.

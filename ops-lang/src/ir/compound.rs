@@ -69,6 +69,8 @@ pub enum Access {
     Length,
     /// Gives an array of its length, whose items are zeros of any type.
     Zeros,
+    /// Gives a zero of its own type, which rustc might not infer for a literal.
+    Zeroed,
     /// Gives part of a constant, which may be a number, with each f64 as the float type that is needed.
     Adapt,
 }
@@ -77,7 +79,7 @@ impl Access {
     /// How many operands, from the first, have their numbers moved to the result unchanged.
     pub const fn moved(self) -> usize {
         match self {
-            Self::Length | Self::Zeros | Self::Adapt => 0,
+            Self::Length | Self::Zeros | Self::Zeroed | Self::Adapt => 0,
             Self::Expect(..) | Self::Get(_) => 1,
             Self::Set(_) => 2,
         }

@@ -11,6 +11,7 @@ use crate::ir::{
 };
 use Primitive::{Add, AddTangents, CastTangent, ChainDiv, ChainMul, Neg};
 use bumpalo::Bump;
+use std::collections::HashSet;
 
 /// The arguments that move along a direction, as a set of bits.
 pub type Direction = u32;
@@ -26,6 +27,7 @@ pub fn derivative<'a>(arena: &'a Bump, op: &Op<'a>, directions: &[Direction]) ->
     let body = op.body;
     let mut forward = Forward {
         builder: Builder::new(arena, body.types),
+        compounds: body.compound_types(),
         active: activity(op, directions),
         tangents: vec![vec![None; body.types.len()]; directions.len()],
     };
@@ -127,6 +129,7 @@ type Slot = (usize, usize);
 
 struct Forward<'a> {
     builder: Builder<'a>,
+    compounds: HashSet<Type>,
     active: Vec<u64>,
     /// By direction, and then by the body's value.
     tangents: Vec<Vec<Option<Value>>>,
@@ -281,8 +284,14 @@ impl<'a> Forward<'a> {
     }
 
     fn tangent_or_zero(&mut self, direction: usize, value: Value) -> Value {
-        self.tangents[direction][value]
-            .unwrap_or_else(|| self.builder.zero(self.builder.types[value]))
+        let ty = self.builder.types[value];
+        self.tangents[direction][value].unwrap_or_else(|| match self.compounds.contains(&ty) {
+            true => {
+                let zeroed = Expr::Compound(Access::Zeroed, self.builder.list(&[value]));
+                self.builder.define(ty, zeroed)
+            }
+            false => self.builder.zero(ty),
+        })
     }
 
     fn new_tangent(&mut self, direction: usize, value: Value) -> Value {

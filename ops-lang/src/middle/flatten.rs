@@ -205,7 +205,9 @@ impl<'a> Pass<'_, 'a> {
                 let length = self.items(whole).len() as i128;
                 return self.each(out, |_| Expr::Literal(Literal::Int(length)));
             }
-            Access::Zeros => return self.each(out, |_| Expr::Literal(Literal::Zero)),
+            Access::Zeros | Access::Zeroed => {
+                return self.each(out, |_| Expr::Literal(Literal::Zero));
+            }
             Access::Adapt => {
                 let from = self.leaves(whole);
                 return self.each(out, |leaf| {

@@ -243,7 +243,7 @@ impl Structures {
             }
             Access::Get(key) => (operands[0], self.holder(key, out)),
             Access::Set(key) => (operands[0], self.holder(key, operands[1])),
-            Access::Length => return,
+            Access::Length | Access::Zeroed => return,
             Access::Zeros => {
                 let length = Some(self.add(Fact::Open));
                 let model = self.array(None, length);

@@ -197,6 +197,11 @@ pub fn zeros<T: LaneType, U: LaneType, L: Lanes, const N: usize>(
     Bundle::zero(array.lanes)
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn zeroed<W: LaneType, L: Lanes>(whole: Lanewise<W, L>) -> Lanewise<W, L> {
+    Bundle::zero(whole.lanes)
+}
+
 /// Part of a constant, of type `Self`, can stand where a `To` is needed.
 #[diagnostic::on_unimplemented(
     message = "expected `{To}`, found a constant of type `{Self}`",

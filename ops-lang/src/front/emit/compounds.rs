@@ -56,6 +56,7 @@ impl Printer<'_> {
             }
             Access::Length => quote_spanned!(span=> #rt::compound::length(#whole)),
             Access::Zeros => quote_spanned!(span=> #rt::compound::zeros(#whole)),
+            Access::Zeroed => quote_spanned!(span=> #rt::compound::zeroed(#whole)),
             Access::Adapt => quote_spanned!(span=> #rt::compound::adapt(#whole)),
         }
     }

@@ -46,7 +46,7 @@ fn access(access: Access) -> TokenStream {
             let key = key(which);
             quote!(Set(#key))
         }
-        Access::Length | Access::Zeros | Access::Adapt => {
+        Access::Length | Access::Zeros | Access::Zeroed | Access::Adapt => {
             quote::ToTokens::into_token_stream(variant(access))
         }
     }

@@ -4,9 +4,7 @@
 
 use super::segment::{Segment, wanting_adjoints};
 use super::varying::{Varying, classify, separate};
-use crate::ir::{
-    Access, Block, Class, Expr, Function, Loop, Op, Primitive, Stmt, Subject, Type, Value,
-};
+use crate::ir::{Block, Class, Expr, Function, Loop, Op, Primitive, Stmt, Subject, Type, Value};
 use crate::middle::{dead_code, share_subexpressions};
 use bumpalo::Bump;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -78,7 +76,7 @@ impl<'a> Outline<'a> {
                 arena,
                 op,
                 function,
-                compounds: compound_types(&function),
+                compounds: function.compound_types(),
                 varying: classify(&op.signature, &function),
                 wants_adjoint: match outline.functions.is_empty() {
                     true => wanting_adjoints(op, &function),
@@ -91,17 +89,6 @@ impl<'a> Outline<'a> {
         }
         outline
     }
-}
-
-/// The types that a function shows to be compounds.
-fn compound_types(function: &Function) -> HashSet<Type> {
-    let mut types = HashSet::new();
-    function.block.walk(&mut |stmt| match stmt.expr {
-        Expr::Compound(Access::Adapt, _) => {}
-        Expr::Compound(_, operands) => drop(types.insert(function.types[operands[0]])),
-        _ => {}
-    });
-    types
 }
 
 /// Which segment of a region a statement is in: how many reductions come before it, and what it varies with.
