@@ -155,3 +155,11 @@ fn a_test_of_bits_works_on_the_sign_bit_too() {
     assert_eq!(has_bits(-56_i8), (true, false, false));
     assert_eq!(has_bits(72_u8), (false, true, false));
 }
+
+/// A compiler sees these operands, and its generated tests show that it still takes each quotient for a NaN.
+#[op]
+#[example(1.0 => true)]
+fn constant_quotients_are_nans(x: f64) -> bool {
+    let (zero, infinity) = (0.0_f64, f64::INFINITY);
+    (zero / zero).is_nan() && (infinity / infinity).is_nan() && x != 0.25
+}

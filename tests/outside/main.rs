@@ -178,12 +178,14 @@ fn the_public_traits_are_sealed() {
     }
 }
 
+const RANDOM_BODIES: u64 = 80;
+
 /// Each body is compiled as an op and as plain Rust, so the comparison never passes through the IR.
 #[test]
 fn random_bodies_agree_with_plain_rust() {
     let (first, count) = (
         setting("OPSMITH_FIRST_BODY", 0),
-        setting("OPSMITH_BODIES", 80),
+        setting("OPSMITH_BODIES", RANDOM_BODIES),
     );
     // Two programs, so that they are compiled and run side by side.
     let (middle, compare) = (first + count / 2, include_str!("programs/compare.rs"));

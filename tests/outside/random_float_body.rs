@@ -15,6 +15,10 @@ const LITERALS: &str = "0.0 1.0 2.0 -1.5 0.1 0.75 3.0 -0.3 20.0";
 const STEPPED: &str = "#[op(helper)]\n#[grad(surrogate, x = 0.5 * y)]\n\
     fn stepped<T: Float>(x: T, y: T) -> T { x.floor() * y }\n";
 
+/// A helper of a tuple and an array. Its twin has the same text.
+const TWISTED: &str =
+    "fn twisted<T: Float>((a, b): (T, [T; 2])) -> (T, [T; 2]) { (a * b[0], [b[1] - a, b[0]]) }\n";
+
 /// The text of a module with each seed's ops and functions, and a list of the pairs.
 pub fn module(seeds: Range<u64>) -> String {
     let (mut ops, mut duals, mut list) = (String::new(), String::new(), String::new());
@@ -39,9 +43,10 @@ pub fn module(seeds: Range<u64>) -> String {
         let generic = writer.pick(&["f32", "f64"]);
         list += &writer.functions[2].check(generic);
     }
+    let twisted = TWISTED.replace("<T: Float>", "").replace('T', "Dual");
     format!(
-        "pub mod ops {{\nuse opsmith::prelude::*;\n{STEPPED}{ops}}}\n\
-         pub mod duals {{\nuse crate::dual::*;\n{duals}}}\n\
+        "pub mod ops {{\nuse opsmith::prelude::*;\n{STEPPED}#[op(helper)]\n{TWISTED}{ops}}}\n\
+         pub mod duals {{\nuse crate::dual::*;\n{twisted}{duals}}}\n\
          pub fn check_all(tally: &mut crate::Tally) {{\n{list}}}\n"
     )
 }
@@ -254,7 +259,8 @@ impl Writer {
     fn statement(&mut self, depth: usize) -> String {
         let target = self.target();
         let (place, ty) = (&target.place, target.ty);
-        match self.random.u8(..if depth == 0 { 6 } else { 12 }) {
+        match self.random.u8(..if depth == 0 { 6 } else { 16 }) {
+            12.. => self.natural(&target, depth - 1),
             0 => {
                 let ty = self.any_type();
                 let value = self.expression(ty, 2);
@@ -298,6 +304,35 @@ impl Writer {
                 let body = self.block(depth - 1);
                 format!("for step in {range} {{\n{body}\n{place} += {counter};\n}}\n")
             }
+        }
+    }
+
+    /// A loop whose count varies, a `match`, a closure, or a compound that passes through calls.
+    fn natural(&mut self, target: &Variable, depth: usize) -> String {
+        let (place, ty) = (&target.place, target.ty);
+        let [a, b] = [(); 2].map(|()| self.expression(ty, 1));
+        let [first, second] = [(); 2].map(|()| self.condition());
+        match self.random.u8(..5) {
+            0 => format!(
+                "for step in 0..1 + 2 * {first} as u32 {{\nif step == 1 && {second} {{ continue; }}\n{}\n}}\n",
+                self.block(depth)
+            ),
+            1 => format!(
+                "let mut steps = 0_u32;\n{place} = loop {{\nsteps += 1;\nif steps > 2 || {first} {{ break {a}; }}\n{}\n}};\n",
+                self.block(depth)
+            ),
+            2 => format!(
+                "{place} = match ({first}, {second}.then_some({a})) {{\n(true, Some(found)) => found * {place},\n\
+                 (_, Some(found)) => found,\n(_, None) => {b},\n}};\n"
+            ),
+            3 => format!(
+                "{place} = [{a}, {b}].iter().rev().fold({place}, |so_far, &item| so_far * item + {place});\n"
+            ),
+            _ => format!(
+                "let mut state = twisted(twisted(({place}, [{a}, {b}])));\nstate.1[{first} as usize] = {};\n\
+                 {place} = state.0 + state.1[{second} as usize];\n",
+                self.leaf(ty)
+            ),
         }
     }
 

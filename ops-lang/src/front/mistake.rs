@@ -67,7 +67,7 @@ mistakes! {
     unsupported_bound(name) "give `{name}` exactly one bound: `Float`, `Int`, `Num` or `Element`"
     unsupported_argument() "an argument is a name and a type, as in `x: T`, and only a helper's may be a pattern"
     duplicate_argument(name) "there is already an argument `{name}`: rename one"
-    unsupported_type() "expected a type parameter, a float, an integer or `bool`, by its own name: write an alias out, pass a struct's fields one by one, and pass an enum or a string as an integer"
+    unsupported_type() "expected a type parameter, `bool`, an integer, or a float from `F8E4M3` to `f64`, by its own name: write an alias out, pass a struct's fields one by one, and pass an enum or a string as an integer"
     compound_operand() "a tensor has one number in each element, so only a helper takes or gives this: use an argument or a result for each item, or mark the function `#[op(helper)]`"
     compound_row_result() "a row op gives numbers, alone or in one tuple: give each item a place of its own there"
     unknown_argument_attribute() "an argument takes at most one attribute: `#[param]` or `#[index]`"

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub const STEPS: i32 = 2;
 pub const TABLE: [f64; 4] = [0.1, -2.0, 1e-310, 7.5];
+pub const GRID: [[u8; 3]; 2] = [[3, 0, 200], [8, 1, 77]];
 const ROWS: usize = 101;
 
 static COMPARED: AtomicUsize = AtomicUsize::new(0);
@@ -15,6 +16,12 @@ static COMPARED: AtomicUsize = AtomicUsize::new(0);
 macro_rules! rare {
     ($condition:expr) => {
         $condition
+    };
+}
+
+macro_rules! high_word {
+    ($a:ident, $b:ident) => {
+        crate::Narrow::high_word($a, $b)
     };
 }
 
@@ -72,6 +79,10 @@ mod bodies;
 trait Narrow: Drawn + Into<i128> {
     const RANGE: (i128, i128);
     fn narrow(whole: i128) -> Self;
+
+    fn high_word(a: Self, b: Self) -> Self {
+        Self::narrow(i128::wrapping_mul(a.into(), b.into()) >> (8 * size_of::<Self>()))
+    }
 
     fn wrap(whole: i128) -> i128 {
         Self::narrow(whole).into()

@@ -1,10 +1,10 @@
 use opsmith::prelude::*;
 
 #[op]
-fn f(n: u32) -> u32 {
-    match n {
-        0 => 1,
-        _ => n,
+fn f<T: Float>(x: T) -> T {
+    x * match T {
+        f32 => 1.0,
+        f64 => 2.0,
     }
 }
 

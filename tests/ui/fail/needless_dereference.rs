@@ -1,8 +1,9 @@
 use opsmith::prelude::*;
 
 #[op]
-fn f<T: Float>(x: T) -> T {
-    *x
+fn f(mut x: f32) -> f32 {
+    *x = 1.0;
+    x
 }
 
 fn main() {}

@@ -1,8 +1,8 @@
 use opsmith::prelude::*;
 
 #[op]
-fn f<T: Float>(x: T) -> T {
-    x.relu()
+fn f(n: u8) -> u8 {
+    n.reverse_bits()
 }
 
 fn main() {}

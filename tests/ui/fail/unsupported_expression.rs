@@ -1,9 +1,9 @@
 use opsmith::prelude::*;
 
 #[op]
-fn f<T: Float>(x: T) -> T {
-    let twice = |y| y + y;
-    twice(x)
+fn f(x: f32) -> f32 {
+    let z = Complex { re: x, im: x };
+    z.re
 }
 
 fn main() {}

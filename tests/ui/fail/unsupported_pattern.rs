@@ -1,9 +1,11 @@
 use opsmith::prelude::*;
 
 #[op]
-fn f<T: Float>(x: T) -> T {
-    let [a, b] = [x, x];
-    a + b
+fn f(n: u8) -> u8 {
+    match n {
+        Mode::Fast(speed) => speed,
+        _ => 0,
+    }
 }
 
 fn main() {}

@@ -54,7 +54,8 @@ DEVICE f64 sub(f64 a, f64 b) { return __dsub_rn(a, b); }
 DEVICE f32 mul(f32 a, f32 b) { return __fmul_rn(a, b); }
 DEVICE f64 mul(f64 a, f64 b) { return __dmul_rn(a, b); }
 DEVICE f32 div(f32 a, f32 b) { return __fdiv_rn(a, b); }
-DEVICE f64 div(f64 a, f64 b) { return __ddiv_rn(a, b); }
+// NVRTC takes `__ddiv_rn` of two constants to be no NaN, even where it is.
+DEVICE f64 div(f64 a, f64 b) { asm("div.rn.f64 %0, %0, %1;" : "+d"(a) : "d"(b)); return a; }
 DEVICE f32 neg(f32 a) { return -a; }
 DEVICE f64 neg(f64 a) { return -a; }
 DEVICE f32 mul_add(f32 a, f32 b, f32 c) { return __fmaf_rn(a, b, c); }

@@ -3,6 +3,9 @@
 //! They use only what Rust defines exactly: no operation can overflow or divide by zero, and
 //! nothing reads the sign or payload of a NaN.
 
+mod control;
+mod values;
+
 use fastrand::Rng;
 use std::ops::Range;
 
@@ -10,7 +13,10 @@ const FLOATS: [&str; 2] = ["f32", "f64"];
 const INTEGERS: [&str; 8] = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"];
 
 /// What the bodies call, as ops and as functions.
-const HELPERS: [&str; 2] = [
+const HELPERS: [&str; 5] = [
+    "fn turn<T: Element>((a, b): (T, [T; 2]), is_on: bool) -> (T, [T; 2]) { if is_on { (b[1], [a, b[0]]) } else { (a, b) } }",
+    "fn reverse<T: Element>(items: &mut [T; 2]) { *items = [items[1], items[0]]; }",
+    "fn other<T: Element>(pair: &[T; 2], than: T) -> Option<T> { for &item in pair { if item != than { return Some(item); } } None }",
     "fn next(cursor: &mut u8) -> u8 { *cursor = (*cursor + 1) % 3; *cursor }",
     "fn swap_in<T: Element>(slot: &mut T, value: T) -> T { let old = *slot; *slot = value; old }",
 ];
@@ -35,6 +41,7 @@ pub fn module(seeds: Range<u64>) -> String {
             variables: Vec::new(),
             result: "",
             names: 0,
+            loops: Vec::new(),
             is_stamped: seed % 2 == 1,
         };
         let types = [
@@ -59,10 +66,13 @@ pub fn module(seeds: Range<u64>) -> String {
         let function = format!(
             "pub fn body{seed}(mut a: {a}, mut b: {b}, mut c: {c}) -> {result} {{\n{body}}}\n"
         );
-        let underivable = body.contains("while") || body.contains("to_bits");
-        let no_grad = if underivable { "#[no_grad]\n" } else { "" };
+        let no_grad = if body.contains("to_bits") {
+            "#[no_grad]\n"
+        } else {
+            ""
+        };
         ops += &writer.stamp(format!("#[opsmith::op]\n{no_grad}{function}"));
-        plain += &writer.stamp(function);
+        plain += &writer.stamp(function.replace(values::HIGH_WORD, "high_word!(first, second)"));
         list += &format!("compare!({seed}, body{seed});\n");
     }
     format!(
@@ -81,6 +91,8 @@ struct Writer {
     variables: Vec<Variable>,
     result: &'static str,
     names: usize,
+    /// The label of each loop around the statement, and the type of its value if it has one.
+    loops: Vec<(String, Option<&'static str>)>,
     /// Whether a `macro_rules!` declares it, so that it may use what the macro's caller gives.
     is_stamped: bool,
 }
@@ -178,8 +190,12 @@ impl Writer {
         let (target, ty) = self
             .variable(|variable| variable.mutable)
             .expect("the arguments are mutable");
-        if self.random.u8(..6) == 0 {
-            return self.places(&target, ty);
+        match self.random.u8(..16) {
+            0 | 1 => return self.places(&target, ty),
+            2 | 3 => return self.compound_statement(&target, ty),
+            4..=8 if depth > 0 => return self.control(&target, ty, depth - 1),
+            9..=13 if !self.loops.is_empty() => return self.exit(),
+            _ => {}
         }
         match self.random.u8(..if depth == 0 { 6 } else { 12 }) {
             0 => {
@@ -234,9 +250,9 @@ impl Writer {
                     "2..2_i32",
                 ]);
                 let counter = self.declare("i32", false);
-                let body = self.block(depth - 1);
+                let (label, body) = self.loop_body(None, depth - 1);
                 self.variables.pop();
-                format!("for {counter} in {range} {{\n{body}}}\n")
+                format!("{label}: for {counter} in {range} {{\n{body}}}\n")
             }
             _ => {
                 self.names += 1;
@@ -245,9 +261,9 @@ impl Writer {
                     self.expression("u8", 1),
                     self.expression("bool", 1),
                 );
+                let (label, body) = self.loop_body(None, depth - 1);
                 format!(
-                    "let mut {left} = {start} & 7;\nwhile {left} > 0 && ({left} > 3 || {condition}) {{\n{left} -= 1;\n{}}}\n",
-                    self.block(depth - 1)
+                    "let mut {left} = {start} & 7;\n{label}: while {left} > 0 && ({left} > 3 || {condition}) {{\n{left} -= 1;\n{body}}}\n"
                 )
             }
         }
@@ -307,7 +323,10 @@ impl Writer {
             self.expression(ty, depth - 1),
             self.leaf(ty),
         );
-        match self.random.u8(..10) {
+        match self.random.u8(..13) {
+            10 => self.choice(ty, [&x, &y, &z]),
+            11 => self.of_compounds(ty, [&x, &y, &z]),
+            12 if ty != "bool" => self.method(ty, &x, &y),
             0 => format!(
                 "(if {} {{ {x} }} else {{ {y} }})",
                 self.expression("bool", depth - 1)
@@ -463,5 +482,17 @@ fn cast(value: &str, from: &str, to: &str) -> String {
         (_, "bool") => format!("({value} > (1 as {from}))"),
         ("bool", _) => format!("({value} as u8 as {to})"),
         _ => format!("({value} as {to})"),
+    }
+}
+
+/// A construct that the writer never reaches is one that nothing checks.
+#[test]
+fn the_usual_bodies_have_every_construct() {
+    let text = module(0..crate::RANDOM_BODIES);
+    let constructs = "match |matches!(|if let |while let | else { return|: loop|break 'l|continue 'l|break;|continue;|.step_by(|.rev()|\
+        .enumerate()|.zip(|.map(|.fold(|.sum::|move |let mut counted|turn(turn(|reverse(&mut|other(&|GRID[|in GRID|.saturating_|\
+        .checked_|.abs_diff(|.div_ceil(|.div_euclid(|.rem_euclid(|.to_degrees(|.to_radians(|.widening_mul(";
+    for construct in constructs.split('|') {
+        assert!(text.contains(construct), "no body has `{construct}`");
     }
 }

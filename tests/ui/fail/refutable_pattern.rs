@@ -1,0 +1,9 @@
+use opsmith::prelude::*;
+
+#[op]
+fn f(n: u8) -> u8 {
+    let Some(less) = n.checked_sub(1);
+    less
+}
+
+fn main() {}
