@@ -133,3 +133,20 @@ pub fn logical_not<T: Element>(x: T) -> bool {
 pub fn select<T: Element>(condition: bool, a: T, b: T) -> T {
     if condition { a } else { b }
 }
+
+/// `x`, with a NaN and each infinity replaced by its parameter. The gradient is 0 at those.
+///
+/// NumPy and PyTorch default to 0 and the dtype's `MAX` and `MIN`.
+#[op]
+#[example(f64::NAN, 0.0, 9.0, -9.0 => 0.0)]
+#[example(f64::NEG_INFINITY, 0.0, 9.0, -9.0 => -9.0)]
+#[example(100.0, 0.0, 9.0, -9.0 => 100.0)]
+pub fn nan_to_num<T: Float>(x: T, #[param] nan: T, #[param] posinf: T, #[param] neginf: T) -> T {
+    if x.is_nan() {
+        nan
+    } else if x.is_infinite() {
+        if x > 0.0 { posinf } else { neginf }
+    } else {
+        x
+    }
+}

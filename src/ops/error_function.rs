@@ -10,7 +10,7 @@ use crate::prelude::*;
 
 /// Below this, `erf` is a series and `erfc` follows from it; above, it is the other way round.
 /// Here the two ways round off about equally.
-const ERF_SPLIT: f64 = 0.75;
+pub(crate) const ERF_SPLIT: f64 = 0.75;
 
 /// From here on, `e^(-x^2)` rounds to zero in every type.
 const GAUSSIAN_VANISHES: f64 = 28.0;
@@ -164,6 +164,12 @@ fn erfc_correction<T: Float>(t: T) -> T {
         f32 => polynomial!(t, ERFC_F32),
         f64 => polynomial!(t, ERFC_F64),
     }
+}
+
+/// `e^(x^2) erfc(x)`, from the split to where `erfc` vanishes.
+#[op(helper)]
+pub(crate) fn erfc_scaled<T: Float>(x: T) -> T {
+    (1.0 + erfc_correction(1.0 - 6.0 / (x + 3.0))) / x.mul_add(ERFC_SLOPE, ERFC_OFFSET)
 }
 
 /// Here the fit ends, and `erfc` rounds to zero.

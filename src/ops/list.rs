@@ -11,6 +11,7 @@ macro_rules! standard_ops {
             Float, Float, Float:
                 recip sqrt copysign exp exp2 exp10 exp_m1 ln log2 log10 ln_1p powf cbrt rsqrt hypot
                 sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc
+                erfinv lgamma digamma i0 i1 sinc logit xlogy bce_with_logits nan_to_num
                 leaky_relu elu celu selu sigmoid log_sigmoid silu gelu gelu_tanh hard_sigmoid
                 hard_swish softplus softsign mish logaddexp;
             Float, Never, Float: sincos;

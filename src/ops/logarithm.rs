@@ -113,7 +113,7 @@ pub fn log10<T: Float>(x: T) -> T {
 }
 
 /// Below this, the `2^-k` of `ln_1p_of_pair` is normal. Above it, `1 + x` is `x` in every type.
-const LN_1P_REACH: f64 = 1e37;
+pub(crate) const LN_1P_REACH: f64 = 1e37;
 
 /// `ln(1 + x + x_low)` for `x` between -1 and `LN_1P_REACH`.
 #[op(helper)]

@@ -106,7 +106,7 @@ pub fn silu<T: Float>(x: T) -> T {
 
 /// `e^-|x|`, or 0 where that is extreme. `softplus` is `ln_1p` of this above `relu`.
 #[op(helper)]
-fn decay<T: Float>(x: T) -> T {
+pub(crate) fn decay<T: Float>(x: T) -> T {
     let e = exp_normal(-x.abs());
     if exp_is_extreme(x) { 0.0 } else { e }
 }

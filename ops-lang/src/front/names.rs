@@ -49,7 +49,8 @@ pub const STANDARD_OPS: &str = "\
     less_equal greater greater_equal is_nan is_infinite is_finite is_sign_negative logical_and \
     logical_or logical_xor logical_not select bitwise_and bitwise_or bitwise_xor bitwise_not \
     left_shift right_shift sum mean amax amin logsumexp l2_norm var argmax argmin softmax \
-    log_softmax softmax_pullback log_softmax_pullback rms_norm layer_norm cross_entropy";
+    log_softmax softmax_pullback log_softmax_pullback rms_norm layer_norm cross_entropy lgamma \
+    digamma erfinv i0 i1 sinc logit xlogy nan_to_num bce_with_logits";
 
 /// The built-in attributes that could be an op's name.
 const ATTRIBUTES: &str = "\
