@@ -100,12 +100,13 @@ fn sweep(device: &Wgpu) -> Result<()> {
         exp exp2 exp10 exp_m1 ln log2 log10 ln_1p cbrt rsqrt sin cos tan asin acos atan
         sinh cosh tanh asinh acosh atanh erf erfc relu leaky_relu(0.1) elu(1.5) celu(0.7) selu
         sigmoid log_sigmoid silu gelu gelu_tanh hard_sigmoid hard_swish softplus softsign mish
+        erfinv lgamma digamma i0 i1 sinc logit nan_to_num(0.0, 9.0, -9.0)
         is_nan is_infinite is_finite is_sign_negative logical_not
     }
     binary! {
         add sub mul div rem remainder floor_divide maximum minimum max min copysign powf hypot atan2
         logaddexp equal not_equal less less_equal greater greater_equal
-        logical_and logical_or logical_xor
+        logical_and logical_or logical_xor xlogy bce_with_logits
     }
     sweep.check("mul_add", x.mul_add(&y, &z)?.to_vec()?, |[x, y, z]| {
         mul_add(x, y, z)

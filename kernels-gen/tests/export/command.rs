@@ -3,7 +3,7 @@
 use crate::project::{Project, repository};
 use serde_json::Value;
 
-const STANDARD_OPS: usize = 107;
+const STANDARD_OPS: usize = 117;
 
 const DECLARATIONS: &str = "\
 #[op] fn scale<T: Float, N: Int>(x: T, n: N) -> T { x * n as T }

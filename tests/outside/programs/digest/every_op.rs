@@ -76,7 +76,7 @@ fn calls<T: Bits>(op: &StandardOp, digests: &mut Digests) -> Result<()> {
             });
         }
         args.extend(
-            [2, 7]
+            [2, 7, 11]
                 .into_iter()
                 .take(op.params().len())
                 .map(AnyOperand::from),
