@@ -4,6 +4,8 @@
 mod bound;
 #[path = "../tools/accuracy/src/random.rs"]
 mod random;
+#[path = "accuracy/special.rs"]
+mod special;
 
 use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
@@ -136,6 +138,11 @@ fn f64_activations() {
     check_table(include_str!("data/f64_activation.tsv"));
 }
 
+#[test]
+fn f64_special_functions() {
+    check_table(include_str!("data/f64_special.tsv"));
+}
+
 /// An op's value at finite arguments, in a form that doesn't cancel. Rust's own inverse hyperbolic
 /// functions lose digits, so those come from `libm`.
 fn oracle(name: &str, x: f64, y: f64) -> f64 {
@@ -172,6 +179,17 @@ fn oracle(name: &str, x: f64, y: f64) -> f64 {
         "atanh" => libm::atanh(x),
         "erf" => libm::erf(x),
         "erfc" => libm::erfc(x),
+        "erfinv" => special::erfinv(x),
+        "lgamma" => libm::lgamma(x),
+        "digamma" => special::digamma(x),
+        "i0" => special::bessel_i(0, x),
+        "i1" => special::bessel_i(1, x),
+        "sinc" => special::sinc(x),
+        "logit" if !(0.0..=1.0).contains(&x) => f64::NAN,
+        "logit" => x.ln() - (-x).ln_1p(),
+        "xlogy" if x == 0.0 => 0.0,
+        "xlogy" => x * y.ln(),
+        "bce_with_logits" => x.abs() * (if x > 0.0 { 1.0 - y } else { y }) + softplus(-x.abs()),
         "leaky_relu" => rectify(y * x),
         "elu" => rectify(y * x.exp_m1()),
         "celu" => rectify(y * (x / y).exp_m1()),
@@ -223,6 +241,32 @@ fn a_sample_of_f32() {
         }
     }
     assert_none(&found);
+}
+
+/// These have coefficients of their own in each dtype, and mpmath's values hold those in f64 to 16 ULP.
+#[test]
+fn f32_derivatives_of_special_functions() -> Result<()> {
+    let mut random = Random(0);
+    let mut found = Vec::new();
+    for op in "erfinv lgamma digamma i0 i1 sinc logit xlogy bce_with_logits".split(' ') {
+        let inputs = opsmith::find(op).expect("a standard op").inputs().len();
+        let mut sample = |_| {
+            (
+                Vec::from_iter((0..inputs).map(|_| draw(&mut random))),
+                0.0.into(),
+            )
+        };
+        let mut samples: Vec<Sample> = (0..4096).map(&mut sample).collect();
+        for name in (0..inputs).map(|input| format!("{op}:d{input}")) {
+            let slopes = evaluate::<f64>(&name, &samples)?;
+            for (sample, slope) in samples.iter_mut().zip(slopes) {
+                sample.1 = slope.into();
+            }
+            found.extend(failures(&name, Dtype::F32, &samples));
+        }
+    }
+    assert_none(&found);
+    Ok(())
 }
 
 /// The ops that have short bodies.
@@ -318,6 +362,14 @@ fn the_measure_refuses_wrong_results() {
     assert!(!allows("gelu", single, -0.0, -1.1e-35, 0.0));
     assert!(allows("exp", double, 1.5_f64.next_up(), 1.5, 0.1));
     assert!(!allows("exp", double, 1.5_f64.next_up(), 1.5, -0.1));
+    // Only a negative argument has the ULP of 1, and then only up to the bound.
+    let lgamma_allows = |x: f64, error: f64| {
+        let bound = Bound::of("lgamma", single);
+        bound.allows(bound.error(&[x], 0.001 + error, 0.001.into()))
+    };
+    assert!(lgamma_allows(-2.456, 3.0 * ulp));
+    assert!(!lgamma_allows(-2.456, 5.0 * ulp));
+    assert!(!lgamma_allows(2.002, ulp));
     // Just below a power of two, a ULP is half as wide.
     assert!(!allows(
         "exp",

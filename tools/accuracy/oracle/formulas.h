@@ -33,6 +33,15 @@ FORMULA(acosh, M(acosh)(x))
 FORMULA(atanh, M(atanh)(x))
 FORMULA(erf, M(erf)(x))
 FORMULA(erfc, M(erfc)(x))
+FORMULA(erfinv, M(copysign)(OP(inverse_erf)(M(fabs)(x)), x))
+FORMULA(lgamma, M(lgamma)(x))
+FORMULA(digamma, OP(psi)(x))
+FORMULA(i0, OP(bessel)(0, M(fabs)(x)))
+FORMULA(i1, M(copysign)(OP(bessel)(1, M(fabs)(x)), x))
+FORMULA(sinc, ({
+            REAL k = M(nearbyint)(x), half = k / 2, sign = half == M(floor)(half) ? 1 : -1;
+            x == 0 ? 1 : x - k == 0 ? 0 : sign * M(sin)(PI * (x - k)) / (PI * x);
+        }))
 
 // Activations. A product that would be a NaN at minus infinity is replaced by its limit.
 FORMULA(relu, x <= 0 ? 0 : x)
@@ -54,6 +63,14 @@ FORMULA(hard_swish, x < -3 ? -0.0 : x * OP(hard_sigmoid)(x, 0, 0))
 FORMULA(softsign, isinf(x) ? M(copysign)(1, x) : x / (1 + M(fabs)(x)))
 FORMULA(mish, x == -INFINITY ? -0.0 : x * M(tanh)(OP(softplus)(x, 0, 0)))
 FORMULA(logaddexp, M(fmax)(x, y) + OP(softplus)(x == y ? 0 : -M(fabs)(x - y), 0, 0))
+
+// Probabilities
+FORMULA(logit, x < 0 || x > 1 ? NAN : x < 0.25 ? M(log)(x / (1 - x)) : 2 * M(atanh)(2 * x - 1))
+FORMULA(xlogy, x == 0 && !isnan(y) ? 0 : x * M(log)(y))
+FORMULA(bce_with_logits, ({
+            REAL wrong = x > 0 ? 1 - y : y;
+            (wrong == 0 ? 0 : M(fabs)(x) * wrong) + OP(softplus)(-M(fabs)(x), 0, 0);
+        }))
 
 // Arithmetic. REAL has over twice the digits of the inputs, so rounding these a second time still
 // gives the correctly rounded result.

@@ -7,6 +7,7 @@
 
 #define SELU_SCALE 1.0507009873554804934193349852946Q
 #define SELU_ALPHA 1.6732632423543772848170429916717Q
+#define PI ((REAL)M_PIq)
 #define SQRT_8_OVER_PI (M_2_SQRTPIq * M_SQRT2q)
 
 #define FORMULA(name, value) \
@@ -16,6 +17,7 @@
 #define EPSILON DBL_EPSILON
 #define M(function) function
 #define OP(name) double_##name
+#include "special.h"
 #include "formulas.h"
 #undef REAL
 #undef EPSILON
@@ -26,6 +28,7 @@
 #define EPSILON FLT128_EPSILON
 #define M(function) function##q
 #define OP(name) quad_##name
+#include "special.h"
 #include "formulas.h"
 #undef FORMULA
 

@@ -59,9 +59,55 @@ impl From<f64> for Exact {
 
 const ONE_ULP: &str = "exp exp2 exp10 exp_m1 ln log2 log10 ln_1p powf cbrt rsqrt hypot \
     sin cos sincos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf";
-/// All but `relu`, which is exact.
+const TWO_ULP: &str = "erfc logit xlogy";
+const FOUR_ULP: &str = "erfinv lgamma digamma i0 i1 sinc";
+/// All but `relu`, which is exact, and a loss that is built like them.
 const ACTIVATIONS: &str = "leaky_relu elu celu selu sigmoid log_sigmoid silu gelu gelu_tanh \
-    hard_sigmoid hard_swish softplus softsign mish logaddexp";
+    hard_sigmoid hard_swish softplus softsign mish logaddexp bce_with_logits";
+
+/// Where an op's terms cancel, its ULP is that of a size that it names, if the result is smaller.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Cancellation {
+    None,
+    /// The largest finite argument.
+    Arguments,
+    /// 1, at a negative argument.
+    BelowZero,
+    /// 1, at a label that isn't from 0 to 1.
+    ImproperLabel,
+    /// The label's distance from the end, 0 or 1, that the logit favours.
+    SoftLabel,
+    /// `1 / |x|`, which is the height of the waves, from the first integer on.
+    Waves,
+}
+
+impl Cancellation {
+    fn of(name: &str) -> Self {
+        match name {
+            "logaddexp" => Self::Arguments,
+            "lgamma" | "lgamma:d0" | "digamma" => Self::BelowZero,
+            "bce_with_logits" => Self::ImproperLabel,
+            "bce_with_logits:d0" => Self::SoftLabel,
+            "sinc:d0" => Self::Waves,
+            _ => Self::None,
+        }
+    }
+
+    #[inline(always)]
+    fn size(self, arguments: &[f64]) -> f64 {
+        match (self, arguments) {
+            (Self::Arguments, _) => {
+                let finite = arguments.iter().filter(|x| x.is_finite());
+                finite.fold(0.0, |largest, x| x.abs().max(largest))
+            }
+            (Self::BelowZero, &[x, ..]) if x < 0.0 => 1.0,
+            (Self::ImproperLabel, &[_, label, ..]) if !(0.0..=1.0).contains(&label) => 1.0,
+            (Self::SoftLabel, &[x, label, ..]) => (label - f64::from(x > 0.0)).abs(),
+            (Self::Waves, &[x, ..]) if x.abs() > 1.0 => x.abs().recip(),
+            _ => 0.0,
+        }
+    }
+}
 
 /// How far from the truth an op may be, in one dtype.
 #[derive(Clone, Copy, Debug)]
@@ -71,8 +117,7 @@ pub struct Bound {
     pub ulps: f64,
     /// The least that counts as a ULP, which turns an absolute allowance into `ulps` of them.
     least_unit: f64,
-    /// Whether the ULP is that of the largest of the arguments and the result.
-    scales_with_arguments: bool,
+    cancellation: Cancellation,
     /// Whether the sign must match even where the result is within the bound, as a zero is.
     signed: bool,
 }
@@ -84,8 +129,9 @@ impl Bound {
         let is_derivative = part.starts_with('d');
         let is_among = |list: &str| list.split(' ').any(|listed| listed == op);
         let (ulps, absolute) = match dtype {
-            _ if op == "erfc" => (2.0, 0.0),
             _ if is_among(ONE_ULP) => (1.0, 0.0),
+            _ if is_among(TWO_ULP) => (2.0, 0.0),
+            _ if is_among(FOUR_ULP) => (4.0, 0.0),
             _ if !is_among(ACTIVATIONS) => (0.5, 0.0),
             Dtype::F64 => (4.0, 1e-300),
             _ => (4.0, 1e-35),
@@ -99,7 +145,7 @@ impl Bound {
             dtype,
             ulps,
             least_unit: absolute / ulps,
-            scales_with_arguments: name == "logaddexp",
+            cancellation: Cancellation::of(name),
             signed: !is_derivative && name != "logaddexp",
         }
     }
@@ -123,10 +169,13 @@ impl Bound {
                 scale = scale.next_down().abs();
             }
         }
-        if self.scales_with_arguments {
-            let finite = arguments.iter().filter(|x| x.is_finite());
-            scale = finite.fold(scale, |largest, x| largest.max(x.abs()));
-        }
+        // A half is worked out in f32, so what cancels costs it nothing to speak of.
+        let is_half = matches!(self.dtype, Dtype::F16 | Dtype::Bf16);
+        let size = match self.cancellation {
+            Cancellation::BelowZero if is_half => 0.0,
+            cancellation => cancellation.size(arguments),
+        };
+        scale = scale.max(size);
         let unit = self.dtype.ulp(scale).max(self.least_unit);
         distance /= unit;
         if self.dtype == Dtype::F64 {
@@ -136,9 +185,10 @@ impl Bound {
         // `&` and `|` leave no branch, so that a loop over this is vectorised.
         let rounded = self.dtype.round(value);
         let is_rounded = result == rounded;
+        let signed = self.signed & ((size == 0.0) | (value.abs() >= size));
         let both_nan = result.is_nan() & value.is_nan();
         let both_finite = result.is_finite() & rounded.is_finite();
-        let wrong_sign = self.signed & (result.is_sign_negative() != value.is_sign_negative());
+        let wrong_sign = signed & (result.is_sign_negative() != value.is_sign_negative());
         let must_be_rounded = !both_finite | self.is_correctly_rounded();
         let is_wrong = !both_nan & (wrong_sign | (must_be_rounded & !is_rounded));
         let error = if both_finite { distance.abs() } else { 0.0 };

@@ -127,7 +127,7 @@ impl<'a> Sweep<'a> {
             }
             for ((&x, &result), &exact) in self.inputs.iter().zip(&self.results).zip(&self.exact) {
                 *worst = worst.worse(Finding {
-                    error: bound.error(&[], result.into(), exact.into()),
+                    error: bound.error(&[x.into()], result.into(), exact.into()),
                     input: [x.into(), self.alpha, 0.0],
                 });
             }
@@ -135,7 +135,8 @@ impl<'a> Sweep<'a> {
     }
 }
 
-/// Whether any error is above `record`. Nearly every block ends here, so it uses wide vectors.
+/// Whether any error may be above `record`: the arguments, which are left out, can only lessen one.
+/// Nearly every block ends here, so it uses wide vectors.
 fn any_exceeds(bound: Bound, record: f64, results: &[f32], exact: &[f64]) -> bool {
     #[inline(always)]
     fn scan(mut bound: Bound, record: f64, results: &[f32], exact: &[f64]) -> bool {

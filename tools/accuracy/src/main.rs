@@ -1,6 +1,8 @@
 //! Measures the error of opsmith's standard ops. `docs/accuracy.md` describes the method.
 //!
 //! Usage: `cargo run --release --manifest-path tools/accuracy/Cargo.toml [-- OP...]`
+//!
+//! Calls go through the tensor methods, on the widest instruction set that the CPU has.
 
 mod bound;
 mod exhaustive;
@@ -99,7 +101,7 @@ fn run() -> Result<(), String> {
         eprintln!("[{}/{count}, {seconds} s] {name}", i + 1);
         let rows = measure_group(group);
         for row in &rows {
-            println!("{}", row.markdown());
+            println!("{}", row.for_docs());
             if !row.is_within_bound() {
                 broken.push(format!("{} in {}", row.op.name, row.dtype.name()));
             }

@@ -1,4 +1,4 @@
-//! Writes the table in `docs/accuracy.md`, and the worst inputs in `tests/data/worst.tsv`.
+//! Writes the errors in `docs/accuracy/elementwise.tsv`, and the worst inputs in `tests/data/worst.tsv`.
 
 use std::path::Path;
 use std::{fs, io};
@@ -8,13 +8,8 @@ use crate::measure::Finding;
 use crate::ops::{OPS, Op};
 use crate::oracle::Oracle;
 
-const TABLE_START: &str = "<!-- The table is written by tools/accuracy. -->\n";
-const TABLE_END: &str = "<!-- End of the table. -->\n";
-const TABLE_HEADER: &str = "\
-| op | dtype | largest error | worst input | inputs |
-| --- | --- | --- | --- | --- |
-";
-const WORST_HEADER: &str = "op\tdtype\tinput\tresult\tresidual\n";
+const DOCS_HEADER: &str = "op\tdtype\tlargest error in ULP\tworst input\tinputs\n";
+const TESTS_HEADER: &str = "op\tdtype\tinput\tresult\tresidual\n";
 
 /// One measurement of an op in a dtype.
 pub struct Row {
@@ -38,12 +33,12 @@ impl Row {
         &self.worst.input[..self.op.arguments()]
     }
 
-    pub fn markdown(&self) -> String {
+    pub fn for_docs(&self) -> String {
         // Rounded up, so that the figure is never too kind.
         let error = match (self.worst.error * 1000.0).ceil() / 1000.0 {
             0.0 => "0".to_owned(),
             error if self.is_within_bound() => format!("{error:.3}"),
-            error => format!("**{error:.3}, over the bound**"),
+            error => format!("{error:.3}, over the bound"),
         };
         let decimal = |&x: &f64| match self.dtype {
             Dtype::F64 => format!("{x:?}"),
@@ -59,11 +54,11 @@ impl Row {
             input = "none".to_owned();
         }
         let (op, dtype, inputs) = (self.op.name, self.dtype.name(), &self.inputs);
-        format!("| {op} | {dtype} | {error} | {input} | {inputs} |")
+        format!("{op}\t{dtype}\t{error}\t{input}\t{inputs}")
     }
 
     /// Every number is the bits of an f64, whatever the dtype, as in the other reference files.
-    fn tsv(&self) -> String {
+    fn for_tests(&self) -> String {
         let hex = |x: &f64| format!("{:016x}", x.to_bits());
         let input = self
             .arguments()
@@ -84,8 +79,7 @@ fn merge(old: &str, rows: &[Row], line: fn(&Row) -> String) -> String {
         let new = rows.iter().filter(|row| row.op.name == op.name);
         let mut lines: Vec<String> = new.map(line).collect();
         if lines.is_empty() {
-            let is_about_op =
-                |line: &&str| line.split_whitespace().find(|&word| word != "|") == Some(op.name);
+            let is_about_op = |line: &&str| line.split('\t').next() == Some(op.name);
             lines.extend(old.lines().filter(is_about_op).map(str::to_owned));
         }
         merged.extend(lines.into_iter().map(|line| line + "\n"));
@@ -95,21 +89,11 @@ fn merge(old: &str, rows: &[Row], line: fn(&Row) -> String) -> String {
 
 pub fn write(rows: &[Row]) -> io::Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-
-    let path = root.join("docs/accuracy.md");
-    let page = fs::read_to_string(&path)?;
-    let missing = |marker: &str| io::Error::other(format!("docs/accuracy.md lacks {marker}"));
-    let (before, rest) = page
-        .split_once(TABLE_START)
-        .ok_or_else(|| missing(TABLE_START))?;
-    let (old, after) = rest
-        .split_once(TABLE_END)
-        .ok_or_else(|| missing(TABLE_END))?;
-    let table = merge(old, rows, Row::markdown);
-    let page = format!("{before}{TABLE_START}\n{TABLE_HEADER}{table}\n{TABLE_END}{after}");
-    fs::write(&path, page)?;
-
-    let path = root.join("tests/data/worst.tsv");
-    let worst = merge(&fs::read_to_string(&path)?, rows, Row::tsv);
-    fs::write(&path, format!("{WORST_HEADER}{worst}"))
+    let rewrite = |file: &str, header: &str, line| {
+        let path = root.join(file);
+        let lines = merge(&fs::read_to_string(&path)?, rows, line);
+        fs::write(&path, format!("{header}{lines}"))
+    };
+    rewrite("docs/accuracy/elementwise.tsv", DOCS_HEADER, Row::for_docs)?;
+    rewrite("tests/data/worst.tsv", TESTS_HEADER, Row::for_tests)
 }

@@ -31,6 +31,7 @@ const LANDMARKS: [f64; 11] = [
 ];
 /// The f64 that is nearest to a multiple of a right angle.
 const HARDEST_ANGLE: f64 = 5.319372648326541e255;
+const DIGAMMA_ROOT: f64 = 1.4616321449683622;
 
 /// How many random samples a dtype gets. The oracle for f64 is much the slower.
 fn samples(dtype: Dtype) -> usize {
@@ -162,6 +163,9 @@ impl Sampler {
     /// Half of the time the arguments are related, since unrelated ones seldom cancel or tie.
     fn input(&mut self) -> Input {
         let x = self.number();
+        if self.op.name == "digamma" && self.random.bits().is_multiple_of(8) {
+            return [self.near(DIGAMMA_ROOT), 0.0, 0.0];
+        }
         if self.op.arguments() == 1 {
             return [x, 0.0, 0.0];
         }
@@ -176,6 +180,11 @@ impl Sampler {
             "powf" => {
                 let y = self.random.between(least, most) / x.abs().log2();
                 [x, if x < 0.0 { y.round() } else { y }, 0.0]
+            }
+            // A hard label, or a soft one.
+            "bce_with_logits" => {
+                let soft = self.random.between(0.0, 1.0);
+                [x, self.random.pick(&[0.0, 1.0, soft]), 0.0]
             }
             "rem" | "remainder" | "floor_divide" => {
                 let multiple = self.random.between(0.0, 60.0).exp2().round() * y;
