@@ -144,7 +144,7 @@ twice! {
         scale += y;
         let x_plus = |v| x + v;
         let x = 100.0;
-        let mut calls = 0_u32;
+        let mut calls = 0;
         let mut counted = |v: f32| -> f32 {
             if v < 0.0 {
                 return -v * v;

@@ -20,6 +20,24 @@ use opsmith_lang::{MAX_ARRAY, Number};
 pub trait Constant: Copy + 'static {
     /// What it is, unless it adapts.
     type Held: LaneType;
+    /// Itself. A type that isn't one has none, and so gives one error, and not another wherever it is read.
+    type Same;
+    fn same(items: &[Self]) -> &[Self::Same];
+}
+
+macro_rules! constant {
+    ([$($generics:tt)*] $Written:ty => $Held:ty) => {
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Constant for $Written {
+            type Held = $Held;
+            type Same = Self;
+
+            #[inline(always)]
+            fn same(items: &[Self]) -> &[Self] {
+                items
+            }
+        }
+    };
 }
 
 /// One that is a number or a bool.
@@ -29,10 +47,7 @@ pub trait NumberConstant: Constant {
 
 macro_rules! numbers {
     ($($written:ty => $held:ty, $element:expr;)*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl Constant for $written {
-            type Held = $held;
-        }
+        constant!([] $written => $held);
 
         impl NumberConstant for $written {
             #[inline(always)]
@@ -94,10 +109,7 @@ impl<E: NumberConstant, T: Scalar> ReadAs<T> for E {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<E: Constant, const N: usize> Constant for [E; N] {
-    type Held = [E::Held; N];
-}
+constant!([E: Constant, const N: usize] [E; N] => [E::Held; N]);
 
 impl<E: ReadAs<T>, T: LaneType, const N: usize> ReadAs<[T; N]> for [E; N] {
     #[inline(always)]
@@ -121,10 +133,7 @@ impl<E: ReadAs<T>, T: LaneType, const N: usize> ReadAs<[T; N]> for [E; N] {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<E: Constant> Constant for Option<E> {
-    type Held = Option<E::Held>;
-}
+constant!([E: Constant] Option<E> => Option<E::Held>);
 
 impl<E: ReadAs<T> + Default, T: LaneType> ReadAs<Option<T>> for Option<E> {
     #[inline(always)]
@@ -173,10 +182,7 @@ macro_rules! tuple {
     ($($field:tt $E:ident $T:ident)*) => {
         not_wholes!([$($E),*] ($($E,)*));
 
-        #[diagnostic::do_not_recommend]
-        impl<$($E: Constant),*> Constant for ($($E,)*) {
-            type Held = ($($E::Held,)*);
-        }
+        constant!([$($E: Constant),*] ($($E,)*) => ($($E::Held,)*));
 
         #[allow(unused_variables)]
         impl<$($E: ReadAs<$T>, $T: LaneType),*> ReadAs<($($T,)*)> for ($($E,)*) {

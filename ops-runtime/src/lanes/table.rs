@@ -64,13 +64,13 @@ impl<E> Items for &[E] {
 pub struct Table<E: 'static, T>(&'static [E], PhantomData<T>);
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn constant<E: Constant>(value: &'static E) -> Table<E, E::Held> {
-    Table(std::slice::from_ref(value), PhantomData)
+pub fn constant<E: Constant>(value: &'static E) -> Table<E::Same, E::Held> {
+    Table(E::same(std::slice::from_ref(value)), PhantomData)
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn table<A: Items<Item = E>, E: Constant>(items: &'static A) -> Table<E, E::Held> {
-    Table(items.items(), PhantomData)
+pub fn table<A: Items<Item = E>, E: Constant>(items: &'static A) -> Table<E::Same, E::Held> {
+    Table(E::same(items.items()), PhantomData)
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]

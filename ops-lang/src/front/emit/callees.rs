@@ -24,9 +24,7 @@ impl Emitter<'_> {
             let mut op = quote_spanned!(near(span)=> <#rt::Anchor as #path>::__Op);
             let confirm = self.confirmation(callee, &path, &op);
             if let Some(given) = callee.arity {
-                let takes =
-                    quote!(<#op as #rt::Takes<{ <#op as #rt::Declared>::ARITY }, #given>>::Op);
-                op = respan(takes, near(span));
+                op = quote_spanned!(near(span)=> <#op as #rt::Takes<{ <#op as #rt::Declared>::ARITY }, #given>>::Op);
             }
             quote_spanned!(near(span)=> impl #rt::Resolved for #marker { type Op = #op; #confirm })
         };

@@ -67,7 +67,10 @@ impl Emitter<'_> {
     pub(super) fn implementation(&self) -> TokenStream {
         let rt = &self.rt;
         let name = &self.declaration.name;
-        let op = self.refusal.cloned().unwrap_or(quote!(__Op));
+        // rustc reports nothing more of a type that has an error in it.
+        let op = self
+            .refusal
+            .map_or(quote!(__Op), |error| quote!([(); #error]));
         if self.declaration.helper {
             quote!(impl #name for #rt::Anchor { type __Op = #op; })
         } else {

@@ -145,6 +145,7 @@ impl<'a> Lowerer<'a, '_> {
         self.join_members()?;
         self.adapt_constants()?;
         let opaque = self.opaque_sets();
+        self.default_whole_literals();
         for (value, dtype) in std::mem::take(&mut self.inference.defaults) {
             if self.type_of(value).is_none() && !opaque.contains(&self.unifier().root(value)) {
                 self.expect(Type::Concrete(dtype), value, Span::call_site())?;
@@ -205,6 +206,25 @@ impl<'a> Lowerer<'a, '_> {
         let mut numbers =
             (literals.iter().map(|each| each.0)).chain(classes.iter().map(|each| each.0));
         unifier.get(value).is_some() || numbers.any(|number| unifier.root(number) == root)
+    }
+
+    /// They are i32 if nothing else decides, as in Rust. A decimal isn't f64, which some devices lack.
+    fn default_whole_literals(&mut self) {
+        self.unifier();
+        let Inference {
+            unifier,
+            literals,
+            defaults,
+            ..
+        } = &mut self.inference;
+        let decimals = literals
+            .iter()
+            .filter(|each| matches!(each.1, Literal::Float(..)));
+        let decimals: HashSet<_> = decimals.map(|each| unifier.root(each.0)).collect();
+        let wholes = literals
+            .iter()
+            .filter(|each| !decimals.contains(&unifier.root(each.0)));
+        defaults.extend(wholes.map(|each| (each.0, DType::I32)));
     }
 
     /// Compounds of one type have items of one type.

@@ -160,7 +160,11 @@ impl Lowerer<'_, '_> {
             // As in Rust, the sum of no floats is -0.
             "sum" => (Primitive::Add, 0),
             "product" => (Primitive::Mul, 1),
-            _ => return Err(mistake::unused_iterator(name)),
+            _ => {
+                return self
+                    .sequence(&call.receiver)
+                    .and(Err(mistake::unused_iterator(name)));
+            }
         };
         check_count(name, call.args.len(), 0)?;
         let (sequence, what) = (self.sequence(&call.receiver)?, format!("`{name}`"));

@@ -15,17 +15,9 @@ use syn::{Expr, Result};
 
 pub(super) const U64: Type = Type::Concrete(DType::U64);
 
-/// The methods that make an iterator of an array, and those that make one of another.
+/// The methods that make an iterator of an array, and those that make a value of an iterator.
 const SOURCES: [&str; 2] = ["iter", "into_iter"];
-const ADAPTERS: [&str; 7] = [
-    "rev",
-    "enumerate",
-    "step_by",
-    "zip",
-    "map",
-    "copied",
-    "cloned",
-];
+const CONSUMERS: [&str; 4] = ["fold", "sum", "product", "contains"];
 
 pub(super) enum Sequence {
     Range(Bounds),
@@ -75,10 +67,12 @@ impl Sequence {
 pub(super) fn is_iterator(mut expr: &Expr) -> bool {
     loop {
         match peel(expr) {
-            Expr::MethodCall(call) if ADAPTERS.iter().any(|name| call.method == name) => {
+            Expr::MethodCall(call) if SOURCES.iter().any(|name| call.method == name) => {
+                return true;
+            }
+            Expr::MethodCall(call) if !CONSUMERS.iter().any(|name| call.method == name) => {
                 expr = &call.receiver
             }
-            Expr::MethodCall(call) => return SOURCES.iter().any(|name| call.method == name),
             other => return matches!(other, Expr::Range(_)),
         }
     }
@@ -134,9 +128,13 @@ impl Lowerer<'_, '_> {
 
     fn adapted(&mut self, call: &syn::ExprMethodCall) -> Result<Sequence> {
         let name = call.method.to_string();
-        let takes_argument = matches!(name.as_str(), "step_by" | "zip" | "map");
-        check_count(&call.method, call.args.len(), takes_argument.into())?;
         let inner = Box::new(self.sequence(&call.receiver)?);
+        let arguments = match name.as_str() {
+            "iter" | "into_iter" | "copied" | "cloned" | "rev" | "enumerate" => 0,
+            "step_by" | "zip" | "map" => 1,
+            _ => return Err(mistake::unused_iterator(&call.method)),
+        };
+        check_count(&call.method, call.args.len(), arguments)?;
         Ok(match name.as_str() {
             "rev" => Sequence::Reversed(inner),
             "enumerate" => Sequence::Enumerated(inner),
