@@ -3,7 +3,11 @@
 use fastrand::Rng;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-const SOURCES: [&str; 9] = [
+const SOURCES: [&str; 13] = [
+    include_str!("../natural/control.rs"),
+    include_str!("../natural/values.rs"),
+    include_str!("../natural/signatures.rs"),
+    include_str!("../natural/rows.rs"),
     include_str!("bodies.rs"),
     include_str!("gradients.rs"),
     include_str!("../interface/language.rs"),
@@ -19,7 +23,13 @@ const SOURCES: [&str; 9] = [
 fn declarations() -> Vec<TokenStream> {
     let items = SOURCES
         .iter()
-        .flat_map(|source| syn::parse_file(source).unwrap().items);
+        .flat_map(|source| syn::parse_file(source).unwrap().items)
+        .flat_map(|item| match item {
+            syn::Item::Macro(twice) if twice.mac.path.is_ident("twice") => {
+                twice.mac.parse_body::<syn::File>().unwrap().items
+            }
+            other => vec![other],
+        });
     let declarations = items.filter_map(|item| {
         let syn::Item::Fn(mut function) = item else {
             return None;
@@ -179,7 +189,13 @@ fn deep_nesting_is_refused_before_it_overflows_the_stack() {
         ("if ", " { x } else { x }"),
         ("", "()"),
         (".. ", ""),
-        ("if x > 0.0 { return x; } ", ""),
+        ("match x { _ => ", " }"),
+        ("loop { break ", " }"),
+        ("'a: { ", " }"),
+        ("", ".iter().rev()"),
+        ("", ".map(relu).unwrap_or(x)"),
+        ("", "[0].0"),
+        ("Some(", ")"),
         ("break ", ""),
         ("< ", " >::X"),
         ("", "?"),
@@ -196,7 +212,7 @@ fn deep_nesting_is_refused_before_it_overflows_the_stack() {
         }
     }
     for nested in [
-        "A<B, ", "& ", "fn() -> ", "*const ", "dyn A<", "&mut ", "A<{1}, ",
+        "A<B, ", "& *mut ", "fn() -> ", "*const ", "dyn A<", "&mut ", "A<{1}, ",
     ] {
         for depth in [140, 165, 250, 340, 500, 1020, 3000] {
             assert!(body(&format!("let y: {} T = x; y", nested.repeat(depth))).is_some());
@@ -212,6 +228,18 @@ fn the_limits_are_as_documented() {
     assert_eq!(
         body(&format!("{}{{ x }}", "if x > 0.0 { x } else ".repeat(120))),
         None
+    );
+    assert_eq!(
+        body(&format!("{}x", "if x > 0.0 { return x; } ".repeat(1000))),
+        None
+    );
+    assert!(
+        body("let again = |f| f(f); again(again)").is_some_and(|error| error.contains("128 deep"))
+    );
+    let doubling = "let f = |v| f(f(v));".repeat(40);
+    assert!(
+        body(&format!("let f = |v| v * x; {doubling} f(x)"))
+            .is_some_and(|error| error.contains("10000 operations"))
     );
     let steps = |count: usize| {
         body(&format!(

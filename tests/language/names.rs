@@ -65,7 +65,7 @@ device_tests! {
     }
 }
 
-/// This and the next fail to compile if a method that bodies accept has no op behind it.
+/// This and the next two fail to compile if a method that bodies accept has no op behind it.
 #[op(helper)]
 fn methods_with_short_bodies(x: f32) -> f32 {
     x.sin().cos().tanh().sin_cos().0
@@ -119,6 +119,43 @@ fn other_methods(x: f32, n: i16) -> (f32, i16, bool, u32) {
         m,
         test,
         m.leading_zeros() + m.trailing_zeros() + m.count_ones(),
+    )
+}
+
+#[op(helper)]
+fn methods_that_divide_or_overflow(x: f32, n: i16) -> (f32, [bool; 12], i16, u16) {
+    let overflowing = [
+        n.overflowing_neg(),
+        n.overflowing_abs(),
+        n.overflowing_add(n),
+        n.overflowing_sub(n),
+        n.overflowing_mul(n),
+        n.overflowing_div(n),
+        n.overflowing_rem(n),
+        n.overflowing_div_euclid(n),
+        n.overflowing_rem_euclid(n),
+        n.overflowing_pow(2),
+        n.overflowing_shl(2),
+        n.overflowing_shr(2),
+    ];
+    let saturating = n
+        .saturating_neg()
+        .saturating_abs()
+        .saturating_add(n)
+        .saturating_sub(n)
+        .saturating_mul(n);
+    let integer = saturating
+        .saturating_div(n)
+        .saturating_pow(2)
+        .div_ceil(n)
+        .widening_mul(n)
+        .1;
+    let float = x.to_degrees().to_radians().div_euclid(x).rem_euclid(x);
+    (
+        float,
+        overflowing.map(|pair| pair.1),
+        integer,
+        n.unsigned_abs() + n.abs_diff(n),
     )
 }
 

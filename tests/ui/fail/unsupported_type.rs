@@ -1,7 +1,7 @@
 use opsmith::prelude::*;
 
 #[op]
-fn f<T: Float>(x: T, n: usize) -> T {
+fn f<T: Float>(x: T, name: String) -> T {
     x
 }
 

@@ -12,6 +12,18 @@ fn filter<T: Float>(x: T) -> (T, bool) {
     (polynomial!(x, TAPS), x > 0.0)
 }
 
+#[op(helper)]
+#[example([1.0, 2.0], Some(1) => [2.0, 2.0])]
+fn picked<T: Float>(pair: [T; 2], at: Option<usize>) -> [T; 2] {
+    at.map_or(pair, |at| [pair[at]; 2])
+}
+
+/// Has compounds, and what is written around them.
+#[op]
+pub fn natural(x: f32, #[param] at: Option<usize>) -> f32 {
+    picked([x, 1.0], at).iter().sum()
+}
+
 /// Uses most of the language.
 #[op]
 #[require(gain > 0.0)]
