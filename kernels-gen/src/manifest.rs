@@ -62,6 +62,8 @@ struct OperandRecord<'a> {
     dtype: &'a str,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     per_row: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    axis: Option<i32>,
 }
 
 #[derive(Serialize)]
@@ -153,6 +155,9 @@ fn operand(operand: &export::NamedOperand) -> OperandRecord<'_> {
         Some(Role::Input) => "input",
         Some(Role::Param) if operand.is_row => "length",
         Some(Role::Index) if operand.is_row => "position",
+        Some(Role::Param) if operand.is_table => "table",
+        // Its own role, so that no launcher takes it for a row-major index.
+        Some(Role::Index) if operand.axis.is_some() => "coordinate",
         Some(Role::Param) => "param",
         Some(Role::Updated) => "updated",
         Some(Role::Index) => "index",
@@ -163,6 +168,7 @@ fn operand(operand: &export::NamedOperand) -> OperandRecord<'_> {
         role,
         dtype: operand.dtype.name(),
         per_row: operand.is_per_row,
+        axis: operand.axis,
     }
 }
 

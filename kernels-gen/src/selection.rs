@@ -216,8 +216,14 @@ impl Choice {
                 }
                 Some(Role::Input) => inputs.push(name),
                 Some(Role::Updated) => inputs.push(format!("&mut {name}")),
+                Some(Role::Param) if operand.is_table => {
+                    inputs.push(format!("#[param] {name}: &[..]"))
+                }
                 Some(Role::Param) => inputs.push(format!("#[param] {name}")),
-                Some(Role::Index) => inputs.push(format!("#[index] {name}")),
+                Some(Role::Index) => inputs.push(match operand.axis {
+                    Some(axis) => format!("#[index({axis})] {name}"),
+                    None => format!("#[index] {name}"),
+                }),
             }
         }
         let arrow = if outputs.is_empty() { "" } else { " -> " };

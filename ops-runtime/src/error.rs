@@ -42,7 +42,7 @@ pub enum ErrorKind {
     Shape,
     /// An axis is missing or repeated, or an index, a range or a step is out of range.
     Index,
-    /// Strides, a pointer or a buffer can't make the view that was asked for.
+    /// Strides, a pointer or a buffer can't make the view that was asked for, or a table isn't contiguous.
     Layout,
     /// A parameter breaks a `#[require]`.
     Requirement,
@@ -132,6 +132,12 @@ pub enum Cause {
     Overlap(Shape, Vec<isize>),
     #[error("shape {1:?} has no axis {0}")]
     Axis(i128, Shape),
+    #[error("`{0}` is a position along axis {1}, which shape {2:?} doesn't have")]
+    IndexAxis(&'static str, i32, Shape),
+    #[error(
+        "the table `{0}` has shape {1:?} and strides {2:?}, so it isn't contiguous: copy it first, with `cast`"
+    )]
+    TableLayout(&'static str, Shape, Vec<isize>),
     #[error("the row has axis {0} of shape {1:?} twice")]
     RepeatedAxis(usize, Shape),
     #[error(
@@ -206,6 +212,7 @@ impl Cause {
             #[cfg(feature = "ndarray")]
             Self::AxisCount(..) => ErrorKind::Shape,
             Self::Axis(..)
+            | Self::IndexAxis(..)
             | Self::RepeatedAxis(..)
             | Self::Permutation(..)
             | Self::Range { .. }
@@ -216,6 +223,7 @@ impl Cause {
             | Self::Span(..)
             | Self::Pointer(..)
             | Self::Overlap(..)
+            | Self::TableLayout(..)
             | Self::ReshapeStrides(..) => ErrorKind::Layout,
             Self::Requirement { .. } | Self::CalleeRequirement { .. } => ErrorKind::Requirement,
             #[cfg(feature = "registry")]

@@ -71,15 +71,17 @@ pub mod __private {
     pub use crate::kernel::link_check::insist_on_constants;
     pub use crate::kernel::{Code, Elementwise, Kernel, Requirements, form, segments};
     pub use crate::lanes::callable::*;
-    pub use crate::lanes::compound;
     pub use crate::lanes::directions::{Directions, Off, On, Or};
     pub use crate::lanes::names::*;
     pub use crate::lanes::tangents::{self, Tangents};
     pub use crate::lanes::{CodeSize, Context, Lanes, Lanewise, OneType, TypeList};
+    pub use crate::lanes::{compound, lookup};
     #[cfg(feature = "registry")]
     pub use crate::registry::table;
     pub use crate::source::{cuda_source, device_function, refusal};
-    pub use crate::tensor::operand::{Anchor, Exactly, Output, Promotable, Receiver, Writable};
+    pub use crate::tensor::operand::{
+        Anchor, Exactly, Output, Promotable, Receiver, TableOperand, Writable,
+    };
     pub use crate::tensor::owned::Fresh;
     #[cfg(feature = "wgpu")]
     pub use ::wgpu;
@@ -101,6 +103,7 @@ pub mod __private {
         pub use crate::lanes::control::{
             Steps, first_lane, has_type, outlined, rarely, select, skipped, spread,
         };
+        pub use crate::lanes::lookup::look_up;
         pub use crate::lanes::primitives::*;
         pub use crate::lanes::round::{round_bf16, round_f8e4m3, round_f8e5m2, round_f16};
         pub use crate::lanes::table::{Combined, adapt, constant, table};

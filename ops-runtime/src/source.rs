@@ -2,9 +2,9 @@
 
 use crate::error::{Cause, Error, Result};
 use crate::host::float_mode;
-use crate::layout::MAX_AXES;
+
 use opsmith_lang::back::Spec;
-use opsmith_lang::back::cuda::{self, Traversal};
+use opsmith_lang::back::cuda;
 use opsmith_lang::back::export::{self, Target};
 use opsmith_lang::ir::Op;
 use opsmith_lang::ir::form::Form;
@@ -41,10 +41,6 @@ pub fn cuda_source(op: &Op, types: &[DType]) -> String {
             |kernel| kernel.source,
         );
     }
-    let strided = Traversal::Strided {
-        axes: MAX_AXES,
-        wide: true,
-    };
-    let traversals = [Traversal::Contiguous, strided];
+    let traversals = cuda::standalone_traversals(op);
     float_mode::with_standard(|| cuda::source(op, &Spec::plain(op, types), &traversals))
 }

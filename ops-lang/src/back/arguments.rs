@@ -4,6 +4,7 @@
 
 use super::OperandKind;
 use super::spec::Slot;
+use super::tables::{self, Table};
 use crate::DType;
 
 /// The most axes of a kernel's tensors.
@@ -27,6 +28,8 @@ pub enum Meaning {
     Value,
     /// A tensor's or the index's signed step along each axis, in elements.
     Strides,
+    /// The number of a table's items.
+    Items,
     /// Zero, where a shader's compiler can't see it.
     Zero,
     /// CUDA: for each size, the `m` for which `n / size` is `(n * m / 2^32 + n) >> s`.
@@ -79,6 +82,7 @@ impl Meaning {
             Self::First => "first",
             Self::Value => "value",
             Self::Strides => "strides",
+            Self::Items => "items",
             Self::Zero => "zero",
             Self::Multipliers => "multipliers",
             Self::Shifts => "shifts",
@@ -141,12 +145,23 @@ impl Packing {
         }
     }
 
-    /// Lays out the members in order, but for those with no items.
-    pub fn lay_out<'s>(self, members: impl IntoIterator<Item = Member<'s>>) -> Arguments {
+    /// Lays out the members in order, but for those with no items, and then the `tables`, each found by its `place`.
+    pub fn lay_out<'s>(
+        self,
+        members: impl IntoIterator<Item = Member<'s>>,
+        tables: &[Table],
+        place: Meaning,
+    ) -> Arguments {
         let widest = if self == Self::Words { 8 } else { 16 };
         let mut fields = Vec::new();
         let mut end = 0_usize;
-        for (meaning, slot, length) in members.into_iter().filter(|member| member.2 > 0) {
+        let members = members.into_iter().filter(|member| member.2 > 0);
+        let of_table =
+            |handle| [place, Meaning::Items].map(|meaning| ((meaning, None, 1), Some(handle)));
+        let members = members
+            .map(|member| (member, None))
+            .chain((0..tables.len()).flat_map(of_table));
+        for ((meaning, slot, length), table) in members {
             let dtype = self.dtype(meaning, slot);
             let alignment = match self {
                 Self::Uniform if !meaning.is_per_axis() => dtype.size(),
@@ -154,14 +169,18 @@ impl Packing {
             };
             let offset = end.next_multiple_of(alignment);
             end = (offset + length * dtype.size()).next_multiple_of(alignment);
+            let owner = slot
+                .map(|slot| slot.name.clone())
+                .or(table.map(tables::name));
             fields.push(ArgumentField {
-                name: match (slot, meaning) {
+                name: match (owner, meaning) {
                     (None, _) => meaning.name().into(),
-                    (Some(slot), Meaning::Address | Meaning::Value) => slot.name.clone(),
-                    (Some(slot), _) => format!("{}_{}", slot.name, meaning.name()),
+                    (Some(owner), Meaning::Address | Meaning::Value) => owner,
+                    (Some(owner), _) => format!("{owner}_{}", meaning.name()),
                 },
                 meaning,
                 operand: slot.map(|slot| slot.position),
+                table,
                 offset,
                 dtype,
                 length,
@@ -182,6 +201,8 @@ pub struct ArgumentField {
     pub meaning: Meaning,
     /// The operand that it is about, if any: a position among the kernel's inputs and then all of its outputs.
     pub operand: Option<usize>,
+    /// The handle of the table that it is about, if any.
+    pub table: Option<usize>,
     /// In bytes.
     pub offset: usize,
     /// The type of an item.

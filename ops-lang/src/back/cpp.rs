@@ -1,13 +1,21 @@
 //! What the kernels of CUDA and Metal share as C++: the struct `a`, the strided loop, and the call of the op.
 
 use super::arguments::{Member, Packing};
+use super::dialect::literal;
 use super::linked::Setup;
 use super::spec::Slot;
+use super::tables::{self, Table, Tables};
 use super::{ArgumentField, Arguments, Meaning, OperandKind};
 use crate::DType;
 
 /// The arguments of a kernel with room for so many `axes`, where a tensor is found by its `place`.
-pub(super) fn arguments(slots: &[Slot], axes: usize, place: Meaning, more: &[Member]) -> Arguments {
+pub(super) fn arguments(
+    slots: &[Slot],
+    tables: &Tables,
+    axes: usize,
+    place: Meaning,
+    more: &[Member],
+) -> Arguments {
     let mut members = vec![
         (Meaning::Count, None, 1),
         (Meaning::Rank, None, axes.min(1)),
@@ -19,23 +27,29 @@ pub(super) fn arguments(slots: &[Slot], axes: usize, place: Meaning, more: &[Mem
             Some(OperandKind::Tensor(_)) => place,
             Some(OperandKind::Scalar) => Meaning::Value,
             Some(OperandKind::Index) => Meaning::First,
-            None => continue,
+            Some(OperandKind::OfTable(..)) | None => continue,
         };
         members.push((meaning, Some(slot), 1));
         if slot.has_offset() {
             members.push((Meaning::Strides, Some(slot), axes));
         }
     }
-    Packing::Words.lay_out(members)
+    Packing::Words.lay_out(members, &tables.list, place)
 }
 
 /// The struct `{kernel}_arguments`.
-pub(super) fn declaration(kernel: &str, arguments: &Arguments, slots: &[Slot]) -> String {
+pub(super) fn declaration(
+    kernel: &str,
+    arguments: &Arguments,
+    slots: &[Slot],
+    tables: &Tables,
+) -> String {
     let member = |field: &ArgumentField| {
         let ArgumentField { name, dtype, .. } = field;
+        let of_table = field.table.map(|handle| tables.list[handle].dtype);
         match (
             field.meaning,
-            field.operand.and_then(|at| slots[at].stored()),
+            field.operand.and_then(|at| slots[at].stored()).or(of_table),
         ) {
             (Meaning::Address, Some(stored)) => format!("    {stored}* {name};\n"),
             (Meaning::Value, _) => format!("    alignas(8) {dtype} {name};\n"),
@@ -54,6 +68,63 @@ struct {kernel}_arguments {{
 static_assert(sizeof({kernel}_arguments) == {}, \"the launcher packs another layout\");
 ",
         arguments.bytes
+    )
+}
+
+/// The value of an input that is the same for every element.
+pub(super) fn scalar(slot: &Slot) -> String {
+    match slot.kind {
+        Some(OperandKind::OfTable(handle, leaf)) => tables::fixed_leaf(handle, leaf, slot.compute)
+            .map_or_else(|| format!("a.{}_items", tables::name(handle)), literal),
+        _ => format!("a.{}", slot.name),
+    }
+}
+
+/// Converts an expression from one dtype to another.
+pub(super) type Convert = fn(&str, DType, DType) -> String;
+
+/// The struct `Tables`, whose items are in the address `space`, and the functions that read those.
+pub(super) fn look_ups(tables: &Tables, qualifiers: &str, space: &str, convert: Convert) -> String {
+    if !tables.are_read() {
+        return String::new();
+    }
+    let mut text = String::from("\nstruct Tables {\n");
+    for (handle, Table { dtype, .. }) in tables.list.iter().enumerate() {
+        let name = tables::name(handle);
+        text += &format!("    {space}const {dtype}* {name};\n    u64 {name}_items;\n");
+    }
+    text += "};\n";
+    for &dtype in &tables.item_types {
+        text += &format!(
+            "\n{qualifiers} {dtype} look_up_{dtype}(Tables tables, {dtype} missing, u32 handle, u64 index) {{\n"
+        );
+        for (handle, table) in tables.holding(dtype) {
+            let name = tables::name(handle);
+            let item = convert(&format!("tables.{name}[index]"), table.dtype, dtype);
+            text += &format!(
+                "    if (handle == {handle} && index < tables.{name}_items) return {item};\n"
+            );
+        }
+        text += "    return missing;\n}\n";
+    }
+    text
+}
+
+/// Declares a kernel's `tables`, given the pointer to the first item of each, from its name.
+pub(super) fn tables_variable(
+    tables: &Tables,
+    first_item: impl Fn(&str, &Table) -> String,
+) -> String {
+    if !tables.are_read() {
+        return String::new();
+    }
+    let members = tables.list.iter().enumerate().map(|(handle, table)| {
+        let name = tables::name(handle);
+        format!("{}, a.{name}_items", first_item(&name, table))
+    });
+    format!(
+        "    const Tables tables = {{{}}};\n",
+        Vec::from_iter(members).join(", ")
     )
 }
 
@@ -128,8 +199,9 @@ pub(super) struct ElementCall<'c> {
     pub function: String,
     pub setup: Option<Setup>,
     pub slots: &'c [Slot],
-    /// Converts an expression from one dtype to another.
-    pub convert: fn(&str, DType, DType) -> String,
+    /// What the arguments of each call start with.
+    pub tables: &'c str,
+    pub convert: Convert,
 }
 
 impl ElementCall<'_> {
@@ -139,13 +211,17 @@ impl ElementCall<'_> {
             return String::new();
         };
         let params = self.slots.iter().filter(|slot| slot.is_param);
-        let mut args: Vec<_> = params.map(|slot| format!("a.{}", slot.name)).collect();
+        let mut args: Vec<_> = params.map(scalar).collect();
         let mut variables = String::new();
         for (name, dtype) in prepared {
             variables += &format!("    {dtype} {name};\n");
             args.push(name.clone());
         }
-        format!("{variables}    {function}({});\n", args.join(", "))
+        format!(
+            "{variables}    {function}({}{});\n",
+            self.tables,
+            args.join(", ")
+        )
     }
 
     /// Computes one element, given an operand's element and its offset as expressions, from its name.
@@ -176,10 +252,15 @@ impl ElementCall<'_> {
                 }
                 Some(OperandKind::Tensor(stored)) => (self.convert)(&place(name), stored, *compute),
                 Some(OperandKind::Index) => format!("a.{name}_first + {}", offset(name)),
-                _ => format!("a.{name}"),
+                _ => scalar(slot),
             });
         }
-        lines.push(format!("{}({});", self.function, args.join(", ")));
+        lines.push(format!(
+            "{}({}{});",
+            self.function,
+            self.tables,
+            args.join(", ")
+        ));
         let indented = |line: &String| format!("{:indent$}{line}\n", "");
         lines.iter().chain(&stores).map(indented).collect()
     }

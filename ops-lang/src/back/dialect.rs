@@ -8,8 +8,14 @@ pub(super) type Typed = (String, DType);
 
 /// A kernel language, as the [printer](super::print) needs it.
 pub(super) trait Dialect {
-    /// A function's declaration, up to its brace. It gives its results through the `outputs`.
-    fn header(&self, name: &str, inputs: &[Typed], outputs: &[Typed]) -> String;
+    /// A function's declaration, up to its brace. Its parameters start with any `tables`, and it gives its results
+    /// through the `outputs`.
+    fn header(&self, name: &str, tables: &str, inputs: &[Typed], outputs: &[Typed]) -> String;
+
+    /// Whether functions hand on the kernel's [tables](super::tables), which they can't otherwise see.
+    fn passes_tables(&self) -> bool {
+        true
+    }
 
     /// The declaration of a table of integers or bools, given the literals of its items.
     fn table(&self, name: &str, dtype: DType, items: &[String]) -> String;
@@ -68,7 +74,7 @@ pub(super) trait Dialect {
     }
 
     /// Like [`header`](Self::header), for a function that is never inlined, if the language has those.
-    fn outlined_header(&self, _: &str, _: &[Typed], _: &[Typed]) -> Option<String> {
+    fn outlined_header(&self, _: &str, _: &str, _: &[Typed], _: &[Typed]) -> Option<String> {
         None
     }
 }

@@ -1,7 +1,7 @@
 //! What a launcher must know of a kernel, in the same terms for every target.
 
 use super::spec::Slot;
-use super::{Arguments, identifier};
+use super::{Arguments, Table, identifier};
 use crate::DType;
 use std::collections::BTreeMap;
 
@@ -39,11 +39,12 @@ pub struct BoundTensor {
     pub is_writable: bool,
 }
 
-/// A binding for each tensor, in the order of the operands, after that of the arguments.
-pub(super) fn bound_tensors(slots: &[Slot]) -> Vec<BoundTensor> {
+/// A binding for each tensor and each table, in the order of the operands, after that of the arguments.
+pub(super) fn bound_tensors(slots: &[Slot], tables: &[Table]) -> Vec<BoundTensor> {
     let tensors = slots
         .iter()
-        .filter_map(|slot| Some((slot.operand, slot.stored()?)));
+        .filter_map(|slot| Some((slot.operand, slot.stored()?)))
+        .chain(tables.iter().map(|table| (table.arg, table.dtype)));
     let bind = |((operand, dtype), binding)| BoundTensor {
         operand,
         dtype,

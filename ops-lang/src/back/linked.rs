@@ -2,6 +2,7 @@
 
 use super::dialect::Typed;
 use super::spec::Slot;
+use super::tables::Tables;
 use super::{Spec, print};
 use crate::DType;
 use crate::ir::Op;
@@ -21,6 +22,7 @@ pub(super) struct Linked<'a> {
     pub op: &'a Op<'a>,
     pub signature: FormSignature<'a>,
     pub slots: Vec<Slot>,
+    pub tables: Tables,
     pub instances: Vec<Instance<'a>>,
     /// The position of the setup among the instances.
     setup: Option<usize>,
@@ -28,11 +30,13 @@ pub(super) struct Linked<'a> {
 
 impl<'a> Linked<'a> {
     pub fn new(arena: &'a Bump, op: &'a Op<'a>, spec: &Spec) -> Self {
+        let instances = link(arena, op, spec.form, &spec.types);
         Self {
             op,
             signature: spec.form.of(&op.signature),
             slots: spec.slots(op),
-            instances: link(arena, op, spec.form, &spec.types),
+            tables: Tables::new(&spec.tables, &instances),
+            instances,
             setup: None,
         }
     }

@@ -15,6 +15,7 @@ mod print;
 mod rows;
 mod spec;
 mod speculation;
+mod tables;
 mod team;
 pub mod wgsl;
 
@@ -22,6 +23,7 @@ pub use arguments::{AXES, ArgumentField, Arguments, Meaning};
 pub use entry_point::{BoundTensor, EntryPoint};
 pub use rows::RowSpec;
 pub use spec::{OperandKind, Spec};
+pub use tables::Table;
 
 /// A name without what a kernel language refuses or reserves. It needs a prefix, and may no longer be unique.
 fn identifier(name: &str) -> String {

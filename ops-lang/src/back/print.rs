@@ -3,6 +3,7 @@
 use super::dialect::{Dialect, Typed, names};
 use super::identifier;
 use super::speculation::Speculation;
+use super::tables::Tables;
 use crate::ir::{Block, Call, Expr, Loop, Primitive, Range, Stmt, Value};
 use crate::middle::link::Instance;
 use crate::{DType, Number};
@@ -29,9 +30,16 @@ pub(super) fn function_name(prefix: &str, instances: &[Instance], index: usize) 
     format!("{prefix}op{index}_{}{suffix}", identifier(op.name))
 }
 
-/// The tables and the functions, callees first. The name of each starts with `prefix`.
-pub(super) fn functions(dialect: &dyn Dialect, prefix: &str, instances: &[Instance]) -> String {
+/// The constant tables and the functions, callees first. The name of each starts with `prefix`.
+pub(super) fn functions(
+    dialect: &dyn Dialect,
+    prefix: &str,
+    instances: &[Instance],
+    given: &Tables,
+) -> String {
     let mut printer = Printer {
+        tables_parameter: given.parameter(dialect),
+        tables_argument: given.argument(dialect),
         dialect,
         prefix,
         instances,
@@ -91,6 +99,9 @@ fn list(values: &[Value]) -> Vec<String> {
 struct Printer<'p> {
     dialect: &'p dyn Dialect,
     prefix: &'p str,
+    /// What parameters and arguments start with, to hand on the tables that are given at run time.
+    tables_parameter: &'p str,
+    tables_argument: &'p str,
     instances: &'p [Instance<'p>],
     current: usize,
     tables: Vec<Vec<Number>>,
@@ -130,7 +141,12 @@ impl<'p> Printer<'p> {
         let target = |(name, _): &Typed| self.dialect.output(name);
         let targets: Vec<_> = outputs.iter().map(target).collect();
         self.line("");
-        self.line(&(self.dialect.header(&name, &inputs, &outputs) + " {"));
+        self.line(
+            &(self
+                .dialect
+                .header(&name, self.tables_parameter, &inputs, &outputs)
+                + " {"),
+        );
         self.block(&self.instance().function.block, &targets);
         self.line("}");
     }
@@ -169,6 +185,11 @@ impl<'p> Printer<'p> {
                 let (_, items) = self.instance().op.constants[constant].read(leaf);
                 let read = self.constant(items, index, dtype);
                 self.define(out, &read);
+            }
+            Expr::Primitive(Primitive::LookUp, operands) => {
+                let (prefix, tables) = (self.prefix, self.tables_argument);
+                let operands = list(operands).join(", ");
+                self.define(out, &format!("{prefix}look_up_{dtype}({tables}{operands})"));
             }
             Expr::Primitive(primitive, operands) => {
                 let applied = dialect.primitive(primitive, &self.typed(operands), dtype);
@@ -245,7 +266,9 @@ impl<'p> Printer<'p> {
         }
         let owner = function_name(self.prefix, self.instances, self.current);
         let name = format!("{owner}_rare{}", outs[0]);
-        let header = self.dialect.outlined_header(&name, &inputs, &outputs)?;
+        let header =
+            self.dialect
+                .outlined_header(&name, self.tables_parameter, &inputs, &outputs)?;
         let targets: Vec<_> = outputs.iter().map(|output| output.0.clone()).collect();
 
         let (caller, depth) = (take(&mut self.text), take(&mut self.depth));
@@ -259,7 +282,8 @@ impl<'p> Printer<'p> {
         for (target, dtype) in &outputs {
             self.line(&(self.dialect.variable(target, *dtype) + ";"));
         }
-        self.line(&format!("{name}({});", names(&[inputs, outputs].concat())));
+        let (tables, passed) = (self.tables_argument, names(&[inputs, outputs].concat()));
+        self.line(&format!("{name}({tables}{passed});"));
         for (out, target) in outs.iter().zip(targets) {
             self.line(&format!("v{out} = {target};"));
         }
@@ -298,7 +322,7 @@ impl<'p> Printer<'p> {
     }
 
     fn call(&mut self, outs: &[Value], call: &Call) {
-        let index = call.instance();
+        let (index, tables) = (call.instance(), self.tables_argument);
         let mut args = list(call.args);
         let callee = &self.instances[index];
         let (inputs, outputs) = signature(callee);
@@ -308,14 +332,16 @@ impl<'p> Printer<'p> {
         let outlined = format!("{name}_{}", if self.is_rare { "rare" } else { "outlined" });
         if (self.is_rare || self.instance().size > LARGEST_INLINING)
             && callee.size > ALWAYS_INLINED
-            && let Some(header) = self.dialect.outlined_header(&outlined, &inputs, &outputs)
+            && let Some(header) =
+                self.dialect
+                    .outlined_header(&outlined, self.tables_parameter, &inputs, &outputs)
         {
             let passed = names(&[inputs, outputs].concat());
-            let wrapper = format!("{header} {{ {name}({passed}); }}\n");
+            let wrapper = format!("{header} {{ {name}({tables}{passed}); }}\n");
             self.outlined.insert((index, self.is_rare), wrapper);
             name = outlined;
         }
-        self.line(&format!("{name}({});", args.join(", ")));
+        self.line(&format!("{name}({tables}{});", args.join(", ")));
     }
 
     /// Counts the steps in a u32, so that a range may end at its type's greatest value.

@@ -3,11 +3,12 @@
 use super::dialect::Dialect;
 use super::linked::uses_f64;
 use super::spec::Slot;
+use super::tables::{self, Table, Tables};
 use super::{OperandKind, print};
 use crate::DType;
 use crate::ir::Value;
 use crate::middle::link::Instance;
-use crate::middle::rows::{Operation, Program, Step};
+use crate::middle::rows::{Operand, Operation, Program, Step};
 use bumpalo::Bump;
 
 /// Everything that decides such a kernel's source, apart from its program and how it goes over the rows.
@@ -17,6 +18,8 @@ pub struct RowSpec {
     pub inputs: Vec<OperandKind>,
     /// What each of its outputs is stored as.
     pub outputs: Vec<DType>,
+    /// The op's tables. The `inputs` have their leaves as scalars.
+    pub tables: Vec<Table>,
 }
 
 /// The functions of a program, and the operands of its kernel.
@@ -24,6 +27,7 @@ pub(super) struct LinkedRows<'a> {
     pub program: &'a Program<'a>,
     /// The inputs, and then the outputs.
     pub slots: Vec<Slot>,
+    pub tables: Tables,
     pub instances: Vec<Instance<'a>>,
     /// The position of each routine among the instances.
     pub routines: Vec<usize>,
@@ -31,13 +35,17 @@ pub(super) struct LinkedRows<'a> {
 
 impl<'a> LinkedRows<'a> {
     pub fn new(arena: &'a Bump, program: &'a Program<'a>, spec: &RowSpec) -> Self {
+        let kind = |input: usize| match program.inputs[input] {
+            Operand::Port(port) => {
+                tables::kind_of(&spec.tables, port).unwrap_or(spec.inputs[input])
+            }
+            Operand::Statistic(_) => spec.inputs[input],
+        };
         let inputs = program
             .steps
             .iter()
             .filter_map(|step| match step.operation {
-                Operation::Input(input) => {
-                    Some((format!("in{input}"), spec.inputs[input], step.outs[0]))
-                }
+                Operation::Input(input) => Some((format!("in{input}"), kind(input), step.outs[0])),
                 _ => None,
             });
         let outputs = program.outputs.iter().zip(&spec.outputs).enumerate();
@@ -57,6 +65,7 @@ impl<'a> LinkedRows<'a> {
         Self {
             program,
             slots: inputs.chain(outputs).enumerate().map(slot).collect(),
+            tables: Tables::new(&spec.tables, &instances),
             instances,
             routines,
         }
@@ -97,7 +106,8 @@ impl<'a> LinkedRows<'a> {
         let function = print::function_name(prefix, &self.instances, self.routines[routine]);
         let outs = step.outs.iter().map(|&out| dialect.reference(&name(out)));
         let operands: Vec<_> = step.args.iter().map(|&arg| name(arg)).chain(outs).collect();
-        let call = format!("{function}({});", operands.join(", "));
+        let tables = self.tables.argument(dialect);
+        let call = format!("{function}({tables}{});", operands.join(", "));
         step.guard.map_or(call.clone(), |guard| {
             format!("if ({}) {{ {call} }}", name(guard))
         })

@@ -1,8 +1,9 @@
 //! What a kernel computes, and from what.
 
+use super::tables::{self, Table};
 use crate::DType;
 use crate::ir::form::{Form, Port, PortKind};
-use crate::ir::{Op, Role};
+use crate::ir::{Op, Role, TableLeaf};
 
 /// Where a kernel's input comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +14,8 @@ pub enum OperandKind {
     Scalar,
     /// The element's position.
     Index,
+    /// The table that has this handle.
+    OfTable(usize, TableLeaf),
 }
 
 /// Everything that decides a kernel's source, apart from its op.
@@ -26,6 +29,8 @@ pub struct Spec {
     pub inputs: Vec<OperandKind>,
     /// What each result is stored as, if it is stored.
     pub outputs: Vec<Option<DType>>,
+    /// The op's tables. The `inputs` have their leaves as scalars.
+    pub tables: Vec<Table>,
 }
 
 impl Spec {
@@ -43,6 +48,7 @@ impl Spec {
             types: types.to_vec(),
             inputs: signature.inputs().map(input).collect(),
             outputs: signature.outputs().map(output).collect(),
+            tables: Table::all(op, types),
         }
     }
 
@@ -66,7 +72,7 @@ impl Spec {
                 is_param: port.role() == Some(Role::Param),
                 kind: match output {
                     Some(at) => self.outputs[at].map(OperandKind::Tensor),
-                    None => Some(self.inputs[position]),
+                    None => tables::kind_of(&self.tables, position).or(Some(self.inputs[position])),
                 },
                 compute: port.ty.at(&self.types).compute(),
             }
@@ -99,12 +105,12 @@ impl Slot {
     pub fn stored(&self) -> Option<DType> {
         match self.kind? {
             OperandKind::Tensor(dtype) => Some(dtype),
-            OperandKind::Scalar | OperandKind::Index => None,
+            OperandKind::Scalar | OperandKind::Index | OperandKind::OfTable(..) => None,
         }
     }
 
     /// Whether it has strides, as a tensor and the index do.
     pub fn has_offset(&self) -> bool {
-        self.kind.is_some_and(|kind| kind != OperandKind::Scalar)
+        matches!(self.kind, Some(OperandKind::Tensor(_) | OperandKind::Index))
     }
 }

@@ -31,7 +31,9 @@ impl Speculation {
         for stmt in blocks.iter().flat_map(|block| block.stmts) {
             total += match stmt.expr {
                 _ if instance.is_free(stmt) => 0,
-                Expr::Primitive(Primitive::Div | Primitive::Sqrt, _) => return None,
+                Expr::Primitive(Primitive::Div | Primitive::Sqrt | Primitive::LookUp, _) => {
+                    return None;
+                }
                 Expr::Primitive(..) => 1,
                 Expr::Call(call) => self.0[call.instance()]?,
                 Expr::If { rare: false, .. } => {

@@ -209,7 +209,11 @@ impl Attributes {
             Ok((surrogate, named_list(input)?))
         })?;
         for Named(name, slope) in rules {
-            let args = parameter(op, &name)?.named_args();
+            let parameter = parameter(op, &name)?;
+            if parameter.written.is_table() {
+                return Err(mistake::misused_table(&name, "given a gradient"));
+            }
+            let args = parameter.named_args();
             let (arg, 1) = (args.start, args.len()) else {
                 return Err(mistake::grad_of_compound(&name, &name));
             };

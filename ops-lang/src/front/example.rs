@@ -8,7 +8,7 @@ use syn::{Expr, Result, parse_quote};
 
 #[derive(Clone)]
 pub(super) struct Example {
-    /// One for each leaf, but for the row's.
+    /// One for each leaf, but for the row's. Each of a table's has the whole table.
     pub args: Vec<Expr>,
     pub results: Vec<Expr>,
     pub text: String,
@@ -18,6 +18,7 @@ pub(super) struct Example {
 pub(super) fn items(value: &Expr) -> Vec<&Expr> {
     match peel(value) {
         Expr::Array(array) => array.elems.iter().collect(),
+        Expr::Reference(borrowed) => items(&borrowed.expr),
         _ => vec![value],
     }
 }
@@ -39,6 +40,9 @@ pub(super) fn leaves<'w>(
                 return Ok(vec![parse_quote!(#value as _)]);
             }
             (Written::Number { .. }, _) => return Ok(vec![value.clone()]),
+            (Written::Compound(Kind::Table, leaves), _) => {
+                return Ok(vec![value.clone(); leaves.len()]);
+            }
             (Written::Compound(Kind::Option, _), Expr::Path(path))
                 if path.path.is_ident("None") =>
             {

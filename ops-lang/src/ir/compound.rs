@@ -3,6 +3,8 @@
 //! A body's own are taken apart as it is lowered. But a macro can't see what a callee takes or gives, or what a constant
 //! is, so those stay whole until [linking](crate::middle::link) takes them apart too.
 
+use crate::{DType, Number};
+
 /// What sort of value has others in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
@@ -11,6 +13,33 @@ pub enum Kind {
     Array,
     /// Two fields: whether it is `Some`, and then what it holds if so.
     Option,
+    /// A table that is given at run time, whose fields are its [`TableLeaf`]s. A body can't name those.
+    Table,
+}
+
+/// The three parameters that stand for a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TableLeaf {
+    /// What is read beyond its end. This has the table's name, and the type of its items.
+    Missing,
+    /// Its place among the call's tables, as a u32. The dtype that it is stored as goes with that.
+    Handle,
+    /// The number of its items, as a u64.
+    Length,
+}
+
+impl TableLeaf {
+    /// In the order of a signature.
+    pub const ALL: [Self; 3] = [Self::Missing, Self::Handle, Self::Length];
+
+    /// The value of [`Missing`](Self::Missing), which can't pass for an item of floats.
+    #[inline]
+    pub const fn missing(dtype: DType) -> Number {
+        match dtype.is_float() {
+            true => Number::from_float(dtype, f32::NAN, f64::NAN),
+            false => Number::from_int(dtype, 0),
+        }
+    }
 }
 
 /// How the numbers of a type are grouped. Those are its leaves.

@@ -14,7 +14,7 @@ pub mod storage;
 pub mod uses;
 
 pub use code::{Block, Call, Expr, Field, Function, Loop, Range, Stmt, Subject, Value};
-pub use compound::{Access, Grouping, Key, Kind, Structure};
+pub use compound::{Access, Grouping, Key, Kind, Structure, TableLeaf};
 pub use op::{Columns, Constant, Op, RowLoop, Rule};
 pub use primitive::{Derivative, Divisor, Literal, Primitive, Reduction, Slope, Typing};
 pub use signature::{Arg, Class, Role, Signature, Type};

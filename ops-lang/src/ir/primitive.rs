@@ -14,6 +14,8 @@ pub enum Typing {
     Shift,
     /// The result has the first operand's type; the second is the position in the row.
     Reduction,
+    /// The result has the first operand's type; the others are a u32 and a u64.
+    LookUp,
     /// From a float to the unsigned integer of its width.
     ToBits,
     /// From an unsigned integer to the float of its width.
@@ -131,6 +133,9 @@ primitives! {
     RoundF8E5M2 "round_f8e5m2" Conversion Element Converted,
     /// Its operand, with no derivative. Linking leaves nothing of it.
     Detach "detach" Uniform Element Flat,
+    /// From a table's [`Missing`](super::TableLeaf::Missing), its handle and an index, to the item. Each backend checks
+    /// the index against the length that the handle leads to, so no operands make it read anything else.
+    LookUp "look_up" LookUp Element Bitwise,
     /// This and the next two become the steps of a [program](crate::middle::rows), so no function of a kernel has them.
     RowSum "reduce" Reduction Num Reduced,
     RowMax "reduce" Reduction Num Reduced,

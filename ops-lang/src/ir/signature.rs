@@ -1,6 +1,6 @@
 //! What an op takes and gives, and the types of those.
 
-use super::{Field, Grouping, Structure};
+use super::{Field, Grouping, Structure, TableLeaf};
 use crate::DType;
 
 /// A set of types.
@@ -126,7 +126,7 @@ pub enum Role {
     Param,
     /// A tensor that is read and written.
     Updated,
-    /// The element's row-major position: in the tensor, or in the [row](Signature::row).
+    /// The element's row-major position: in the tensor, in the [row](Signature::row), or along one [axis](Arg::axis).
     Index,
 }
 
@@ -139,6 +139,29 @@ pub struct Arg<'a> {
     pub ty: Type,
     /// Whether it is a `PerRow`.
     pub is_per_row: bool,
+    /// The one axis that an index counts along, if it has one. A negative one is from the end.
+    pub axis: Option<i32>,
+    /// What it is to a table, if it is part of one.
+    pub of_table: Option<TableLeaf>,
+}
+
+impl<'a> Arg<'a> {
+    /// One that is no more than that.
+    pub const fn input(name: &'a str, ty: Type) -> Self {
+        Self {
+            name,
+            role: Role::Input,
+            ty,
+            is_per_row: false,
+            axis: None,
+            of_table: None,
+        }
+    }
+
+    /// Whether it is a parameter that a `#[require]` can read: not one that only leads to a table's items.
+    pub const fn is_known_param(&self) -> bool {
+        matches!(self.role, Role::Param) && matches!(self.of_table, None | Some(TableLeaf::Length))
+    }
 }
 
 /// What an op takes and gives.
@@ -189,6 +212,16 @@ impl Signature<'_> {
     /// The positions of the arguments that have `role`.
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = usize> {
         (0..self.args.len()).filter(move |&arg| self.args[arg].role == role)
+    }
+
+    /// The position of each table's first leaf.
+    pub fn tables(&self) -> impl Iterator<Item = usize> {
+        (0..self.args.len()).filter(|&arg| self.args[arg].of_table == Some(TableLeaf::Missing))
+    }
+
+    /// Whether an index counts along one axis, and so doesn't step by 1 through a run of elements.
+    pub fn has_axis_index(&self) -> bool {
+        self.args.iter().any(|arg| arg.axis.is_some())
     }
 
     /// The types of the body's results: the returned values, then the updated arguments.

@@ -18,6 +18,8 @@ pub struct Argument<'a, D>(pub(crate) Given<'a, D>);
 pub(crate) enum Given<'a, D> {
     Operand(Erased<'a, D>),
     Param(Number),
+    /// Each of a table's leaves has the whole of it. It plays no part in the call's shape.
+    Table(Place<'a, D>),
     Index,
     /// The row's length. The index that follows is the position in it.
     Row(&'a dyn AxisList),
@@ -48,9 +50,18 @@ impl<'a, D> Argument<'a, D> {
         match self.0 {
             Given::Operand(Erased::Tensor(place)) => Some(place),
             Given::Target(position) => targets[position].existing(),
-            Given::Operand(Erased::Scalar(_)) | Given::Param(_) | Given::Index | Given::Row(_) => {
-                None
-            }
+            Given::Operand(Erased::Scalar(_))
+            | Given::Param(_)
+            | Given::Table(_)
+            | Given::Index
+            | Given::Row(_) => None,
+        }
+    }
+
+    pub(crate) fn as_table(&self) -> Option<Place<'a, D>> {
+        match self.0 {
+            Given::Table(place) => Some(place),
+            _ => None,
         }
     }
 

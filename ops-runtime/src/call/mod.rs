@@ -12,3 +12,4 @@ pub(crate) mod row;
 pub(crate) mod row_plan;
 pub(crate) mod run;
 mod shapes;
+pub(crate) mod table;

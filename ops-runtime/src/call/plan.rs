@@ -1,6 +1,7 @@
 //! The one planner: broadcasts a call's operands, and reduces them to as few axes as it can.
 
 use crate::call::memory::{Address, Place};
+use crate::call::table::{MAX_TABLES, PlannedTable};
 use crate::kernel::description::Description;
 use crate::layout::{Axes, MAX_AXES};
 use arrayvec::ArrayVec;
@@ -15,7 +16,7 @@ pub(crate) const MAX_STREAMS: usize = 2 * MAX_OPERANDS;
 pub enum Source {
     Memory(Address, DType),
     Scalar(Number),
-    /// The row-major position, which is its own offset.
+    /// The row-major position among some of the axes, which is its own offset.
     Index,
     /// An output that nobody wants.
     Discard,
@@ -61,6 +62,8 @@ impl<'p, D> Plan<'p, D> {
 pub struct Job {
     pub description: &'static Description,
     pub params: ArrayVec<Number, MAX_OPERANDS>,
+    /// By their handles.
+    pub tables: ArrayVec<PlannedTable, MAX_TABLES>,
     /// Innermost first. Once simplified there is at least one, and none is 0.
     pub sizes: Axes<usize>,
     /// The kernel's inputs and then its outputs. Only in a call that reduces may an output have a stride of 0.
@@ -73,6 +76,7 @@ impl Job {
         Self {
             description,
             params: ArrayVec::new(),
+            tables: ArrayVec::new(),
             sizes: shape.iter().rev().copied().collect(),
             operands: ArrayVec::new(),
         }

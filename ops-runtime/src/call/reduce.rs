@@ -93,6 +93,7 @@ impl<'r> Reduction<'r> {
                 description: job.description,
                 stage,
                 params: &job.params,
+                tables: &job.tables,
                 sizes: ArrayVec::new(),
                 row_rank: 0,
                 operands: operands.collect(),

@@ -1,6 +1,7 @@
 //! One stage of a call that reduces, as a device runs it.
 
 use super::plan::{Planned, Source};
+use super::table::PlannedTable;
 use crate::kernel::description::Description;
 use crate::kernel::stage::Stage;
 use crate::layout::{Axes, AxisSet, MAX_AXES};
@@ -25,6 +26,7 @@ pub(crate) struct RowJob<'j> {
     pub stage: &'static Stage,
     /// The op's parameters, which are among the operands too.
     pub params: &'j [Number],
+    pub tables: &'j [PlannedTable],
     /// The row's axes, and then those that rows lie along, each from the innermost. Either may have none. No size is 1,
     /// and only the row's may be 0.
     pub sizes: Axes<usize>,
@@ -81,12 +83,17 @@ impl RowJob<'_> {
     pub(super) fn arrange(&mut self, shape: &[usize], row: AxisSet) {
         let size = |axis: usize| shape[shape.len() - 1 - axis];
         let spanned = (0..shape.len()).filter(|&axis| size(axis) != 1);
-        let (inner, mut outer): (Axes<_>, Axes<_>) = spanned.partition(|&axis| row.contains(axis));
+        let (mut inner, mut outer): (Axes<_>, Axes<_>) =
+            spanned.partition(|&axis| row.contains(axis));
         let outputs = &self.stage.program.outputs;
         let stores = |store| outputs.iter().any(|output| output.store == store);
-        // Empty rows are all alike. Unless each has a result, one is enough to make the op's checks.
-        if inner.iter().any(|&axis| size(axis) == 0) && !stores(Store::Row) {
-            outer.retain(|axis| size(*axis) == 0);
+        if let Some(&empty) = inner.iter().find(|&&axis| size(axis) == 0) {
+            // With one axis, nothing divides by its size to find a position.
+            inner.retain(|axis| *axis == empty);
+            // Empty rows are all alike. Unless each has a result, one is enough to make the op's checks.
+            if !stores(Store::Row) {
+                outer.retain(|axis| size(*axis) == 0);
+            }
         }
         if !stores(Store::ColumnSum) {
             let mut tensors = self.tensors().map(|tensor| tensor.0);

@@ -4,6 +4,7 @@ use crate::call::argument::{Argument, Destination, Erased, Given, Target};
 use crate::call::plan::{Job, Plan, Source};
 use crate::call::reduce::Reduction;
 use crate::call::shapes::Shapes;
+use crate::call::table::PlannedTable;
 use crate::element::{round_scalar, to_number};
 use crate::error::{Cause, During, Outcome};
 use crate::host::float_mode;
@@ -12,6 +13,7 @@ use crate::kernel::{Code, Kernel, form};
 use crate::lanes::TypeList;
 use crate::{Device, Result};
 use opsmith_lang::Number;
+use opsmith_lang::ir::TableLeaf;
 use opsmith_lang::ir::form::Form;
 
 /// Runs the method that is named `call`. The arguments are the op's, in order, and then any `dy`.
@@ -62,12 +64,7 @@ impl<D: Device> Call<'_, D> {
         let shapes = Shapes::of(self.description, self.args, targets)?;
         let result_shape = |position| shapes.of_output(self.description, self.args, position);
         let job = &mut Job::new(self.description, &shapes.whole);
-        job.params
-            .extend(self.args.iter().filter_map(|arg| match arg.0 {
-                Given::Param(value) => Some(value),
-                Given::Row(_) => Some(to_number(shapes.row_length() as u64)),
-                _ => None,
-            }));
+        self.add_params(job, &shapes)?;
         self.description.check_requirements(&job.params)?;
         for (position, target) in targets.iter().enumerate() {
             let expected = result_shape(position);
@@ -98,7 +95,12 @@ impl<D: Device> Call<'_, D> {
                 (Given::Index, _) if signature.is_row(position) => {
                     job.push_index(|axis| shapes.row.contains(axis))
                 }
-                (Given::Index, _) => job.push_index(|_| true),
+                (Given::Index, _) => {
+                    let only = signature.args[position]
+                        .axis
+                        .and_then(|axis| shapes.axis(axis));
+                    job.push_index(|axis| only.is_none_or(|only| only == axis))
+                }
                 _ => {}
             }
         }
@@ -130,6 +132,24 @@ impl<D: Device> Call<'_, D> {
         Ok(())
     }
 
+    /// Gives the job its parameters and its tables.
+    fn add_params(&self, job: &mut Job, shapes: &Shapes) -> Outcome<()> {
+        let signature = &self.description.op.signature;
+        for (position, (arg, declared)) in self.args.iter().zip(signature.args).enumerate() {
+            match arg.0 {
+                Given::Param(value) => job.params.push(value),
+                Given::Row(_) => job.params.push(to_number(shapes.row_length() as u64)),
+                Given::Table(place) if declared.of_table == Some(TableLeaf::Missing) => {
+                    let table = PlannedTable::new(signature, position, place)?;
+                    job.params.extend(table.leaves(job.tables.len()));
+                    job.tables.push(table);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     /// A scalar input, which only an op marked `#[round_scalars]` rounds to a narrow float.
     fn scalar(&self, position: usize, value: Number) -> Number {
         let Description { op, stored, .. } = self.description;
@@ -140,7 +160,10 @@ impl<D: Device> Call<'_, D> {
     }
 
     fn device(&self, targets: &[Target<'_, D>]) -> Outcome<D> {
-        let inputs = self.args.iter().filter_map(|arg| arg.place(targets));
+        let inputs = self
+            .args
+            .iter()
+            .filter_map(|arg| arg.place(targets).or(arg.as_table()));
         let mut devices = inputs
             .chain(targets.iter().filter_map(Target::existing))
             .map(|place| place.device);

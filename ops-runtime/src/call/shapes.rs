@@ -73,6 +73,13 @@ impl Shapes {
                 }
             }
         }
+        for arg in signature.args {
+            if let Some(axis) = arg.axis
+                && shapes.axis(axis).is_none()
+            {
+                return Err(Cause::IndexAxis(arg.name, axis, shapes.whole.to_vec()));
+            }
+        }
         checked_shape(&shapes.whole)?;
         Ok(shapes)
     }
@@ -112,25 +119,30 @@ impl Shapes {
         }
     }
 
+    /// One of the call's axes, counted from the last, if it has it.
+    pub fn axis(&self, written: i32) -> Option<usize> {
+        from_last(written.into(), self.whole.len())
+    }
+
     pub fn row_length(&self) -> usize {
         self.row.sizes(&self.whole).product()
     }
+}
+
+fn from_last(written: i128, rank: usize) -> Option<usize> {
+    let counted = if written < 0 {
+        -1 - written
+    } else {
+        rank as i128 - 1 - written
+    };
+    usize::try_from(counted).ok().filter(|&axis| axis < rank)
 }
 
 fn resolve(axes: &dyn AxisList, shape: &[usize]) -> Outcome<AxisSet> {
     let mut row = Ok(AxisSet::EMPTY);
     axes.__each_axis(shape.len(), &mut |written| {
         let Ok(so_far) = row else { return };
-        let rank = shape.len() as i128;
-        let from_last = if written < 0 {
-            -1 - written
-        } else {
-            rank - 1 - written
-        };
-        row = match usize::try_from(from_last)
-            .ok()
-            .filter(|&axis| axis < shape.len())
-        {
+        row = match from_last(written, shape.len()) {
             None => Err(Cause::Axis(written, shape.to_vec())),
             Some(axis) if so_far.contains(axis) => {
                 Err(Cause::RepeatedAxis(shape.len() - 1 - axis, shape.to_vec()))

@@ -23,6 +23,8 @@ mod small_call;
 #[allow(unsafe_code)]
 mod stage;
 #[allow(unsafe_code)]
+mod tables;
+#[allow(unsafe_code)]
 mod task;
 mod threads;
 mod tiling;

@@ -59,6 +59,8 @@ pub(super) fn run(
         if let Given::Param(value) = args[position].0 {
             params[param_count].write(value);
             param_count += 1;
+        } else if let Given::Table(_) = args[position].0 {
+            return false;
         } else {
             let dtype = description.inputs[inputs];
             let stream = match (&args[position].0, args[position].place(targets)) {

@@ -4,6 +4,7 @@ use super::access::SHORT_ROW;
 use super::copy::{Rectangle, origin};
 use super::isa::{Isa, Supported};
 use super::stage::{Arena, Stage};
+use super::tables::with_tables;
 use super::tiling::{Tile, Tiling};
 use super::transpose::{Blocks, transpose};
 use super::{Cpu, threads, workers};
@@ -23,7 +24,9 @@ pub(super) fn execute(plan: Plan<'_, Cpu>) -> Outcome<()> {
     let tasks = threads::tasks(threads::work(job.description, job.count()), tiles);
     // SAFETY: it is a plan's job. Tasks have different tiles, and so different output elements.
     workers::for_each(tasks, &|task| unsafe {
-        run(isa, job, &tiling, threads::share(tiles, task, tasks))
+        with_tables(&job.tables, || {
+            run(isa, job, &tiling, threads::share(tiles, task, tasks))
+        })
     });
     Ok(())
 }

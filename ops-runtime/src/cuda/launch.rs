@@ -100,7 +100,7 @@ fn pack(words: &mut Words, job: &Job, traversal: Traversal, kernel: &Elementwise
             Meaning::Multipliers => reciprocal(axis).0,
             Meaning::Shifts => reciprocal(axis).1,
             Meaning::Extents => job.sizes[axis] as u64,
-            _ => argument_item(field, axis, &sizes, &operands),
+            _ => argument_item(field, axis, &sizes, &operands, &job.tables),
         });
     }
 }

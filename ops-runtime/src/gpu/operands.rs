@@ -2,6 +2,7 @@
 
 use crate::call::memory::Address;
 use crate::call::plan::{Job, MAX_STREAMS, Planned, Source};
+use crate::call::table::{MAX_TABLES, PlannedTable};
 use crate::layout::MAX_AXES;
 use arrayvec::ArrayVec;
 use opsmith_lang::DType;
@@ -23,13 +24,22 @@ impl Planned {
     }
 }
 
-/// An item of a field that every device fills alike, for a job of these sizes and [ports](Job::ports).
+/// An item of a field that every device fills alike, for a job of these sizes, [ports](Job::ports) and tables.
 pub(crate) fn argument_item(
     field: &ArgumentField,
     axis: usize,
     sizes: &[usize],
     ports: &[Planned],
+    tables: &[PlannedTable],
 ) -> u64 {
+    if let Some(planned) = field.table.map(|handle| tables[handle]) {
+        return match field.meaning {
+            Meaning::Address => address(planned.address, planned.table.dtype, planned.offset),
+            Meaning::First => planned.offset as u64,
+            Meaning::Items => planned.length as u64,
+            other => unreachable!("a table has no {other:?}"),
+        };
+    }
     let operand = field.operand.map(|position| &ports[position]);
     match (field.meaning, operand) {
         (Meaning::Zero, _) => 0,
@@ -65,6 +75,8 @@ pub(crate) struct Signature {
     types: &'static [DType],
     /// One for each of the job's operands, so without the parameters.
     kinds: ArrayVec<Option<OperandKind>, MAX_STREAMS>,
+    /// What each table is stored as.
+    tables: ArrayVec<DType, MAX_TABLES>,
 }
 
 impl Signature {
@@ -75,6 +87,7 @@ impl Signature {
             form: job.description.form,
             types: job.description.types,
             kinds: kinds.collect(),
+            tables: job.tables.iter().map(|each| each.table.dtype).collect(),
         }
     }
 
@@ -93,6 +106,7 @@ impl Signature {
             types: job.description.types.to_vec(),
             inputs: inputs.filter_map(|input| kind(input.source)).collect(),
             outputs: stored.collect(),
+            tables: job.tables.iter().map(|each| each.table).collect(),
         }
     }
 }

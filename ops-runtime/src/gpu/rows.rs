@@ -27,6 +27,7 @@ impl RowSignature {
             spec: RowSpec {
                 inputs: inputs.collect(),
                 outputs: outputs.collect(),
+                tables: job.tables.iter().map(|each| each.table).collect(),
             },
         }
     }
@@ -38,7 +39,7 @@ pub(crate) fn row_argument_item(field: &ArgumentField, axis: usize, job: &RowJob
         Meaning::Count => job.rows() as u64,
         Meaning::Length => job.length() as u64,
         Meaning::RowRank => job.row_rank as u64,
-        _ => argument_item(field, axis, &job.sizes, &job.operands),
+        _ => argument_item(field, axis, &job.sizes, &job.operands, job.tables),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Code, Described, Elementwise, Kernel, form};
 use crate::element::Scalar;
 use crate::lanes::{Context, Lanes, Lanewise, OneType};
-use opsmith_lang::ir::{Arg, Block, Class, Function, Op, Role, Signature, Type};
+use opsmith_lang::ir::{Arg, Block, Class, Function, Op, Signature, Type};
 
 pub(crate) struct Identity;
 
@@ -11,12 +11,7 @@ static IDENTITY: Op = Op {
     name: "copy",
     signature: Signature {
         generics: &[Class::Element],
-        args: &[Arg {
-            name: "x",
-            role: Role::Input,
-            ty: Type::Param(0),
-            is_per_row: false,
-        }],
+        args: &[Arg::input("x", Type::Param(0))],
         returns: &[Type::Param(0)],
         per_row_returns: 0,
         row: None,

@@ -67,7 +67,7 @@ impl LinkCheck {
         }
     }
 
-    /// Fails if any element could reach a call that breaks a requirement, whatever the inputs.
+    /// Fails if any element could reach a call that breaks a requirement, whatever the inputs and the tables' items.
     pub(crate) fn callee_requirements(&'static self, params: &[Number]) -> Outcome<()> {
         let has_passed = |passed: &RefCell<HashMap<_, Vec<_>>>| {
             passed
@@ -80,12 +80,10 @@ impl LinkCheck {
         }
         let mut given = params.iter().copied();
         let instances = &self.findings().with_requirements;
-        let args = self
-            .op
-            .signature
-            .args
-            .iter()
-            .map(|arg| (arg.role == Role::Param).then(|| given.next()).flatten());
+        let args = self.op.signature.args.iter().map(|arg| {
+            let value = (arg.role == Role::Param).then(|| given.next()).flatten();
+            value.filter(|_| arg.is_known_param())
+        });
         let args: Vec<_> = args.collect();
         float_mode::with_standard(|| Interpreter::run(instances, (), &args)).map_err(|unmet| {
             let Unmet {
@@ -141,6 +139,7 @@ impl LinkCheck {
 pub(crate) fn describe_params(op: &Op, params: impl IntoIterator<Item = Known>) -> String {
     let named = op.signature.with_role(Role::Param).zip(params);
     let known = named
+        .filter(|(arg, _)| op.signature.args[*arg].is_known_param())
         .filter_map(|(arg, value)| Some(format!("{} = {}", op.signature.args[arg].name, value?)));
     known.collect::<Vec<_>>().join(", ")
 }

@@ -1,6 +1,7 @@
 //! The primitives of a linked op, on numbers whose dtypes are known only at run time.
 
-use crate::element::{round_to, to_number};
+use crate::element::{from_number, round_to, to_number, with_element};
+use crate::lanes::lookup::gather;
 use opsmith_lang::ir::Primitive;
 use opsmith_lang::{DType, Number};
 
@@ -58,6 +59,11 @@ pub(crate) fn apply(
             let product = apply(Mul, &operands[..2], dtype, rounding);
             apply(Add, &[product, operands[2]], dtype, rounding)
         }
+        LookUp => with_element!(dtype, T => {
+            let mut item = [from_number::<T>(a)];
+            gather(&[(b.bits as u32, operands[2].bits)], &mut item);
+            to_number(item[0])
+        }),
         Detach => rounding.detached(a),
         ToBits | FromBits => Number { dtype, ..a },
         RoundF16 => round_to(DType::F16, a),

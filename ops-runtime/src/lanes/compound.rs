@@ -5,6 +5,7 @@ use super::cast::cast;
 use super::control::Bundle;
 use super::directions::Directions;
 use super::lane_type::for_each_tuple;
+use super::lookup::Table;
 use super::primitives::less_equal;
 use super::tangents::{self, Tangents};
 use super::{Context, LaneType, Lanes, Lanewise};
@@ -54,6 +55,9 @@ macro_rules! field {
 
 field!([T] Option<T>, 0: bool);
 field!([T] Option<T>, 1: T);
+field!([T] Table<T>, 0: T);
+field!([T] Table<T>, 1: u32);
+field!([T] Table<T>, 2: u64);
 
 #[diagnostic::do_not_recommend]
 impl<T: LaneType, L: Lanes, const N: usize, const AT: usize> Key<[T; N], L> for Item<AT> {

@@ -2,6 +2,7 @@
 
 use super::cast::cast_tangent;
 use super::control::Bundle;
+use super::lookup::Table;
 use super::same_type::same_type;
 use super::{Lanes, Lanewise, Register, RegisterOf};
 use crate::element::Scalar;
@@ -138,6 +139,7 @@ macro_rules! tuple {
 
 for_each_tuple!(tuple);
 with_fields!([T] Option<T>, 0: bool, 1: T);
+with_fields!([T] Table<T>, 0: T, 1: u32, 2: u64);
 
 #[diagnostic::do_not_recommend]
 impl<T: LaneType, const N: usize> LaneType for [T; N] {

@@ -10,7 +10,10 @@ pub mod compound;
 pub mod constant;
 pub mod control;
 pub mod directions;
+#[allow(unsafe_code)]
+pub(crate) mod host_tables;
 mod lane_type;
+pub mod lookup;
 pub(crate) mod mask;
 #[allow(unsafe_code)]
 mod memory;

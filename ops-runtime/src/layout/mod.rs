@@ -175,6 +175,18 @@ impl Layout {
         self.small_run
     }
 
+    /// Whether its elements are one run, in row-major order.
+    pub(crate) fn is_contiguous(&self) -> bool {
+        let mut step = 1;
+        let mut axes = self.shape.iter().zip(&self.strides).rev();
+        self.count() == 0
+            || axes.all(|(&size, &stride)| {
+                let follows = size == 1 || stride == step;
+                step *= size as isize;
+                follows
+            })
+    }
+
     /// The same shape and strides, from the start of a buffer.
     #[inline(always)]
     pub(crate) fn rewound(&self) -> Self {

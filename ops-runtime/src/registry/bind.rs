@@ -1,13 +1,13 @@
 //! Checks the arguments of a call by name, and finds its kernel.
 
-use super::{AnyOperand, StandardOp, TYPE_NAMES, written_name};
+use super::{AnyOperand, StandardOp, TYPE_NAMES, is_written, written_name};
 use crate::call::argument::{Argument, Erased, Given};
 use crate::element::{dtype_of, round_scalar, round_to, with_element};
 use crate::error::{Cause, Outcome};
 use crate::kernel::description::Description;
 use crate::{Device, Element};
 use opsmith_lang::ir::form::{Form, Port, PortKind};
-use opsmith_lang::ir::{Class, Role, Type};
+use opsmith_lang::ir::{Arg, Class, Role, TableLeaf, Type};
 use opsmith_lang::{DType, Number};
 
 impl StandardOp {
@@ -39,7 +39,7 @@ impl StandardOp {
         let (mut row, mut values) = (None, Vec::new());
         let written = ports
             .inputs()
-            .filter(|port| port.role() != Some(Role::Index));
+            .filter(|&port| self.declared(port).is_none_or(is_written));
         for (given, port) in args.iter().chain(dys).zip(written) {
             let is_row = matches!(port.kind, PortKind::Argument(arg, _) if signature.is_row(arg));
             let must = |what| {
@@ -56,7 +56,10 @@ impl StandardOp {
             }
         }
         let own = &values[..values.len() - dys.len()];
-        if !own.iter().any(|arg| matches!(arg.1, Erased::Tensor(_))) {
+        let is_tensor_input = |(port, value): &(Port, Erased<D>)| {
+            matches!(value, Erased::Tensor(_)) && !self.is_table(*port)
+        };
+        if !own.iter().any(is_tensor_input) {
             return refuse("at least one input must be a tensor".into());
         }
         let kernel = self.kernel(form, own)?;
@@ -66,11 +69,16 @@ impl StandardOp {
             .into_iter()
             .map(convert)
             .collect::<Outcome<Vec<_>>>()?;
-        if let Some((position, axes)) = signature.row.zip(row) {
-            args.splice(
-                position..position,
-                [Argument(Given::Row(axes)), Argument::index()],
-            );
+        for (position, arg) in signature.args.iter().enumerate() {
+            let unwritten = match (arg.of_table, row) {
+                _ if arg.role == Role::Index => Some(Given::Index),
+                (Some(TableLeaf::Handle | TableLeaf::Length), _) => {
+                    args[position - 1].as_table().map(Given::Table)
+                }
+                (_, Some(axes)) if signature.is_row(position) => Some(Given::Row(axes)),
+                _ => None,
+            };
+            args.splice(position..position, unwritten.map(Argument));
         }
         Ok(Bound {
             kernel,
@@ -80,6 +88,18 @@ impl StandardOp {
                 .map(|port| port.ty.at(kernel.stored))
                 .collect(),
         })
+    }
+
+    fn declared(&self, port: Port) -> Option<&'static Arg<'static>> {
+        match port.kind {
+            PortKind::Argument(arg, _) => Some(&self.op.signature.args[arg]),
+            _ => None,
+        }
+    }
+
+    fn is_table(&self, port: Port) -> bool {
+        self.declared(port)
+            .is_some_and(|arg| arg.of_table.is_some())
     }
 
     /// The first tensor of each type parameter decides it, or else the first scalar.
@@ -136,6 +156,12 @@ impl StandardOp {
         let role = port.role().expect("it is an input");
         let name = || kernel.form.of(&self.op.signature).name(port);
         let must = |what: String| refuse(format!("`{}` must {what}", name()));
+        if self.is_table(port) {
+            return match given {
+                Erased::Tensor(place) if place.dtype == dtype => Ok(Given::Table(place)),
+                _ => must(format!("be a tensor of {dtype}, since it is a table")),
+            };
+        }
         Ok(match (given, role) {
             (Erased::Tensor(_), Role::Param) => return must("be a scalar".into()),
             (Erased::Tensor(place), _) if self.promoted(port.ty, place.dtype) == dtype => {

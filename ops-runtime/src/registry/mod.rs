@@ -12,7 +12,7 @@ use crate::kernel::description::Description;
 use crate::{Device, Result};
 use opsmith_lang::DType;
 use opsmith_lang::ir::form::Form;
-use opsmith_lang::ir::{Arg, Op, Role, Type};
+use opsmith_lang::ir::{Arg, Op, Role, TableLeaf, Type};
 use std::fmt;
 
 pub use any::{AnyOperand, AnyOutput, AnyTensor};
@@ -25,6 +25,7 @@ const TYPE_NAMES: [&str; 2] = ["T", "I"];
 /// Its calls take a value for each argument, in order, and follow the rules of the op's methods.
 /// But a scalar may have any type: it is rounded to a float, and must be exact as an integer.
 /// A row op takes its [axes](AnyOperand::axes) between its inputs and its parameters.
+/// A table is a tensor, and an index is left out.
 pub struct StandardOp {
     op: &'static Op<'static>,
     /// For each form, a kernel for each type that the op computes in.
@@ -45,6 +46,15 @@ impl StandardOp {
     /// The names of the arguments that must be scalars.
     pub fn params(&self) -> Vec<&'static str> {
         self.names(Role::Param)
+    }
+
+    /// The names of the arguments that are tables.
+    pub fn tables(&self) -> Vec<&'static str> {
+        let signature = &self.op.signature;
+        signature
+            .tables()
+            .map(|arg| signature.args[arg].name)
+            .collect()
     }
 
     /// How many results it has.
@@ -129,14 +139,14 @@ impl StandardOp {
         let signature = &self.op.signature;
         let args = signature
             .with_role(role)
-            .filter(|&arg| !signature.is_row(arg));
+            .filter(|&arg| !signature.is_row(arg) && signature.args[arg].of_table.is_none());
         args.map(|arg| signature.args[arg].name).collect()
     }
 
-    /// The arguments that a call gives, each with its position in the signature, where a row is two.
+    /// The arguments that a call gives, each with its position in the signature, where a row is two and a table three.
     fn written_args(&self) -> impl Iterator<Item = (usize, &'static Arg<'static>)> {
         let args = self.op.signature.args.iter().enumerate();
-        args.filter(|arg| arg.1.role != Role::Index)
+        args.filter(|arg| is_written(arg.1))
     }
 
     fn run_new<D: Device>(
@@ -162,6 +172,11 @@ impl StandardOp {
         )?;
         Ok(results.into_iter().map(|result| result.finish()).collect())
     }
+}
+
+/// Whether a call gives something for it.
+fn is_written(arg: &Arg) -> bool {
+    arg.role != Role::Index && matches!(arg.of_table, None | Some(TableLeaf::Missing))
 }
 
 /// An argument's name as it was written. A signature knows a row by its length.
@@ -190,6 +205,7 @@ impl fmt::Display for StandardOp {
             let (name, ty) = (arg.name, spell(arg.ty, arg.is_per_row));
             match arg.role {
                 _ if signature.is_row(position) => format!("{}: Row", written_name(name)),
+                Role::Param if arg.of_table.is_some() => format!("#[param] {name}: &[{ty}]"),
                 Role::Param => format!("#[param] {name}: {ty}"),
                 _ => format!("{name}: {ty}"),
             }

@@ -29,6 +29,13 @@ pub trait Operand<T: Element, D: Device = Cpu>: Promotable<T, D> {}
 )]
 pub trait Promotable<T, D>: Erase<D> {}
 
+/// A table: a tensor or a view of `T` on `D`, by value or by reference.
+#[diagnostic::on_unimplemented(
+    message = "expected a table, which is a tensor or a view of `{T}` on `{D}`, found `{Self}`",
+    note = "view a slice with `View::from_slice`, convert a tensor with `cast`, and move it with `to_device`"
+)]
+pub trait TableOperand<T, D>: Erase<D> {}
+
 /// What an op's trait is implemented for.
 pub trait Receiver: Erase<Self::Device> {
     /// The element type.
@@ -116,6 +123,8 @@ macro_rules! operands {
         #[diagnostic::do_not_recommend]
         impl<T: Element, D: Device> Operand<T, D> for $ty {}
         #[diagnostic::do_not_recommend]
+        impl<T: Element, D: Device> TableOperand<T, D> for $ty {}
+        #[diagnostic::do_not_recommend]
         impl<T: Element + PromotesTo<F>, F, D: Device> Promotable<F, D> for $ty {}
     )*};
 }
@@ -167,6 +176,13 @@ impl<'a, D: Device> Argument<'a, D> {
     #[inline]
     pub fn of<T>(operand: &'a impl Promotable<T, D>) -> Self {
         Self(Given::Operand(operand.erase()))
+    }
+
+    pub fn table<T>(table: &'a impl TableOperand<T, D>) -> Self {
+        match table.erase() {
+            Erased::Tensor(place) => Self(Given::Table(place)),
+            Erased::Scalar(_) => unreachable!("only tensors and views are tables"),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use super::{Destination, Domain, Evaluator};
 use crate::cpu::isa::{Isa, with_isa};
 use crate::kernel::form;
 use crate::lanes::TypeList;
+use crate::layout::MAX_AXES;
 use crate::{Cpu, Device, Result};
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 use opsmith_lang::DType;
@@ -29,6 +30,12 @@ pub fn check_calls<S: Subject<F, Types>, F: form::Marker, Types: TypeList>(
     if let Err(cause) = evaluator.description.check_constants() {
         let (name, suffix) = (evaluator.name(), F::FORM.suffix());
         return super::report_skip(format_args!("`{name}{suffix}` is refused, because {cause}"));
+    }
+    if evaluator.least_rank() > MAX_AXES {
+        let name = evaluator.name();
+        return super::report_skip(format_args!(
+            "the calls of `{name}`, since no shape has the axis of its index"
+        ));
     }
     let mut sampler = Sampler::new(&evaluator, types, domains);
     if evaluator.signature().row.is_some() {

@@ -61,6 +61,8 @@ pub(super) fn walk(
 #[derive(Clone)]
 pub(super) enum Item {
     Tensor(HostTensor),
+    /// The first leaf of a table. The others are scalars.
+    Table(HostTensor),
     Scalar(Number),
     /// The axes of the row.
     Axes(Vec<usize>),
@@ -95,7 +97,7 @@ impl<'c, D: Device> Case<'c, D> {
         first_result: usize,
     ) -> Result<Self> {
         let upload = |item: &Item| {
-            let Item::Tensor(host) = item else {
+            let (Item::Tensor(host) | Item::Table(host)) = item else {
                 return Ok(None);
             };
             let length = host.buffer.len();
@@ -181,6 +183,10 @@ impl<'c, D: Device> Case<'c, D> {
             unreachable!("a parameter is a scalar")
         };
         Storage::from_number(number)
+    }
+
+    pub fn table<T: Element>(&self, arg: usize) -> View<'_, T, D> {
+        self.view(arg)
     }
 
     pub fn axes(&self, arg: usize) -> &[usize] {

@@ -2,6 +2,7 @@
 //! has one, or else a row as the harness interprets it.
 
 use super::linked::Linked;
+use super::tables::{table_items, with_kept};
 use super::whole_row::WholeRow;
 use crate::kernel::description::Description;
 use crate::kernel::numbers::Rounding;
@@ -9,7 +10,7 @@ use crate::kernel::{Elementwise, Kernel, form};
 use crate::lanes::{Context, TypeList, Watched};
 use opsmith_lang::ir::form::{Form, FormSignature, Port};
 use opsmith_lang::ir::storage::Halves;
-use opsmith_lang::ir::{Role, Signature};
+use opsmith_lang::ir::{Role, Signature, TableLeaf};
 use opsmith_lang::middle::link::has_surrogate;
 use opsmith_lang::{DType, Number};
 
@@ -107,6 +108,13 @@ impl Evaluator {
         self.description.check_requirements(&params).is_ok()
     }
 
+    /// The fewest axes that a call may have, for its indices.
+    pub(super) fn least_rank(&self) -> usize {
+        let axes = self.signature().args.iter().filter_map(|arg| arg.axis);
+        axes.map(|axis| axis.unsigned_abs() as usize + usize::from(axis >= 0))
+            .fold(0, usize::max)
+    }
+
     /// That of the point's row.
     pub(super) fn length(&self, point: &Point) -> usize {
         self.signature()
@@ -124,7 +132,7 @@ impl Evaluator {
             });
         };
         let (params, inputs) = self.split(point.iter().map(|arg| arg[0]));
-        let (outputs, read_nan) = step(self.description.halves, &params, &inputs);
+        let (outputs, read_nan) = with_kept(|| step(self.description.halves, &params, &inputs));
         Evaluated {
             outputs: outputs.into_iter().map(|output| vec![output]).collect(),
             read_nan,
@@ -144,15 +152,25 @@ impl Evaluator {
             .ports()
             .outputs()
             .map(|port| if port.is_per_row { 1 } else { length });
-        WholeRow::new(self.linked(), rounding, length, may_merge).run(point, counts)
+        with_kept(|| WholeRow::new(self.linked(), rounding, length, may_merge).run(point, counts))
     }
 
     /// As in `x = [1.0, 2.0], alpha = 0.5`.
     pub(super) fn describe(&self, point: &Point) -> String {
         let ports = self.ports();
         let args = ports.inputs().zip(point).enumerate();
+        let describe = |(arg, (port, numbers)): (usize, (Port, &Vec<Number>))| {
+            let shown = match self.signature().args.get(arg).and_then(|arg| arg.of_table) {
+                None => show(numbers),
+                Some(TableLeaf::Missing) => {
+                    show(&Vec::from_iter(table_items(&point[arg..].concat())))
+                }
+                Some(_) => return None,
+            };
+            Some(format!("{} = {shown}", ports.name(port)))
+        };
         args.filter(|arg| !self.signature().is_row(arg.0))
-            .map(|(_, (port, numbers))| format!("{} = {}", ports.name(port), show(numbers)))
+            .filter_map(describe)
             .collect::<Vec<_>>()
             .join(", ")
     }

@@ -9,8 +9,8 @@ use super::scene::{Operands, row_major_strides};
 use super::values::identical;
 use crate::Device;
 use crate::element::{round_to, to_number};
-use opsmith_lang::ir::Reduction;
 use opsmith_lang::ir::form::Port;
+use opsmith_lang::ir::{Reduction, TableLeaf};
 use opsmith_lang::{DType, Number};
 use std::cell::OnceCell;
 
@@ -168,12 +168,18 @@ fn points(evaluator: &Evaluator, operands: &Operands) -> Vec<Point> {
                 .collect()
         }
         Item::Scalar(value) => vec![*value; rows],
+        Item::Table(table) => vec![TableLeaf::missing(table.dtype); rows],
         Item::Axes(_) => vec![number(length); rows],
         Item::Absent if evaluator.signature().is_row(position) => {
             Vec::from_iter((0..length).map(number)).repeat(rows)
         }
         Item::Absent => {
-            let indices = walk(shape, &row_major_strides(shape), 0, row);
+            let mut strides = row_major_strides(shape);
+            if let Some(axis) = evaluator.signature().args[position].axis {
+                strides.fill(0);
+                strides[axis.rem_euclid(shape.len() as i32) as usize] = 1;
+            }
+            let indices = walk(shape, &strides, 0, row);
             indices.into_iter().map(number).collect()
         }
     };

@@ -81,7 +81,9 @@ pub fn check_gradient(value: Evaluator, backward: Evaluator, domains: &[Domain])
 /// A point at which the input `arg` equals another float argument, if its domain allows.
 fn tie(sampler: &mut Sampler, arg: usize) -> Option<Point> {
     let mut point = sampler.point(false);
-    let others = (0..point.len()).filter(|&other| other != arg && point[other].dtype.is_float());
+    let args = sampler.evaluator.signature().args;
+    let is_float = |other: usize| point[other].dtype.is_float() && args[other].of_table.is_none();
+    let others = (0..point.len()).filter(|&other| other != arg && is_float(other));
     let other = sampler.random.choice(others.collect::<Vec<_>>())?;
     // It is the input that moves, since a parameter has requirements to meet.
     point[arg] = round_to(point[arg].dtype, point[other]);

@@ -21,6 +21,7 @@ mod row_gpus;
 mod row_scene;
 mod sample;
 mod scene;
+mod tables;
 mod trial;
 mod values;
 mod whole_row;
@@ -33,6 +34,7 @@ pub use evaluator::Evaluator;
 pub use gradient::check_gradient;
 pub use opsmith_lang::ir::form::Destination;
 pub use sample::Domain;
+pub use tables::{table_items, table_leaves};
 pub use values::{check_example, check_reference, check_row_example, check_short_body};
 
 /// Whether a device's results have the scalar function's bits, and not only keep a tolerance.

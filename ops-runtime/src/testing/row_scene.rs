@@ -3,7 +3,7 @@
 use super::case::{HostTensor, Item};
 use super::column::FEW;
 use super::sample::{EXTREMES, Sampler};
-use super::scene::{Operands, row_major, scrambled};
+use super::scene::{Operands, leading_axes, row_major, scrambled};
 use opsmith_lang::DType;
 use opsmith_lang::ir::Role;
 use std::collections::HashMap;
@@ -146,7 +146,7 @@ impl RowScene {
         let spanning = (0..signature.args.len()).find(|&arg| is_spanning(arg));
         let point = sampler.point_near(spanning.map_or(1, |_| self.length), false);
         let length = point[signature.row.expect("it is a row op")].bits as usize;
-        let mut operands = self.arrange(length);
+        let mut operands = self.arrange(sampler, length);
         let pattern = self.pattern(sampler, &operands);
         let mut tensors = 0;
         for (arg, port) in sampler.evaluator.ports().inputs().enumerate() {
@@ -155,7 +155,7 @@ impl RowScene {
             let item = match role {
                 Role::Index => Item::Absent,
                 Role::Param if signature.is_row(arg) => Item::Axes(operands.row.clone()),
-                Role::Param => Item::Scalar(point[arg]),
+                Role::Param => sampler.param(&point, arg),
                 _ if is_other && self.has_scalars() => Item::Scalar(point[arg]),
                 _ => {
                     let mut shape = operands.shape_of(port);
@@ -174,7 +174,7 @@ impl RowScene {
     }
 
     /// With no arguments yet.
-    fn arrange(self, length: usize) -> Operands {
+    fn arrange(self, sampler: &Sampler, length: usize) -> Operands {
         let factor = (2..length)
             .find(|&factor| length.is_multiple_of(factor))
             .unwrap_or(1);
@@ -183,9 +183,10 @@ impl RowScene {
             Across => (vec![length, self.rows], vec![0]),
             Split | Strided => (vec![factor, self.rows, length / factor], vec![0, 2]),
         };
+        let leading = leading_axes(sampler, shape.len(), false);
         Operands {
-            shape,
-            row,
+            row: row.iter().map(|axis| axis + leading.len()).collect(),
+            shape: [leading, shape].concat(),
             args: Vec::new(),
         }
     }

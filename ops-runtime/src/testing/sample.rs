@@ -7,6 +7,7 @@ use fastrand::Rng;
 use num_traits::AsPrimitive;
 use opsmith_lang::ir::{Expr, Literal, Role};
 use opsmith_lang::{DType, Number};
+use std::collections::HashMap;
 
 /// A `#[domain]`.
 #[derive(Clone, Copy)]
@@ -52,7 +53,11 @@ pub(super) struct Sampler<'d> {
     /// The role and storage type of each argument.
     pub args: Vec<(Role, DType)>,
     /// Whether extreme values are ruled out, since a loop might never end on them.
-    has_while: bool,
+    pub has_while: bool,
+    /// How many it has drawn.
+    pub points: usize,
+    /// The leaves of each table so far, by its argument and its length.
+    pub tables: HashMap<(usize, u64), [Number; 3]>,
 }
 
 impl<'d> Sampler<'d> {
@@ -67,6 +72,8 @@ impl<'d> Sampler<'d> {
             domains,
             args: evaluator.args(types),
             has_while,
+            points: 0,
+            tables: HashMap::new(),
         }
     }
 
@@ -236,7 +243,9 @@ impl<'d> Sampler<'d> {
             if let Some(row) = row {
                 point[row] = lengths[attempt.saturating_sub(TRIES_AT_LENGTH) % lengths.len()];
             }
+            self.choose_table_lengths(&mut point, attempt);
             if self.evaluator.allows(&point) {
+                self.fill_tables(&mut point);
                 return point;
             }
         }

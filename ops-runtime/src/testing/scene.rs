@@ -78,14 +78,15 @@ const ORDINARY: usize = 63;
 
 impl Scene {
     /// What the operands broadcast to.
-    fn shape(self) -> Vec<usize> {
-        match self {
+    fn shape(self, sampler: &Sampler) -> Vec<usize> {
+        let own = match self {
             Self::Extremes { .. } => vec![EXTREME_PAIRS + ORDINARY],
             Self::Strided | Self::Scalars => vec![3, 5, 7],
             Self::NoAxes => vec![],
             Self::Empty => vec![0, 2],
             Self::Rows(_) => unreachable!("it depends on the lengths that the op allows"),
-        }
+        };
+        [leading_axes(sampler, own.len(), own.len() > 2), own].concat()
     }
 
     /// Whether some inputs are scalars, and a gradient is skipped.
@@ -110,7 +111,7 @@ impl Scene {
         for (arg, (role, _)) in sampler.args.clone().into_iter().enumerate() {
             args.push(match role {
                 Role::Index => Item::Absent,
-                Role::Param => Item::Scalar(point[arg]),
+                Role::Param => sampler.param(&point, arg),
                 Role::Input if self == Self::Scalars && arg % 2 == 1 => Item::Scalar(point[arg]),
                 Role::Input | Role::Updated => {
                     tensors += 1;
@@ -119,7 +120,7 @@ impl Scene {
             });
         }
         Operands {
-            shape: self.shape(),
+            shape: self.shape(sampler),
             row: Vec::new(),
             args,
         }
@@ -129,10 +130,11 @@ impl Scene {
     fn tensor(self, sampler: &mut Sampler, arg: usize, nth: usize) -> HostTensor {
         let (role, dtype) = sampler.args[arg];
         let broadcasts = role == Role::Input && nth % 2 == 1;
+        let whole = self.shape(sampler);
         let shape = match self {
-            Self::Strided | Self::Scalars if broadcasts => vec![self.shape()[1], 1],
+            Self::Strided | Self::Scalars if broadcasts => vec![whole[whole.len() - 2], 1],
             Self::Empty if broadcasts => vec![1, 1],
-            _ => self.shape(),
+            _ => whole,
         };
         let mut tensor = self.lay_out(dtype, &shape, arg);
         for (position, place) in tensor.places().into_iter().enumerate() {
@@ -154,6 +156,14 @@ impl Scene {
             _ => row_major(dtype, shape),
         }
     }
+}
+
+/// The sizes to put before a shape of this `rank`, so that it has the axis of each index. If it `may_grow`, a few are 2.
+pub(super) fn leading_axes(sampler: &Sampler, rank: usize, may_grow: bool) -> Vec<usize> {
+    let missing = sampler.evaluator.least_rank().saturating_sub(rank);
+    (0..missing)
+        .map(|axis| 1 + usize::from(may_grow && axis < 2))
+        .collect()
 }
 
 /// The first two tensors count through every pair, as two digits do. Later ones are shifted against them.

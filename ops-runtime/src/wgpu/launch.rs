@@ -92,9 +92,9 @@ pub(super) fn prepare(device: &Wgpu, job: &Job) -> Outcome<Dispatch> {
                 (Meaning::Rank, _) if skips_axes => 0,
                 (Meaning::Run, _) => run as u64,
                 (Meaning::Binding, Some(operand)) if operand >= wired.inputs && !stores => 0,
-                _ => wired
-                    .argument(field)
-                    .unwrap_or_else(|| argument_item(field, axis, &job.sizes, &wired.operands)),
+                _ => wired.argument(field).unwrap_or_else(|| {
+                    argument_item(field, axis, &job.sizes, &wired.operands, &job.tables)
+                }),
             })
     };
     let mut dispatch = Dispatch {

@@ -6,6 +6,7 @@
 use crate::call::memory::Address;
 use crate::call::plan::{Job, Planned, Source};
 use crate::call::row_plan::RowJob;
+use crate::call::table::PlannedTable;
 use opsmith_lang::DType;
 use opsmith_lang::back::wgsl::{Wiring, format_of};
 use opsmith_lang::back::{ArgumentField, Meaning};
@@ -29,7 +30,8 @@ impl Wired {
     /// suit or has more than `limit` buffers, the one with the fewest.
     pub fn new(job: &Job, limit: usize) -> Self {
         let inputs = job.params.len() + job.description.inputs.len();
-        Self::unwired(job.ports().collect(), inputs).wired(limit, |wired| wired.wire_usual(job))
+        Self::unwired(job.ports().collect(), inputs)
+            .wired(limit, &job.tables, |wired| wired.wire_usual(job))
     }
 
     /// A binding for each buffer, of the dtype that it is stored as.
@@ -42,13 +44,14 @@ impl Wired {
                 wired.wiring.buffers[binding - 1].dtype = dtype;
             }
         }
+        wired.wire_tables(&job.tables);
         wired
     }
 
     /// The same as [`new`](Self::new), for a stage.
     pub fn of_rows(job: &RowJob, limit: usize) -> Self {
         let unwired = Self::unwired(job.operands.clone(), job.stage.program.inputs.len());
-        let mut wired = unwired.wired(limit, |wired| wired.wire_usual_rows(job));
+        let mut wired = unwired.wired(limit, job.tables, |wired| wired.wire_usual_rows(job));
         // The statistics share a buffer, whatever their dtypes.
         for (operand, name) in job.names().enumerate() {
             if let (Operand::Statistic(_), &[binding]) = (name, &wired.wiring.operands[operand][..])
@@ -59,12 +62,33 @@ impl Wired {
         wired
     }
 
-    fn wired(mut self, limit: usize, usual: impl FnOnce(&mut Self) -> Option<()>) -> Self {
-        if usual(&mut self).is_none() || self.held.len() > limit {
+    fn wired(
+        mut self,
+        limit: usize,
+        tables: &[PlannedTable],
+        usual: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> Self {
+        if usual(&mut self).is_none() || self.held.len() + tables.len() > limit {
             self = Self::unwired(self.operands, self.inputs);
             self.wire_fewest();
         }
+        self.wire_tables(tables);
         self
+    }
+
+    /// A binding for each, unless its buffer is written. A shader declares it unlike an input's, so they share none.
+    fn wire_tables(&mut self, tables: &[PlannedTable]) {
+        for &PlannedTable { table, address, .. } in tables {
+            let mut buffers = self.held.iter().zip(&self.wiring.buffers);
+            let written = buffers.position(|(held, buffer)| {
+                buffer.is_written && held.is_some_and(|held| held.0 == address.0)
+            });
+            let binding = written.map(|position| position + 1).unwrap_or_else(|| {
+                self.held.push(Some(address));
+                self.wiring.bind(table.dtype, false)
+            });
+            self.wiring.tables.push((table, binding));
+        }
     }
 
     fn unwired(operands: Vec<Planned>, inputs: usize) -> Self {
@@ -72,6 +96,7 @@ impl Wired {
             wiring: Wiring {
                 buffers: Vec::new(),
                 operands: vec![Vec::new(); operands.len()],
+                tables: Vec::new(),
             },
             operands,
             inputs,

@@ -46,23 +46,29 @@ pub fn source(op: &Op, spec: &Spec, traversals: &[Traversal]) -> String {
     checked_unit(&arena, &mut Linked::new(&arena, op, spec), traversals)
 }
 
-/// A file with a contiguous and a strided kernel, which are named for `stem`.
-pub(in crate::back) fn standalone(linked: &Linked, stem: &str) -> (String, Vec<EntryPoint>) {
+/// Those of a kernel that stands alone: contiguous, unless an index rules that out, and strided.
+pub fn standalone_traversals(op: &Op) -> Vec<Traversal> {
+    let contiguous = (!op.signature.has_axis_index()).then_some(Traversal::Contiguous);
     let strided = Traversal::Strided {
         axes: AXES,
         wide: true,
     };
-    let traversals = [Traversal::Contiguous, strided];
-    let entry_points = traversals.map(|traversal| EntryPoint {
+    contiguous.into_iter().chain([strided]).collect()
+}
+
+/// A file with a kernel for each of those, which are named for `stem`.
+pub(in crate::back) fn standalone(linked: &Linked, stem: &str) -> (String, Vec<EntryPoint>) {
+    let traversals = standalone_traversals(linked.op);
+    let entry_points = traversals.iter().map(|&traversal| EntryPoint {
         name: entry_name(stem, traversal.name()),
-        is_strided: traversal == strided,
+        is_strided: traversal != Traversal::Contiguous,
         group_size: BLOCK_THREADS,
         elements_per_thread: None,
         argument_binding: None,
         arguments: Step::new(linked, traversal).arguments(),
         buffers: Vec::new(),
     });
-    (unit(linked, stem, &traversals), entry_points.into())
+    (unit(linked, stem, &traversals), entry_points.collect())
 }
 
 fn checked_unit<'a>(arena: &'a Bump, linked: &mut Linked<'a>, traversals: &[Traversal]) -> String {
@@ -76,7 +82,7 @@ fn checked_unit<'a>(arena: &'a Bump, linked: &mut Linked<'a>, traversals: &[Trav
 /// The prelude, the functions, and a kernel for each traversal.
 pub(in crate::back) fn unit(linked: &Linked, stem: &str, traversals: &[Traversal]) -> String {
     let helpers: String = traversals.iter().copied().map(strided::helpers).collect();
-    let functions = function::functions(&linked.instances);
+    let functions = function::functions(&linked.instances, &linked.tables);
     let kernel = |&each| definition(&Step::new(linked, each), stem);
     let kernels: String = traversals.iter().map(kernel).collect();
     format!(
@@ -88,8 +94,8 @@ pub(in crate::back) fn unit(linked: &Linked, stem: &str, traversals: &[Traversal
 /// One kernel, after the struct of its arguments.
 fn definition(step: &Step, stem: &str) -> String {
     let name = entry_name(stem, step.traversal.name());
-    let declaration = cpp::declaration(&name, &step.arguments(), step.call.slots);
-    let setup = step.call.prepare();
+    let declaration = cpp::declaration(&name, &step.arguments(), step.call.slots, step.tables);
+    let setup = function::tables_variable(step.tables) + &step.call.prepare();
     let body = match step.traversal {
         Traversal::Contiguous => step.contiguous(),
         Traversal::Strided { .. } => step.strided(),

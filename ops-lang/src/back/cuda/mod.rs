@@ -8,7 +8,7 @@ mod step;
 mod strided;
 mod traversal;
 
-pub use kernel::{Kernel, kernel, source};
+pub use kernel::{Kernel, kernel, source, standalone_traversals};
 pub(super) use kernel::{standalone, unit};
 pub(super) use reduce::standalone_rows;
 pub use reduce::{

@@ -1,9 +1,11 @@
 //! What all of a kernel's loops share: its operands, and the step that computes an element or a vector.
 
+use super::function::{Cuda, convert};
 use super::{BLOCK_THREADS, Traversal, VECTOR_BYTES};
 use crate::DType;
 use crate::back::cpp::{self, ElementCall};
 use crate::back::linked::Linked;
+use crate::back::tables::Tables;
 use crate::back::{Arguments, Meaning};
 
 /// The most operations in an unrolled body. More would cost registers and time to compile.
@@ -12,6 +14,7 @@ const UNROLL_BUDGET: usize = 1024;
 pub(super) struct Step<'s> {
     pub call: ElementCall<'s>,
     pub traversal: Traversal,
+    pub tables: &'s Tables,
     /// The operations in the call.
     size: usize,
 }
@@ -23,8 +26,10 @@ impl<'s> Step<'s> {
                 function: linked.function_name(""),
                 setup: linked.setup(""),
                 slots: &linked.slots,
-                convert: |value, _, to| format!("primitive::cast<{to}>({value})"),
+                tables: linked.tables.argument(&Cuda),
+                convert,
             },
+            tables: &linked.tables,
             traversal,
             size: linked.instances[linked.element()].size,
         }
@@ -38,7 +43,7 @@ impl<'s> Step<'s> {
             (Meaning::Shifts, None, reciprocals),
             (Meaning::Extents, None, self.traversal.cut_axes()),
         ];
-        cpp::arguments(self.call.slots, axes, Meaning::Address, &more)
+        cpp::arguments(self.call.slots, self.tables, axes, Meaning::Address, &more)
     }
 
     /// The tensors that are read.

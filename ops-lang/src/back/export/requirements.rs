@@ -37,10 +37,14 @@ pub(super) fn requirements(op: &Op, types: &[DType]) -> Vec<Requirement> {
     if callees.iter().all(|callee| callee.requirements.is_none()) {
         return own.collect();
     }
-    let args = op.signature.args.iter().map(|arg| match arg.role {
-        Role::Param => Symbolic::Fixed(Formula::new(arg.name)),
-        _ => Symbolic::unknown(),
-    });
+    let args = op
+        .signature
+        .args
+        .iter()
+        .map(|arg| match arg.is_known_param() {
+            true => Symbolic::Fixed(Formula::new(arg.name)),
+            false => Symbolic::unknown(),
+        });
     let mut evaluator = Evaluator {
         instances: &instances,
         outcomes: HashMap::new(),

@@ -23,7 +23,8 @@ pub(super) fn print(
     let arena = Bump::new();
     overflow::check(&link(&arena, op, Form::Value, types))?;
     let program = Program::link(op, form, types)?;
-    let ports = Spec::new(op, form, types).slots(op);
+    let whole = Spec::new(op, form, types);
+    let ports = whole.slots(op);
     let port = |operand: &Operand| match *operand {
         Operand::Port(port) => &ports[port],
         Operand::Statistic(_) => unreachable!("there is one stage"),
@@ -36,6 +37,7 @@ pub(super) fn print(
             .clone()
             .filter_map(|output| output.stored())
             .collect(),
+        tables: whole.tables,
     };
     let mut linked = LinkedRows::new(&arena, &program, &spec);
     for (slot, port) in linked.slots.iter_mut().zip(inputs.chain(outputs)) {

@@ -6,9 +6,9 @@ use crate::{DType, Number};
 pub(super) struct Msl;
 
 impl Dialect for Msl {
-    fn header(&self, name: &str, inputs: &[Typed], outputs: &[Typed]) -> String {
+    fn header(&self, name: &str, tables: &str, inputs: &[Typed], outputs: &[Typed]) -> String {
         format!(
-            "static inline void {name}({})",
+            "static inline void {name}({tables}{})",
             parameters(inputs, outputs, "thread ")
         )
     }

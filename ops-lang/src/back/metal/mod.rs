@@ -7,6 +7,7 @@ use super::cpp::{self, ElementCall, StridedLoop};
 use super::entry_point::{bound_tensors, entry_name};
 use super::linked::Linked;
 use super::spec::Slot;
+use super::tables::Tables;
 use super::{AXES, BoundTensor, EntryPoint, Meaning, identifier, print};
 use crate::DType;
 use crate::middle::link::Instance;
@@ -41,19 +42,27 @@ const MOST_TENSORS: usize = 30;
 const GROUP_SIZE: u32 = 256;
 
 /// The prelude, the tables and the functions.
-pub(super) fn functions(instances: &[Instance]) -> String {
-    let functions = print::functions(&function::Msl, "", instances);
-    format!("{}{functions}", include_str!("prelude.metal"))
+pub(super) fn functions(instances: &[Instance], tables: &Tables) -> String {
+    let look_ups = cpp::look_ups(tables, "static inline", "device ", convert);
+    let functions = print::functions(&function::Msl, "", instances, tables);
+    format!("{}{look_ups}{functions}", include_str!("prelude.metal"))
 }
 
 /// A file, up to its kernels.
-fn module(instances: &[Instance]) -> String {
+fn module(instances: &[Instance], tables: &Tables) -> String {
     let pragmas = insisting_on_pragmas(EXACT_MATHS);
-    format!("{INCLUDE}{pragmas}\n{}", functions(instances))
+    format!("{INCLUDE}{pragmas}\n{}", functions(instances, tables))
 }
 
-fn bind(slots: &[Slot]) -> Result<Vec<BoundTensor>, String> {
-    match bound_tensors(slots) {
+/// What a kernel starts with, to give the functions its tables, given the name of an operand's buffer.
+fn tables_variable(tables: &Tables, buffer: impl Fn(usize) -> String) -> String {
+    cpp::tables_variable(tables, |name, table| {
+        format!("{} + a.{name}_first", buffer(table.arg))
+    })
+}
+
+fn bind(slots: &[Slot], tables: &Tables) -> Result<Vec<BoundTensor>, String> {
+    match bound_tensors(slots, &tables.list) {
         buffers if buffers.len() <= MOST_TENSORS => Ok(buffers),
         _ => Err(format!("msl binds at most {MOST_TENSORS} tensors")),
     }
@@ -87,9 +96,10 @@ pub(super) fn exact_in_each_function(source: &str) -> String {
     insisting_on_pragmas(&String::from_iter(source.lines().map(line)))
 }
 
-/// A file with a contiguous and a strided kernel, which are named for `stem`.
+/// A file with a contiguous kernel, unless an index rules that out, and a strided one. They are named for `stem`.
 pub(super) fn standalone(linked: &Linked, stem: &str) -> Result<(String, Vec<EntryPoint>), String> {
-    let buffers = bind(&linked.slots)?;
+    let tables = &linked.tables;
+    let buffers = bind(&linked.slots, tables)?;
     // An updated tensor is one buffer, so its two slots share a name and the fields of the first.
     let mut slots = linked.slots.clone();
     for (slot, port) in slots.iter_mut().zip(linked.signature.ports()) {
@@ -101,20 +111,27 @@ pub(super) fn standalone(linked: &Linked, stem: &str) -> Result<(String, Vec<Ent
         function: linked.function_name(""),
         setup: linked.setup(""),
         slots: &slots,
+        tables: tables.argument(&function::Msl),
         convert,
     };
-    let entry_points = [("contiguous", 0), ("strided", AXES)].map(|(traversal, axes)| EntryPoint {
-        name: entry_name(stem, traversal),
-        is_strided: axes > 0,
-        group_size: GROUP_SIZE,
-        elements_per_thread: None,
-        argument_binding: Some(0),
-        arguments: cpp::arguments(operands, axes, Meaning::First, &[]),
-        buffers: buffers.clone(),
-    });
-    let mut source = module(&linked.instances);
-    source.extend((entry_points.iter()).map(|entry| kernel(entry, operands, &call)));
-    Ok((source, entry_points.into()))
+    let contiguous = (!linked.op.signature.has_axis_index()).then_some(("contiguous", 0));
+    let entry_points =
+        contiguous
+            .into_iter()
+            .chain([("strided", AXES)])
+            .map(|(traversal, axes)| EntryPoint {
+                name: entry_name(stem, traversal),
+                is_strided: axes > 0,
+                group_size: GROUP_SIZE,
+                elements_per_thread: None,
+                argument_binding: Some(0),
+                arguments: cpp::arguments(operands, tables, axes, Meaning::First, &[]),
+                buffers: buffers.clone(),
+            });
+    let entry_points: Vec<_> = entry_points.collect();
+    let mut source = module(&linked.instances, tables);
+    source.extend((entry_points.iter()).map(|entry| kernel(entry, operands, tables, &call)));
+    Ok((source, entry_points))
 }
 
 /// Tensors hold their own types, so only narrow floats need converting.
@@ -126,8 +143,9 @@ fn convert(value: &str, from: DType, to: DType) -> String {
     }
 }
 
-fn kernel(entry: &EntryPoint, operands: &[Slot], call: &ElementCall) -> String {
-    let buffers = buffer_parameters(entry, |operand| operands[operand].name.clone());
+fn kernel(entry: &EntryPoint, operands: &[Slot], tables: &Tables, call: &ElementCall) -> String {
+    let buffer = |operand: usize| operands[operand].name.clone();
+    let buffers = buffer_parameters(entry, buffer);
     let offsets = match entry.is_strided {
         true => StridedLoop::over("0", "a.rank").locate("i", operands),
         false => String::new(),
@@ -137,9 +155,10 @@ fn kernel(entry: &EntryPoint, operands: &[Slot], call: &ElementCall) -> String {
         false => "i".into(),
     };
     let place = |name: &str| format!("{name}[a.{name}_first + {}]", offset(name));
-    let (setup, element) = (call.prepare(), call.print(8, place, offset));
+    let setup = tables_variable(tables, buffer) + &call.prepare();
+    let element = call.print(8, place, offset);
     let name = &entry.name;
-    let declaration = cpp::declaration(name, &entry.arguments, operands);
+    let declaration = cpp::declaration(name, &entry.arguments, operands, tables);
     format!(
         "{declaration}
 kernel void {name}(

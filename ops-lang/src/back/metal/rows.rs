@@ -1,7 +1,7 @@
 //! A kernel over rows, in which a threadgroup is the team.
 
 use super::function::Msl;
-use super::{GROUP_SIZE, bind, buffer_parameters, convert, module};
+use super::{GROUP_SIZE, bind, buffer_parameters, convert, module, tables_variable};
 use crate::DType;
 use crate::back::cpp::{self, StridedLoop};
 use crate::back::dialect::Dialect;
@@ -20,6 +20,7 @@ pub(in crate::back) fn standalone_rows(
     linked: &LinkedRows,
     stem: &str,
 ) -> Result<(String, EntryPoint), String> {
+    let tables = &linked.tables;
     let more = [Meaning::RowRank, Meaning::Length].map(|meaning| (meaning, None, 1));
     let entry = EntryPoint {
         name: entry_name(stem, "rows"),
@@ -27,8 +28,8 @@ pub(in crate::back) fn standalone_rows(
         group_size: GROUP_SIZE,
         elements_per_thread: None,
         argument_binding: Some(0),
-        arguments: cpp::arguments(&linked.slots, AXES, Meaning::First, &more),
-        buffers: bind(&linked.slots)?,
+        arguments: cpp::arguments(&linked.slots, tables, AXES, Meaning::First, &more),
+        buffers: bind(&linked.slots, tables)?,
     };
     let schedule = linked.program.schedule(false);
     let passes = schedule.passes.iter();
@@ -42,9 +43,13 @@ pub(in crate::back) fn standalone_rows(
     let body: String = body.lines().map(|line| format!("    {line}\n")).collect();
 
     let name = &entry.name;
-    let declaration = cpp::declaration(name, &entry.arguments, &linked.slots);
+    let declaration = cpp::declaration(name, &entry.arguments, &linked.slots, tables);
     let buffers = buffer_parameters(&entry, buffer);
-    let (module, reductions) = (module(&linked.instances), include_str!("rows.metal"));
+    let given = tables_variable(tables, buffer);
+    let (module, reductions) = (
+        module(&linked.instances, tables),
+        include_str!("rows.metal"),
+    );
     let source = format!(
         "{module}{reductions}{declaration}
 // A threadgroup must have {GROUP_SIZE} threads.
@@ -54,7 +59,7 @@ kernel void {name}(
     u32 group [[threadgroup_position_in_grid]],
     u32 groups [[threadgroups_per_grid]]
 ) {{
-{shared}    const u32 row_length = (u32)a.length;
+{shared}{given}    const u32 row_length = (u32)a.length;
     u32 run = 1;
     while ((u64)run * {GROUP_SIZE} < row_length) run *= 2;
     const u32 start = member * run;
@@ -109,7 +114,7 @@ impl Team for Threadgroup {
                 convert(&element, stored, slot.compute)
             }
             Some(OperandKind::Index) => offset(slot, place),
-            _ => format!("a.{}", slot.name),
+            _ => cpp::scalar(slot),
         }
     }
 

@@ -2,11 +2,14 @@
 //! view's, so narrow elements are written atomically.
 
 use super::arguments::BoundSlot;
-use super::function::cast;
+use super::function::{Wgsl, cast};
 use super::type_name;
 use crate::DType;
+use crate::back::OperandKind;
 use crate::back::arguments::Packing;
+use crate::back::dialect::Dialect;
 use crate::back::spec::Slot;
+use crate::back::tables::{self, Tables};
 
 /// A storage buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -112,7 +115,10 @@ impl Bound {
         }
         let part = format!("$part_of({fetched}, at, {})", self.shift(operand));
         let element = match dtype {
-            DType::F32 => format!("$from_format({part}, args.{operand}_format)"),
+            DType::F32 if self.has_formats() => {
+                format!("$from_format({part}, args.{operand}_format)")
+            }
+            DType::F32 => format!("bitcast<f32>({part})"),
             _ if dtype.is_narrow_float() => part,
             _ => format!("$from_word_{dtype}({part})"),
         };
@@ -136,20 +142,59 @@ impl Bound {
     }
 }
 
+/// The functions that read the `tables`, given the buffer that each is in, which may be an output's too.
+pub(super) fn look_ups<'b>(tables: &Tables, place: impl Fn(usize) -> &'b Bound) -> String {
+    let mut text = String::new();
+    for &dtype in &tables.item_types {
+        let ty = type_name(dtype);
+        text += &format!(
+            "\nfn $look_up_{dtype}(missing: {ty}, which: u32, index: vec2<u32>) -> {ty} {{\n"
+        );
+        for (handle, table) in tables.holding(dtype) {
+            let (name, declared) = (tables::name(handle), place(handle));
+            let bound = Bound {
+                is_flexible: false,
+                is_mixed: declared.is_packed(),
+                ..declared.viewed_as(table.dtype)
+            };
+            text += &format!(
+                "    if (which == {handle}u) & (index.y == 0u) & (index.x < args.{name}_items) {{
+        let at = args.{name}_first + index.x;
+        return {};
+    }}\n",
+                bound.decode(&name, &bound.fetch(&name), dtype)
+            );
+        }
+        text += "    return missing;\n}\n";
+    }
+    text
+}
+
+/// The value of an input that is the same for every element.
+pub(super) fn scalar(slot: &Slot) -> String {
+    let Some(OperandKind::OfTable(handle, leaf)) = slot.kind else {
+        return argument(&slot.name, slot.compute);
+    };
+    match tables::fixed_leaf(handle, leaf, slot.compute) {
+        Some(number) => Wgsl.literal(number),
+        None => format!("vec2(args.{}_items, 0u)", tables::name(handle)),
+    }
+}
+
 /// The value of an operand that is in the arguments.
-pub(super) fn scalar(operand: &str, compute: DType) -> String {
+fn argument(operand: &str, compute: DType) -> String {
     let held = Packing::Uniform.scalar(compute);
     cast(&format!("args.{operand}"), held, compute)
 }
 
 /// The value of an input, at a distance from its first element.
 pub(super) fn input(bound: &BoundSlot, distance: &str) -> String {
-    let Slot { name, compute, .. } = bound.slot;
+    let name = &bound.slot.name;
     match bound.places[..] {
         _ if bound.is_index() => {
             format!("$add_u64(args.{name}_first, $cast_i32_to_u64(i32({distance})))")
         }
-        [] => scalar(name, *compute),
+        [] => scalar(bound.slot),
         _ => format!("load_{name}(args.{name}_first + {distance})"),
     }
 }
@@ -160,7 +205,7 @@ pub(super) fn load(operand: &str, compute: DType, places: &[&Bound]) -> String {
     let mut body = String::new();
     let mut fetched = first.fetch(operand);
     if first.is_flexible {
-        let scalar = scalar(operand, compute);
+        let scalar = argument(operand, compute);
         body += &format!("    if args.{operand}_binding == 0u {{ return {scalar}; }}\n");
     }
     if let [_, other] = places {

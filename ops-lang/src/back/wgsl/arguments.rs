@@ -4,7 +4,7 @@ use super::access::Bound;
 use super::type_name;
 use crate::back::arguments::Packing;
 use crate::back::spec::Slot;
-use crate::back::{AXES, ArgumentField, Arguments, Meaning, OperandKind};
+use crate::back::{AXES, ArgumentField, Arguments, Meaning, OperandKind, Table};
 
 /// A slot, with the buffers that it may be in.
 pub(super) struct BoundSlot<'b> {
@@ -22,11 +22,12 @@ impl BoundSlot<'_> {
     }
 }
 
-/// The arguments of a shader: these `fields`, and then those of its operands and its axes.
-pub(super) fn arguments(fields: &[Meaning], slots: &[BoundSlot]) -> Arguments {
+/// The arguments of a shader: these `fields`, and then those of its operands, its axes and its tables.
+pub(super) fn arguments(fields: &[Meaning], slots: &[BoundSlot], tables: &[Table]) -> Arguments {
     use Meaning::*;
     let mut members: Vec<_> = fields.iter().map(|&field| (field, None, 1)).collect();
-    for bound in slots {
+    let is_own = |bound: &&BoundSlot| !matches!(bound.slot.kind, Some(OperandKind::OfTable(..)));
+    for bound in slots.iter().filter(is_own) {
         let place = bound.places.first();
         let is_flexible = place.is_some_and(|place| place.is_flexible);
         let may_be_scalar = !bound.slot.is_output && (is_flexible || !bound.has_offset());
@@ -42,7 +43,7 @@ pub(super) fn arguments(fields: &[Meaning], slots: &[BoundSlot]) -> Arguments {
     members.push((Sizes, None, AXES));
     let strided = slots.iter().filter(|bound| bound.has_offset());
     members.extend(strided.map(|bound| (Strides, Some(bound.slot), AXES)));
-    Packing::Uniform.lay_out(members)
+    Packing::Uniform.lay_out(members, tables, First)
 }
 
 /// The struct, and the variable `args`.

@@ -58,9 +58,7 @@ pub(super) fn prepare(Setup { function, prepared }: &Setup, slots: &[BoundSlot])
         .iter()
         .map(|bound| bound.slot)
         .filter(|slot| slot.is_param);
-    let mut passed: Vec<_> = params
-        .map(|slot| scalar(&slot.name, slot.compute))
-        .collect();
+    let mut passed: Vec<_> = params.map(scalar).collect();
     let mut variables = String::new();
     for (name, dtype) in prepared {
         variables += &format!("    var {name}: {};\n", type_name(*dtype));

@@ -11,7 +11,12 @@ const LONGEST_SELECTED: usize = 32;
 pub(super) struct Wgsl;
 
 impl Dialect for Wgsl {
-    fn header(&self, name: &str, inputs: &[Typed], outputs: &[Typed]) -> String {
+    // Its bindings are global.
+    fn passes_tables(&self) -> bool {
+        false
+    }
+
+    fn header(&self, name: &str, _: &str, inputs: &[Typed], outputs: &[Typed]) -> String {
         let input = |(name, dtype): &Typed| format!("{name}: {}", type_name(*dtype));
         let output =
             |(name, dtype): &Typed| format!("{name}: ptr<function, {}>", type_name(*dtype));

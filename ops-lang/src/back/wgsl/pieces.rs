@@ -193,7 +193,7 @@ fn {name}(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups)
                 let distance = format!("{name}_at + lane * u32(args.{name}_strides[0][0])");
                 passed.push(super::access::input(bound, &distance));
             } else if !slot.is_param || setup.is_none() {
-                passed.push(scalar(name, *compute));
+                passed.push(scalar(slot));
             }
         }
         format!(

@@ -38,8 +38,9 @@ pub(in crate::back) fn standalone_rows(
     linked: &LinkedRows,
     name: &str,
 ) -> Result<(String, EntryPoint), String> {
-    let buffers = bound_tensors(&linked.slots);
-    let shader = shader(linked, name, &Wiring::of(&linked.slots, &buffers), None)?;
+    let buffers = bound_tensors(&linked.slots, &linked.tables.list);
+    let wiring = Wiring::of(&linked.slots, &linked.tables.list, &buffers);
+    let shader = shader(linked, name, &wiring, None)?;
     let entry_point = EntryPoint {
         name: shader.entry_point,
         is_strided: true,
@@ -87,8 +88,11 @@ fn shader(
     if is_flexible {
         fields.extend([Lanes, Run, Parts, IsAcross, OnlyPass, Terms, Results]);
     }
-    let arguments = arguments(&fields, &slots);
-    let mut text = print::functions(&Wgsl, "$", &linked.instances) + &declaration(&arguments);
+    let tables = &linked.tables;
+    let arguments = arguments(&fields, &slots, &tables.list);
+    let mut text =
+        print::functions(&Wgsl, "$", &linked.instances, tables) + &declaration(&arguments);
+    text += &wiring.look_ups(tables, &bounds);
     text.extend(bounds.iter().map(Bound::declaration));
     if is_flexible {
         text += &format!(

@@ -1,6 +1,6 @@
 //! Whole shaders: a form's function, with its bindings and its entry points.
 
-use super::access::{Bound, Buffer};
+use super::access::{Bound, Buffer, look_ups};
 use super::arguments::{BoundSlot, arguments, declaration};
 use super::entry::{cut_report, element, entry_point};
 use super::function::Wgsl;
@@ -12,6 +12,7 @@ use crate::DType;
 use crate::back::entry_point::{bound_tensors, entry_name};
 use crate::back::linked::Linked;
 use crate::back::spec::Slot;
+use crate::back::tables::{self, Table, Tables};
 use crate::back::{Arguments, BoundTensor, EntryPoint, Meaning, Spec, print};
 use crate::ir::form::Form;
 use crate::ir::{Expr, Op};
@@ -25,16 +26,22 @@ pub struct Wiring {
     /// For each of the form's parameters and then each of its results, the bindings that it may be
     /// in: none for a scalar, the index or a skipped result, and two at most for a parameter.
     pub operands: Vec<Vec<usize>>,
+    /// Each table, and its binding. That is its own, unless an output is in the same buffer.
+    pub tables: Vec<(Table, usize)>,
 }
 
 impl Wiring {
     /// That of an exported shader, where each tensor has a buffer of its own.
-    pub(super) fn of(slots: &[Slot], tensors: &[BoundTensor]) -> Self {
+    pub(super) fn of(slots: &[Slot], tables: &[Table], tensors: &[BoundTensor]) -> Self {
         let bindings = |slot: &Slot| {
             let own = tensors
                 .iter()
-                .filter(|tensor| tensor.operand == slot.operand);
+                .filter(|tensor| tensor.operand == slot.operand && slot.stored().is_some());
             own.map(|tensor| tensor.binding).collect()
+        };
+        let bound_table = |&table: &Table| {
+            let own = tensors.iter().find(|tensor| tensor.operand == table.arg);
+            (table, own.expect("each table is bound").binding)
         };
         let buffer = |tensor: &BoundTensor| Buffer {
             dtype: tensor.dtype,
@@ -43,6 +50,7 @@ impl Wiring {
         Self {
             buffers: tensors.iter().map(buffer).collect(),
             operands: slots.iter().map(bindings).collect(),
+            tables: tables.iter().map(bound_table).collect(),
         }
     }
 
@@ -52,20 +60,43 @@ impl Wiring {
         self.buffers.len()
     }
 
-    /// Its buffers, each named for the first of the `slots` that has it as its own.
+    /// Its buffers, each named for the first of the `slots` that has it as its own, or else for its table.
     pub(super) fn bounds(&self, slots: &[Slot], is_flexible: bool) -> Vec<Bound> {
         let bound = |(&buffer, binding): (&Buffer, usize)| {
             let mut wired = slots.iter().zip(&self.operands);
             let user = wired.find(|(_, bindings)| bindings.first() == Some(&binding));
+            let of_table = || {
+                self.tables
+                    .iter()
+                    .position(|table| table.1 == binding)
+                    .map(tables::name)
+            };
+            let name = user.map(|user| user.0.name.clone()).or_else(of_table);
             Bound {
                 binding,
-                name: user.expect("each buffer has an operand").0.name.clone(),
+                name: name.expect("each buffer has an operand"),
                 buffer,
-                is_flexible,
+                is_flexible: is_flexible && user.is_some(),
                 is_mixed: false,
             }
         };
         self.buffers.iter().zip(1..).map(bound).collect()
+    }
+
+    /// The functions that read the `tables`, given its [`bounds`](Self::bounds).
+    pub(super) fn look_ups(&self, tables: &Tables, bounds: &[Bound]) -> String {
+        look_ups(tables, |handle| &bounds[self.tables[handle].1 - 1])
+    }
+
+    fn has_table_in(&self, binding: usize) -> bool {
+        self.tables.iter().any(|table| table.1 == binding)
+    }
+
+    /// Whether a table is read through an output's binding, which then can't be declared as vectors.
+    fn shares_table(&self) -> bool {
+        self.tables
+            .iter()
+            .any(|table| self.buffers[table.1 - 1].is_written)
     }
 
     /// The elements in a piece of its tensors.
@@ -118,15 +149,15 @@ pub struct Shader {
 /// Before it calls one, a shader must set the private variable `{prefix}zero` to a zero that the
 /// compiler can't see, such as a uniform's. Otherwise the compiler may rewrite the arithmetic.
 pub(in crate::back) fn functions(linked: &Linked, prefix: &str) -> String {
-    let text = print::functions(&Wgsl, "$", &linked.instances);
+    let text = print::functions(&Wgsl, "$", &linked.instances, &linked.tables);
     library::link(&text, prefix, false)
 }
 
-/// A shader for any adapter, with a contiguous and a strided entry point, and a binding for each
-/// tensor in order. An updated argument has one binding, with an offset and strides for each use.
+/// A shader for any adapter, with a contiguous entry point, unless an index rules that out, and a strided one. Each
+/// tensor has a binding, in order. An updated argument has one binding, with an offset and strides for each use.
 pub(in crate::back) fn standalone(linked: &Linked) -> (String, Vec<EntryPoint>) {
-    let buffers = bound_tensors(&linked.slots);
-    let wiring = Wiring::of(&linked.slots, &buffers);
+    let buffers = bound_tensors(&linked.slots, &linked.tables.list);
+    let wiring = Wiring::of(&linked.slots, &linked.tables.list, &buffers);
     let shader = shader(linked, &wiring, None, false);
     let strided = EntryPoint {
         name: shader.entry_point,
@@ -137,6 +168,9 @@ pub(in crate::back) fn standalone(linked: &Linked) -> (String, Vec<EntryPoint>) 
         arguments: shader.arguments,
         buffers,
     };
+    if linked.op.signature.has_axis_index() {
+        return (shader.source, vec![strided]);
+    }
     let mut contiguous = EntryPoint {
         name: entry_name(linked.op.name, "contiguous"),
         is_strided: false,
@@ -162,7 +196,11 @@ pub fn elementwise(
     adapter: Adapter,
 ) -> Option<Result<Shader, String>> {
     let arena = Bump::new();
-    let mut linked = Linked::new(&arena, op, &Spec::new(op, form, types));
+    let spec = Spec {
+        tables: wiring.tables.iter().map(|table| table.0).collect(),
+        ..Spec::new(op, form, types)
+    };
+    let mut linked = Linked::new(&arena, op, &spec);
     if let Err(reason) = check_size(&linked.instances, adapter.fuses) {
         return Some(Err(reason));
     }
@@ -179,7 +217,7 @@ pub fn elementwise(
     let suits = match access {
         Access::Flexible => true,
         Access::Elements => !reports_cut_loops,
-        Access::Pieces { .. } => !reports_cut_loops && !has_while,
+        Access::Pieces { .. } => !reports_cut_loops && !has_while && !wiring.shares_table(),
     };
     suits.then(|| {
         Ok(shader(
@@ -198,7 +236,12 @@ fn shader(
     on: Option<(Adapter, Access)>,
     reports_cut_loops: bool,
 ) -> Shader {
-    let Linked { op, instances, .. } = linked;
+    let Linked {
+        op,
+        instances,
+        tables,
+        ..
+    } = linked;
     let (adapter, access) = on.unwrap_or((Adapter::default(), Access::Elements));
     let bounds = wiring.bounds(&linked.slots, access == Access::Flexible);
     let wired = linked.slots.iter().zip(&wiring.operands);
@@ -211,8 +254,9 @@ fn shader(
     let has_run = on.is_some() && !matches!(access, Access::Pieces { .. });
     let mut fields = vec![Meaning::Count, Meaning::Zero, Meaning::Rank];
     fields.extend(has_run.then_some(Meaning::Run));
-    let arguments = arguments(&fields, &slots);
-    let mut text = print::functions(&Wgsl, "$", instances) + &declaration(&arguments);
+    let arguments = arguments(&fields, &slots, &tables.list);
+    let mut text = print::functions(&Wgsl, "$", instances, tables) + &declaration(&arguments);
+    text += &wiring.look_ups(tables, &bounds);
     let (function, setup) = (linked.function_name("$"), linked.setup("$"));
     let (name, setup) = (entry_name(op.name, "strided"), setup.as_ref());
     if let Access::Pieces { repeated, is_flat } = access {
@@ -223,7 +267,14 @@ fn shader(
             is_flat,
         };
         let operations = operations(instances, adapter.fuses || adapter.widens)[linked.element()];
-        text.extend(bounds.iter().map(|bound| pieces.buffer(bound)));
+        text.extend(
+            bounds
+                .iter()
+                .map(|bound| match wiring.has_table_in(bound.binding) {
+                    true => bound.declaration(),
+                    false => pieces.buffer(bound),
+                }),
+        );
         text += &pieces.entry_point(&name, &function, setup, operations);
     } else {
         text.extend(bounds.iter().map(Bound::declaration));
@@ -231,7 +282,7 @@ fn shader(
             text += &cut_report(bounds.len() + 1);
         }
         text += &element(&slots, &function, setup);
-        if on.is_none() {
+        if on.is_none() && !op.signature.has_axis_index() {
             let name = entry_name(op.name, "contiguous");
             let run = format!("{}u", wiring.elements_per_word());
             text += &entry_point(&name, false, &run, &slots, setup, reports_cut_loops);

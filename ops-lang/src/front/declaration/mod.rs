@@ -132,6 +132,8 @@ impl Declaration {
             role: arg.role,
             ty: arg.ty,
             is_per_row: arg.is_per_row,
+            axis: arg.axis,
+            of_table: arg.of_table,
         };
         let parameters = || self.parameters.iter().map(|each| &each.written);
         let has_compounds = parameters()

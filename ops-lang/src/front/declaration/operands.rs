@@ -2,8 +2,9 @@
 
 use super::{Declaration, Written, ungrouped};
 use crate::front::hygiene::Name;
+use crate::front::lower::whole_number;
 use crate::front::mistake;
-use crate::ir::{Role, Type};
+use crate::ir::{Role, TableLeaf, Type};
 use crate::{DType, MAX_OPERANDS};
 use proc_macro2::Ident;
 use std::ops::Range;
@@ -30,14 +31,16 @@ pub(in crate::front) struct Argument {
     pub role: Role,
     pub ty: Type,
     pub is_per_row: bool,
+    pub axis: Option<i32>,
+    pub of_table: Option<TableLeaf>,
 }
 
 impl Parameter {
-    /// The leaves that an attribute means by its name: of a row its length, and of an `Option` what it holds.
+    /// The leaves that an attribute means by its name: of a row its length, and of an `Option` or a table what it holds.
     pub fn named_args(&self) -> Range<usize> {
         let Range { start, end } = self.args;
         match self.written.items() {
-            _ if self.is_row => start..start + 1,
+            _ if self.is_row || self.written.is_table() => start..start + 1,
             Some((crate::ir::Kind::Option, _)) => start + 1..end,
             _ => start..end,
         }
@@ -92,24 +95,22 @@ impl Declaration {
         if let (true, Some(attribute)) = (is_per_row, typed.attrs.first()) {
             mistakes.add(mistake::per_row_attribute(attribute));
         }
+        let mut axis = None;
         for (position, attribute) in typed.attrs.iter().enumerate() {
-            let is = |name| {
-                position == 0
-                    && matches!(&attribute.meta, syn::Meta::Path(path) if path.is_ident(name))
-            };
-            if !is("param") && !is("index") {
+            let is = |name| position == 0 && attribute.path().is_ident(name);
+            let is_param = is("param") && attribute.meta.require_path_only().is_ok();
+            if !is_param && !is("index") {
                 mistakes.add(mistake::unknown_argument_attribute(attribute));
             } else if role == Role::Updated {
                 mistakes.add(mistake::mutable_scalar(&typed.ty));
+            } else if is_param {
+                role = Role::Param;
             } else {
-                role = if is("param") {
-                    Role::Param
-                } else {
-                    Role::Index
-                };
+                role = Role::Index;
+                axis = mistakes.keep(axis_of(attribute)).flatten();
             }
         }
-        let checked = self.written(ty).and_then(|written| match role {
+        let checked = self.written_argument(ty).and_then(|written| match role {
             Role::Index
                 if !matches!(
                     written,
@@ -121,7 +122,9 @@ impl Declaration {
             {
                 Err(mistake::index_type(ty))
             }
-            Role::Param if written.is_optional_number() => Ok(written),
+            Role::Param if written.is_optional_number() || written.is_table() => Ok(written),
+            Role::Input if written.is_table() => Err(mistake::table_without_param(ty)),
+            _ if written.is_table() => Err(mistake::misplaced_table(&typed.ty)),
             _ if self.helper || written.is_number() => Ok(written),
             _ => Err(mistake::compound_operand(ty)),
         });
@@ -131,12 +134,15 @@ impl Declaration {
             .labels(&name.unraw().to_string())
             .into_iter()
             .zip(written.leaves());
-        self.args.extend(leaves.map(|(label, ty)| Argument {
-            label,
-            role,
-            ty,
-            is_per_row,
-        }));
+        self.args
+            .extend(leaves.enumerate().map(|(leaf, (label, ty))| Argument {
+                label,
+                role,
+                ty,
+                is_per_row,
+                axis,
+                of_table: written.is_table().then(|| TableLeaf::ALL[leaf]),
+            }));
         self.parameters.push(Parameter {
             name,
             pattern,
@@ -242,4 +248,14 @@ impl Declaration {
             self.returns.truncate(self.returns.len() - dropped);
         }
     }
+}
+
+/// That of an `#[index]`, if it has one.
+fn axis_of(attribute: &syn::Attribute) -> Result<Option<i32>> {
+    if attribute.meta.require_path_only().is_ok() {
+        return Ok(None);
+    }
+    let whole = attribute.parse_args().ok().as_ref().and_then(whole_number);
+    let axis = whole.and_then(|whole| i32::try_from(whole).ok());
+    axis.map(Some).ok_or_else(|| mistake::index_axis(attribute))
 }

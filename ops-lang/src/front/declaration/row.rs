@@ -40,6 +40,8 @@ impl Declaration {
                     role,
                     ty,
                     is_per_row: false,
+                    axis: None,
+                    of_table: None,
                 }),
             );
         self.parameters.push(Parameter {

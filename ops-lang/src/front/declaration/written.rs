@@ -31,6 +31,25 @@ impl Written {
         }
     }
 
+    /// With its [leaves](crate::ir::TableLeaf).
+    pub fn table(item: Self) -> Self {
+        let [handle, length] =
+            [DType::U32, DType::U64].map(|dtype| Self::number(Type::Concrete(dtype)));
+        Self::Compound(Kind::Table, vec![item, handle, length])
+    }
+
+    /// The type of its items, if it is a table.
+    pub fn table_item(&self) -> Option<&Self> {
+        match self {
+            Self::Compound(Kind::Table, leaves) => leaves.first(),
+            _ => None,
+        }
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.table_item().is_some()
+    }
+
     /// Its kind and its items, unless it is a number.
     pub fn items(&self) -> Option<(Kind, &[Self])> {
         match self {
@@ -72,6 +91,9 @@ impl Written {
             Some((Kind::Option, items)) => {
                 [vec![format!("has_{name}")], items[1].labels(name)].concat()
             }
+            Some((Kind::Table, _)) => ["", ".handle", ".len()"]
+                .map(|leaf| format!("{name}{leaf}"))
+                .into(),
             Some((_, items)) => (items.iter().enumerate())
                 .flat_map(|(position, item)| item.labels(&format!("{name}_{position}")))
                 .collect(),
@@ -89,6 +111,18 @@ impl Written {
 }
 
 impl Declaration {
+    /// As [`written`](Self::written), but it may be a table.
+    pub(super) fn written_argument(&mut self, ty: &syn::Type) -> Result<Written> {
+        if let syn::Type::Reference(borrowed) = ungrouped(ty)
+            && borrowed.mutability.is_none()
+            && let syn::Type::Slice(slice) = ungrouped(&borrowed.elem)
+            && let item @ Written::Number { .. } = self.written(&slice.elem)?
+        {
+            return Ok(Written::table(item));
+        }
+        self.written(ty)
+    }
+
     pub(super) fn written(&mut self, ty: &syn::Type) -> Result<Written> {
         if let Some((_, held)) = generic_argument(ty, "Option") {
             let items = vec![Written::number(Type::BOOL), self.written(held)?];
@@ -99,6 +133,7 @@ impl Declaration {
                 let items = tuple.elems.iter().map(|item| self.written(item));
                 Written::Compound(Kind::Tuple, items.collect::<Result<_>>()?)
             }
+            syn::Type::Slice(slice) => return Err(mistake::misplaced_table(slice)),
             syn::Type::Array(array) => {
                 let (item, length) = (self.written(&array.elem)?, array_length(&array.len)?);
                 if item.leaves().len().max(1) * length > MAX_OPERANDS {

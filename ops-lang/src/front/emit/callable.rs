@@ -38,6 +38,7 @@ impl Emitter<'_> {
         });
         let number = |ty| self.ty(ty);
         let (mut params, mut args, mut updates) = (Vec::new(), Vec::new(), Vec::new());
+        let mut tables = Vec::new();
         let mut updated = (0..)
             .map(syn::Index::from)
             .map(|item| quote!((__call.1).#item.get()));
@@ -50,6 +51,15 @@ impl Emitter<'_> {
                 args.extend(leaves.map(|leaf| quote!(#rt::Mut(#rt::Lanewise::one(#leaf)))));
                 let value = written.assemble(&mut updated);
                 updates.push(quote!(*#name = #value;));
+            } else if written.is_table() {
+                let (item, handle) = (number(written.leaves()[0]), tables.len() as u32);
+                let leaves = [
+                    quote!(#rt::lookup::missing::<#item>()),
+                    quote!(#handle),
+                    quote!(#name.len() as ::core::primitive::u64),
+                ];
+                args.extend(leaves.map(|leaf| quote!(#rt::Lanewise::one(#leaf))));
+                tables.push(quote!(#rt::lookup::HostTable::new(#name)));
             } else {
                 let leaves = written.take_apart(quote!(#name)).into_iter();
                 args.extend(leaves.map(|leaf| quote!(#rt::Lanewise::one(#leaf))));
@@ -72,16 +82,22 @@ impl Emitter<'_> {
             quote!(let #results = __call.0; #read)
         });
         let call = self.flat_call();
+        let mut call = quote!(<#op as #rt::Declared>::callable(#rt::Context::ONE, #rt::request::<#rt::On, _, false>(())).#call::<#(#types),*>(#(#args),*));
+        if !tables.is_empty() {
+            call = quote!(#rt::lookup::with_tables(&[#(#tables),*], || #call));
+        }
         // No number is a `Row`, so a row op's function only gives it a name and a signature.
         let row =
             (declaration.parameters.iter()).find_map(|each| each.is_row.then_some(&each.name));
         let unused = row.map(|_| quote!(unused_variables));
         let body = row.map_or_else(
-            || quote! {
-                #rt::insist_on_constants::<#op, #type_list>();
-                let __call = <#op as #rt::Declared>::callable(#rt::Context::ONE, #rt::request::<#rt::On, _, false>(())).#call::<#(#types),*>(#(#args),*);
-                #(#updates)*
-                #result
+            || {
+                quote! {
+                    #rt::insist_on_constants::<#op, #type_list>();
+                    let __call = #call;
+                    #(#updates)*
+                    #result
+                }
             },
             |row| quote!(match #row {}),
         );

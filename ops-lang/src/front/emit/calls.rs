@@ -40,6 +40,8 @@ impl Printer<'_> {
                 let arg = placed(arg, place);
                 if call.row == Some(position) {
                     quote_spanned!(near(place)=> __row)
+                } else if call.row.is_some() && site.tables.contains(&position) {
+                    respan(quote!(#rt::lookup::AsTable(#arg)), near(place))
                 } else if updated {
                     respan(quote!(#rt::Mut(#arg)), near(place))
                 } else {

@@ -36,6 +36,7 @@ impl Printer<'_> {
                     Kind::Tuple => quote!((#(#items,)*)),
                     Kind::Array => quote!([_; #count]),
                     Kind::Option => quote!(::core::option::Option<_>),
+                    Kind::Table => quote!(#rt::lookup::Table<_>),
                 };
                 let function = format_ident!("expect{suffix}", span = span);
                 let rest = (sources != 0).then(|| quote!(, _));

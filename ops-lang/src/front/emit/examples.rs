@@ -5,7 +5,7 @@ use crate::DType;
 use crate::front::example::{Example, items};
 use crate::front::lower::signed_literal;
 use crate::ir::form::Form;
-use crate::ir::{Class, Role, Type};
+use crate::ir::{Arg, Class, Role, Type};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
@@ -47,7 +47,10 @@ impl Emitter<'_> {
             .zip(&example.args)
             .map(|(arg, value)| {
                 let ty = self.ty(arg.ty);
-                quote!(::core::convert::identity::<#ty>(#value))
+                match arg.of_table {
+                    Some(_) => quote!(#value),
+                    None => quote!(::core::convert::identity::<#ty>(#value)),
+                }
             });
         for (position, parameter) in self.declaration.parameters.iter().enumerate() {
             let (variable, value) = (
@@ -81,7 +84,13 @@ impl Emitter<'_> {
             quote!(#rt::to_number::<#ty>(#item))
         };
         let args = example.positioned_args(signature.row).map(|(arg, value)| {
-            let ty = signature.args[arg].ty;
+            let Arg { ty, of_table, .. } = signature.args[arg];
+            if let Some(leaf) = of_table.map(|leaf| leaf as usize) {
+                let mut parameters = self.declaration.parameters.iter();
+                let table = parameters.find(|each| each.args.contains(&arg)).expect("it is an argument");
+                let plain = table.written.plain_type(&|ty| self.ty(ty));
+                return quote!(&[#rt::testing::table_leaves(::core::convert::identity::<#plain>(#value))[#leaf]]);
+            }
             let numbers = items(value).into_iter().map(|item| number(ty, item));
             quote!(&[#(#numbers),*])
         });

@@ -64,7 +64,9 @@ impl Emitter<'_> {
             let role = variant(arg.role);
             let ty = self.ir_type(arg.ty);
             let is_per_row = arg.is_per_row;
-            quote!(__ir::Arg { name: #name, role: __ir::Role::#role, ty: #ty, is_per_row: #is_per_row })
+            let axis = option(arg.axis);
+            let of_table = option(arg.of_table.map(variant).map(|leaf| quote!(__ir::TableLeaf::#leaf)));
+            quote!(__ir::Arg { name: #name, role: __ir::Role::#role, ty: #ty, is_per_row: #is_per_row, axis: #axis, of_table: #of_table })
         });
         let returns = self.signature.returns.iter().map(|&ty| self.ir_type(ty));
         let per_row_returns = self.signature.per_row_returns;

@@ -280,6 +280,15 @@ impl Emitter<'_> {
     ) -> (TokenStream, TokenStream) {
         let (rt, name, written) = (&self.rt, &parameter.name, &parameter.written);
         let leaves = written.leaves();
+        if written.is_table() {
+            let item = self.storage(leaves[0], types);
+            let param =
+                (leaf == 0).then(|| quote!(#name: impl #rt::TableOperand<#item, Self::Device>));
+            return (
+                quote!(#param),
+                quote!(#rt::Argument::table::<#item>(&#name)),
+            );
+        }
         let held = leaves[leaves.len() - 1];
         let stored = self.storage(held, types);
         let (ty, value) = match held {

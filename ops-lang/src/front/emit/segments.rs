@@ -8,7 +8,7 @@ use super::{Emitter, arrange, inline_when_optimised, tree};
 use crate::MAX_OPERANDS;
 use crate::front::mistake;
 use crate::ir::form::Form;
-use crate::ir::{Function, Role, Type, Value};
+use crate::ir::{Function, Role, TableLeaf, Type, Value};
 use crate::middle::rows::outline::Outline;
 use crate::middle::rows::segment::{Part, Segment, derived_args};
 use proc_macro2::TokenStream;
@@ -171,6 +171,9 @@ impl<'e> Emitter<'e> {
                     quote!(__row: impl #rt::segments::RowArgument)
                 }
                 Role::Updated => quote!(_: #rt::Mut<#ty>),
+                _ if arg.of_table == Some(TableLeaf::Missing) => {
+                    quote!(_: #rt::lookup::AsTable<#ty>)
+                }
                 _ => quote!(_: #ty),
             }
         });

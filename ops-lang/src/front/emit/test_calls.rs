@@ -45,6 +45,11 @@ impl Emitter<'_> {
     fn test_param(&self, parameter: &Parameter) -> TokenStream {
         let (rt, names) = (&self.rt, self.generic_names());
         let ty = |arg: usize| self.signature.args[arg].ty;
+        if parameter.written.is_table() {
+            let first = parameter.args.start;
+            let item = self.storage(ty(first), &names);
+            return quote!(__case.table::<#item>(#first));
+        }
         let value = parameter
             .written
             .assemble(&mut parameter.args.clone().map(|arg| {

@@ -166,7 +166,15 @@ impl Emitter<'_> {
                 let ty = wide(arg.ty);
                 quote!(#rt::from_number::<#ty>(__args[#position]))
             });
-        let args = parameters().map(|ty| ty.assemble(&mut leaves));
+        let args = self.declaration.parameters.iter().map(|parameter| {
+            let (written, first) = (&parameter.written, parameter.args.start);
+            let value = written.assemble(&mut leaves);
+            written.table_item().map_or(value, |item| {
+                let ty = wide(self.signature.args[first].ty);
+                let item = item.assemble(&mut std::iter::once(quote!(#rt::from_number::<#ty>(__item))));
+                quote!(&#rt::testing::table_items(&__args[#first..]).map(|__item| #item).collect::<::std::vec::Vec<_>>())
+            })
+        });
         let outputs = || {
             self.written_outputs()
                 .zip((0..).map(|item: usize| format_ident!("__result{item}")))

@@ -31,6 +31,10 @@ impl Written {
                 let held = item(&items[1]);
                 quote!(::core::option::Option<#held>)
             }
+            Self::Compound(Kind::Table, leaves) => {
+                let item = item(&leaves[0]);
+                quote!(&[#item])
+            }
             Self::Borrowed(inner) => {
                 let (borrow, inner) = (is_plain.then(|| quote!(&)), item(inner));
                 quote!(#borrow #inner)
@@ -43,9 +47,12 @@ impl Written {
         self.rust_type(number, true)
     }
 
-    /// A plain value, from its leaves.
+    /// A plain value, from its leaves. The first of a table's must be the whole of it.
     pub(super) fn assemble(&self, leaves: &mut Leaves) -> TokenStream {
         let (kind, items) = match self {
+            Self::Compound(Kind::Table, all) => {
+                return Vec::from_iter(leaves.take(all.len())).swap_remove(0);
+            }
             Self::Number { ty, is_sized } => {
                 let (leaf, sized) = (leaves.next(), sized(*ty));
                 return if *is_sized {
@@ -64,6 +71,7 @@ impl Written {
             Kind::Tuple => quote!((#(#items,)*)),
             Kind::Array => quote!([#(#items),*]),
             Kind::Option => quote!(::core::primitive::bool::then_some(#(#items),*)),
+            Kind::Table => unreachable!("it is given whole"),
         }
     }
 
@@ -85,6 +93,7 @@ impl Written {
             (Kind::Array, _) => quote!(#value[#position]),
             (Kind::Option, _) if position == 0 => quote!(#value.is_some()),
             (Kind::Option, _) => quote!(#value.unwrap_or_default()),
+            (Kind::Table, _) => unreachable!("its handle depends on the call"),
         };
         items
             .flat_map(|(position, ty)| ty.take_apart(item(position)))
@@ -139,7 +148,11 @@ impl Emitter<'_> {
     }
 
     fn held(&self, ty: &Written) -> TokenStream {
-        ty.rust_type(&|number| self.ty(number), false)
+        let rt = &self.rt;
+        match ty.table_item().map(|item| self.held(item)) {
+            Some(item) => quote!(#rt::lookup::Table<#item>),
+            None => ty.rust_type(&|number| self.ty(number), false),
+        }
     }
 
     /// The leaves of a compound in lanes, or with `_tangents` as the `suffix`, those of its tangents.

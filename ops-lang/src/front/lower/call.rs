@@ -31,6 +31,8 @@ struct Arguments {
     updated: Vec<(std::ops::Range<usize>, Place, Shape)>,
     /// The position of the row's two operands.
     row: Option<usize>,
+    /// The first operand of each table, if there is a row.
+    tables: Vec<usize>,
 }
 
 impl Lowerer<'_, '_> {
@@ -85,6 +87,7 @@ impl Lowerer<'_, '_> {
             operands,
             updated,
             row,
+            tables,
         } = self.arguments(call)?;
         self.inference
             .opaque
@@ -94,6 +97,7 @@ impl Lowerer<'_, '_> {
         let number = Some(self.number_call(stored));
         let open = self.open_call(callee, number, &types, (&operands, row), anchor(&call.func));
         let site = self.builder.site;
+        self.tables.sites[site].tables = tables;
         for (positions, place, mut shape) in updated {
             let span = operands
                 .get(positions.start)
@@ -147,6 +151,7 @@ impl Lowerer<'_, '_> {
         }
         let has_row = given.iter().any(|each| matches!(each.0, Given::Row(_)));
         let (mut operands, mut updated, mut row) = (Vec::new(), Vec::new(), None);
+        let mut tables = Vec::new();
         for (given, span) in given {
             let first = operands.len();
             let (mut shape, place) = match given {
@@ -159,8 +164,12 @@ impl Lowerer<'_, '_> {
                 // The callee reads it, so that is after the other arguments.
                 Given::Place(place) => (self.load(&place)?, Some(place)),
             };
+            match (shape.as_table(), &place) {
+                (Some(_), None) => tables.extend(has_row.then_some(first)),
+                _ => shape.refuse_tables("passed as `&mut`, or within another value", span)?,
+            }
             if !has_row || !matches!(shape, Shape::Compound(..)) {
-                shape = Shape::Single(self.pack(shape, span)?);
+                shape = Shape::Single(self.pack_argument(shape, span)?);
             }
             operands.extend(shape.values().into_iter().map(|value| (value, span)));
             updated.extend(place.map(|place| (first..operands.len(), place, shape)));
@@ -169,6 +178,7 @@ impl Lowerer<'_, '_> {
             operands,
             updated,
             row,
+            tables,
         })
     }
 

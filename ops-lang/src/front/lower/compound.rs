@@ -37,6 +37,12 @@ impl Lowerer<'_, '_> {
 
     /// A shape as one value.
     pub fn pack(&mut self, shape: Shape, span: Span) -> Result<Value> {
+        shape.refuse_tables("kept in a value whose type isn't written out", span)?;
+        self.pack_argument(shape, span)
+    }
+
+    /// The same, but it may be a table, which only a callee takes apart again.
+    pub fn pack_argument(&mut self, shape: Shape, span: Span) -> Result<Value> {
         let Shape::Compound(kind, items) = self.settle(shape.clone()) else {
             return self.one_value(shape, span);
         };
@@ -132,6 +138,6 @@ impl Lowerer<'_, '_> {
 pub(in crate::front) fn key(kind: Kind, position: usize) -> Key {
     match kind {
         Kind::Array => Key::Item(position),
-        Kind::Tuple | Kind::Option => Key::Field(position),
+        Kind::Tuple | Kind::Option | Kind::Table => Key::Field(position),
     }
 }

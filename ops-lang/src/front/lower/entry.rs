@@ -41,6 +41,7 @@ pub(in crate::front) fn lower<'a>(
         .map(rule)
         .collect::<Result<_>>()?;
     let requirements = Lowerer::new(arena, declaration, &mut tables).requirements()?;
+    tables.refuse_items(&requirements)?;
     Ok(Lowered {
         op: op(arena, declaration, body, &rules, requirements),
         tables,

@@ -242,7 +242,7 @@ impl Lowerer<'_, '_> {
                 self.unify(first, out, span)?;
                 self.inherit_storage(out, operands);
             }
-            Typing::FromBits | Typing::Conversion => {}
+            Typing::FromBits | Typing::Conversion | Typing::LookUp => {}
         }
         Ok(self.constant_if_all(out, &values))
     }

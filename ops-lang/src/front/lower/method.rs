@@ -83,6 +83,10 @@ impl Lowerer<'_, '_> {
             "len" if call.args.is_empty() => {
                 return self.length(&call.receiver, span).map(Shape::Single);
             }
+            "is_empty" if call.args.is_empty() => {
+                return self.has_no_items(&call.receiver, span).map(Shape::Single);
+            }
+            "get" => return self.checked_look_up(call),
             "clone" | "copied" | "cloned" if call.args.is_empty() => {
                 return self.receiver(&call.receiver);
             }

@@ -13,6 +13,7 @@ mod halves;
 mod infer;
 mod iteration;
 mod literal;
+mod lookup;
 mod matching;
 mod method;
 mod operator;
@@ -157,6 +158,8 @@ pub(super) struct Site {
     pub span: Span,
     /// The place of each operand, and whether it was passed as `&mut`.
     pub operands: Vec<(Span, bool)>,
+    /// For a call of a row op, the operands that a table starts at.
+    pub tables: Vec<usize>,
     /// For a call, the length of the tuple that it is taken to return.
     pub arity: Option<usize>,
     /// For a `for`, its count of steps as a constant expression.
@@ -240,6 +243,7 @@ impl<'a, 'd> Lowerer<'a, 'd> {
         self.tables.sites.push(Site {
             span,
             operands: Vec::new(),
+            tables: Vec::new(),
             arity: None,
             steps: None,
         });

@@ -146,6 +146,7 @@ impl Lowerer<'_, '_> {
 
     /// Given where each was written. Compounds are equal if their items are.
     pub fn are_equal(&mut self, sides: [(Shape, Span); 2], span: Span) -> Result<Value> {
+        (sides.iter()).try_for_each(|(side, span)| side.refuse_tables("compared", *span))?;
         let structure = sides.iter().find_map(|side| match &side.0 {
             Shape::Compound(kind, items) => Some((*kind, items.len())),
             _ => None,

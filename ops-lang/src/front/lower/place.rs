@@ -2,6 +2,7 @@
 //! it holds is read only when it is used.
 
 use super::literal::whole_number;
+use super::sequence::Ordinal;
 use super::shape::Shape;
 use super::variable::Binding;
 use super::{Index, Lowerer, anchor, peel};
@@ -166,6 +167,14 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn take_step(&mut self, holder: Shape, step: Step, span: Span) -> Result<Shape> {
+        if let Some(table) = holder.as_table() {
+            let index = match step {
+                Step::Field(_) => return Err(mistake::misused_table(span, "taken apart")),
+                Step::Item(at) => self.ordinal(Ordinal::Known(at as u64), span),
+                Step::Computed(index) => index,
+            };
+            return self.look_up(table, index, span);
+        }
         match (holder, step) {
             (Shape::Returned(call), Step::Field(item)) => {
                 Ok(Shape::Single(self.output(call, Field::Item(item))))
@@ -232,6 +241,9 @@ impl Lowerer<'_, '_> {
         let Some((&(step, place), rest)) = steps.split_first() else {
             return self.conform(&old, new, span);
         };
+        if old.as_table().is_some() {
+            return Err(mistake::misused_table(place, "written"));
+        }
         let item = match (&old, step) {
             // Only its types are needed.
             (Shape::Compound(Kind::Array, items), Step::Computed(_)) if rest.is_empty() => {

@@ -2,6 +2,7 @@
 
 use super::call::{SpannedValue, check_count};
 use super::literal::whole_number;
+use super::lookup::RunTimeTable;
 use super::place::Step;
 use super::shape::Shape;
 use super::table::Named;
@@ -31,6 +32,7 @@ pub(super) enum Sequence {
     Range(Bounds),
     Items(Vec<Shape>),
     Table(Named),
+    Given(RunTimeTable),
     /// An array that the macro can't see into.
     Unseen(Value),
     Reversed(Box<Self>),
@@ -60,7 +62,7 @@ impl Sequence {
     /// The most items that it has, if an array of the body's own says so.
     pub fn most(&self) -> Option<u64> {
         match self {
-            Self::Range(_) | Self::Table(_) | Self::Unseen(_) => None,
+            Self::Range(_) | Self::Table(_) | Self::Given(_) | Self::Unseen(_) => None,
             Self::Items(items) => Some(items.len() as u64),
             Self::Zipped(both) => both.iter().filter_map(Self::most).min(),
             Self::Reversed(inner)
@@ -98,9 +100,12 @@ impl Lowerer<'_, '_> {
             }
             other => match self.receiver(other)? {
                 Shape::Compound(Kind::Array, items) => Ok(Sequence::Items(items)),
-                shape => self
-                    .unseen(shape, "a range or an array", span)
-                    .map(Sequence::Unseen),
+                shape => match shape.as_table() {
+                    Some(table) => Ok(Sequence::Given(table)),
+                    None => self
+                        .unseen(shape, "a range or an array", span)
+                        .map(Sequence::Unseen),
+                },
             },
         }
     }
@@ -181,7 +186,7 @@ impl Lowerer<'_, '_> {
             Sequence::Table(Named { tokens, .. }) => Some(Size::symbolic(
                 self.scope.around(quote!(#tokens.len() as u64)),
             )),
-            Sequence::Unseen(_) => None,
+            Sequence::Given(_) | Sequence::Unseen(_) => None,
             Sequence::Stepped(inner, _, step) => {
                 Some(self.constant_count(inner)?.div_ceil(step.as_ref()?))
             }
@@ -232,6 +237,7 @@ impl Lowerer<'_, '_> {
             Sequence::Table(table @ Named { tokens, .. }) => {
                 self.constant(quote!(#tokens.len()), None, table.span())
             }
+            Sequence::Given(table) => table.length(),
             Sequence::Unseen(array) => self.length_of(*array, span)?,
             Sequence::Stepped(inner, step, _) => {
                 let (all, one) = (self.count_of(inner, span)?, Ordinal::Known(1));
@@ -298,6 +304,10 @@ impl Lowerer<'_, '_> {
                     Some(at),
                     table.span(),
                 )))
+            }
+            (Sequence::Given(table), _) => {
+                let at = self.ordinal(at, span);
+                self.look_up(*table, at, span)
             }
             (Sequence::Unseen(array), _) => {
                 let at = self.ordinal(at, span);

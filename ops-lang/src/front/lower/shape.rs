@@ -129,6 +129,7 @@ fn describe(kind: Kind, count: usize) -> String {
         Kind::Tuple => format!("a tuple of {count}"),
         Kind::Array => format!("an array of {count}"),
         Kind::Option => "an `Option`".into(),
+        Kind::Table => "a table".into(),
     }
 }
 

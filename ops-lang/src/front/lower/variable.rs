@@ -179,6 +179,9 @@ impl Lowerer<'_, '_> {
             syn::Type::Reference(borrowed) if borrowed.mutability.is_none() => {
                 self.annotation(&borrowed.elem)
             }
+            syn::Type::Slice(slice) => self
+                .annotation(&slice.elem)
+                .map(|item| self.table_model(item)),
             syn::Type::Array(array) => {
                 let items = vec![self.annotation(&array.elem)?; array_length(&array.len)?];
                 Shape::Compound(Kind::Array, items).within_limit(array.span())

@@ -4,7 +4,7 @@
 //! and tangents cancel before they meet an infinite slope, as in an elementwise op.
 
 use crate::ir::builder::Builder;
-use crate::ir::{Arg, Function, Op, Role, Signature, Value};
+use crate::ir::{Arg, Function, Op, Signature, Value};
 use crate::middle::dependence::{Edge, Flow};
 use crate::middle::differentiate::{Direction, carries_tangent, convert, derivative, sum};
 use crate::middle::{dead_code, share_subexpressions};
@@ -148,12 +148,7 @@ impl<'a> Segment<'a> {
 
     /// An elementwise op whose body it is, with its parameters in this order.
     fn as_op(&self, arena: &'a Bump, op: &Op<'a>, params: &[Value]) -> Op<'a> {
-        let arg = |&param: &Value| Arg {
-            name: "",
-            role: Role::Input,
-            ty: self.function.types[param],
-            is_per_row: false,
-        };
+        let arg = |&param: &Value| Arg::input("", self.function.types[param]);
         Op {
             signature: Signature {
                 args: arena.alloc_slice_fill_iter(params.iter().map(arg)),

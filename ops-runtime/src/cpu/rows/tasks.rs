@@ -9,6 +9,7 @@ use crate::call::plan::Source;
 use crate::call::row_plan::{RowJob, RowPlan};
 use crate::cpu::buffer::Buffer;
 use crate::cpu::isa::Isa;
+use crate::cpu::tables::with_tables;
 use crate::cpu::{Cpu, threads, workers};
 use crate::error::Outcome;
 use crate::host::pool;
@@ -97,9 +98,11 @@ fn each_task(
 ) -> Outcome<()> {
     let failure = OnceLock::new();
     // SAFETY: all work is that of a plan's job.
-    workers::for_each(tasks, &|task| match unsafe { Worker::new(work) } {
-        Ok(mut worker) => run(&mut worker, work, task),
-        Err(cause) => drop(failure.set(cause)),
+    workers::for_each(tasks, &|task| unsafe {
+        with_tables(work.job.tables, || match Worker::new(work) {
+            Ok(mut worker) => run(&mut worker, work, task),
+            Err(cause) => drop(failure.set(cause)),
+        })
     });
     failure.into_inner().map_or(Ok(()), Err)
 }

@@ -5,7 +5,7 @@
 
 use super::Printer;
 use crate::back::OperandKind;
-use crate::back::cpp::{StridedLoop, index_types};
+use crate::back::cpp::{StridedLoop, index_types, scalar};
 use crate::back::cuda::function::Cuda;
 use crate::back::dialect::literal;
 use crate::back::spec::Slot;
@@ -166,7 +166,7 @@ impl Printer<'_> {
         let value = match slot.kind {
             Some(OperandKind::Tensor(_)) => format!("primitive::cast<{compute}>({element})"),
             Some(OperandKind::Index) => format!("a.{name}_first + {offset}"),
-            _ => format!("a.{name}"),
+            _ => scalar(slot),
         };
         format!("v{} = {value};\n", step.outs[0])
     }

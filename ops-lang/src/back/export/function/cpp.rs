@@ -3,21 +3,50 @@
 use super::wrapper::{Parameter, Passing, Wrapper};
 use crate::DType;
 use crate::back::{cuda, dialect, metal};
+use crate::ir::TableLeaf;
 
 impl Wrapper<'_> {
     pub fn cuda(&self) -> String {
         let inner = with_private_macros(&cuda::unit(self.linked, self.name, &[]));
-        self.cpp(&inner, "static __device__ __forceinline__", "", "long long")
+        self.cpp(
+            &inner,
+            "static __device__ __forceinline__",
+            ["", ""],
+            "long long",
+        )
     }
 
     pub fn msl(&self) -> String {
-        let inner = metal::functions(&self.linked.instances);
-        let source = self.cpp(&inner, "static inline", "thread ", "long");
+        let inner = metal::functions(&self.linked.instances, &self.linked.tables);
+        let source = self.cpp(&inner, "static inline", ["thread ", "device "], "long");
         metal::INCLUDE.to_string() + &metal::exact_in_each_function(&source)
     }
 
-    /// The function in C++, after the `inner` items in a namespace. References are in `space`.
-    fn cpp(&self, inner: &str, qualifiers: &str, space: &str, long: &str) -> String {
+    /// The declaration of `tables` if any is read, and what the call's arguments then start with.
+    fn tables_variable(&self, namespace: &str, memory: &str) -> (String, &'static str) {
+        if !self.linked.tables.are_read() {
+            return (String::new(), "");
+        }
+        let members = self.linked.tables.list.iter().map(|table| {
+            let [items, length] = [TableLeaf::Missing, TableLeaf::Length]
+                .map(|leaf| &self.parameters[table.arg + leaf as usize].name);
+            // `bool` is no name of the namespace's.
+            let owner = if table.dtype == DType::Bool {
+                String::new()
+            } else {
+                format!("{namespace}::")
+            };
+            format!("({memory}const {owner}{}*){items}, {length}", table.dtype)
+        });
+        let members = Vec::from_iter(members).join(", ");
+        (
+            format!("    const {namespace}::Tables tables = {{{members}}};\n"),
+            "tables, ",
+        )
+    }
+
+    /// The function in C++, after the `inner` items in a namespace. References are in `space`, and tables in `memory`.
+    fn cpp(&self, inner: &str, qualifiers: &str, [space, memory]: [&str; 2], long: &str) -> String {
         let name = self.name;
         let namespace = format!("opsmith_{name}");
         let ty = |dtype: DType| match dtype {
@@ -33,32 +62,53 @@ impl Wrapper<'_> {
                 )
             }
         };
-        let parameters = self.declarations(|Parameter { name, dtype, .. }, is_reference| {
-            if is_reference {
-                format!("{space}{}& {name}", ty(*dtype))
-            } else {
-                format!("{} {name}", ty(*dtype))
-            }
-        });
+        let tables = &self.linked.tables;
+        let parameters = self.declarations(
+            |Parameter {
+                 name,
+                 dtype,
+                 passing,
+             },
+             is_reference| {
+                if let Passing::Table(handle) = *passing {
+                    // Each toolkit has its own names for the narrow floats.
+                    let is_narrow = tables.list[handle].dtype.is_narrow_float();
+                    let item = if is_narrow { "void".into() } else { ty(*dtype) };
+                    format!("{memory}const {item}* {name}")
+                } else if is_reference {
+                    format!("{space}{}& {name}", ty(*dtype))
+                } else {
+                    format!("{} {name}", ty(*dtype))
+                }
+            },
+        );
         let mut fixed = String::new();
-        let mut body = self.call(&format!("{namespace}::"), |parameter, _| {
-            match parameter.passing {
-                Passing::Fixed(_) => format!("{namespace}::{}()", parameter.name),
+        let (mut body, passed) = self.tables_variable(&namespace, memory);
+        body += &self.call(
+            &format!("{namespace}::"),
+            passed,
+            |parameter, _| match parameter.passing {
+                Passing::Fixed(_) | Passing::Table(_) => {
+                    format!("{namespace}::{}()", parameter.name)
+                }
                 _ => parameter.name.clone(),
-            }
-        });
+            },
+        );
         for Parameter {
             name,
             dtype,
             passing,
         } in &self.parameters
         {
-            if let Passing::Fixed(number) = *passing {
-                fixed += &format!(
-                    "{qualifiers} {dtype} {name}() {{ return {}; }}\n",
-                    dialect::literal(number)
-                );
-            }
+            let number = match *passing {
+                Passing::Fixed(number) => number,
+                Passing::Table(_) => TableLeaf::missing(*dtype),
+                _ => continue,
+            };
+            fixed += &format!(
+                "{qualifiers} {dtype} {name}() {{ return {}; }}\n",
+                dialect::literal(number)
+            );
         }
         let mut result = "void".into();
         if let Some(Parameter { name, dtype, .. }) = self.returned() {

@@ -36,6 +36,9 @@ pub fn function(
     }
     let arena = Bump::new();
     let linked = link_for(&arena, op, &Spec::plain(op, types), target)?;
+    if target == Target::Wgsl && (linked.tables.are_read() || !linked.tables.list.is_empty()) {
+        return Err("a function in WGSL can't be given a table's buffer: export its kernels with kernels-gen".into());
+    }
     let wrapper = Wrapper::new(&linked, params, name);
     let source = match target {
         Target::Cuda => wrapper.cuda(),

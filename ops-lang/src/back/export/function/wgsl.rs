@@ -17,11 +17,13 @@ impl Wrapper<'_> {
             }
         });
         let mut body = self.wgsl_zero(&prefix);
-        body += &self.call(&prefix, |parameter, is_output| match parameter.passing {
-            Passing::Fixed(number) => wgsl_float(number, &prefix),
-            Passing::Reference if !is_output => format!("*{}", parameter.name),
-            Passing::Returned => format!("&{}", parameter.name),
-            _ => parameter.name.clone(),
+        body += &self.call(&prefix, "", |parameter, is_output| {
+            match parameter.passing {
+                Passing::Fixed(number) => wgsl_float(number, &prefix),
+                Passing::Reference if !is_output => format!("*{}", parameter.name),
+                Passing::Returned => format!("&{}", parameter.name),
+                _ => parameter.name.clone(),
+            }
         });
         let mut result = String::new();
         if let Some(Parameter { name, dtype, .. }) = self.returned() {
@@ -48,7 +50,7 @@ impl Wrapper<'_> {
             let value = match passing {
                 Passing::Value => name.clone(),
                 Passing::Reference => format!("(*{name})"),
-                Passing::Fixed(_) | Passing::Returned => continue,
+                Passing::Fixed(_) | Passing::Returned | Passing::Table(_) => continue,
             };
             let word = match dtype.size() {
                 _ if *dtype == DType::Bool => format!("u32({value})"),

@@ -1,9 +1,10 @@
 //! The pasted function's parameters, and its call of the op's own.
 
-use crate::back::identifier;
 use crate::back::linked::Linked;
 use crate::back::spec::Slot;
-use crate::ir::Role;
+use crate::back::tables::fixed_leaf;
+use crate::back::{OperandKind, identifier};
+use crate::ir::{Role, TableLeaf};
 use crate::{DType, Number};
 
 /// How the pasted function gets or gives one of the op's operands.
@@ -12,6 +13,8 @@ pub(super) enum Passing {
     Fixed(Number),
     Reference,
     Returned,
+    /// A pointer to the items of the table that has this handle.
+    Table(usize),
 }
 
 pub(super) struct Parameter {
@@ -40,13 +43,19 @@ impl<'w> Wrapper<'w> {
             {
                 name.insert_str(0, "the_");
             }
-            let passing = match port.role() {
-                Some(Role::Param) => params
+            let passing = match (slot.kind, port.role()) {
+                (Some(OperandKind::OfTable(handle, TableLeaf::Missing)), _) => {
+                    Passing::Table(handle)
+                }
+                (Some(OperandKind::OfTable(handle, leaf)), _) => {
+                    fixed_leaf(handle, leaf, slot.compute).map_or(Passing::Value, Passing::Fixed)
+                }
+                (_, Some(Role::Param)) => params
                     .next()
                     .map_or(Passing::Value, |&fixed| Passing::Fixed(fixed)),
-                Some(Role::Input | Role::Index) => Passing::Value,
-                None if signature.results().count() == 1 => Passing::Returned,
-                Some(Role::Updated) | None => Passing::Reference,
+                (_, Some(Role::Input | Role::Index)) => Passing::Value,
+                (_, None) if signature.results().count() == 1 => Passing::Returned,
+                (_, Some(Role::Updated) | None) => Passing::Reference,
             };
             parameters.push(Parameter {
                 name,
@@ -73,18 +82,23 @@ impl<'w> Wrapper<'w> {
             .parameters
             .iter()
             .filter_map(|parameter| match parameter.passing {
-                Passing::Value => Some(declare(parameter, false)),
+                Passing::Value | Passing::Table(_) => Some(declare(parameter, false)),
                 Passing::Reference => Some(declare(parameter, true)),
                 Passing::Fixed(_) | Passing::Returned => None,
             });
         declared.collect::<Vec<_>>().join(", ")
     }
 
-    /// Calls the op's own function, where `pass` is told whether a parameter is an output.
-    pub fn call(&self, prefix: &str, pass: impl Fn(&Parameter, bool) -> String) -> String {
+    /// Calls the op's own function, with any `tables` first. `pass` is told whether a parameter is an output.
+    pub fn call(
+        &self,
+        prefix: &str,
+        tables: &str,
+        pass: impl Fn(&Parameter, bool) -> String,
+    ) -> String {
         let pass = |slot: &Slot| pass(&self.parameters[slot.operand], slot.is_output);
         let args: Vec<_> = self.linked.slots.iter().map(pass).collect();
         let callee = self.linked.function_name(prefix);
-        format!("    {callee}({});\n", args.join(", "))
+        format!("    {callee}({tables}{});\n", args.join(", "))
     }
 }
