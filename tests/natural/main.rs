@@ -27,8 +27,13 @@ macro_rules! assert_agree {
     )*};
 }
 
+#[macro_use]
+#[path = "../common/mod.rs"]
+mod common;
 mod control;
 mod integers;
+mod positions;
 mod rows;
 mod signatures;
+mod tables;
 mod values;

@@ -11,5 +11,7 @@ mod guard_pages;
 #[cfg(debug_assertions)]
 mod limits;
 mod model;
+#[cfg(unix)]
+mod tables;
 
 use common::on_each_isa;

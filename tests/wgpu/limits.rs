@@ -98,6 +98,41 @@ fn only_distinct_buffers_count_toward_the_limit() -> Result<()> {
     Ok(())
 }
 
+// Within a function, an op's generated tests aren't run.
+#[allow(unnameable_test_items)]
+#[test]
+fn a_table_takes_a_buffer_of_the_calls_own_device() -> Result<()> {
+    #[op]
+    fn seventh(
+        a: i32,
+        b: i32,
+        c: i32,
+        d: i32,
+        e: i32,
+        f: i32,
+        g: i32,
+        #[param] table: &[i32],
+    ) -> i32 {
+        table[a + b + c + d + e + f + g]
+    }
+    let (device, other) = (or_skip!(minimal()), or_skip!(wgpu()));
+    let [a, b, c, d, e, f, g] = [(); 7].map(|()| vector(&device, &[1]).unwrap());
+    let items = [0, 10, 20, 30, 40, 50, 60, 70];
+    let (table, mut out) = (vector(&device, &items)?, vector(&device, &[9])?);
+    assert_eq!(a.seventh(&b, &c, &d, &e, &f, 1, &table)?.to_vec()?, [70]);
+    assert_eq!(
+        message(
+            &device,
+            a.seventh_into(&b, &c, &d, &e, &f, &g, &table, &mut out)
+        ),
+        "seventh_into: the call uses 9 tensors' buffers, more than 8, which is beyond it"
+    );
+    let mixed = a.seventh_into(0, 0, 0, 0, 0, 0, vector(&other, &items)?, &mut out);
+    assert!(message(&device, mixed).contains("different devices"));
+    assert_eq!(out.to_vec()?, [9]);
+    Ok(())
+}
+
 #[test]
 fn f64_is_refused_without_the_feature() -> Result<()> {
     let device = or_skip!(minimal());
