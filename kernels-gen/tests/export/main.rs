@@ -11,3 +11,4 @@ mod pasting;
 mod project;
 mod requirements;
 mod rows;
+mod tables;

@@ -20,6 +20,8 @@ pub struct Data {
     pub first: i64,
     pub strides: Vec<i64>,
     pub value: Option<Number>,
+    /// The length of a table.
+    pub items: i64,
 }
 
 pub struct Launch<'a> {
@@ -134,6 +136,7 @@ impl Launch<'_> {
                 ]),
                 "first" => integers(&[data().first]),
                 "strides" => integers(&data().strides),
+                "items" => integers(&[data().items]),
                 "value" => vec![data().value.unwrap()],
                 "zero" => integers(&[0]),
                 other => panic!("a field holds `{other}`"),
