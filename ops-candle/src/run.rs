@@ -20,14 +20,18 @@ pub fn call<const RESULTS: usize>(
     let context = signature.check(tensors)?;
     let outputs = with_locks(signature, tensors, |operands| forward(context, operands))?;
     let mut results = outputs.map(|output| output.0);
-    if tensors.iter().copied().any(has_gradient) {
+    if tracked(signature, tensors).next().is_some() {
         record(signature, tensors, &mut results, Arc::new(backward))?;
     }
     Ok(results)
 }
 
-fn has_gradient(tensor: &Tensor) -> bool {
-    tensor.track_op() && tensor.dtype().is_float()
+/// The tensors that get a gradient.
+fn tracked<'a>(signature: &Signature, tensors: &[&'a Tensor]) -> impl Iterator<Item = &'a Tensor> {
+    let inputs = signature.inputs.iter().zip(tensors);
+    inputs
+        .filter(|(input, tensor)| !input.is_table && tensor.track_op() && tensor.dtype().is_float())
+        .map(|(_, &tensor)| tensor)
 }
 
 /// A node of candle's has one result. A backward pass is linear in its `dy`s, so each float result
@@ -38,11 +42,7 @@ fn record(
     results: &mut [Tensor],
     backward: Arc<Backward>,
 ) -> Result<()> {
-    let parents: Vec<_> = tensors
-        .iter()
-        .copied()
-        .filter(|x| has_gradient(x))
-        .collect();
+    let parents: Vec<_> = tracked(signature, tensors).collect();
     let dtypes: Vec<_> = results
         .iter()
         .map(Tensor::dtype)

@@ -18,6 +18,8 @@ pub struct Input {
     pub dtype: Option<DType>,
     /// Whether the op writes it.
     pub is_updated: bool,
+    /// Whether the op looks items up in it, so that it gets no gradient.
+    pub is_table: bool,
 }
 
 /// Which compiled code a call runs.

@@ -34,7 +34,8 @@
 /// | `row: Row` | Its axes, such as `-1` or `[0, 2]` |
 /// | `#[param] p: T` | An `f64`. It is rounded to f32 unless the tensors are f64 |
 /// | `#[param] n: u32` | A value of that type. Put one of the type `f64` in braces, so that it isn't rounded |
-/// | `#[index] i: u64` | Nothing |
+/// | `#[param] table: &[T]` | `&table as [T]`, or `as [u32]` and so on: a contiguous tensor of any shape. It gets no gradient, even if it is a `Var` |
+/// | `#[index] i: u64`, `#[index(-1)] i: u64` | Nothing |
 /// | `-> T`, `-> PerRow<T>` | Nothing, unless it updates a tensor too |
 /// | Other results | Their dtypes after the call, as in `call!(sincos(&x) -> (T, T))` or `-> i64`. A `bool` becomes u8 |
 ///

@@ -107,3 +107,25 @@ fn row_ops_and_rope_have_the_cpus_bits() -> Result<()> {
         Ok(vec![y, dx, dalpha])
     })
 }
+
+#[test]
+fn tables_and_positions_have_the_cpus_bits() -> Result<()> {
+    #[op]
+    fn embed<T: Float>(
+        token: u32,
+        scale: T,
+        #[index(-1)] column: usize,
+        #[param] table: &[T],
+        #[param] width: usize,
+    ) -> T {
+        scale * table[token as usize * width + column]
+    }
+    assert_same_as_cpu(|device| {
+        let tokens = Tensor::new(&[[2_u32], [0], [1]], device)?;
+        let scale = Var::from_tensor(&values(&[5], DType::F32, device)?)?;
+        let table = values(&[4, 5], DType::F32, device)?.narrow(0, 1, 3)?;
+        let y = call!(embed::<f32>(&tokens as u32, &scale, &table as [T], 5))?;
+        let gradient = y.backward()?.get(&scale).unwrap().clone();
+        Ok(vec![y, gradient])
+    })
+}

@@ -72,6 +72,7 @@ impl Call {
         let (rt, op) = (self.runtime(), self.name());
         let input = |tensor: &Tensor| {
             let (name, is_updated) = (tensor.value.to_token_stream(), tensor.is_updated);
+            let is_table = tensor.is_table;
             let fixed = match tensor.dtype.is_generic() {
                 true => self.only.as_ref(),
                 false => Some(&tensor.dtype),
@@ -80,7 +81,7 @@ impl Call {
                 Some(ty) => quote!(::core::option::Option::Some(<#ty as #rt::WithDType>::DTYPE)),
                 None => quote!(::core::option::Option::None),
             };
-            quote!(#rt::Input { name: ::core::stringify!(#name), dtype: #dtype, is_updated: #is_updated })
+            quote!(#rt::Input { name: ::core::stringify!(#name), dtype: #dtype, is_updated: #is_updated, is_table: #is_table })
         };
         let inputs = self.tensors().map(input);
         quote!(#rt::Signature { op: #op, inputs: &[#(#inputs),*] })
@@ -172,7 +173,7 @@ impl Call {
         let dtypes: Vec<_> = self.results.iter().filter(|ty| ty.is_float()).collect();
         let (mut gradients, mut buffers) = (Vec::new(), Vec::new());
         for (position, tensor) in self.tensors().enumerate() {
-            if tensor.dtype.is_float() {
+            if tensor.has_gradient() {
                 let (operand, ty) = (local("operand", position), self.element(&tensor.dtype));
                 gradients.push(local("gradient", position));
                 buffers.push(quote!(#operand.gradient::<#ty, _>(#memory)?));

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Span, TokenTree};
 use quote::ToTokens;
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Expr, Path, PathArguments, Result, Token, parenthesized, token};
+use syn::{Error, Expr, Path, PathArguments, Result, Token, Type, parenthesized, token};
 
 /// What `T` may be.
 const FLOATS: [&str; 4] = ["f16", "bf16", "f32", "f64"];
@@ -49,6 +49,13 @@ pub struct Tensor {
     pub value: Expr,
     pub dtype: Dtype,
     pub is_updated: bool,
+    pub is_table: bool,
+}
+
+impl Tensor {
+    pub fn has_gradient(&self) -> bool {
+        self.dtype.is_float() && !self.is_table
+    }
 }
 
 pub enum Argument {
@@ -65,18 +72,30 @@ impl Argument {
             Expr::Cast(cast) => (ungrouped(&cast.expr), Some(&cast.ty)),
             other => (other, None),
         };
+        let item = dtype.and_then(|ty| item_type(ty));
         Ok(match (operand, dtype) {
             (Expr::Reference(reference), _) => Self::Tensor(Tensor {
                 value: (*reference.expr).clone(),
-                dtype: match dtype {
+                dtype: match item.or(dtype.map(Box::as_ref)) {
                     Some(dtype) => syn::parse2(dtype.to_token_stream())?,
                     None => Dtype::generic(),
                 },
                 is_updated: reference.mutability.is_some(),
+                is_table: item.is_some(),
             }),
             (Expr::Block(_), None) => Self::Exact(argument),
             _ => Self::Value(argument),
         })
+    }
+}
+
+/// The `T` of a table's `[T]` or `&[T]`.
+fn item_type(ty: &Type) -> Option<&Type> {
+    match ty {
+        Type::Group(group) => item_type(&group.elem),
+        Type::Reference(reference) => item_type(&reference.elem),
+        Type::Slice(slice) => Some(&slice.elem),
+        _ => None,
     }
 }
 
@@ -144,6 +163,15 @@ impl Parse for Call {
         if let Some(mask) = call.tensors().find(is_updated_mask) {
             let message = "candle keeps a mask as u8, so a `bool` can't be updated in place";
             return Err(Error::new(mask.dtype.0.span(), message));
+        }
+        if let Some(table) = call
+            .tensors()
+            .find(|tensor| tensor.is_updated && tensor.is_table)
+        {
+            return Err(Error::new_spanned(
+                &table.value,
+                "a table is only read: write `&`, not `&mut`",
+            ));
         }
         if input.parse::<Option<Token![->]>>()?.is_some() {
             call.results = results(input)?;

@@ -24,6 +24,7 @@ pub fn rope(xs: &Tensor, cos: &Tensor, sin: &Tensor) -> Result<Tensor> {
             name,
             dtype: None,
             is_updated: false,
+            is_table: false,
         }
     }
     const SIGNATURE: Signature = Signature {

@@ -266,3 +266,41 @@ fn a_second_derivative_is_an_error_and_not_zero() -> Result<()> {
     assert_eq!(gradients.get(&x).unwrap().to_vec1::<f32>()?, [4.0]);
     Ok(())
 }
+
+#[test]
+fn a_table_and_a_position_make_an_embedding() -> Result<()> {
+    #[op]
+    fn embed<T: Float>(
+        token: u32,
+        scale: T,
+        #[index(-1)] column: usize,
+        #[param] table: &[T],
+        #[param] width: usize,
+    ) -> T {
+        scale * table[token as usize * width + column]
+    }
+    let tokens = Tensor::new(&[2_u32, 0, 2, 1], &Device::Cpu)?;
+    let column = tokens.unsqueeze(1)?;
+    let adapted = |scale: &Tensor, table: &Tensor| {
+        call!(embed::<f32>(&column as u32, &scale, &table as [T], 5))
+    };
+    let table = Var::from_tensor(&values(&[4, 5], DType::F32)?)?;
+    let rows = table.narrow(0, 1, 3)?;
+    compare(
+        F32_SUMS,
+        [&[5]],
+        |[scale]| adapted(scale, &rows),
+        |[scale]| {
+            rows.embedding(&tokens)?
+                .to_dtype(scale.dtype())?
+                .broadcast_mul(scale)
+        },
+    )?;
+
+    let scale = Var::ones(5, DType::F32, &Device::Cpu)?;
+    let gradients = adapted(&scale, &table)?.backward()?;
+    assert!(gradients.get(&scale).is_some() && gradients.get(&table).is_none());
+    let error = adapted(&scale, &table.t()?).unwrap_err().to_string();
+    assert!(error.contains("the table `table`"), "{error}");
+    Ok(())
+}
