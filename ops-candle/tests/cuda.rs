@@ -111,21 +111,15 @@ fn row_ops_and_rope_have_the_cpus_bits() -> Result<()> {
 #[test]
 fn tables_and_positions_have_the_cpus_bits() -> Result<()> {
     #[op]
-    fn embed<T: Float>(
-        token: u32,
-        scale: T,
-        #[index(-1)] column: usize,
-        #[param] table: &[T],
-        #[param] width: usize,
-    ) -> T {
-        scale * table[token as usize * width + column]
+    fn colour(level: u32, gain: f32, #[index(-1)] channel: usize, #[param] map: &[u8]) -> f32 {
+        gain * map[3 * level as usize + channel] as f32
     }
     assert_same_as_cpu(|device| {
-        let tokens = Tensor::new(&[[2_u32], [0], [1]], device)?;
-        let scale = Var::from_tensor(&values(&[5], DType::F32, device)?)?;
-        let table = values(&[4, 5], DType::F32, device)?.narrow(0, 1, 3)?;
-        let y = call!(embed::<f32>(&tokens as u32, &scale, &table as [T], 5))?;
-        let gradient = y.backward()?.get(&scale).unwrap().clone();
+        let levels = Tensor::new(&[[1_u32], [0], [2]], device)?;
+        let gain = Var::from_tensor(&values(&[3], DType::F32, device)?)?;
+        let map = Tensor::new(&[[1_u8, 2, 3], [4, 5, 6], [7, 8, 9]], device)?.narrow(0, 1, 2)?;
+        let y = call!(colour(&levels as u32, &gain as f32, &map as [u8]) -> f32)?;
+        let gradient = y.backward()?.get(&gain).unwrap().clone();
         Ok(vec![y, gradient])
     })
 }

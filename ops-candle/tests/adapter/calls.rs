@@ -270,20 +270,13 @@ fn a_second_derivative_is_an_error_and_not_zero() -> Result<()> {
 #[test]
 fn a_table_and_a_position_make_an_embedding() -> Result<()> {
     #[op]
-    fn embed<T: Float>(
-        token: u32,
-        scale: T,
-        #[index(-1)] column: usize,
-        #[param] table: &[T],
-        #[param] width: usize,
-    ) -> T {
-        scale * table[token as usize * width + column]
+    fn embed<T: Float>(token: u32, scale: T, #[index(-1)] at: u64, #[param] table: &[T]) -> T {
+        scale * table[5 * token as u64 + at]
     }
     let tokens = Tensor::new(&[2_u32, 0, 2, 1], &Device::Cpu)?;
     let column = tokens.unsqueeze(1)?;
-    let adapted = |scale: &Tensor, table: &Tensor| {
-        call!(embed::<f32>(&column as u32, &scale, &table as [T], 5))
-    };
+    let adapted =
+        |scale: &Tensor, table: &Tensor| call!(embed::<f32>(&column as u32, &scale, &table as [T]));
     let table = Var::from_tensor(&values(&[4, 5], DType::F32)?)?;
     let rows = table.narrow(0, 1, 3)?;
     compare(
