@@ -38,6 +38,49 @@ mod with_registry {
         Ok(())
     }
 
+    // Within a function, an op's generated tests aren't run.
+    #[allow(unnameable_test_items)]
+    #[test]
+    fn a_call_gives_a_tensor_for_a_table_and_nothing_for_a_position() -> Result<()> {
+        use opsmith::__private::{Anchor, table};
+        use opsmith::prelude::*;
+        #[op]
+        fn weigh<T: Float>(
+            x: T,
+            #[index(-1)] column: usize,
+            #[param] weights: &[T],
+            #[param] bias: T,
+        ) -> T {
+            x * weights[column] + bias
+        }
+        static OP: opsmith::registry::StandardOp =
+            table::entry::<<Anchor as weigh>::__Op, table::Float, table::Never, table::Never>();
+        assert_eq!(
+            (OP.inputs(), OP.tables(), OP.params()),
+            (vec!["x"], vec!["weights"], vec!["bias"])
+        );
+        assert_eq!(
+            OP.to_string(),
+            "weigh<T: Float>(x: T, #[param] weights: &[T], #[param] bias: T) -> T"
+        );
+        let x = Tensor::from_vec(vec![1.0_f32, 2.0, 3.0, 4.0], [2, 2])?;
+        let weights = Tensor::from_vec(vec![10.0_f32, 100.0], [2])?;
+        let results = OP.call(&[(&x).into(), (&weights).into(), 1.into()])?;
+        assert_eq!(
+            results[0].downcast_ref::<f32>()?.to_vec()?,
+            [11.0, 201.0, 31.0, 401.0]
+        );
+        let error = OP
+            .call(&[(&x).into(), 2.into(), 1.into()])
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains("`weights` must be a tensor of f32"),
+            "{error}"
+        );
+        Ok(())
+    }
+
     #[test]
     fn signatures_read_as_declared() {
         let clip = find("clip").unwrap();

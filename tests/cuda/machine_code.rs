@@ -141,6 +141,7 @@ pub fn kept_row(op: &'static Op, architecture: i32) -> Result<Listing> {
     let spec = RowSpec {
         inputs: program.inputs.iter().map(input).collect(),
         outputs: vec![DType::BF16],
+        tables: Vec::new(),
     };
     let traversal = RowTraversal {
         access: Access::Vectors { repeated: 0 },
