@@ -107,3 +107,19 @@ fn row_ops_and_rope_have_the_cpus_bits() -> Result<()> {
         Ok(vec![y, dx, dalpha])
     })
 }
+
+#[test]
+fn tables_and_positions_have_the_cpus_bits() -> Result<()> {
+    #[op]
+    fn colour(level: u32, gain: f32, #[index(-1)] channel: usize, #[param] map: &[u8]) -> f32 {
+        gain * map[3 * level as usize + channel] as f32
+    }
+    assert_same_as_cpu(|device| {
+        let levels = Tensor::new(&[[1_u32], [0], [2]], device)?;
+        let gain = Var::from_tensor(&values(&[3], DType::F32, device)?)?;
+        let map = Tensor::new(&[[1_u8, 2, 3], [4, 5, 6], [7, 8, 9]], device)?.narrow(0, 1, 2)?;
+        let y = call!(colour(&levels as u32, &gain as f32, &map as [u8]) -> f32)?;
+        let gradient = y.backward()?.get(&gain).unwrap().clone();
+        Ok(vec![y, gradient])
+    })
+}
