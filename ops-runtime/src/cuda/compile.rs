@@ -95,8 +95,14 @@ impl Compiler {
             Image::Cubin => "sm",
             Image::Ptx => "compute",
         };
+        // It leaves out declarations that no kernel needs, and that take a sixth of the time. Early 12s lack it.
+        let minimal = if self.nvrtc.version.0 >= 13 {
+            " -minimal"
+        } else {
+            ""
+        };
         format!(
-            "{OPTIONS} -w --gpu-architecture={kind}_{}",
+            "{OPTIONS}{minimal} -w --gpu-architecture={kind}_{}",
             self.architecture
         )
     }

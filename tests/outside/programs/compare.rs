@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub const STEPS: i32 = 2;
 pub const TABLE: [f64; 4] = [0.1, -2.0, 1e-310, 7.5];
 pub const GRID: [[u8; 3]; 2] = [[3, 0, 200], [8, 1, 77]];
+const SHORTS: [i16; 6] = [-300, 0, 7, i16::MAX, -1, 44];
 const ROWS: usize = 101;
 
 static COMPARED: AtomicUsize = AtomicUsize::new(0);
@@ -26,22 +27,24 @@ macro_rules! high_word {
 }
 
 macro_rules! compare {
-    ($seed:literal, $name:ident) => {
+    ($seed:literal, $name:ident $(, $option:expr)?) => {
         (|| {
             use ops::$name;
             let (a, b, c) = (crate::column($seed, 0), crate::column($seed, 1), crate::column($seed, 2));
-            let rows = || (0..crate::ROWS).map(|row| (a[row], b[row], c[row]));
-            let expected: Vec<_> = rows().map(|(a, b, c)| plain::$name(a, b, c)).collect();
+            let rows = || (0..crate::ROWS).map(|row| (row, a[row], b[row], c[row]));
+            let expected: Vec<_> = rows().map(|(row, a, b, c)| plain::$name(a, b, c $(, row, &crate::SHORTS, $option)?)).collect();
             let check = |place: &str, found: Vec<_>| crate::check($seed, place, &found, &expected, &|row| format!("{:?}", (a[row], b[row], c[row])));
-            check("numbers", rows().map(|(a, b, c)| $name(a, b, c)).collect());
+            check("numbers", rows().map(|(row, a, b, c)| $name(a, b, c $(, row, &crate::SHORTS, $option)?)).collect());
             let (a, b, c) = (crate::tensor(&a), crate::tensor(&b), crate::tensor(&c));
+            let table = opsmith::Tensor::from_vec(crate::SHORTS.to_vec(), [2, 3]).unwrap();
             for isa in crate::Isa::supported() {
-                check(isa.name(), crate::with_isa(isa, || a.$name(&b, &c)).unwrap().to_vec().unwrap());
+                check(isa.name(), crate::with_isa(isa, || a.$name(&b, &c $(, &table, $option)?)).unwrap().to_vec().unwrap());
             }
             #[cfg(feature = "cuda")]
             if let Some(cuda) = opsmith::__private::testing::cuda() {
                 let (a, b, c) = (a.to_device(&cuda).unwrap(), b.to_device(&cuda).unwrap(), c.to_device(&cuda).unwrap());
-                check("CUDA", a.$name(b, c).unwrap().to_vec().unwrap());
+                let table = table.to_device(&cuda).unwrap();
+                check("CUDA", a.$name(b, c $(, &table, $option)?).unwrap().to_vec().unwrap());
             }
             crate::COMPARED.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         })()

@@ -21,6 +21,9 @@ const HELPERS: [&str; 5] = [
     "fn swap_in<T: Element>(slot: &mut T, value: T) -> T { let old = *slot; *slot = value; old }",
 ];
 
+const PARAMETERS: &str =
+    ", #[index(-1)] place: usize, #[param] table: &[i16], #[param] option: Option<i32>";
+
 /// The names that repeat, and so shadow each other. A macro's caller has variables of these spellings too.
 const NAMES: [&str; 3] = ["s", "t", "u"];
 
@@ -42,6 +45,7 @@ pub fn module(seeds: Range<u64>) -> String {
             result: "",
             names: 0,
             loops: Vec::new(),
+            has_parameters: seed % 4 == 2,
             is_stamped: seed % 2 == 1,
         };
         let types = [
@@ -63,8 +67,12 @@ pub fn module(seeds: Range<u64>) -> String {
                     }),
             );
         let ([a, b, c], result, body) = (types, writer.result, writer.body());
+        let (parameters, option) = match writer.has_parameters {
+            true => (PARAMETERS, [", None", ", Some(-9)"][seed as usize / 4 % 2]),
+            false => ("", ""),
+        };
         let function = format!(
-            "pub fn body{seed}(mut a: {a}, mut b: {b}, mut c: {c}) -> {result} {{\n{body}}}\n"
+            "pub fn body{seed}(mut a: {a}, mut b: {b}, mut c: {c}{parameters}) -> {result} {{\n{body}}}\n"
         );
         let no_grad = if body.contains("to_bits") {
             "#[no_grad]\n"
@@ -72,8 +80,11 @@ pub fn module(seeds: Range<u64>) -> String {
             ""
         };
         ops += &writer.stamp(format!("#[opsmith::op]\n{no_grad}{function}"));
+        let function = function
+            .replace("#[index(-1)] ", "")
+            .replace("#[param] ", "");
         plain += &writer.stamp(function.replace(values::HIGH_WORD, "high_word!(first, second)"));
-        list += &format!("compare!({seed}, body{seed});\n");
+        list += &format!("compare!({seed}, body{seed}{option});\n");
     }
     format!(
         "pub mod ops {{\nuse crate::*;\n{ops}}}\npub mod plain {{\nuse crate::*;\n{plain}}}\npub fn compare_all() {{\n{list}}}\n"
@@ -95,6 +106,8 @@ struct Writer {
     loops: Vec<(String, Option<&'static str>)>,
     /// Whether a `macro_rules!` declares it, so that it may use what the macro's caller gives.
     is_stamped: bool,
+    /// Whether it has the [`PARAMETERS`] too.
+    has_parameters: bool,
 }
 
 impl Writer {
@@ -435,6 +448,9 @@ impl Writer {
     }
 
     fn leaf(&mut self, ty: &'static str) -> String {
+        if self.has_parameters && self.random.u8(..5) == 0 {
+            return self.of_parameters(ty);
+        }
         let exact = self.variable(|variable| variable.ty == ty);
         match (self.random.u8(..8), exact) {
             (0, _) if ty == "bool" => self.random.bool().to_string(),
@@ -491,7 +507,8 @@ fn the_usual_bodies_have_every_construct() {
     let text = module(0..crate::RANDOM_BODIES);
     let constructs = "match |matches!(|if let |while let | else { return|: loop|break 'l|continue 'l|break;|continue;|.step_by(|.rev()|\
         .enumerate()|.zip(|.map(|.fold(|.sum::|move |let mut counted|turn(turn(|reverse(&mut|other(&|GRID[|in GRID|.saturating_|\
-        .checked_|.abs_diff(|.div_ceil(|.div_euclid(|.rem_euclid(|.to_degrees(|.to_radians(|.widening_mul(";
+        .checked_|.abs_diff(|.div_ceil(|.div_euclid(|.rem_euclid(|.to_degrees(|.to_radians(|.widening_mul(|\
+        table[|table.get(|table.iter()|option.unwrap_or(";
     for construct in constructs.split('|') {
         assert!(text.contains(construct), "no body has `{construct}`");
     }

@@ -58,6 +58,20 @@ impl Writer {
         }
     }
 
+    /// A value that reads the position, the table or the `Option`.
+    pub(super) fn of_parameters(&mut self, ty: &'static str) -> String {
+        let (value, from) = match self.random.u8(..4) {
+            0 => ("table[(place + b as u8 as usize) % table.len()]", "i16"),
+            1 => ("table.get(b as usize % 9).copied().unwrap_or(-1)", "i16"),
+            2 => (
+                "table.iter().fold(place as i16, |hash, &item| hash.rotate_left(3) ^ item)",
+                "i16",
+            ),
+            _ => ("option.unwrap_or(place as i32)", "i32"),
+        };
+        cast(value, from, ty)
+    }
+
     pub(super) fn method(&mut self, ty: &'static str, x: &str, y: &str) -> String {
         if FLOATS.contains(&ty) {
             return match self.pick(&["to_degrees", "to_radians", "rem_euclid", "div_euclid"]) {
