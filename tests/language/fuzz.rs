@@ -236,6 +236,9 @@ fn the_limits_are_as_documented() {
     assert!(
         body("let again = |f| f(f); again(again)").is_some_and(|error| error.contains("128 deep"))
     );
+    let scatter =
+        "let mut b = [x; 127]; for (i, v) in [x; 127].iter().enumerate() { b[i] *= v; } b[9]";
+    assert_eq!(body(scatter), None);
     let doubling = "let f = |v| f(f(v));".repeat(40);
     assert!(
         body(&format!("let f = |v| v * x; {doubling} f(x)"))

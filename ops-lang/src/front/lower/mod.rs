@@ -201,6 +201,8 @@ struct Lowerer<'a, 'd> {
     indices: Vec<Index>,
     /// A rule's variables `out` and `dy`, which nobody declared.
     implicit: Vec<usize>,
+    /// The values that are positions in a loop that is written out.
+    positions: HashMap<Value, u64>,
     /// The constants, and the items of those that are compounds.
     of_constants: HashSet<Value>,
     /// Those that are open here, outermost first.
@@ -227,6 +229,7 @@ impl<'a, 'd> Lowerer<'a, 'd> {
             storage: HashMap::new(),
             indices: Vec::new(),
             implicit: Vec::new(),
+            positions: HashMap::new(),
             of_constants: HashSet::new(),
             exits: Vec::new(),
             sealed_exits: 0,

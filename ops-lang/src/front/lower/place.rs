@@ -119,6 +119,13 @@ impl Lowerer<'_, '_> {
         let (value, span) = (self.index(index)?, anchor(index));
         if let Some(Shape::Compound(Kind::Array, items)) = holder {
             let length = items.len();
+            if let Some(&known) = self
+                .positions
+                .get(&value)
+                .filter(|&&known| known < length as u64)
+            {
+                return Ok((Step::Item(known as usize), span));
+            }
             let error = mistake::index_out_of_range(span, format_args!("an array of {length}"));
             self.check_index(value, quote!(#length), error);
         }

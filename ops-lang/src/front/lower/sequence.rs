@@ -312,7 +312,11 @@ impl Lowerer<'_, '_> {
                 self.take_step(Shape::Single(*array), Step::Computed(at), span)
             }
             (Sequence::Enumerated(inner), _) => {
-                let position = Shape::Single(self.ordinal(at, span));
+                let position = self.ordinal(at, span);
+                if let Ordinal::Known(known) = at {
+                    self.positions.insert(position, known);
+                }
+                let position = Shape::Single(position);
                 Ok(Shape::tuple(vec![
                     position,
                     self.item_of(inner, at, false, span)?,
