@@ -36,10 +36,6 @@ def _dot(x, y, colour, hollow=False):
     return f'<circle cx="{x:.0f}" cy="{y:.0f}" r="3" stroke="{colour}" fill="{fill}"/>'
 
 
-def _tick(x, y):
-    return f'<path d="M{x:.0f} {y - 5:.0f}v10" stroke="#c00" stroke-width="2"/>'
-
-
 def _position(left, ratio):
     """A ratio beyond the scale is drawn at its end."""
     ratio = min(max(ratio, LOWEST), HIGHEST)
@@ -58,8 +54,6 @@ def _panel(left, top, heading, lines, step):
         y = top + step * (index + 0.5)
         yield _text(left - 8, y, label, "e")
         yield _line(left, y, left + PLOT, y, "#eee")
-        if rows[0].target:
-            yield _tick(_position(left, rows[0].target), y)
         for row in rows:
             colour = COLOURS[row.dtype] if row.section == "maths" else "#222"
             yield _dot(_position(left, row.ratio), y, colour, row.capped)
@@ -71,8 +65,6 @@ def _legend(x, y):
             yield _dot(x, y, colour, hollow)
             yield _text(x + 8, y, dtype + ", AVX2" * hollow)
             x += 84 if hollow else 46
-    yield _tick(x, y)
-    yield _text(x + 8, y, "target")
 
 
 def _label(row, counted):

@@ -1,4 +1,4 @@
-"""Prints results. Those of a full run also go in docs/performance.md and its chart."""
+"""Prints results. Those of a full run also go in docs/performance/ and the chart."""
 
 import json
 import sys
@@ -7,10 +7,8 @@ from pathlib import Path
 import chart
 from tables import Row, tables
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/performance.md"
-CHART = PAGE.with_suffix(".svg")
-BEGIN = "<!-- tools/compare/run writes from here to its next comment. -->"
-END = "<!-- tools/compare/run writes up to here. -->"
+DATA = Path(__file__).resolve().parents[2] / "docs/performance"
+CHART = DATA.with_suffix(".svg")
 
 
 def setting(results):
@@ -32,9 +30,7 @@ def _markdown_table(columns, lines):
 
 
 def markdown(results, rows):
-    picture = f"![opsmith's speed over its peers, from the tables below]({CHART.name})"
-    blocks = [picture] if results["full"] else []
-    blocks.append(_markdown_table(["setting", "value"], setting(results)))
+    blocks = [_markdown_table(["setting", "value"], setting(results))]
     for table in tables(rows):
         blocks += [f"### {table.heading}", table.note] if table.heading else []
         blocks.append(_markdown_table(table.columns, table.lines))
@@ -47,11 +43,16 @@ def show(results, rows):
     for table in tables(rows):
         if table.heading:
             print(f"\n{table.heading}. {table.note}".replace("`", ""))
-        plain = lambda cell: cell.replace("`", "").replace("**no**", "NO")
+        plain = lambda cell: cell.replace("`", "")
         lines = [list(map(plain, line)) for line in [table.columns, *table.lines]]
         first, *widths = (max(map(len, column)) for column in zip(*lines))
         for label, *cells in lines:
             print("  ".join([label.ljust(first), *map(str.rjust, cells, widths)]).rstrip())
+
+
+def _write_data(name, columns, lines):
+    text = "".join("\t".join(cells) + "\n" for cells in [columns, *lines])
+    (DATA / f"{name}.tsv").write_text(text.replace("`", ""), "utf-8")
 
 
 def publish(results, as_markdown=False):
@@ -64,13 +65,12 @@ def publish(results, as_markdown=False):
     print(f"\nWaiting for a core, which should be little on a quiet machine: {shares}")
     if not results["full"]:
         return
-    page = PAGE.read_text("utf-8") if PAGE.exists() else f"{BEGIN}\n{END}\n"
-    before, _, rest = page.partition(BEGIN)
-    _, end, after = rest.partition(END)
-    if not end:
-        sys.exit(f"{PAGE} needs these two lines, around the figures:\n{BEGIN}\n{END}")
-    PAGE.write_text(f"{before}{BEGIN}\n\n{markdown(results, rows)}\n\n{END}{after}", "utf-8")
+    DATA.mkdir(exist_ok=True)
+    _write_data("setting", ["setting", "value"], setting(results))
+    for table in tables(rows):
+        _write_data(table.name, table.columns, table.lines)
     CHART.write_text(chart.svg(rows), "utf-8")
+    print(f"Wrote {DATA} and its chart. Check docs/performance.md and README.md against them.")
 
 
 if __name__ == "__main__":
