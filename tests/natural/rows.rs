@@ -3,6 +3,10 @@
 use opsmith::Result;
 use opsmith::prelude::*;
 
+mod sizes {
+    pub const LAST: i32 = 3;
+}
+
 #[op(helper)]
 fn powers(x: f32) -> [f32; 2] {
     [x, x * x]
@@ -23,7 +27,7 @@ fn moments(x: f32, row: Row, steps: u8, #[param] shift: Option<f32>) -> f32 {
     for weight in [1.0, 0.5] {
         y += weight * mean(y);
     }
-    for stride in (1..4).step_by(2) {
+    for stride in (1..sizes::LAST + 1).step_by(2) {
         y -= row.max(y * stride as f32) * 0.125;
     }
     for _ in 0..steps {

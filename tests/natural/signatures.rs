@@ -66,3 +66,13 @@ fn an_option_holds_what_a_parameter_may_be() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_pasted_function_takes_a_flag_and_a_value() -> Result<()> {
+    let source = soft_cap::device_function::<f32>(opsmith::Target::Wgsl, "capped")?;
+    assert!(
+        source.contains("fn capped(x: f32, has_cap: bool, cap: f32)"),
+        "{source}"
+    );
+    Ok(())
+}

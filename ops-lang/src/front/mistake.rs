@@ -72,7 +72,7 @@ mistakes! {
     compound_row_result() "a row op gives numbers, alone or in one tuple: give each item a place of its own there"
     unknown_argument_attribute() "an argument takes at most one attribute: `#[param]` or `#[index]`"
     mutable_scalar() "only a tensor can be updated: remove the attribute or the `&mut`"
-    index_type() "an `#[index]` has the type `u64`"
+    index_type() "an `#[index]` has the type `u64` or `usize`"
     index_axis() "an `#[index]` takes one axis, as a whole literal: write `#[index(-1)]` for the last, or `#[index]` to count along all of them"
     table_without_param() "a table gets no gradient, and is declared so: add `#[param]`"
     misplaced_table() "a table holds numbers, is only read, and is a whole argument: write `#[param] table: &[T]`"
@@ -103,7 +103,7 @@ mistakes! {
 
     // The body.
     too_deep(limit) "expressions nest at most {limit} deep: name parts of this one with `let`"
-    too_long(limit) "a body has at most {limit} operations, with `for` loops unrolled: use `while`, or split the op"
+    too_long(limit) "a body has at most {limit} operations, with each `for` over constants unrolled: count in a `while`, or split the op"
     too_many_calls(limit) "an op has at most {limit} operations, with those of every call counted: repeat a call with a loop"
     unsupported_expression(what, instead) "an op can't have {what}: {instead}"
     unsupported_item() "only `const` and `use` items go in an op: move this outside, and mark a function `#[op(helper)]`"
@@ -153,7 +153,7 @@ mistakes! {
     // Rows.
     misplaced_row(name) "`{name}` is no value: call `sum`, `mean`, `max`, `min`, `len` or `position` on it, or pass it to a row op"
     row_op_as_method(name) "a number's methods take no row: if `{name}` is a row op, write `{name}(x, ..)`"
-    reduction_in_loop() "the whole row takes part in this, so it can't be in a loop whose count isn't a constant: use `for` over literals or `const`s"
+    reduction_in_loop() "the whole row takes part in this, so it can't be in a loop whose count isn't a constant: use `for` over literals, `const`s or an array"
     reduction_in_branch() "the whole row takes part in this, but a condition before it may vary along the row: move it above the `if` or the `return`, and put the condition within its argument instead"
     varying_output() "this is a `PerRow`, but may vary along the row: reduce it, as with `row.sum` or `row.max`"
     varying_argument() "the callee needs one value here for the whole row, but this may vary along it: reduce it, as with `row.max`, or make it from `PerRow` inputs"

@@ -1,10 +1,9 @@
 //! Counts a body's operations, for the limit on them and for the runtime's estimate of its cost.
 
 use super::literal::whole_number;
-use super::{Lowerer, Tables};
+use super::{Lowerer, Tables, peel};
 use crate::front::MAX_OPERATIONS;
-use crate::front::hygiene::Name;
-use crate::front::words::find_word;
+use crate::front::declaration::type_path;
 use crate::ir::{Block, Expr, Stmt, Subject};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -175,13 +174,25 @@ impl Lowerer<'_, '_> {
 
     /// Whether rustc can evaluate a bound as it is written.
     fn is_rust_constant(&self, bound: &syn::Expr) -> bool {
-        let is_ours = |word: &syn::Ident| {
-            let is_lowercase = word.to_string().contains(char::is_lowercase);
-            let is_rusts = word == "len" || word == "as" || self.type_named(&[word]).is_some();
-            self.declaration.generic(word).is_some()
-                || Name::new(word).resolve(self.names()).is_some()
-                || is_lowercase && !is_rusts
-        };
-        find_word(quote!(#bound), &is_ours).is_none()
+        use syn::Expr;
+        let is_generic =
+            |path: &syn::Path| self.declaration.generic(&path.segments[0].ident).is_some();
+        match peel(bound) {
+            Expr::Lit(_) => true,
+            Expr::Path(path) => self.variable(bound).is_none() && !is_generic(&path.path),
+            Expr::Cast(cast) => {
+                self.is_rust_constant(&cast.expr) && !type_path(&cast.ty).is_some_and(is_generic)
+            }
+            Expr::MethodCall(call) => call.method == "len" && self.is_rust_constant(&call.receiver),
+            Expr::Unary(syn::ExprUnary { expr, .. })
+            | Expr::Field(syn::ExprField { base: expr, .. }) => self.is_rust_constant(expr),
+            Expr::Binary(syn::ExprBinary { left, right, .. })
+            | Expr::Index(syn::ExprIndex {
+                expr: left,
+                index: right,
+                ..
+            }) => self.is_rust_constant(left) && self.is_rust_constant(right),
+            _ => false,
+        }
     }
 }
