@@ -9,11 +9,6 @@ fn mistakes_are_reported() {
     trybuild::TestCases::new().compile_fail("tests/ui/fail/*.rs");
 }
 
-#[test]
-fn unusual_declarations_compile() {
-    trybuild::TestCases::new().pass("tests/ui/pass/*.rs");
-}
-
 fn cases() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ui/fail"))
 }

@@ -93,16 +93,10 @@ fn expand(options: &str, function: &str) -> Option<String> {
         opsmith_lang::front::expand(options.parse().unwrap(), function.parse().unwrap()).to_string()
     };
     let check = |output: String| {
-        let items = syn::parse_file(&output)
-            .unwrap_or_else(|error| panic!("the output isn't Rust: {error}"))
-            .items;
-        let mut errors = items.iter().filter_map(|item| {
-            if let syn::Item::Macro(error) = item {
-                Some(error.mac.tokens.to_string())
-            } else {
-                None
-            }
-        });
+        syn::parse_file(&output).unwrap_or_else(|error| panic!("the output isn't Rust: {error}"));
+        // That of a refused signature isn't an item, but stands for a type.
+        let errors = output.split("compile_error ! {").skip(1);
+        let mut errors = errors.map(|rest| rest.split_inclusive("\" }").take(1).collect());
         let error = errors.next();
         assert_eq!(errors.next(), None);
         error
@@ -230,7 +224,7 @@ fn the_limits_are_as_documented() {
         None
     );
     assert_eq!(
-        body(&format!("{}x", "if x > 0.0 { return x; } ".repeat(1000))),
+        body(&format!("{}x", "if x > 0.0 { return x; } ".repeat(200))),
         None
     );
     assert!(

@@ -1,4 +1,5 @@
 //! The methods of integers, and a few of floats, against Rust's own.
+#![allow(clippy::unnecessary_cast, reason = "one expression serves every type")]
 
 use opsmith::prelude::*;
 

@@ -167,6 +167,29 @@ fn the_generated_tests_catch_planted_mistakes() {
     }
 }
 
+#[test]
+fn unusual_declarations_compile() {
+    let files = [
+        (
+            "src/bin/declared_by_a_macro.rs",
+            include_str!("programs/unusual/declared_by_a_macro.rs"),
+        ),
+        (
+            "src/bin/no_lints.rs",
+            include_str!("programs/unusual/no_lints.rs"),
+        ),
+        (
+            "src/bin/no_prelude.rs",
+            include_str!("programs/unusual/no_prelude.rs"),
+        ),
+    ];
+    let programs = Project::new("unusual", "opsmith", &files).build();
+    for name in ["declared_by_a_macro", "no_lints", "no_prelude"] {
+        let output = project::run(&mut Command::new(programs.join(name)));
+        assert!(output.succeeded, "{name}: {}", output.text);
+    }
+}
+
 /// `Num`, `Float` and `Int` need `Element`, and `Operand` needs `Promotable`.
 #[test]
 fn the_public_traits_are_sealed() {

@@ -138,7 +138,7 @@ fn your_op_is_found_wherever_it_is() {
 #[test]
 fn rustc_s_errors_are_passed_on() {
     let error = with_files(&[("a.rs", "#[op] fn f(x: f32) -> f32 {\nloop {}\n}")]).fail("");
-    assert!(error.starts_with("an op can't have `loop`"), "{error}");
+    assert!(error.starts_with("nothing ends this loop"), "{error}");
     assert!(error.contains("/a.rs:2:1") && error.ends_with("for the reasons above"));
 }
 

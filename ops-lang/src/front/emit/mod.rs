@@ -79,7 +79,7 @@ pub(super) fn op<'e>(
         #scalar
         #methods
         #[allow(dead_code, unused_imports, unused_mut, unused_variables)]
-        #[allow(long_running_const_eval, clippy::too_many_arguments)]
+        #[allow(long_running_const_eval, clippy::too_many_arguments, clippy::unused_unit)]
         const _: () = { #(#hidden)* };
         #tests
         #error
