@@ -16,6 +16,9 @@ pub trait Declared {
     const SIGNATURE: &'static Signature<'static>;
     /// The arguments that it was written with.
     const ARITY: usize;
+    /// Reads that of each callee. Other constants that read their callees' read it first, so rustc reports a cycle of
+    /// calls once, and by this name.
+    const OPS_CANNOT_CALL_EACH_OTHER_SO_USE_A_LOOP: ();
     /// What its value does, callees included.
     const VALUE_USES: Uses;
     /// The same, with its gradients and requirements.

@@ -9,6 +9,8 @@ use crate::ir::storage::{Slot, Storage};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 
+const ACYCLIC: &str = "OPS_CANNOT_CALL_EACH_OTHER_SO_USE_A_LOOP";
+
 impl Emitter<'_> {
     /// Resolves a callee's path, once for all of its uses.
     ///
@@ -54,6 +56,25 @@ impl Emitter<'_> {
             quote!(<<#marker as #rt::Resolved>::Op as #rt::Declared>),
             near(span),
         )
+    }
+
+    /// A constant that is worked out from the callees' own, unless they call the op back.
+    pub(super) fn unless_recursive(&self, value: impl quote::ToTokens) -> TokenStream {
+        let (rt, acyclic) = (&self.rt, format_ident!("{ACYCLIC}"));
+        match self.lowered.body_callees {
+            0 => quote!(#value),
+            _ => quote!({ let () = <__Op as #rt::Declared>::#acyclic; #value }),
+        }
+    }
+
+    /// What that reads first. Its error is at the first call that may be of one of the user's ops.
+    pub(super) fn acyclicity(&self) -> TokenStream {
+        let callees = &self.lowered.tables.callees[..self.lowered.body_callees];
+        let first = callees.iter().find(|callee| callee.method.is_none());
+        let span = near(first.map_or(self.declaration.name.span(), Callee::span));
+        let each = (0..callees.len()).map(|callee| self.callee_item(callee, ACYCLIC));
+        let acyclic = format_ident!("{ACYCLIC}", span = span);
+        quote_spanned!(span=> const #acyclic: () = { #(let () = #each;)* };)
     }
 
     pub(super) fn callee_item(&self, index: usize, item: &str) -> TokenStream {
@@ -156,9 +177,11 @@ impl Emitter<'_> {
             lowered.body_callees..lowered.tables.callees.len(),
             "VALUE_USES",
         );
+        let value_uses = self.unless_recursive(quote!(#rt::Uses(#body) #values));
+        let uses = self.unless_recursive(quote!(#rt::Uses(#all) #gradients #others));
         quote! {
-            const VALUE_USES: #rt::Uses = #rt::Uses(#body) #values;
-            const USES: #rt::Uses = #rt::Uses(#all) #gradients #others;
+            const VALUE_USES: #rt::Uses = #value_uses;
+            const USES: #rt::Uses = #uses;
         }
     }
 

@@ -54,7 +54,7 @@ impl Emitter<'_> {
             .map(|(site, bounds)| quote!(__ir::RowLoop { site: #site, bounds: #bounds }));
         let uniformity = op.signature.row.map(|_| quote!(const UNIFORMITY: &'static #rt::uniformity::Summary<'static> = &__UNIFORMITY;));
         let arity = self.declaration.parameters.len();
-        let cost = self.cost();
+        let (acyclicity, cost) = (self.acyclicity(), self.unless_recursive(self.cost()));
         let limit = self.limit();
         let implementation = self.implementation();
         let registration = self.registration();
@@ -93,6 +93,7 @@ impl Emitter<'_> {
                 const OP: &'static __ir::Op<'static> = &__OP;
                 const SIGNATURE: &'static __ir::Signature<'static> = &__SIGNATURE;
                 const ARITY: ::core::primitive::usize = #arity;
+                #acyclicity
                 #uses
                 const SUMMARY: &'static #rt::lost_gradient::Summary<'static> = &__SUMMARY;
                 #uniformity

@@ -44,13 +44,14 @@ impl Emitter<'_> {
             },
             check,
         ) = (&flow, self.check(&flow));
+        let graph = self.unless_recursive(quote!(#rt::lost_gradient::Graph {
+            signature: &__SIGNATURE,
+            edges: &[#(#edges),*],
+            outputs: &[#(#outputs),*],
+            callees: &[#(#callees),*],
+        }));
         quote! {
-            const __GRAPH: #rt::lost_gradient::Graph = #rt::lost_gradient::Graph {
-                signature: &__SIGNATURE,
-                edges: &[#(#edges),*],
-                outputs: &[#(#outputs),*],
-                callees: &[#(#callees),*],
-            };
+            const __GRAPH: #rt::lost_gradient::Graph = #graph;
             const __SUMMARY: #rt::lost_gradient::Summary = __GRAPH.summary::<#nodes>(#ruled, #opaque);
             #check
         }

@@ -67,8 +67,10 @@ impl Emitter<'_> {
         let fail = quote_spanned!(span=> ::core::panic!(#message));
         let limit = (!counts.0.is_empty())
             .then(|| quote!(const _: () = if __SIZE.is_first_beyond(#MAX_OPERATIONS_WITH_CALLS) { #fail };));
+        let size =
+            self.unless_recursive(quote!(#rt::CodeSize::of([#usual, #rare], &[#(#calls),*])));
         quote! {
-            const __SIZE: #rt::CodeSize = #rt::CodeSize::of([#usual, #rare], &[#(#calls),*]);
+            const __SIZE: #rt::CodeSize = #size;
             #limit
         }
     }

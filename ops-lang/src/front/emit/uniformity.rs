@@ -41,8 +41,11 @@ impl Emitter<'_> {
         // A rule takes a `dy` for each element.
         let varies = !op.rules.is_empty();
         let (outputs, nodes) = (op.body.block.results, op.body.types.len());
+        let summary = self.unless_recursive(
+            quote!(#graph.summary::<#nodes>(&[#((#outputs, #varies)),*], #per_row)),
+        );
         quote! {
-            const __UNIFORMITY: #rt::uniformity::Summary = #graph.summary::<#nodes>(&[#((#outputs, #varies)),*], #per_row);
+            const __UNIFORMITY: #rt::uniformity::Summary = #summary;
             #body
             #(#rules)*
         }

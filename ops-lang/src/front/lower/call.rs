@@ -80,6 +80,15 @@ impl Lowerer<'_, '_> {
             Some([name]) if **name == self.declaration.name => {
                 return Err(mistake::recursion(written));
             }
+            Some([.., name]) if is_camel_case(name) => {
+                let instead =
+                    "use a tuple, an integer or an `Option`, and name an op in snake case";
+                return Err(mistake::unsupported_expression(
+                    *name,
+                    "a struct or an enum",
+                    instead,
+                ));
+            }
             Some(_) => {}
         }
 
@@ -333,4 +342,10 @@ pub(super) fn check_count(name: &Ident, found: usize, expected: usize) -> Result
 /// A count of arguments, in words.
 pub(super) fn arguments(count: usize) -> String {
     format!("{count} argument{}", if count == 1 { "" } else { "s" })
+}
+
+/// Whether it is named as a type or a variant is, which rustc would report in terms of the generated code.
+fn is_camel_case(name: &Ident) -> bool {
+    let name = name.to_string();
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase) && !name.contains('_')
 }

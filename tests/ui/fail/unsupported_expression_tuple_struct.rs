@@ -1,0 +1,8 @@
+use opsmith::prelude::*;
+
+#[op]
+fn f(x: f32) -> f32 {
+    Pair(x, x).0
+}
+
+fn main() {}
