@@ -71,7 +71,7 @@ fn an_option_holds_what_a_parameter_may_be() -> Result<()> {
 fn a_pasted_function_takes_a_flag_and_a_value() -> Result<()> {
     let source = soft_cap::device_function::<f32>(opsmith::Target::Wgsl, "capped")?;
     assert!(
-        source.contains("fn capped(x: f32, has_cap: bool, cap: f32)"),
+        source.contains("fn capped(x_: f32, has_cap_: bool, cap_: f32)"),
         "{source}"
     );
     Ok(())
