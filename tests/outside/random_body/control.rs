@@ -109,7 +109,7 @@ impl Writer {
         self.names += 1;
         let label = format!("'l{}", self.names);
         self.loops.push((label.clone(), value));
-        let body = self.block(depth) + &self.block(0);
+        let body = format!("{{\n{}}}\n{}", self.block(depth), self.block(0));
         self.loops.pop();
         (label, body)
     }
