@@ -110,7 +110,7 @@ impl<'t> Trial<'t> {
         };
         let mut items = self.operands.args.clone();
         items.extend(self.results[..given].iter().cloned().map(Item::Tensor));
-        items.resize(self.operands.args.len() + self.results.len(), Item::Absent);
+        items.extend(self.results[given..].iter().map(|_| Item::Absent));
         items
     }
 
