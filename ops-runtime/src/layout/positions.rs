@@ -29,11 +29,6 @@ impl Layout {
             offset
         })
     }
-
-    /// Whether each element comes straight after the one before it in row-major order.
-    pub(crate) fn is_row_major(&self) -> bool {
-        Self::row_major(&self.shape).is_ok_and(|dense| dense.strides == self.strides)
-    }
 }
 
 /// Moves to the next position in row-major order.

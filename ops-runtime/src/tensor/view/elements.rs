@@ -35,7 +35,7 @@ impl<'a, T: Element> View<'a, T> {
 
     fn run(&self) -> Option<*mut [T]> {
         let run = std::ptr::slice_from_raw_parts_mut(self.first(), self.layout.count());
-        self.layout.is_row_major().then_some(run)
+        self.layout.is_contiguous().then_some(run)
     }
 }
 
