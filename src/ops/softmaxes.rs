@@ -74,21 +74,13 @@ pub fn log_softmax_pullback<T: Float>(y: T, dy: T, row: Row) -> T {
 #[op(helper)]
 fn against_class<T: Float>(x: T, class: PerRow<u64>, row: Row) -> (T, PerRow<T>, PerRow<T>) {
     let largest = row.max(x);
-    let logit = row.sum(if row.position() == class { x } else { 0.0 });
-    let e = if row.position() == class {
-        0.0
+    let (e, gap): (T, T) = if row.position() == class {
+        (0.0, largest - x)
     } else {
-        (x - largest).exp()
+        ((x - largest).exp(), 0.0)
     };
-    (
-        e,
-        row.sum(e),
-        if class < row.len() {
-            largest - logit
-        } else {
-            T::NAN
-        },
-    )
+    let gap = row.sum(gap);
+    (e, row.sum(e), if class < row.len() { gap } else { T::NAN })
 }
 
 /// The loss of each row of logits: minus the [`log_softmax`](fn@log_softmax) of the class `target`.

@@ -94,3 +94,15 @@ pub fn is_within_tolerance(found: f64, expected: f64) -> bool {
         || found.is_nan() && expected.is_nan()
         || expected.is_finite() && (found - expected).abs() <= 1e-6 + 1e-5 * expected.abs()
 }
+
+/// A sum in the promised order.
+pub fn pairwise(terms: &[f32]) -> f32 {
+    match terms.len() {
+        0 => 0.0,
+        1 => terms[0],
+        length => {
+            let (first, rest) = terms.split_at(length.next_power_of_two() / 2);
+            pairwise(first) + pairwise(rest)
+        }
+    }
+}

@@ -1,19 +1,8 @@
 //! Every sum is pairwise over its terms in row-major order, whatever the layout, the batch, the threads and the device.
 
-use crate::common::{assert_same, tensor};
+use crate::common::{assert_same, pairwise, tensor};
 use opsmith::Result;
 use opsmith::prelude::*;
-
-fn pairwise(terms: &[f32]) -> f32 {
-    match terms.len() {
-        0 => 0.0,
-        1 => terms[0],
-        length => {
-            let (first, rest) = terms.split_at(length.next_power_of_two() / 2);
-            pairwise(first) + pairwise(rest)
-        }
-    }
-}
 
 /// Of a row-major tensor, reduced along `axes`.
 fn reduced(

@@ -265,7 +265,7 @@ fn a_summed_gradient_stays_in_bounds() -> Result<()> {
 }
 
 /// With a weight of zero the result is the bias, but every pass over the row is made.
-// Optimising it takes long, and `tests/runtime/sums.rs` runs the same code optimised.
+// Optimising it takes long, and `tests/runtime/rows.rs` runs the same code optimised.
 #[cfg(debug_assertions)]
 #[test]
 fn rows_stay_in_bounds_along_each_axis_and_along_both() -> Result<()> {

@@ -223,14 +223,3 @@ pub(super) unsafe fn splat(vector: *mut u8, dtype: DType, value: Number) {
     // SAFETY: the caller's promise.
     with_element!(dtype, T => unsafe { vector.cast::<[T; MAX_LANES]>().write([from_number(value); MAX_LANES]) });
 }
-
-/// Asks for a line in the second cache. Any address will do.
-#[inline(always)]
-pub(super) fn prefetch(line: *const u8) {
-    // SAFETY: every x86-64 has SSE, and a prefetch never faults.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(line.cast())
-    };
-    let _ = line;
-}

@@ -18,7 +18,7 @@ pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) ->
         ((DType::F16, 1), (DType::F32, 1)) => widen::<f16>,
         ((DType::F32, 1), (DType::F16, 1)) => narrow::<f16>,
         ((DType::BF16, 1), (DType::F32, 1)) => widen::<bf16>,
-        ((DType::F32, 1), (DType::BF16, 1)) => narrow::<bf16>,
+        ((DType::F32, 1), (DType::BF16, 1)) => narrow_bf16,
         ((DType::F8E4M3, 1), (DType::F32, 1)) => widen_float8::<F8E4M3>,
         ((DType::F32, 1), (DType::F8E4M3, 1)) => narrow_float8::<F8E4M3>,
         ((DType::F8E5M2, 1), (DType::F32, 1)) => widen_float8::<F8E5M2>,
@@ -106,6 +106,51 @@ unsafe fn narrow<H: Half>(from: &Rectangle, to: &Rectangle, rows: usize, columns
             |from, to| _mm_storeu_si128(to.cast(), H::narrow(_mm256_loadu_ps(from))),
             |value| _mm_cvtsi128_si32(H::narrow(_mm256_set1_ps(value))) as u16,
         )
+    }
+}
+
+/// Rounds sixteen at a time, in lanes of 16 bits. From a NaN on, and at the end of a row, it leaves them to [`narrow`].
+#[target_feature(enable = "avx2")]
+unsafe fn narrow_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    // In each half of a vector, the low halves of four f32s and then their high halves.
+    let split = _mm256_broadcastsi128_si256(_mm_setr_epi8(
+        0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15,
+    ));
+    for row in 0..rows {
+        let (source, target, mut column) = (from.row::<f32>(row), to.row::<u16>(row), 0);
+        // SAFETY: each column is in the caller's rectangles.
+        unsafe {
+            while column + 16 <= columns {
+                let (a, b) = (
+                    _mm256_loadu_ps(source.add(column)),
+                    _mm256_loadu_ps(source.add(column + 8)),
+                );
+                if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_UNORD_Q>(a, b)) != 0 {
+                    break;
+                }
+                let (a, b) = (
+                    _mm256_shuffle_epi8(_mm256_castps_si256(a), split),
+                    _mm256_shuffle_epi8(_mm256_castps_si256(b), split),
+                );
+                let (low, high) = (_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
+                // With the high half's last bit in it, the low half is above 0x8000 just where it rounds up.
+                let low = _mm256_or_si256(low, _mm256_and_si256(high, _mm256_set1_epi16(1)));
+                let carry =
+                    _mm256_srli_epi16::<15>(_mm256_avg_epu16(low, _mm256_set1_epi16(0x7ffe)));
+                let rounded =
+                    _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_add_epi16(high, carry));
+                _mm256_storeu_si256(target.add(column).cast(), rounded);
+                column += 16;
+            }
+            if column < columns {
+                narrow::<bf16>(
+                    &from.from(row, column),
+                    &to.from(row, column),
+                    1,
+                    columns - column,
+                );
+            }
+        }
     }
 }
 

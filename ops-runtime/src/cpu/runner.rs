@@ -6,7 +6,7 @@ use crate::kernel::Code;
 use crate::kernel::description::Description;
 use crate::kernel::loops::Loops;
 use crate::kernel::segments::CompiledRoutine;
-use crate::kernel::vector_loop::{GRANULE, Span, VectorLoop};
+use crate::kernel::vector_loop::{Ahead, GRANULE, Span, VectorLoop};
 use crate::lanes::{MAX_LANES, Stream};
 use arrayvec::ArrayVec;
 use opsmith_lang::ir::storage::Halves;
@@ -22,30 +22,22 @@ pub(super) struct Runner<'r> {
     loops: &'static Loops,
     halves: Halves,
     params: &'r [Number],
+    /// Those of its [`Span`].
+    pub line: usize,
+    pub ahead: Option<&'r Ahead>,
 }
 
 impl<'r> Runner<'r> {
     /// For an elementwise kernel.
     #[inline]
     pub fn new(isa: Supported, description: &'static Description, params: &'r [Number]) -> Self {
-        let Description {
-            code: Some(Code::Loops(loops)),
-            inputs,
-            outputs,
-            halves,
-            ..
-        } = *description
-        else {
+        let Some(Code::Loops(loops)) = description.code else {
             unreachable!("the kernel is elementwise, and was described for the CPU")
         };
         Self::of_routine(
             isa,
-            CompiledRoutine {
-                loops,
-                inputs,
-                outputs,
-            },
-            halves,
+            CompiledRoutine::whole(loops, description),
+            description.halves,
             params,
         )
     }
@@ -62,6 +54,8 @@ impl<'r> Runner<'r> {
             loops: &routine.loops[isa.get() as usize],
             halves,
             params,
+            line: 0,
+            ahead: None,
         }
     }
 
@@ -71,6 +65,8 @@ impl<'r> Runner<'r> {
             params: self.params,
             halves: self.halves,
             streams,
+            line: self.line,
+            ahead: self.ahead,
         }
     }
 
@@ -83,16 +79,24 @@ impl<'r> Runner<'r> {
     }
 
     /// # Safety
-    /// Each stream holds the kernel's type: `count` of them, or [`MAX_LANES`] if it doesn't step.
+    /// Each stream holds the kernel's type: `count` of them, or one for each line, or [`MAX_LANES`] if it doesn't step.
+    /// It steps if the routine's fast loop takes it to.
     #[inline]
     pub unsafe fn run(&self, streams: &[Stream], count: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.run_from(streams, 0, count) }
+    }
+
+    /// The same from a `start`, which is where a fast loop stopped.
+    #[inline]
+    pub unsafe fn run_from(&self, streams: &[Stream], start: usize, count: usize) {
         let span = self.span(streams);
         // SAFETY: the caller's promise, and the machine has the loops' instruction set.
         unsafe {
-            let reached = if count < MAX_LANES {
-                (self.loops.full)(&span, 0, count)
+            let reached = if count - start < MAX_LANES {
+                (self.loops.full)(&span, start, count)
             } else {
-                self.run_vectors(&span, count)
+                self.run_vectors(&span, start, count)
             };
             if reached < count {
                 self.run_tail(streams, reached, count - reached);
@@ -100,15 +104,70 @@ impl<'r> Runner<'r> {
         }
     }
 
+    /// Runs the summing loop, which the routine has, and gives the position that it reached.
+    #[inline]
+    pub unsafe fn run_summing(&self, streams: &[Stream], count: usize) -> usize {
+        let summing = self.loops.summing.expect("the routine has one");
+        // SAFETY: the caller's promise, and the machine has the loop's instruction set.
+        unsafe { summing(&self.span(streams), 0, count) }
+    }
+
+    /// As [`run`](Self::run) with no fast loop, so that any stream may stand still.
+    #[inline]
+    pub unsafe fn run_in_full(&self, streams: &[Stream], count: usize) {
+        // SAFETY: the caller's promise, and the machine has the loop's instruction set.
+        unsafe {
+            let reached = (self.loops.full)(&self.span(streams), 0, count);
+            if reached < count {
+                self.run_tail(streams, reached, count - reached);
+            }
+        }
+    }
+
+    /// Runs only each stretch of elements at which a `guard` holds, which has a bool for each or one for all.
+    #[cold]
+    pub unsafe fn run_where(
+        &self,
+        guard: Stream,
+        streams: &mut [Stream],
+        count: usize,
+        may_be_fast: bool,
+    ) {
+        // SAFETY: the caller's promise.
+        let holds =
+            |element: usize| unsafe { guard.pointer.add(element * guard.step()).read() != 0 };
+        let mut start = 0;
+        while start < count {
+            let length = (start..count)
+                .take_while(|&element| holds(element) == holds(start))
+                .count();
+            // SAFETY: the stretch is within each stream.
+            unsafe {
+                match holds(start) {
+                    true if may_be_fast => self.run(streams, length),
+                    true => self.run_in_full(streams, length),
+                    false => {}
+                }
+            }
+            let dtypes = self.routine.inputs.iter().chain(self.routine.outputs);
+            for (stream, dtype) in streams.iter_mut().zip(dtypes) {
+                stream.pointer = stream
+                    .pointer
+                    .wrapping_add(length * stream.step() * dtype.size());
+            }
+            start += length;
+        }
+    }
+
     /// Runs the whole vectors, on the fast path where it can, and gives the position after them.
-    unsafe fn run_vectors(&self, span: &Span, count: usize) -> usize {
+    #[inline]
+    unsafe fn run_vectors(&self, span: &Span, mut position: usize, count: usize) -> usize {
         let Loops { fast, full, .. } = *self.loops;
         // SAFETY: the caller's promise. Each stretch but the last is a multiple of any lanes.
         unsafe {
             let Some(fast) = fast else {
-                return full(span, 0, count);
+                return full(span, position, count);
             };
-            let mut position = 0;
             let mut stretch = MAX_LANES;
             loop {
                 let reached = fast(span, position, count);
@@ -135,8 +194,13 @@ impl<'r> Runner<'r> {
     unsafe fn run_tail(&self, streams: &[Stream], position: usize, count: usize) {
         assert!(count < GRANULE);
         let CompiledRoutine {
-            inputs, outputs, ..
+            inputs,
+            outputs,
+            held,
+            ..
         } = self.routine;
+        // Only a single line can end in part of a vector.
+        let by_line = held.filter(|_| self.line != 0).unwrap_or(0);
         let mut vectors = [MaybeUninit::<[u64; GRANULE]>::uninit(); MAX_STREAMS];
         let mut padded = ArrayVec::<_, MAX_STREAMS>::new();
         let tail =
@@ -144,6 +208,10 @@ impl<'r> Runner<'r> {
         // SAFETY: `count` elements remain in each stream that steps, and a vector holds a granule.
         unsafe {
             for (operand, (&stream, vector)) in streams.iter().zip(&mut vectors).enumerate() {
+                if by_line >> operand & 1 == 1 {
+                    padded.push(stream);
+                    continue;
+                }
                 let vector = vector.as_mut_ptr().cast();
                 if let (Some(dtype), 1) = (inputs.get(operand), stream.step()) {
                     let size = dtype.size();

@@ -6,6 +6,7 @@ use super::copy::Rectangle;
 use super::isa::{LINE_BYTES, Line, Supported};
 use super::mover::mover;
 use crate::call::plan::{Job, MAX_STREAMS, Source};
+use crate::lanes::prefetch;
 use arrayvec::ArrayVec;
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u8x16, u16x8};
@@ -185,13 +186,4 @@ unsafe fn squares<S: Simd, V: SimdBase<S, Element: Default>>(
         }
     }
     (rows / side * side, columns / side * side)
-}
-
-#[inline(always)]
-fn prefetch(_address: *const i8) {
-    // SAFETY: a prefetch is only a hint, which can't fault and reads nothing.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address)
-    };
 }

@@ -1,7 +1,7 @@
 //! The CPU's code for the steps that linking adds to a row op.
 
+use super::part_loop::Part;
 use super::segments::{CompiledRoutine, Segmented, Visitor};
-use super::vector_loop::Part;
 use crate::element::Scalar;
 use crate::element::class::Float;
 use crate::lanes::control::{select, skipped};
@@ -20,7 +20,7 @@ macro_rules! builtins {
         impl<T: Scalar + $bound> Segmented<T> for $name {
             #[inline(always)]
             fn visit<V: Visitor>(visitor: &V) {
-                visitor.segment::<0, 0, COST, false, _, _>(#[inline(always)] |$context: Context<V::Lanes>, $inputs: $types| $body);
+                visitor.segment::<0, 0, COST, 0, 0, _, _>(#[inline(always)] |$context: Context<V::Lanes>, $inputs: $types| $body);
             }
         }
     )*};
@@ -40,31 +40,34 @@ builtins! {
 
 type Two<T> = (OneType<T>, OneType<T>);
 
-const fn compiled<K: Segmented<T>, T: Scalar, const IS_RARE: bool, Inputs: Streamed>()
+const fn compiled<K: Segmented<T>, T: Scalar, const UNIFORM: u64, Inputs: Streamed>()
 -> CompiledRoutine {
-    CompiledRoutine::of::<Part<K, T, 0, COST, IS_RARE, Inputs, OneType<T>>>()
+    CompiledRoutine::of::<Part<K, T, 0, COST, UNIFORM, 0, Inputs, OneType<T>>>()
 }
 
-/// A selection moves bits, so one serves every dtype of its size. Each program builds these, so the rare ones have no fast loop.
+/// A selection moves bits, so one serves every dtype of its size. Each program builds these, so the rare ones count
+/// all their inputs as uniform, and have no fast loop.
 pub(super) fn builtin(builtin: Builtin, dtype: DType) -> CompiledRoutine {
     match (builtin, dtype.size()) {
-        (Builtin::Select, 1) => const { compiled::<Select, u8, true, (OneType<bool>, Two<u8>)>() },
+        (Builtin::Select, 1) => const { compiled::<Select, u8, 0b111, (OneType<bool>, Two<u8>)>() },
         (Builtin::Select, 2) => {
-            const { compiled::<Select, u16, true, (OneType<bool>, Two<u16>)>() }
+            const { compiled::<Select, u16, 0b111, (OneType<bool>, Two<u16>)>() }
         }
         (Builtin::Select, 4) => {
-            const { compiled::<Select, u32, false, (OneType<bool>, Two<u32>)>() }
+            const { compiled::<Select, u32, 0b001, (OneType<bool>, Two<u32>)>() }
         }
         (Builtin::Select, _) => {
-            const { compiled::<Select, u64, true, (OneType<bool>, Two<u64>)>() }
+            const { compiled::<Select, u64, 0b111, (OneType<bool>, Two<u64>)>() }
         }
-        (Builtin::Add, 4) => const { compiled::<Add, f32, false, Two<f32>>() },
-        (Builtin::Add, _) => const { compiled::<Add, f64, true, Two<f64>>() },
-        (Builtin::Divide, 4) => const { compiled::<Divide, f32, true, Two<f32>>() },
-        (Builtin::Divide, _) => const { compiled::<Divide, f64, true, Two<f64>>() },
+        (Builtin::Add, 4) => const { compiled::<Add, f32, 0b00, Two<f32>>() },
+        (Builtin::Add, _) => const { compiled::<Add, f64, 0b11, Two<f64>>() },
+        (Builtin::Divide, 4) => const { compiled::<Divide, f32, 0b11, Two<f32>>() },
+        (Builtin::Divide, _) => const { compiled::<Divide, f64, 0b11, Two<f64>>() },
         (Builtin::IfTied, 4) => {
-            const { compiled::<IfTied, f32, false, (OneType<f32>, Two<f32>)>() }
+            const { compiled::<IfTied, f32, 0b110, (OneType<f32>, Two<f32>)>() }
         }
-        (Builtin::IfTied, _) => const { compiled::<IfTied, f64, true, (OneType<f64>, Two<f64>)>() },
+        (Builtin::IfTied, _) => {
+            const { compiled::<IfTied, f64, 0b111, (OneType<f64>, Two<f64>)>() }
+        }
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! The choice is made in constants. In a function, rustc would also analyse each loop that isn't chosen.
 
-use super::vector_loop::{self, Body, InstructionSet, Once, Twice, VectorLoop};
+use super::part_loop::CHEAP_PART;
+use super::vector_loop::{self, Body, GRANULE, InstructionSet, Once, Twice, VectorLoop};
 use crate::lanes::TypeList;
 use crate::lanes::mask::{Masks32, Masks64};
+use fearless_simd::SimdBase;
 use opsmith_lang::DType;
 use std::marker::PhantomData;
 
@@ -12,6 +14,10 @@ use std::marker::PhantomData;
 #[derive(Clone, Copy)]
 pub struct Loops {
     pub fast: Option<VectorLoop>,
+    /// The fast loop of its [summing](Body::Summing) form.
+    pub summing: Option<VectorLoop>,
+    /// A multiple of the lanes of them all.
+    pub lanes: usize,
     pub full: VectorLoop,
     /// Fast loops on f16 and on bf16, for the streams that step.
     pub halves: Option<[VectorLoop; 2]>,
@@ -21,6 +27,8 @@ impl Loops {
     const fn only(full: VectorLoop) -> Self {
         Self {
             fast: None,
+            summing: None,
+            lanes: GRANULE,
             full,
             halves: None,
         }
@@ -40,13 +48,10 @@ impl<B: Body> Compiled<B> {
         let baseline = Loops::only(vector_loop::full::<B, Sse2>);
         let mut avx2 = Loops::only(vector_loop::full::<B, Avx2>);
         if !cfg!(debug_assertions) {
-            avx2.fast = Self::fast::<Avx2>();
+            avx2 = Self::with_fast::<Avx2>(avx2);
             avx2.halves = B::HALF_LOOPS;
         }
-        let avx512 = Loops {
-            fast: Self::fast::<Avx512>(),
-            ..avx2
-        };
+        let avx512 = Self::with_fast::<Avx512>(avx2);
         [baseline, baseline, avx2, avx512]
     };
 
@@ -54,10 +59,9 @@ impl<B: Body> Compiled<B> {
     pub const LOOPS: &'static AllLoops = &{
         let baseline = Loops::only(vector_loop::one_by_one::<B>);
         #[cfg(target_arch = "aarch64")]
-        let neon = Loops {
-            fast: Self::fast::<fearless_simd::Neon>(),
-            ..Loops::only(vector_loop::full::<B, fearless_simd::Neon>)
-        };
+        let neon = Self::with_fast::<fearless_simd::Neon>(Loops::only(
+            vector_loop::full::<B, fearless_simd::Neon>,
+        ));
         #[cfg(not(target_arch = "aarch64"))]
         let neon = baseline;
         [baseline, neon, baseline, baseline]
@@ -77,6 +81,8 @@ impl<B: Body> Compiled<B> {
         /// From this cost even a second vector spills more than it overlaps.
         const LONG_BODY: u64 = 1200;
         match (registers, B::COST) {
+            // Then a row of 32 is a whole line.
+            (_, ..=CHEAP_PART) if B::HELD.is_some() => 2,
             (32.., _) if B::IS_MOSTLY_CALLS => 4,
             _ if B::IS_MOSTLY_CALLS => 2,
             (_, LONG_BODY..) => 1,
@@ -87,16 +93,27 @@ impl<B: Body> Compiled<B> {
         }
     }
 
-    const fn fast<S: InstructionSet>() -> Option<VectorLoop> {
-        Some(match (Self::IS_WIDE, Self::vectors(S::REGISTERS)) {
-            _ if !B::HAS_LONG_RUNS => return None,
-            // Interleaving would gain a debug build only stack.
-            _ if cfg!(debug_assertions) => S::fast::<B, Masks32<S>, Once>,
-            (false, 1) => S::fast::<B, Masks32<S>, Once>,
-            (false, 2) => S::fast::<B, Masks32<S>, Twice<Once>>,
-            (false, _) => S::fast::<B, Masks32<S>, Twice<Twice<Once>>>,
-            (true, ..=2) => S::fast::<B, Masks64<S>, Once>,
-            (true, _) => S::fast::<B, Masks64<S>, Twice<Once>>,
-        })
+    const fn with_fast<S: InstructionSet>(loops: Loops) -> Loops {
+        let (fast, interleaved): (VectorLoop, usize) =
+            match (Self::IS_WIDE, Self::vectors(S::REGISTERS)) {
+                _ if !B::HAS_LONG_RUNS => return loops,
+                // Interleaving would gain a debug build only stack.
+                _ if cfg!(debug_assertions) => (S::fast::<B, Masks32<S>, Once>, 1),
+                (false, 1) => (S::fast::<B, Masks32<S>, Once>, 1),
+                (false, 2) => (S::fast::<B, Masks32<S>, Twice<Once>>, 2),
+                (false, _) => (S::fast::<B, Masks32<S>, Twice<Twice<Once>>>, 4),
+                (true, ..=2) => (S::fast::<B, Masks64<S>, Once>, 1),
+                (true, _) => (S::fast::<B, Masks64<S>, Twice<Once>>, 2),
+            };
+        Loops {
+            fast: Some(fast),
+            summing: match interleaved {
+                _ if B::SUMMED == 0 || Self::IS_WIDE || cfg!(debug_assertions) => None,
+                1 => Some(S::fast::<B::Summing, Masks32<S>, Once>),
+                _ => Some(S::fast::<B::Summing, Masks32<S>, Twice<Once>>),
+            },
+            lanes: (interleaved * S::f32s::LEN).next_multiple_of(GRANULE),
+            ..loops
+        }
     }
 }

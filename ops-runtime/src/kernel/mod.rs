@@ -11,6 +11,8 @@ pub(crate) mod interpreter;
 pub(crate) mod link_check;
 pub(crate) mod loops;
 pub(crate) mod numbers;
+#[allow(unsafe_code)]
+mod part_loop;
 pub mod segments;
 pub(crate) mod stage;
 #[allow(unsafe_code)]

@@ -1,7 +1,9 @@
 //! What `#[op]` implements for a row op, and how the runtime gets its compiled segments.
 
+use super::description::Description;
 use super::loops::{AllLoops, Compiled};
-use super::vector_loop::{Body, Part};
+use super::part_loop::Part;
+use super::vector_loop::Body;
 use crate::element::Scalar;
 use crate::lanes::{Context, LaneType, Lanes, Lanewise, One, OneType, Streamed, TypeList};
 use opsmith_lang::DType;
@@ -27,12 +29,14 @@ pub trait Visitor {
     /// The one [part](opsmith_lang::middle::rows::segment::Part::number) that it wants, if it wants only one.
     const PART: Option<usize>;
 
-    /// Is shown a part, which is compiled if so much is asked as it `NEED`s.
+    /// Is shown a part, which is compiled if so much is asked as it `NEED`s. It expects the `UNIFORM` inputs to be
+    /// the same along the row, and the `SUMMED` outputs only to be summed. Both are sets of bits.
     fn segment<
         const PART: usize,
         const NEED: u8,
         const COST: u64,
-        const IS_PER_ROW: bool,
+        const UNIFORM: u64,
+        const SUMMED: u64,
         I: Operands<Self::Lanes>,
         O: Operands<Self::Lanes>,
     >(
@@ -99,14 +103,35 @@ pub struct CompiledRoutine {
     /// The types of its streams.
     pub inputs: &'static [DType],
     pub outputs: &'static [DType],
+    /// Its [held](Body::HELD) inputs.
+    pub held: Option<u64>,
+    /// Its [summed](Body::SUMMED) outputs.
+    pub summed: u64,
+    pub prefetches: bool,
 }
 
 impl CompiledRoutine {
+    /// That of an elementwise kernel.
+    #[inline]
+    pub(crate) fn whole(loops: &'static AllLoops, description: &Description) -> Self {
+        Self {
+            loops,
+            inputs: description.inputs,
+            outputs: description.outputs,
+            held: None,
+            summed: 0,
+            prefetches: false,
+        }
+    }
+
     pub(super) const fn of<B: Body>() -> Self {
         Self {
             loops: Compiled::<B>::LOOPS,
             inputs: B::Inputs::DTYPES.as_slice(),
             outputs: B::Outputs::DTYPES.as_slice(),
+            held: B::HELD,
+            summed: B::SUMMED,
+            prefetches: B::PREFETCHES,
         }
     }
 }
@@ -148,7 +173,8 @@ impl<K: Segmented<Types>, Types, const ASKED: u8> Visitor for Collector<K, Types
         const PART: usize,
         const NEED: u8,
         const COST: u64,
-        const IS_PER_ROW: bool,
+        const UNIFORM: u64,
+        const SUMMED: u64,
         I: Operands<One>,
         O: Operands<One>,
     >(
@@ -158,7 +184,7 @@ impl<K: Segmented<Types>, Types, const ASKED: u8> Visitor for Collector<K, Types
         let compiled = const {
             match ASKED >= NEED {
                 true => Some(CompiledRoutine::of::<
-                    Part<K, Types, PART, COST, IS_PER_ROW, I::Types, O::Types>,
+                    Part<K, Types, PART, COST, UNIFORM, SUMMED, I::Types, O::Types>,
                 >()),
                 false => None,
             }

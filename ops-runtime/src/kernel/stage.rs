@@ -9,6 +9,7 @@ use crate::host::memo::Memo;
 use arrayvec::ArrayVec;
 use opsmith_lang::ir::storage::Halves;
 use opsmith_lang::ir::{Expr, Role};
+use opsmith_lang::middle::dependence::Variation;
 use opsmith_lang::middle::rows::{
     Builtin, Operation, Program, Routine, RoutineKind, Schedule, Use,
 };
@@ -26,6 +27,8 @@ pub(crate) struct Stage {
     schedules: [Schedule; 2],
     /// For each routine, if the kernel was described for the CPU.
     pub routines: Vec<CpuRoutine>,
+    /// About how much cache the CPU needs for each element, from one pass to the next.
+    pub bytes_per_element: usize,
 }
 
 pub(crate) struct CpuRoutine {
@@ -67,12 +70,30 @@ impl Stage {
                 .map(|routine| cpu_routine(description, code, &program, routine))
                 .collect()
         };
+        let schedules = [false, true].map(|keeps| program.schedule(keeps));
         Self {
-            schedules: [false, true].map(|keeps| program.schedule(keeps)),
+            bytes_per_element: bytes_per_element(&program, &schedules[1]),
+            schedules,
             routines: description.code.map(for_cpu).unwrap_or_default(),
             program,
         }
     }
+}
+
+/// Those of its operands and of what it keeps, and of one value that passes from a step to the next.
+fn bytes_per_element(program: &Program, schedule: &Schedule) -> usize {
+    let inputs = program
+        .steps
+        .iter()
+        .filter(|step| matches!(step.operation, Operation::Input(_)));
+    let values = (inputs.map(|step| step.outs[0]))
+        .chain(program.outputs.iter().map(|output| output.value))
+        .chain((0..program.values.len()).filter(|&value| schedule.is_kept[value]))
+        .filter(|&value| program.variation(value) == Variation::Element);
+    values
+        .map(|value| program.dtype(value).size())
+        .sum::<usize>()
+        + size_of::<f32>()
 }
 
 /// # Panics
@@ -96,11 +117,7 @@ fn cpu_routine(
                 .with_role(Role::Param)
                 .map(|arg| 1 << arg)
                 .sum();
-            Some(CompiledRoutine {
-                loops,
-                inputs: description.inputs,
-                outputs: description.outputs,
-            })
+            Some(CompiledRoutine::whole(loops, description))
         }
         _ => None,
     };

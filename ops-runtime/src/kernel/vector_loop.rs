@@ -3,7 +3,6 @@
 //! A fast loop interleaves several vectors, to hide their latency, and stops short of any that
 //! needs a rare branch. A full loop takes one vector at a time, and runs those branches.
 
-use super::segments::{Operands, Segmented, Visitor};
 use super::{Elementwise, form};
 use crate::lanes::mask::{Masks, Masks32};
 use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, Streamed, TypeList};
@@ -22,7 +21,15 @@ pub struct Span<'s> {
     pub halves: Halves,
     /// The kernel's inputs and then its outputs.
     pub streams: &'s [Stream],
+    /// Unless it is 0, each [held](Body::HELD) input has one value for every so many positions. It is then a multiple of
+    /// the loop's lanes, or reaches the end.
+    pub line: usize,
+    /// What a loop that [prefetches](Body::PREFETCHES) asks for as it goes.
+    pub ahead: Option<&'s Ahead>,
 }
+
+/// Two runs, each with the size of its elements. Any addresses will do.
+pub type Ahead = [(*const u8, usize); 2];
 
 /// Runs a kernel from one position towards another, and gives the position that it reached.
 ///
@@ -137,6 +144,17 @@ pub(crate) trait Body {
     const IS_MOSTLY_CALLS: bool = false;
     /// Whether it runs on enough elements at a time to be worth a fast loop.
     const HAS_LONG_RUNS: bool = true;
+    /// The inputs, as a set of bits, that it can hold in registers for a whole [line](Span::line). If it has such a
+    /// set, its fast loops take every other stream to step, and none to bypass the caches.
+    const HELD: Option<u64> = None;
+    /// Whether its fast loop computes for long enough that memory can fetch other elements meanwhile.
+    const PREFETCHES: bool = false;
+    /// The outputs, as a set of bits, of which its [`Summing`](Self::Summing) form stores only the sum of each [`RADIX`] neighbours.
+    ///
+    /// [`RADIX`]: crate::lanes::pairwise::RADIX
+    const SUMMED: u64 = 0;
+    /// Its loop may have stored other outputs beyond the position that it gives, so none may be where an input is.
+    type Summing: Body;
     #[cfg(target_arch = "x86_64")]
     const HALF_LOOPS: Option<[VectorLoop; 2]> = None;
 
@@ -158,6 +176,7 @@ impl<K: Elementwise<F, Types>, F: form::Marker, Types, const IS_SHORT: bool> Bod
 {
     type Inputs = K::Inputs;
     type Outputs = K::Outputs;
+    type Summing = Self;
     const COST: u64 = K::COST;
     const IS_MOSTLY_CALLS: bool = K::IS_MOSTLY_CALLS;
     #[cfg(target_arch = "x86_64")]
@@ -186,96 +205,8 @@ impl<K: Elementwise<F, Types>, F: form::Marker, Types, const IS_SHORT: bool> Bod
     }
 }
 
-/// One part of a row op, which has these lists of types for its inputs and its outputs.
-pub(crate) struct Part<K, Types, const PART: usize, const COST: u64, const IS_PER_ROW: bool, I, O>(
-    PhantomData<(K, Types, I, O)>,
-);
-
-impl<
-    K: Segmented<Types>,
-    Types,
-    const PART: usize,
-    const COST: u64,
-    const IS_PER_ROW: bool,
-    I: Streamed,
-    O: Streamed,
-> Body for Part<K, Types, PART, COST, IS_PER_ROW, I, O>
-{
-    type Inputs = I;
-    type Outputs = O;
-    const COST: u64 = COST;
-    const HAS_LONG_RUNS: bool = !IS_PER_ROW;
-
-    #[inline(always)]
-    unsafe fn run<L: Lanes>(
-        lanes: L,
-        flag: L::RareFlag,
-        span: &Span,
-        start: usize,
-        end: usize,
-    ) -> usize {
-        let visitor = PartLoop::<L, PART> {
-            lanes,
-            flag,
-            span,
-            position: Cell::new(start),
-            end,
-        };
-        K::visit(&visitor);
-        visitor.position.get()
-    }
-}
-
-/// Runs the one part that it visits. Whoever makes one promises what a [`VectorLoop`] demands.
-struct PartLoop<'s, L: Lanes, const PART: usize> {
-    lanes: L,
-    flag: L::RareFlag,
-    span: &'s Span<'s>,
-    position: Cell<usize>,
-    end: usize,
-}
-
-impl<L: Lanes, const OWN: usize> Visitor for PartLoop<'_, L, OWN> {
-    type Lanes = L;
-    const PART: Option<usize> = Some(OWN);
-
-    #[inline(always)]
-    fn segment<
-        const PART: usize,
-        const NEED: u8,
-        const COST: u64,
-        const IS_PER_ROW: bool,
-        I: Operands<L>,
-        O: Operands<L>,
-    >(
-        &self,
-        step: impl Fn(Context<L>, I) -> O,
-    ) {
-        let Self {
-            lanes,
-            flag,
-            span,
-            end,
-            ..
-        } = *self;
-        let context = Context::with_flag(lanes, flag).with_halves(span.halves);
-        // SAFETY: the promise of whoever made this, for the part that has its number.
-        self.position.set(unsafe {
-            repeat::<I::Types, O::Types, L>(
-                lanes,
-                flag,
-                span,
-                self.position.get(),
-                end,
-                #[inline(always)]
-                |inputs| step(context, inputs),
-            )
-        });
-    }
-}
-
 #[inline(always)]
-unsafe fn repeat<I: Streamed, O: Streamed, L: Lanes>(
+pub(super) unsafe fn repeat<I: Streamed, O: Streamed, L: Lanes>(
     lanes: L,
     flag: L::RareFlag,
     span: &Span,

@@ -1,7 +1,7 @@
 //! Registers as bytes: loads, stores and bit casts.
 
 use super::{Lanes, Lanewise, MAX_LANES, OneType, RareFlag, Register, RegisterOf, TypeList};
-use crate::element::{Element, Scalar};
+use crate::element::{Compute, Element, Scalar};
 use opsmith_lang::DType;
 use std::mem::MaybeUninit;
 
@@ -60,6 +60,31 @@ pub trait Streamed: TypeList {
     /// # Safety
     /// As for `load`, but they are writable.
     unsafe fn store<L: Lanes>(values: Self::Values<L>, streams: Self::Streams, position: usize);
+
+    /// With those in a `set` of bits known to step, and not to bypass the caches.
+    fn stepping(streams: Self::Streams, set: u64) -> Self::Streams;
+
+    /// Loads those in a `set`, and gives zeros for the others. If `IS_SPLAT`, it reads one element into every lane.
+    ///
+    /// # Safety
+    /// As for `load`, for what it reads.
+    unsafe fn hold<L: Lanes, const IS_SPLAT: bool>(
+        lanes: L,
+        streams: Self::Streams,
+        set: u64,
+        position: usize,
+    ) -> Self::Values<L>;
+
+    /// Loads all but those in a `set`, which are `held` already.
+    ///
+    /// # Safety
+    /// As for `load`, for what it reads.
+    unsafe fn load_beside<L: Lanes>(
+        held: Self::Values<L>,
+        streams: Self::Streams,
+        set: u64,
+        position: usize,
+    ) -> Self::Values<L>;
 }
 
 impl Streamed for () {
@@ -69,6 +94,9 @@ impl Streamed for () {
     fn streams(_: &[Stream]) {}
     unsafe fn load<L: Lanes>(_: L, (): (), _: usize) {}
     unsafe fn store<L: Lanes>((): (), (): (), _: usize) {}
+    fn stepping((): (), _: u64) {}
+    unsafe fn hold<L: Lanes, const IS_SPLAT: bool>(_: L, (): (), _: u64, _: usize) {}
+    unsafe fn load_beside<L: Lanes>((): (), (): (), _: u64, _: usize) {}
 }
 
 impl<T: Element> Streamed for OneType<T> {
@@ -90,6 +118,56 @@ impl<T: Element> Streamed for OneType<T> {
     unsafe fn store<L: Lanes>(value: Self::Values<L>, stream: Stream, position: usize) {
         // SAFETY: the caller's promise.
         unsafe { value.store(stream, position) }
+    }
+
+    #[inline(always)]
+    fn stepping(stream: Stream, set: u64) -> Stream {
+        if set & 1 == 1 {
+            Stream::new(stream.pointer, true)
+        } else {
+            stream
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn hold<L: Lanes, const IS_SPLAT: bool>(
+        lanes: L,
+        stream: Stream,
+        set: u64,
+        position: usize,
+    ) -> Self::Values<L> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if set & 1 == 0 {
+                Lanewise::splat(lanes, Default::default())
+            } else if IS_SPLAT {
+                Lanewise::splat(
+                    lanes,
+                    stream
+                        .pointer
+                        .cast::<Compute<T>>()
+                        .add(position * stream.step())
+                        .read(),
+                )
+            } else {
+                Lanewise::load(lanes, stream, position)
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn load_beside<L: Lanes>(
+        held: Self::Values<L>,
+        stream: Stream,
+        set: u64,
+        position: usize,
+    ) -> Self::Values<L> {
+        // SAFETY: the caller's promise.
+        if set & 1 == 1 {
+            held
+        } else {
+            unsafe { Lanewise::load(held.lanes, stream, position) }
+        }
     }
 }
 
@@ -113,6 +191,43 @@ impl<A: Streamed, B: Streamed> Streamed for (A, B) {
         unsafe {
             A::store(values.0, streams.0, position);
             B::store(values.1, streams.1, position);
+        }
+    }
+
+    #[inline(always)]
+    fn stepping((a, b): Self::Streams, set: u64) -> Self::Streams {
+        (A::stepping(a, set), B::stepping(b, set >> A::LENGTH))
+    }
+
+    #[inline(always)]
+    unsafe fn hold<L: Lanes, const IS_SPLAT: bool>(
+        lanes: L,
+        (a, b): Self::Streams,
+        set: u64,
+        position: usize,
+    ) -> Self::Values<L> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (
+                A::hold::<L, IS_SPLAT>(lanes, a, set, position),
+                B::hold::<L, IS_SPLAT>(lanes, b, set >> A::LENGTH, position),
+            )
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn load_beside<L: Lanes>(
+        held: Self::Values<L>,
+        (a, b): Self::Streams,
+        set: u64,
+        position: usize,
+    ) -> Self::Values<L> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (
+                A::load_beside(held.0, a, set, position),
+                B::load_beside(held.1, b, set >> A::LENGTH, position),
+            )
         }
     }
 }
@@ -193,6 +308,16 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
             // SAFETY: the register is a word for each element.
             return unsafe { avx512::narrow(T::DTYPE, words, first.cast(), L::COUNT) };
         }
+        if const { T::DTYPE.is(DType::Bool) && L::VECTOR_BYTES == 32 } {
+            // SAFETY: the register of a bool is a mask, and there is a byte for each lane.
+            return unsafe {
+                write_truths(
+                    L::bitmask((&raw const self.register).cast::<L::Mask>().read()),
+                    first.cast(),
+                    L::COUNT,
+                )
+            };
+        }
         if const { Self::IS_ARRAY } {
             // SAFETY: the register is those elements.
             unsafe {
@@ -206,6 +331,22 @@ impl<T: Scalar, L: Lanes> Lanewise<T, L> {
                 first.add(lane).write(T::from_item(item))
             });
         }
+    }
+}
+
+/// Writes a bool for each of so many bits, a multiple of 8. For AVX2, LLVM would take the lanes out one by one.
+#[inline(always)]
+unsafe fn write_truths(bits: u64, first: *mut [u8; 8], count: usize) {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    for eight in 0..count / 8 {
+        // Each byte keeps its own bit, and a carry then takes that to the top.
+        let own = ((bits >> (8 * eight) & 0xff) * ONES) & 0x8040_2010_0804_0201;
+        // SAFETY: the caller's promise.
+        unsafe {
+            first
+                .add(eight)
+                .write(((own + 0x7f * ONES) >> 7 & ONES).to_le_bytes())
+        };
     }
 }
 
@@ -241,6 +382,17 @@ unsafe fn bypass<T, L: Lanes>(from: *const u8, to: *mut u8) {
             done += width;
         }
     }
+}
+
+/// Asks for a line in the second cache. Any address will do.
+#[inline(always)]
+pub fn prefetch(line: *const u8) {
+    // SAFETY: every x86-64 has SSE, and a prefetch never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(line.cast())
+    };
+    let _ = line;
 }
 
 /// Orders this thread's streaming stores before whatever it does next.

@@ -20,6 +20,10 @@ mod memory;
 pub mod names;
 mod native;
 mod pair;
+pub(crate) mod pairwise;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod pairwise_x86;
 #[allow(unsafe_code)]
 mod permute;
 pub mod primitives;
@@ -40,7 +44,7 @@ pub use crate::register::Lanes;
 pub(crate) use crate::register::{Item, MAX_LANES, RareFlag, Register};
 pub use code_size::CodeSize;
 pub use lane_type::LaneType;
-pub(crate) use memory::{Stream, Streamed, finish_bypassing};
+pub(crate) use memory::{Stream, Streamed, finish_bypassing, prefetch};
 pub(crate) use native::Native;
 pub(crate) use pair::Pair;
 pub(crate) use single::{One, Watched};

@@ -3,6 +3,7 @@
 //! The commonest methods are only `#[inline]`, so that LLVM simplifies each once before it copies it.
 
 use super::mask::Masks;
+use super::pairwise::{RADIX, sum_singles};
 use super::{Lanes, One, RareFlag, Register};
 use crate::register::operation::{Arithmetic, Comparison};
 use fearless_simd::prelude::*;
@@ -182,6 +183,16 @@ impl<S: Simd, M: Masks<S>, A: RareFlag> Lanes for Native<S, M, A> {
     #[inline(always)]
     fn look_up(word: &impl Fn(usize) -> u32, length: usize, indices: U32<S>) -> U32<S> {
         U32(super::permute::look_up::<S>(word, length, indices.0))
+    }
+
+    #[inline(always)]
+    fn bitmask(mask: Mask<M>) -> u64 {
+        mask.0.narrow().to_bitmask()
+    }
+
+    #[inline(always)]
+    fn sum_neighbours(self, terms: &[f32], sums: &mut [f32]) {
+        sum_singles::<S, RADIX>(self.0, terms, sums);
     }
 
     #[inline(always)]

@@ -115,8 +115,18 @@ impl<L: Lanes> Lanes for Pair<L> {
         )
     }
 
+    #[inline(always)]
+    fn bitmask(mask: Self::Mask) -> u64 {
+        L::bitmask(mask.0) | L::bitmask(mask.1) << L::COUNT
+    }
+
+    #[inline(always)]
+    fn sum_neighbours(self, terms: &[f32], sums: &mut [f32]) {
+        self.0.sum_neighbours(terms, sums);
+    }
+
     conversions! {
-    f32_to_f64(F32) -> F64;
+        f32_to_f64(F32) -> F64;
         f64_to_f32(F64) -> F32;
         truncate(U64) -> U32;
         extend<SIGNED>(U32) -> U64;

@@ -36,6 +36,16 @@ pub trait Lanes: Copy {
         unreachable!()
     }
 
+    /// A bit for each lane, from the lowest. Only for lanes that have vectors.
+    fn bitmask(_mask: Self::Mask) -> u64 {
+        unreachable!()
+    }
+
+    /// Sums neighbours pairwise, from eight machine vectors of terms to one. Only for lanes that have vectors.
+    fn sum_neighbours(self, _terms: &[f32], _sums: &mut [f32]) {
+        unreachable!()
+    }
+
     // Conversions are Rust's `as`. The words are taken as signed if `SIGNED`.
     fn f32_to_f64(value: Self::F32) -> Self::F64;
     fn f64_to_f32(value: Self::F64) -> Self::F32;

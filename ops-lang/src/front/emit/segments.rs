@@ -8,7 +8,7 @@ use super::{Emitter, arrange, inline_when_optimised, tree};
 use crate::MAX_OPERANDS;
 use crate::front::mistake;
 use crate::ir::form::Form;
-use crate::ir::{Function, Role, TableLeaf, Type, Value};
+use crate::ir::{Expr, Function, Role, TableLeaf, Type, Value};
 use crate::middle::rows::outline::Outline;
 use crate::middle::rows::segment::{Part, Segment, derived_args};
 use proc_macro2::TokenStream;
@@ -37,6 +37,7 @@ impl<'e> Emitter<'e> {
             );
             quote!({ #params #stmts })
         });
+        let outline = &outline;
         let parts = outline
             .segments
             .iter()
@@ -45,6 +46,7 @@ impl<'e> Emitter<'e> {
                 let pullback = (!segment.paths.is_empty()).then_some(true);
                 [false].into_iter().chain(pullback).map(move |is_pullback| {
                     self.part(
+                        outline,
                         segment,
                         Part {
                             segment: number,
@@ -115,7 +117,7 @@ impl<'e> Emitter<'e> {
         quote!({ #rt::segments::#need })
     }
 
-    fn part(&self, segment: &Segment<'e>, part: Part) -> TokenStream {
+    fn part(&self, outline: &Outline, segment: &Segment<'e>, part: Part) -> TokenStream {
         let rt = &self.rt;
         let inline = inline_when_optimised();
         let function = match part.is_pullback {
@@ -145,10 +147,13 @@ impl<'e> Emitter<'e> {
             .map(name);
         let results = values(results);
         let (number, need) = (part.number(), self.need(segment.origin, part.is_pullback));
-        let (cost, is_per_row) = (self.cost_of(&function.block), segment.is_per_row);
+        let (cost, (uniform, summed)) = (
+            self.cost_of(&function.block),
+            self.expectations(outline, segment, part),
+        );
         quote! {
             if const { ::core::matches!(__V::PART, ::core::option::Option::None | ::core::option::Option::Some(#number)) } {
-                __visitor.segment::<#number, #need, #cost, #is_per_row, _, _>(#inline |__cx: #rt::Context<__V::Lanes>, #params: #types| {
+                __visitor.segment::<#number, #need, #cost, #uniform, #summed, _, _>(#inline |__cx: #rt::Context<__V::Lanes>, #params: #types| {
                     #ties
                     #stmts
                     #(#rt::lanes::watch_for_nan(__cx, #watched);)*
@@ -156,6 +161,64 @@ impl<'e> Emitter<'e> {
                 });
             }
         }
+    }
+
+    /// The inputs that a part's loops expect to be the same along the row, and the outputs that they expect only to be
+    /// summed, as sets of bits.
+    fn expectations(
+        &self,
+        outline: &Outline,
+        segment: &Segment,
+        part: Part,
+    ) -> (TokenStream, TokenStream) {
+        let calls = outline.calls.iter().filter(|call| call.0 == segment.origin);
+        let is_uniform = |result: &Value| {
+            calls.clone().find_map(|(_, stmt)| {
+                let Expr::Call(call) = stmt.expr else {
+                    unreachable!("it is a call")
+                };
+                let field =
+                    self.ir_field(call.fields[stmt.outs.iter().position(|out| out == result)?]);
+                let callee = self.callee_item(call.instance(), "UNIFORMITY");
+                Some(quote!(#callee.is_uniform(#field)))
+            })
+        };
+        // A member is in it if these results of calls are uniform.
+        let set = |members: &[Option<Vec<Value>>]| {
+            let bits = members.iter().enumerate().filter_map(|(bit, results)| {
+                let conditions = results.as_ref()?.iter().map(is_uniform);
+                Some(quote!(((true #(&& #conditions)*) as u64) << #bit))
+            });
+            quote!({ 0 #(| #bits)* })
+        };
+        let params = &segment.uniform_with;
+        let summed: Vec<_> = segment
+            .is_only_summed
+            .iter()
+            .map(|is| is.then(Vec::new))
+            .collect();
+        if !part.is_pullback {
+            return (set(params), set(&summed));
+        }
+        // What is summed has a uniform adjoint, and what is uniform has its gradient summed.
+        let all: Option<Vec<_>> = params.iter().cloned().collect();
+        let adjoint = |result: usize| {
+            summed[result]
+                .clone()
+                .or(all.as_ref().map(|each| each.concat()))
+        };
+        let inputs = params
+            .iter()
+            .cloned()
+            .chain(segment.targets().into_iter().map(adjoint));
+        let gradients = segment
+            .sources()
+            .into_iter()
+            .map(|param| params[param].clone());
+        (
+            set(&inputs.collect::<Vec<_>>()),
+            set(&gradients.collect::<Vec<_>>()),
+        )
     }
 
     /// `__Op::call`, which computes nothing. It gives a caller the types of the results, and the op's segments.

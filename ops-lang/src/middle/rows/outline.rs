@@ -154,11 +154,17 @@ impl<'a> Cutter<'_, 'a> {
             stmts: arena.alloc_slice_fill_iter(members.iter().rev().map(|&each| *items[each].stmt)),
             results: &[],
         };
-        exposed.extend(
-            members
-                .values()
-                .flat_map(|members| stmts(members).free_values()),
-        );
+        let is_sum = |item: &&Item| matches!(item.stmt.expr, Expr::Primitive(Primitive::RowSum, _));
+        let others = alone
+            .iter()
+            .map(|&each| &items[each])
+            .filter(|item| !is_sum(item));
+        let read_singly: BTreeSet<_> = (members.values())
+            .flat_map(|members| stmts(members).free_values())
+            .chain(others.flat_map(|item| item.reads.iter().copied()))
+            .chain(block.results.iter().copied())
+            .collect();
+        exposed.extend(&read_singly);
         // A segment has its own copy of each simple statement, so at each depth the segments can come first.
         let mut ordered = Vec::new();
         for (place, members) in &members {
@@ -173,7 +179,7 @@ impl<'a> Cutter<'_, 'a> {
                     results,
                     ..stmts(members)
                 },
-                &place.1,
+                &read_singly,
             );
             ordered.push((place.0, node));
         }
@@ -258,24 +264,33 @@ impl<'a> Cutter<'_, 'a> {
         }
     }
 
-    fn segment(&mut self, block: Block<'a>, varying: &Varying) -> Node<'a> {
+    fn segment(&mut self, block: Block<'a>, read_singly: &BTreeSet<Value>) -> Node<'a> {
         let function = Function {
             params: self.arena.alloc_slice_copy(&block.free_values()),
             block,
             ..self.function
         };
-        let never = Varying::With {
-            count: 0,
-            sources: Vec::new(),
-        };
-        let outline = &self.outline;
-        let segment = Segment::new(
-            &self.op.signature,
+        let is_result = |source: &&Value| !self.function.params.contains(source);
+        let uniform_with = function
+            .params
+            .iter()
+            .map(|&param| match &self.varying[param] {
+                Varying::With { sources, .. } => {
+                    Some(sources.iter().filter(is_result).copied().collect())
+                }
+                Varying::Always => None,
+            });
+        let segment = Segment {
             function,
-            outline.functions.len(),
-            self.runs_as_often(&never, varying),
-            &self.wants_adjoint,
-        );
+            origin: self.outline.functions.len(),
+            uniform_with: uniform_with.collect(),
+            is_only_summed: block
+                .results
+                .iter()
+                .map(|result| !read_singly.contains(result))
+                .collect(),
+            paths: Segment::paths(&self.op.signature, function, &self.wants_adjoint),
+        };
         self.outline.segments.push(segment);
         Node::Segment(self.outline.segments.len() - 1)
     }

@@ -16,8 +16,11 @@ pub struct Segment<'a> {
     pub function: Function<'a>,
     /// The position of the function that it was cut from: 0 for the body, and then each rule.
     pub origin: usize,
-    /// Whether it runs only once for each row, unless a caller gives a parameter something that varies.
-    pub is_per_row: bool,
+    /// For each parameter that may be the same along the row, the results of calls that must then be so too.
+    /// A caller could still give a `#[param]` something that varies, so this only says what a loop should expect.
+    pub uniform_with: Vec<Option<Vec<Value>>>,
+    /// For each result, whether nothing reads it but sums, which hand back the same adjoint at every element.
+    pub is_only_summed: Vec<bool>,
     /// The positions of a parameter and of a result, wherever a derived gradient may flow between them.
     pub paths: Vec<(usize, usize)>,
 }
@@ -57,13 +60,12 @@ pub fn derived_args<'o>(op: &'o Op) -> impl Iterator<Item = usize> + 'o {
 }
 
 impl<'a> Segment<'a> {
-    pub(super) fn new(
+    /// Its [`paths`](Self::paths).
+    pub(super) fn paths(
         signature: &Signature,
         function: Function<'a>,
-        origin: usize,
-        is_per_row: bool,
         wants_adjoint: &[bool],
-    ) -> Self {
+    ) -> Vec<(usize, usize)> {
         let flow = Flow::of(&function);
         let wanting =
             |values: &'a [Value]| (0..values.len()).filter(move |&at| wants_adjoint[values[at]]);
@@ -76,12 +78,7 @@ impl<'a> Segment<'a> {
             let reached = wanting(results).filter(|&result| reached[results[result]] != 0);
             paths.extend(reached.map(|result| (param, result)));
         }
-        Self {
-            function,
-            origin,
-            is_per_row,
-            paths,
-        }
+        paths
     }
 
     /// The positions of the parameters that its pullback gives a gradient for.

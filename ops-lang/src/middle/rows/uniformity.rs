@@ -31,6 +31,11 @@ impl<'a> Summary<'a> {
             uniform: 0,
         }
     }
+
+    /// Whether an output is the same along the row, unless a `#[param]` isn't.
+    pub const fn is_uniform(&self, output: Field) -> bool {
+        self.outputs[output.position(self.signature) % MAX_OPERANDS] & ALWAYS == 0
+    }
 }
 
 /// One value has a say in another, unless a callee, an argument and an output are given, and the callee says not.

@@ -1,12 +1,11 @@
 //! Reduces terms, in the one order that [`Reduction`] lays down.
 
 use crate::Element;
+use crate::lanes::pairwise::{RADIX, sum_in, sum_singles};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f64x2};
+use half::bf16;
 use opsmith_lang::ir::Reduction;
-
-/// The most terms that are added in one step, as three levels of pairs.
-pub(super) const RADIX: usize = 8;
 
 /// A type that bodies compute in, other than `bool`.
 pub(super) trait Term: Element {
@@ -17,19 +16,78 @@ pub(super) trait Term: Element {
     /// With every NaN beyond all numbers, above them if `IS_MAX` and otherwise below.
     fn key<const IS_MAX: bool>(self) -> Self::Key;
     fn from_key<const IS_MAX: bool>(key: Self::Key) -> Self;
+
+    /// The largest of some terms, or the smallest.
+    #[inline(always)]
+    fn extreme<const IS_MAX: bool>(terms: &[Self]) -> Self {
+        let mut extreme = terms[0].key::<IS_MAX>();
+        for term in terms {
+            extreme = further::<_, IS_MAX>(extreme, term.key::<IS_MAX>());
+        }
+        Self::from_key::<IS_MAX>(extreme)
+    }
+}
+
+/// What terms of `T` may be stored as.
+pub(super) trait Widen<T>: Copy {
+    fn widen(self) -> T;
+
+    /// As many as a vector has.
+    fn load<S: Simd, V: SimdFloat<S, Element = T>>(simd: S, terms: &[Self]) -> V;
+}
+
+impl<T: Term> Widen<T> for T {
+    #[inline(always)]
+    fn widen(self) -> T {
+        self
+    }
+
+    #[inline(always)]
+    fn load<S: Simd, V: SimdFloat<S, Element = T>>(simd: S, terms: &[T]) -> V {
+        V::from_slice(simd, terms)
+    }
+}
+
+impl Widen<f32> for bf16 {
+    #[inline(always)]
+    fn widen(self) -> f32 {
+        f32::from_bits(u32::from(self.to_bits()) << 16)
+    }
+
+    #[inline(always)]
+    fn load<S: Simd, V: SimdFloat<S, Element = f32>>(simd: S, terms: &[Self]) -> V {
+        V::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| terms[lane].widen(),
+        )
+    }
+}
+
+/// The lines of a stack that a new sum joins.
+#[derive(Clone, Copy)]
+pub(super) struct Older {
+    pub count: usize,
+    /// The terms from the start of one to that of the next.
+    pub pitch: usize,
 }
 
 /// An instruction set that has vectors of `T`, or `()` to leave all to the compiler.
 pub(super) trait Vectors<T>: Copy {
-    /// Sums as many leading runs of [`RADIX`] terms as whole vectors can, and gives their number.
+    /// As [`sum_in`].
     #[inline(always)]
-    fn sum(self, _terms: &[T], _sums: &mut [T]) -> usize {
+    fn sum<const LENGTH: usize>(self, _terms: &[T], _sums: &mut [T]) -> usize {
         0
     }
 
-    /// Sums `LINES` lines, position by position, as far as whole vectors go, and gives that width.
+    /// Does [`sum_lines`] as far as whole vectors go, and gives that width.
     #[inline(always)]
-    fn sum_lines<const LINES: usize>(self, _lines: [&[T]; LINES], _sums: &mut [T]) -> usize {
+    fn sum_lines<Stored: Widen<T>, const LINES: usize>(
+        self,
+        _lines: [&[Stored]; LINES],
+        _stack: &mut [T],
+        _older: Older,
+    ) -> usize {
         0
     }
 }
@@ -56,7 +114,7 @@ macro_rules! integers {
 integers!(i8, i16, i32, i64, u8, u16, u32, u64);
 
 macro_rules! floats {
-    ($($float:ident: $key:ident, $vector:ident, $narrow:ident;)*) => {$(
+    ($($float:ident: $key:ident, $vector:ident, $narrow:ident, $widest:expr;)*) => {$(
         impl Term for $float {
             type Key = $key;
 
@@ -81,82 +139,74 @@ macro_rules! floats {
 
         impl<S: Simd> Vectors<$float> for Wide<S> {
             #[inline(always)]
-            fn sum(self, terms: &[$float], sums: &mut [$float]) -> usize {
-                let done = sum_in::<S, S::$vector>(self.0, terms, sums);
-                done + sum_in::<S, $narrow<S>>(self.0, &terms[done * RADIX..], &mut sums[done..])
+            fn sum<const LENGTH: usize>(self, terms: &[$float], sums: &mut [$float]) -> usize {
+                let done = $widest(self.0, terms, sums);
+                done + sum_in::<S, $narrow<S>, LENGTH>(self.0, &terms[done * LENGTH..], &mut sums[done..])
             }
 
             #[inline(always)]
-            fn sum_lines<const LINES: usize>(self, lines: [&[$float]; LINES], sums: &mut [$float]) -> usize {
-                sum_lines_in::<S, S::$vector, LINES>(self.0, lines, sums)
+            fn sum_lines<Stored: Widen<$float>, const LINES: usize>(self, lines: [&[Stored]; LINES], stack: &mut [$float], older: Older) -> usize {
+                let done = sum_lines_in::<S, S::$vector, _, LINES, 4>(self.0, lines, stack, older, 0);
+                sum_lines_in::<S, S::$vector, _, LINES, 1>(self.0, lines, stack, older, done)
             }
         }
     )*};
 }
 
 floats! {
-    f32: i32, f32s, f32x4;
-    f64: i64, f64s, f64x2;
+    f32: i32, f32s, f32x4, sum_singles::<S, LENGTH>;
+    f64: i64, f64s, f64x2, sum_in::<S, S::f64s, LENGTH>;
 }
 
-/// [`Vectors::sum`], in vectors of one width.
+/// [`Vectors::sum_lines`] from the position that is `done`, so many `VECTORS` at a time.
 #[inline(always)]
-fn sum_in<S: Simd, V: SimdFloat<S>>(
+fn sum_lines_in<
+    S: Simd,
+    V: SimdFloat<S>,
+    Stored: Widen<V::Element>,
+    const LINES: usize,
+    const VECTORS: usize,
+>(
     simd: S,
-    terms: &[V::Element],
-    sums: &mut [V::Element],
+    lines: [&[Stored]; LINES],
+    stack: &mut [V::Element],
+    older: Older,
+    mut done: usize,
 ) -> usize {
-    for (terms, sums) in terms
-        .chunks_exact(RADIX * V::LEN)
-        .zip(sums.chunks_exact_mut(V::LEN))
-    {
-        let (first, second) = terms.split_at(RADIX / 2 * V::LEN);
-        pairs(fours::<S, V>(simd, first), fours(simd, second)).store_slice(sums);
-    }
-    terms.len() / (RADIX * V::LEN) * V::LEN
-}
-
-/// [`Vectors::sum_lines`], for a power of two of them.
-#[inline(always)]
-fn sum_lines_in<S: Simd, V: SimdFloat<S>, const LINES: usize>(
-    simd: S,
-    lines: [&[V::Element]; LINES],
-    sums: &mut [V::Element],
-) -> usize {
-    let width = sums.len();
+    let (width, block) = (lines[0].len(), VECTORS * V::LEN);
     assert!(lines.iter().all(|line| line.len() == width));
-    let mut done = 0;
-    while done + V::LEN <= width {
-        let mut level = [V::from_slice(simd, &lines[0][done..done + V::LEN]); LINES];
-        for line in 1..LINES {
-            level[line] = V::from_slice(simd, &lines[line][done..done + V::LEN]);
+    while width - done >= block {
+        let mut sums = [Stored::load::<S, V>(simd, &lines[0][done..][..V::LEN]); VECTORS];
+        for (vector, sum) in sums.iter_mut().enumerate() {
+            let mut level = [*sum; LINES];
+            for line in 0..LINES {
+                level[line] = Stored::load(
+                    simd,
+                    &lines[line][done..][..block][vector * V::LEN..][..V::LEN],
+                );
+            }
+            for halvings in 1..=LINES.ilog2() {
+                for pair in 0..LINES >> halvings {
+                    level[pair] = level[2 * pair] + level[2 * pair + 1];
+                }
+            }
+            *sum = level[0];
         }
-        for halvings in 1..=LINES.ilog2() {
-            for pair in 0..LINES >> halvings {
-                level[pair] = level[2 * pair] + level[2 * pair + 1];
+        for line in (0..older.count).rev() {
+            let terms = stack[line * older.pitch + done..][..block].chunks_exact(V::LEN);
+            for (sum, terms) in sums.iter_mut().zip(terms) {
+                *sum = V::from_slice(simd, terms) + *sum;
             }
         }
-        level[0].store_slice(&mut sums[done..done + V::LEN]);
-        done += V::LEN;
+        for (sum, results) in sums
+            .iter()
+            .zip(stack[done..][..block].chunks_exact_mut(V::LEN))
+        {
+            sum.store_slice(results);
+        }
+        done += block;
     }
     done
-}
-
-/// The sums of each four neighbours in four vectors.
-#[inline(always)]
-fn fours<S: Simd, V: SimdFloat<S>>(simd: S, terms: &[V::Element]) -> V {
-    let a = V::from_slice(simd, &terms[..V::LEN]);
-    let b = V::from_slice(simd, &terms[V::LEN..2 * V::LEN]);
-    let c = V::from_slice(simd, &terms[2 * V::LEN..3 * V::LEN]);
-    let d = V::from_slice(simd, &terms[3 * V::LEN..]);
-    pairs(pairs(a, b), pairs(c, d))
-}
-
-/// The sums of the neighbours in two vectors.
-#[inline(always)]
-fn pairs<S: Simd, V: SimdFloat<S>>(low: V, high: V) -> V {
-    let (even, odd) = low.deinterleave(high);
-    even + odd
 }
 
 /// Reduces each run of `length` terms to one of the `results`. `spare` has room for as many as the terms.
@@ -178,12 +228,8 @@ pub(super) fn runs<T: Term>(
 
 #[inline(always)]
 fn extremes<T: Term, const IS_MAX: bool>(terms: &[T], length: usize, results: &mut [T]) {
-    for (run, result) in terms.chunks_exact(length).zip(results) {
-        let mut extreme = run[0].key::<IS_MAX>();
-        for term in run {
-            extreme = further::<_, IS_MAX>(extreme, term.key::<IS_MAX>());
-        }
-        *result = T::from_key::<IS_MAX>(extreme);
+    for (run, result) in results.iter_mut().enumerate() {
+        *result = T::extreme::<IS_MAX>(&terms[run * length..][..length]);
     }
 }
 
@@ -201,19 +247,28 @@ fn sum_runs<'t, T: Term>(
     mut spare: &'t mut [T],
 ) {
     while length > RADIX {
-        let shorter = length.div_ceil(RADIX);
+        let is_fours = length % RADIX == 4;
+        let shorter = if is_fours {
+            length / 4
+        } else {
+            length.div_ceil(RADIX)
+        };
         let sums;
         (sums, spare) = spare.split_at_mut(results.len() * shorter);
         // Where no step straddles two runs, they are all one.
-        let (from, to) = if length.is_multiple_of(RADIX) {
-            (terms.len(), sums.len())
+        if is_fours {
+            neighbours::<T, 4>(vectors, terms, sums);
         } else {
-            (length, shorter)
-        };
-        for (terms, sums) in terms.chunks_exact(from).zip(sums.chunks_exact_mut(to)) {
-            let done = vectors.sum(terms, sums);
-            for (few, sum) in terms[done * RADIX..].chunks(RADIX).zip(&mut sums[done..]) {
-                *sum = sum_few(few);
+            let (runs, from, to) = match length % RADIX {
+                0 => (1, terms.len(), sums.len()),
+                _ => (results.len(), length, shorter),
+            };
+            for run in 0..runs {
+                neighbours::<T, RADIX>(
+                    vectors,
+                    &terms[run * from..][..from],
+                    &mut sums[run * to..][..to],
+                );
             }
         }
         (terms, length) = (sums, shorter);
@@ -222,17 +277,30 @@ fn sum_runs<'t, T: Term>(
     match length {
         2 => sum_short_runs::<T, 2>(terms, results),
         3 => sum_short_runs::<T, 3>(terms, results),
-        4 => sum_short_runs::<T, 4>(terms, results),
+        4 => neighbours::<T, 4>(vectors, terms, results),
+        RADIX => neighbours::<T, RADIX>(vectors, terms, results),
         _ => {
-            let done = if length == RADIX {
-                vectors.sum(terms, results)
-            } else {
-                0
-            };
-            for (few, result) in terms.chunks_exact(length).zip(results).skip(done) {
-                *result = sum_few(few);
+            for (run, result) in results.iter_mut().enumerate() {
+                *result = sum_few(&terms[run * length..][..length]);
             }
         }
+    }
+}
+
+/// Sums each `LENGTH` terms, and any that are left.
+#[inline(always)]
+pub(super) fn neighbours<T: Term, const LENGTH: usize>(
+    vectors: impl Vectors<T>,
+    terms: &[T],
+    sums: &mut [T],
+) {
+    let done = vectors.sum::<LENGTH>(terms, sums);
+    let (whole, rest) = terms[done * LENGTH..].as_chunks::<LENGTH>();
+    for (few, sum) in whole.iter().zip(&mut sums[done..]) {
+        *sum = sum_few(few);
+    }
+    if !rest.is_empty() {
+        sums[done + whole.len()] = sum_few(rest);
     }
 }
 
@@ -262,18 +330,22 @@ fn sum_up_to_four<T: Term>(terms: &[T]) -> T {
     }
 }
 
-/// Sums 4 or [`RADIX`] lines, position by position.
+/// Sums a power of two of lines, position by position. It adds that to the `older` lines of a stack, from the top down,
+/// and leaves the result in the bottom one.
 #[inline(always)]
-pub(super) fn sum_lines<T: Term, const LINES: usize>(
+pub(super) fn sum_lines<T: Term, Stored: Widen<T>, const LINES: usize>(
     vectors: impl Vectors<T>,
-    lines: [&[T]; LINES],
-    sums: &mut [T],
+    lines: [&[Stored]; LINES],
+    stack: &mut [T],
+    older: Older,
 ) {
-    for position in vectors.sum_lines(lines, sums)..sums.len() {
-        sums[position] = sum_few(&lines.map(
+    for position in vectors.sum_lines(lines, stack, older)..lines[0].len() {
+        let sum = sum_few(&lines.map(
             #[inline(always)]
-            |line| line[position],
+            |line| line[position].widen(),
         ));
+        let terms = (0..older.count).map(|line| stack[line * older.pitch + position]);
+        stack[position] = terms.rfold(sum, T::plus);
     }
 }
 

@@ -1,12 +1,13 @@
 //! Runs one stage of a call that reduces.
 //!
-//! A task takes a group of rows at a time. It runs the steps for each row on the whole group, with a row in each lane,
-//! and makes each pass piece by piece, so that what one step writes is still in the first cache when the next reads it.
+//! A task takes a group of rows at a time, few enough to stay in the cache from one pass to the next. All that the
+//! groups have in common is settled beforehand, as bytecode.
 
+mod bytecode;
+mod compile;
 mod fold;
 #[allow(unsafe_code)]
 mod partials;
-mod prefetch;
 mod scratch;
 #[allow(unsafe_code)]
 mod tasks;

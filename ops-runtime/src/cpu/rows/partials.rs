@@ -2,11 +2,16 @@
 //!
 //! Every pointer here must be valid for the elements that it is said to have, and none may overlap another.
 
-use super::fold::{self, RADIX, Wide};
-use crate::element::Storage;
+use super::fold::{self, Older, Term, Vectors, Wide, Widen};
+use super::tiling::Piece;
+use crate::cpu::copy::Rectangle;
+use crate::cpu::isa::LINE_BYTES;
+use crate::lanes::pairwise::RADIX;
 use fearless_simd::{Level, dispatch};
+use half::bf16;
 use opsmith_lang::DType;
 use opsmith_lang::ir::Reduction;
+use std::array::from_fn;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 /// One reduction, of one dtype.
@@ -46,9 +51,83 @@ macro_rules! typed {
     };
 }
 
+/// Lines of terms, which are reduced position by position.
+#[derive(Clone, Copy)]
+pub(super) struct Lines {
+    first: *const u8,
+    dtype: DType,
+    /// The terms from the start of one to that of the next.
+    pitch: isize,
+    width: usize,
+    count: usize,
+}
+
+impl Lines {
+    pub fn one(first: *const u8, dtype: DType, width: usize) -> Self {
+        Self {
+            first,
+            dtype,
+            pitch: width as isize,
+            width,
+            count: 1,
+        }
+    }
+
+    /// Those of a piece in a buffer.
+    pub fn dense(first: *const u8, dtype: DType, piece: &Piece) -> Self {
+        let [width, count] = piece.width_and_lines();
+        Self {
+            count,
+            ..Self::one(first, dtype, width)
+        }
+    }
+
+    /// Those of a piece that has no gaps within them.
+    pub fn of(lying: Rectangle, piece: &Piece) -> Self {
+        Self {
+            pitch: lying.steps[1],
+            ..Self::dense(lying.pointer, lying.dtype, piece)
+        }
+    }
+
+    /// So `many` of them, from the `nth`.
+    fn part(self, nth: usize, many: usize) -> Self {
+        let first = self
+            .first
+            .wrapping_offset(nth as isize * self.pitch * self.dtype.size() as isize);
+        Self {
+            first,
+            count: many.min(self.count - nth),
+            ..self
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn get<'l, T>(self, nth: usize) -> &'l [T] {
+        // SAFETY: the caller's promise.
+        unsafe {
+            from_raw_parts(
+                self.first.cast::<T>().offset(nth as isize * self.pitch),
+                self.width,
+            )
+        }
+    }
+}
+
 impl Folder {
+    /// Whether it takes lines of this dtype.
+    pub fn reads(self, dtype: DType) -> bool {
+        dtype == self.dtype
+            || self.sums_floats() && (dtype, self.dtype) == (DType::BF16, DType::F32)
+    }
+
+    fn sums_floats(self) -> bool {
+        self.reduction == Reduction::Sum && self.dtype.is_float()
+    }
+
     /// Reduces each of `count` runs of `length` terms to one result. `spare` has room for as many as the terms.
-    pub unsafe fn runs(
+    #[inline]
+    unsafe fn runs(
         self,
         terms: *const u8,
         length: usize,
@@ -64,51 +143,86 @@ impl Folder {
         });
     }
 
-    /// Reduces `lines` of `width` terms, which start `pitch` terms apart, position by position, and tells where the
-    /// result is. `spare` has room for twice as many as the terms.
-    pub unsafe fn lines(
-        self,
-        mut terms: *const u8,
-        mut pitch: isize,
-        width: usize,
-        mut lines: usize,
-        mut spare: *mut u8,
-    ) -> *const u8 {
-        while lines > 1 {
-            let is_whole = |radix| {
-                self.reduction == Reduction::Sum
-                    && self.dtype.is_float()
-                    && lines.is_multiple_of(radix)
-            };
-            let radix = [RADIX, 4]
-                .into_iter()
-                .find(|&radix| is_whole(radix))
-                .unwrap_or(2);
+    /// Reduces 1 or 2 lines, or for a sum of floats 4 or [`RADIX`]. Their result is reduced with the `older` lines of a
+    /// stack, from the top down, which are `pitch` bytes apart. That goes to its `bottom`.
+    unsafe fn step(self, lines: Lines, bottom: *mut u8, pitch: usize, older: usize) {
+        #[inline(always)]
+        unsafe fn sum<T: Term, Stored: Widen<T>>(
+            vectors: impl Vectors<T>,
+            lines: Lines,
+            bottom: *mut u8,
+            pitch: usize,
+            older: usize,
+        ) {
             // SAFETY: the caller's promise.
-            typed!(self, vectors, T => unsafe {
-                for (result, first) in (0..lines).step_by(radix).enumerate() {
-                    let line = |nth: usize| from_raw_parts(terms.cast::<T>().offset((first + nth) as isize * pitch), width);
-                    let results = from_raw_parts_mut(spare.cast::<T>().add(result * width), width);
-                    match radix {
-                        RADIX if const { T::DTYPE.is_float() } => fold::sum_lines::<T, RADIX>(vectors, std::array::from_fn(line), results),
-                        4 if const { T::DTYPE.is_float() } => fold::sum_lines::<T, 4>(vectors, std::array::from_fn(line), results),
-                        _ if first + 1 == lines => results.copy_from_slice(line(0)),
-                        _ => fold::pair(self.reduction, line(0), line(1), results),
-                    }
+            unsafe {
+                let pitch = pitch / size_of::<T>();
+                let stack = from_raw_parts_mut(
+                    bottom.cast(),
+                    older.saturating_sub(1) * pitch + lines.width,
+                );
+                let (line, older) = (
+                    #[inline(always)]
+                    |nth| lines.get::<Stored>(nth),
+                    Older {
+                        count: older,
+                        pitch,
+                    },
+                );
+                match lines.count {
+                    1 => fold::sum_lines(vectors, [line(0)], stack, older),
+                    2 => fold::sum_lines(vectors, [line(0), line(1)], stack, older),
+                    4 => fold::sum_lines::<_, _, 4>(vectors, from_fn(line), stack, older),
+                    _ => fold::sum_lines::<_, _, RADIX>(vectors, from_fn(line), stack, older),
                 }
-            });
-            (terms, pitch, lines) = (spare, width as isize, lines.div_ceil(radix));
-            spare = spare.wrapping_add(lines * width * self.dtype.size());
+            }
         }
-        terms
+        // SAFETY: the caller's promise.
+        unsafe {
+            match lines.dtype {
+                DType::BF16 => {
+                    dispatch!(self.level, simd => sum::<f32, bf16>(Wide(simd), lines, bottom, pitch, older))
+                }
+                DType::F32 if self.sums_floats() => {
+                    dispatch!(self.level, simd => sum::<f32, f32>(Wide(simd), lines, bottom, pitch, older))
+                }
+                DType::F64 if self.sums_floats() => {
+                    dispatch!(self.level, simd => sum::<f64, f64>(Wide(simd), lines, bottom, pitch, older))
+                }
+                _ => self.step_in_any_order(lines, bottom, pitch, older),
+            }
+        }
     }
 
-    unsafe fn onto(self, terms: *const u8, results: *mut u8, width: usize) {
+    /// The same, for a reduction whose order changes nothing.
+    unsafe fn step_in_any_order(self, lines: Lines, bottom: *mut u8, pitch: usize, older: usize) {
         // SAFETY: the caller's promise.
         typed!(self, _, T => unsafe {
-            fold::onto(self.reduction, from_raw_parts(terms.cast::<T>(), width), from_raw_parts_mut(results.cast(), width))
+            let results = from_raw_parts_mut(bottom.cast::<T>(), lines.width);
+            let written = if older == 0 { lines.count } else { 0 };
+            match written {
+                0 => {}
+                1 => results.copy_from_slice(lines.get(0)),
+                _ => fold::pair(self.reduction, lines.get(0), lines.get(1), results),
+            }
+            let above = (1..older).map(|level| from_raw_parts(bottom.add(level * pitch).cast(), lines.width));
+            for terms in (written..lines.count).map(|nth| lines.get(nth)).chain(above) {
+                fold::onto(self.reduction, terms, results);
+            }
         });
     }
+}
+
+/// Sums each [`RADIX`] of so many terms, and any that are left, as a summing loop does.
+pub(super) unsafe fn sum_neighbours(level: Level, terms: *const f32, count: usize, sums: *mut f32) {
+    // SAFETY: the caller's promise.
+    let (terms, sums) = unsafe {
+        (
+            from_raw_parts(terms, count),
+            from_raw_parts_mut(sums, count.div_ceil(RADIX)),
+        )
+    };
+    dispatch!(level, simd => fold::neighbours::<f32, RADIX>(Wide(simd), terms, sums));
 }
 
 /// The results of equal pieces in a row, each of a power of two of terms, but for a last that may have fewer.
@@ -120,6 +234,8 @@ pub(super) struct Stack {
     pub bottom: *mut u8,
     /// The bytes from one line to the next.
     pub pitch: usize,
+    /// Room for twice as many terms as a piece has.
+    pub spare: *mut u8,
 }
 
 impl Stack {
@@ -132,31 +248,67 @@ impl Stack {
         self.bottom.wrapping_add(level as usize * self.pitch)
     }
 
-    /// Adds a line of `width` results, after so many `earlier` ones.
-    pub unsafe fn push(self, earlier: usize, results: *const u8, width: usize) {
-        let height = earlier.count_ones();
-        // SAFETY: the caller's promise. Each line below the height has been written.
+    /// Adds the result of a piece's lines, after so many `earlier` ones.
+    pub unsafe fn push(self, earlier: usize, mut lines: Lines) {
+        let (folder, mut spare) = (self.folder, self.spare);
+        let bytes = lines.width * folder.dtype.size();
+        // SAFETY: the caller's promise. The stack has a line for each bit that is set in `earlier`.
         unsafe {
-            if earlier.is_multiple_of(2) {
-                return self
-                    .line(height)
-                    .copy_from_nonoverlapping(results, width * self.folder.dtype.size());
+            loop {
+                let most = if folder.sums_floats() { RADIX } else { 2 };
+                let radix = (1 << lines.count.trailing_zeros()).clamp(2, most);
+                if lines.count <= radix {
+                    break;
+                }
+                let count = lines.count.div_ceil(radix);
+                for result in 0..count {
+                    folder.step(
+                        lines.part(result * radix, radix),
+                        spare.add(result * bytes),
+                        0,
+                        0,
+                    );
+                }
+                lines = Lines {
+                    count,
+                    ..Lines::one(spare, folder.dtype, lines.width)
+                };
+                spare = spare.add(count * bytes);
             }
-            self.folder.onto(results, self.line(height - 1), width);
-            self.merge(height, height + 1 - earlier.trailing_ones(), width);
+            let older = earlier.trailing_ones();
+            folder.step(
+                lines,
+                self.line(earlier.count_ones() - older),
+                self.pitch,
+                older as usize,
+            );
         }
     }
 
-    /// Leaves the result of all `count` pieces in the bottom line.
-    pub unsafe fn finish(self, count: usize, width: usize) {
+    /// The same for a piece that is `count` runs of `length` terms, with a result for each. Only a first piece has several.
+    #[inline]
+    pub unsafe fn push_runs(self, earlier: usize, terms: *const u8, length: usize, count: usize) {
+        let Self { folder, spare, .. } = self;
         // SAFETY: the caller's promise.
-        unsafe { self.merge(count.count_ones(), 1, width) }
+        unsafe {
+            if earlier.is_multiple_of(2) {
+                return folder.runs(terms, length, count, self.line(earlier.count_ones()), spare);
+            }
+            folder.runs(terms, length, 1, spare, spare.add(LINE_BYTES));
+            self.push(earlier, Lines::one(spare, folder.dtype, 1));
+        }
     }
 
-    unsafe fn merge(self, height: u32, lower: u32, width: usize) {
-        for top in (lower..height).rev() {
+    /// Leaves the result of all `count` pieces in the bottom line, which has `width` of them.
+    #[inline]
+    pub unsafe fn finish(self, count: usize, width: usize) {
+        if let Some(top @ 1..) = count.count_ones().checked_sub(1) {
+            let lines = Lines::one(self.line(top), self.folder.dtype, width);
             // SAFETY: the caller's promise.
-            unsafe { self.folder.onto(self.line(top), self.line(top - 1), width) };
+            unsafe {
+                self.folder
+                    .step(lines, self.bottom, self.pitch, top as usize)
+            }
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Shares a stage among threads: by groups of rows, or, where there are few, by blocks of each row.
 
-use super::partials::Stack;
-use super::scratch::Scratch;
+use super::bytecode::{Bytecode, Pass, Setting, Total};
+use super::compile::compile;
+use super::partials::{Lines, Stack};
 use super::tiling::{Piece, Tiling};
 use super::transfer::Strided;
 use super::worker::{Work, Worker};
-use crate::call::plan::Source;
+use crate::call::plan::{Planned, Source};
 use crate::call::row_plan::{RowJob, RowPlan};
 use crate::cpu::buffer::Buffer;
 use crate::cpu::isa::Isa;
@@ -13,9 +14,14 @@ use crate::cpu::tables::with_tables;
 use crate::cpu::{Cpu, threads, workers};
 use crate::error::Outcome;
 use crate::host::pool;
+use crate::kernel::stage::Stage;
 use crate::lanes::Stream;
-use opsmith_lang::middle::rows::{Pass, Store};
+use opsmith_lang::middle::rows::Store;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Enough to balance. Each task sets itself up, and may have partial results to hand on.
 const TASKS_PER_THREAD: usize = 4;
@@ -40,67 +46,92 @@ fn run_stage(job: &RowJob) -> Outcome<()> {
     let tasks = tasks
         .min(TASKS_PER_THREAD * threads)
         .next_multiple_of(threads);
-    let columns = job.stage.program.outputs.iter().enumerate();
-    let columns: Vec<_> = columns
-        .filter(|output| output.1.store == Store::ColumnSum)
-        .map(|output| output.0)
-        .collect();
-    let (groups, pieces) = (tiling.groups(), tiling.pieces_in_row());
-    if !columns.is_empty() {
+    let (groups, pieces) = (tiling.groups(), tiling.pieces_in_row);
+    let outputs = &job.stage.program.outputs;
+    if outputs
+        .iter()
+        .any(|output| output.store == Store::ColumnSum)
+    {
         let fewest = FEWEST_SUMMED_ROWS.div_ceil(tiling.group);
         let each = groups.div_ceil(tasks).max(fewest).next_power_of_two();
-        let pushes =
-            (each.min(groups) * tiling.group / tiling.piece_rows).max(groups.div_ceil(each));
-        return with_columns(&work(job, tiling, pushes)?, &columns, each);
+        let pushes = each.min(groups).max(groups.div_ceil(each));
+        return with_work(job, tiling, pushes, |work| with_columns(work, each));
     }
     if threads > 1 && groups < tasks && pieces > 1 && !tiling.keeps {
         let each = pieces.div_ceil(tasks.div_ceil(groups)).next_power_of_two();
-        return by_blocks(&work(job, tiling, 0)?, each);
+        return with_work(job, tiling, 0, |work| by_blocks(work, each));
     }
     let tasks = tasks.min(groups);
-    // SAFETY: tasks have different rows.
-    each_task(&work(job, tiling, 0)?, tasks, |worker, work, task| unsafe {
-        threads::share(groups, task, tasks).for_each(|group| whole_group(worker, work, group))
+    with_work(job, tiling, 0, |work| {
+        // SAFETY: tasks have different rows.
+        each_task(work, tasks, |worker, task| unsafe {
+            threads::share(groups, task, tasks).for_each(|group| whole_group(worker, work, group))
+        })
     })
 }
 
-fn work<'w>(job: &'w RowJob, tiling: Tiling, column_pieces: usize) -> Outcome<Work<'w>> {
-    let schedule = job.stage.schedule(tiling.keeps);
+fn with_work(
+    job: &RowJob,
+    tiling: Tiling,
+    column_pieces: usize,
+    run: impl FnOnce(&Work) -> Outcome<()>,
+) -> Outcome<()> {
+    let isa = Isa::current()?;
+    let operands: Vec<_> = job
+        .operands
+        .iter()
+        .map(|planned| Strided::new(job, planned))
+        .collect();
     let (inputs, outputs) = job.operands.split_at(job.stage.program.inputs.len());
     let address = |source: Source| match source {
         Source::Memory(address, _) => Some(address.0),
         _ => None,
     };
-    Ok(Work {
-        isa: Isa::current()?,
-        job,
-        operands: job
-            .operands
+    let is_updated = |output: &Planned| {
+        inputs
             .iter()
-            .map(|planned| Strided::new(job, planned))
-            .collect(),
+            .any(|input| address(input.source) == address(output.source))
+    };
+    let setting = Setting {
+        isa: isa.get(),
         tiling,
-        schedule,
-        scratch: Scratch::new(job, &tiling, schedule, column_pieces),
-        is_in_place: outputs.iter().any(|output| {
-            inputs
-                .iter()
-                .any(|input| address(input.source) == address(output.source))
-        }),
+        inputs: operands[..inputs.len()]
+            .iter()
+            .map(|input| input.varies)
+            .collect(),
+        is_in_place: outputs.iter().any(is_updated),
+        column_pieces,
+    };
+    run(&Work {
+        isa,
+        job,
+        operands,
+        code: &bytecode(job.stage, setting),
+    })
+}
+
+/// Compiling takes longer than a small call does, and the next call of a stage is usually like the last.
+fn bytecode(stage: &'static Stage, setting: Setting) -> Rc<Bytecode> {
+    thread_local! {
+        static LATEST: RefCell<BTreeMap<*const Stage, Rc<Bytecode>>> = const { RefCell::new(BTreeMap::new()) };
+    }
+    let key = std::ptr::from_ref(stage);
+    let latest = LATEST.try_with(|latest| latest.borrow().get(&key).cloned());
+    let latest = latest.ok().flatten().filter(|code| code.setting == setting);
+    latest.unwrap_or_else(|| {
+        let code = Rc::new(compile(stage, setting));
+        let _ = LATEST.try_with(|latest| latest.borrow_mut().insert(key, code.clone()));
+        code
     })
 }
 
 /// Gives each task a worker.
-fn each_task(
-    work: &Work,
-    tasks: usize,
-    run: impl Fn(&mut Worker, &Work, usize) + Sync,
-) -> Outcome<()> {
+fn each_task(work: &Work, tasks: usize, run: impl Fn(&mut Worker, usize) + Sync) -> Outcome<()> {
     let failure = OnceLock::new();
     // SAFETY: all work is that of a plan's job.
     workers::for_each(tasks, &|task| unsafe {
         with_tables(work.job.tables, || match Worker::new(work) {
-            Ok(mut worker) => run(&mut worker, work, task),
+            Ok(mut worker) => run(&mut worker, task),
             Err(cause) => drop(failure.set(cause)),
         })
     });
@@ -110,30 +141,16 @@ fn each_task(
 /// # Safety
 /// No other thread has the group.
 unsafe fn whole_group(worker: &mut Worker, work: &Work, group: usize) {
-    worker.begin(work.tiling.group(group));
-    worker.look_ahead();
+    worker.begin(work.tiling().group(group));
     // SAFETY: this is the schedule's order.
     unsafe {
-        for pass in &work.schedule.passes {
-            if prepare(worker, pass) {
-                worker.visit(pass, 0..work.tiling.pieces_in_row());
+        for pass in &work.code.passes {
+            if worker.prepare(pass) {
+                worker.visit(pass, 0..work.tiling().pieces_in_row);
             }
         }
         worker.finish();
     }
-}
-
-/// Runs what comes before a pass, and tells whether the pass is needed.
-unsafe fn prepare(worker: &mut Worker, pass: &Pass) -> bool {
-    // SAFETY: the caller has done the passes before it.
-    let is_reached = unsafe {
-        worker.row_steps(&pass.before);
-        worker.is_reached(pass.guard)
-    };
-    if !is_reached {
-        worker.skip(pass);
-    }
-    is_reached
 }
 
 /// Lines of results that tasks hand on, each with room for so many of any dtype.
@@ -161,23 +178,32 @@ impl Table {
     unsafe fn reduce(&self, first: usize, count: usize, width: usize, stack: Stack) {
         // SAFETY: the caller's promise that the lines are written, and that the stack has room for them.
         unsafe {
-            (0..count).for_each(|earlier| stack.push(earlier, self.line(first + earlier), width));
+            for earlier in 0..count {
+                stack.push(
+                    earlier,
+                    Lines::one(self.line(first + earlier), stack.folder.dtype, width),
+                );
+            }
             stack.finish(count, width);
         }
     }
 }
 
-/// Each task takes a power of two of groups, and sums these `columns` of the outputs over their rows.
-fn with_columns(work: &Work, columns: &[usize], each: usize) -> Outcome<()> {
-    let (groups, length) = (work.tiling.groups(), work.tiling.length);
+/// Each task takes a power of two of groups, and sums some of the outputs over their rows.
+fn with_columns(work: &Work, each: usize) -> Outcome<()> {
+    let (groups, length, columns) = (
+        work.tiling().groups(),
+        work.tiling().length,
+        &work.code.columns,
+    );
     let tasks = groups.div_ceil(each);
     let table = Table::new(columns.len() * tasks, length)?;
     // SAFETY: tasks have different rows, and lines of their own.
-    each_task(work, tasks, |worker, work, task| unsafe {
+    each_task(work, tasks, |worker, task| unsafe {
         (task * each..groups.min((task + 1) * each))
             .for_each(|group| whole_group(worker, work, group));
-        for (column, &output) in columns.iter().enumerate() {
-            let stack = worker.column_stack(output, 0);
+        for (column, &(_, total)) in columns.iter().enumerate() {
+            let stack = worker.stack(total);
             stack.finish(worker.column_pieces, length);
             table
                 .line(column * tasks + task)
@@ -192,15 +218,15 @@ fn with_columns(work: &Work, columns: &[usize], each: usize) -> Outcome<()> {
         is_across: false,
     };
     // SAFETY: the tasks are done, and such an output has one row.
-    each_task(work, 1, |worker, work, _| unsafe {
-        for (column, &output) in columns.iter().enumerate() {
-            let stack = worker.column_stack(output, 0);
+    each_task(work, 1, |worker, _| unsafe {
+        for (column, &(operand, total)) in columns.iter().enumerate() {
+            let stack = worker.stack(total);
             table.reduce(column * tasks, tasks, length, stack);
-            work.output(output).write(
+            work.operands[operand].write(
                 work.isa,
                 &row,
                 Stream::new(stack.bottom, true),
-                stack.folder.dtype,
+                total.dtype,
             );
         }
     })
@@ -209,55 +235,70 @@ fn with_columns(work: &Work, columns: &[usize], each: usize) -> Outcome<()> {
 /// Pass by pass, each task takes a power of two of the pieces of a group's rows. It works out again what comes before
 /// its pass, from the results that all the blocks left.
 fn by_blocks(work: &Work, each: usize) -> Outcome<()> {
-    let (program, tiling, passes) = (&work.job.stage.program, &work.tiling, &work.schedule.passes);
-    let (groups, pieces) = (tiling.groups(), tiling.pieces_in_row());
-    // A row that isn't kept is a group of its own, or has its group's other rows in every piece.
-    assert_eq!(tiling.group, tiling.piece_rows);
+    let (tiling, passes) = (work.tiling(), &work.code.passes);
+    let (groups, pieces) = (tiling.groups(), tiling.pieces_in_row);
     let blocks = pieces.div_ceil(each);
-    let reduced: Vec<_> = passes
-        .iter()
-        .flat_map(|pass| &pass.reductions)
-        .map(|reduction| reduction.0)
-        .collect();
-    let table = Table::new(reduced.len() * groups * blocks, tiling.group)?;
-    let first_line = |out, group| {
-        (reduced.iter().take_while(|&&other| other != out).count() * groups + group) * blocks
+    let totals = || passes.iter().flat_map(|pass| &pass.totals);
+    let table = Table::new(totals().count() * groups * blocks, tiling.group)?;
+    let first_line = |total: &Total, group| {
+        (totals()
+            .take_while(|other| other.bottom != total.bottom)
+            .count()
+            * groups
+            + group)
+            * blocks
     };
     // SAFETY: every block of those passes has written its line.
     let catch_up = |worker: &mut Worker, group, done: &[Pass]| unsafe {
         let rows = tiling.group(group);
         worker.begin(rows.clone());
-        for pass in done.iter() {
-            if !prepare(worker, pass) {
+        for pass in done {
+            if !worker.prepare(pass) {
                 continue;
             }
-            for &(out, reduction) in &pass.reductions {
-                let stack = worker.stack(out, reduction);
-                table.reduce(first_line(out, group), blocks, rows.len(), stack);
-                worker
-                    .own(out)
-                    .copy_from_nonoverlapping(stack.bottom, rows.len() * stack.folder.dtype.size());
-                worker.complete(out);
+            for total in &pass.totals {
+                table.reduce(
+                    first_line(total, group),
+                    blocks,
+                    rows.len(),
+                    worker.stack(*total),
+                );
+                worker.pad(total.bottom, total.dtype);
             }
         }
     };
     for (done, pass) in passes.iter().enumerate() {
+        if pass.guard.is_some() {
+            // It is usually rare, and then needn't wake the threads.
+            let is_needed = AtomicBool::new(false);
+            each_task(work, 1, |worker, _| {
+                let is_reached = |group| {
+                    catch_up(worker, group, &passes[..done]);
+                    // SAFETY: the passes before it are done.
+                    unsafe { worker.prepare(pass) }
+                };
+                is_needed.store((0..groups).any(is_reached), Relaxed);
+            })?;
+            if !is_needed.into_inner() {
+                continue;
+            }
+        }
         // SAFETY: tasks have different elements, and lines of their own.
-        each_task(work, groups * blocks, |worker, _, task| unsafe {
+        each_task(work, groups * blocks, |worker, task| unsafe {
             let (group, block) = (task / blocks, task % blocks);
             catch_up(worker, group, &passes[..done]);
-            if prepare(worker, pass) {
+            if worker.prepare(pass) {
                 worker.visit(pass, block * each..pieces.min((block + 1) * each));
-                for &(out, _) in &pass.reductions {
-                    let bytes = tiling.group(group).len() * program.dtype(out).size();
+                for total in &pass.totals {
+                    let bytes = tiling.group(group).len() * total.dtype.size();
                     table
-                        .line(first_line(out, group) + block)
-                        .copy_from_nonoverlapping(worker.own(out), bytes);
+                        .line(first_line(total, group) + block)
+                        .copy_from_nonoverlapping(worker.stack(*total).bottom, bytes);
                 }
             }
         })?;
     }
-    each_task(work, 1, |worker, _, _| {
+    each_task(work, 1, |worker, _| {
         for group in 0..groups {
             catch_up(worker, group, passes);
             // SAFETY: the passes are done.

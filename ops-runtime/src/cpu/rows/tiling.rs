@@ -1,39 +1,36 @@
 //! Cuts rows into groups, and a group into pieces. No choice here changes a result.
 
-use super::fold::RADIX as LINES;
 use crate::call::row_plan::RowJob;
+use crate::kernel::vector_loop::GRANULE;
 use opsmith_lang::middle::rows::Store;
 use std::ops::Range;
 
-/// The most elements in a piece: enough to repay each step's call, and few enough for a step's buffers to fit the first cache.
-pub(super) const PIECE: usize = 4096;
-/// About how many elements a group has, if its rows are shorter. More rows at a time repay the steps for each row.
-const GROUP: usize = 16_384;
+/// About how many bytes a piece touches: enough to repay the steps for each row, and few enough for the second cache.
+const PIECE_BYTES: usize = 256 << 10;
+/// The fewest and the most elements that it then has room for.
+const PIECE: (usize, usize) = (256, 16_384);
 /// A row up to this length is always read from memory once.
 pub(in crate::cpu) const LONGEST_KEPT_ROW: usize = 8192;
 /// The most elements of a value that are kept between passes, which the second cache holds.
 const MOST_KEPT: usize = 1 << 16;
 /// Across memory, a group has from a cache line of rows to enough of them for the prefetcher.
 const ROWS_ACROSS: (usize, usize) = (16, 2048);
-/// A pass that only reduces reads memory where it lies, so its pieces can be larger.
-const REDUCED_PIECE: usize = 8192;
 /// From this many, the rows at one position make a piece by themselves, which needs no copy.
 const WIDE_LINE: usize = 256;
 /// A longer row is kept only if each thread has this many, so that what is kept is small beside the tensor.
 const ROWS_PER_KEPT_ROW: usize = 4;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Tiling {
     /// Whether a piece's buffers have the rows at each position together, and not the positions of each row.
     pub is_across: bool,
     /// Whether a pass keeps what later ones need.
     pub keeps: bool,
-    /// The rows in a group.
+    /// The rows in a group, which each of its pieces has. Along memory it is 1 unless a piece has whole rows.
     pub group: usize,
-    /// The rows in a piece: the whole group across memory, and otherwise a power of two.
-    pub piece_rows: usize,
     /// The positions in a piece: a power of two, or the whole row.
     pub piece_positions: usize,
+    pub pieces_in_row: usize,
     pub rows: usize,
     pub length: usize,
 }
@@ -53,6 +50,11 @@ impl Piece {
         self.rows * self.positions
     }
 
+    /// How many elements of its group come before it.
+    pub fn offset(&self) -> usize {
+        self.rows * self.position
+    }
+
     /// Of what is said for positions and for rows: that for its width, and that for its lines.
     pub fn by_width_and_lines<T>(&self, of_positions: T, of_rows: T) -> [T; 2] {
         if self.is_across {
@@ -69,59 +71,46 @@ impl Piece {
 
 impl Tiling {
     pub fn choose(job: &RowJob, threads: usize) -> Self {
-        let (rows, length) = (job.rows(), job.length());
-        let has_columns = job
-            .stage
-            .program
+        let (rows, length, program) = (job.rows(), job.length(), &job.stage.program);
+        let has_columns = program
             .outputs
             .iter()
             .any(|output| output.store == Store::ColumnSum);
         let is_across = !has_columns && job.is_across_memory();
-        let passes = job.stage.schedule(true).passes.iter();
-        let revisits = passes.filter(|pass| pass.guard.is_none()).count() > 1;
+        let passes = &job.stage.schedule(true).passes;
+        let revisits = passes.iter().filter(|pass| pass.guard.is_none()).count() > 1;
         let is_short = length <= LONGEST_KEPT_ROW;
-        let (group, piece_rows, piece_positions);
+        let piece = (PIECE_BYTES / job.stage.bytes_per_element).clamp(PIECE.0, PIECE.1);
+        let (group, piece_positions);
         if is_across {
             let (fewest, most) = ROWS_ACROSS;
-            let only_reduces = job
-                .stage
-                .schedule(true)
-                .passes
-                .first()
-                .is_some_and(|pass| pass.only_reduces);
-            let most = if only_reduces {
-                REDUCED_PIECE / LINES
-            } else {
-                most
-            };
             group = rows.min(if revisits && is_short {
                 times_in(length, MOST_KEPT).clamp(fewest, most)
             } else {
                 most
             });
-            piece_rows = group;
-            piece_positions = if only_reduces {
-                times_in(group, REDUCED_PIECE)
-            } else if group >= WIDE_LINE && group < rows {
-                1
-            } else {
-                times_in(group, PIECE)
-            };
+            // A pass that only reduces needs no copy in any case.
+            let only_reduces = passes.first().is_some_and(|pass| pass.only_reduces);
+            let is_wide = group >= WIDE_LINE && group < rows && !only_reduces;
+            piece_positions = if is_wide { 1 } else { times_in(group, piece) };
         } else {
-            piece_rows = times_in(length, PIECE).min(rows.next_power_of_two());
-            group = times_in(length, GROUP)
-                .min(PIECE)
-                .min(rows.next_power_of_two());
-            piece_positions = PIECE;
+            // Sums over the rows need a power of two of them.
+            group = times_in(length, piece).min(rows);
+            piece_positions = if length <= piece {
+                length
+            } else {
+                times_in(1, piece)
+            };
         }
+        let piece_positions = piece_positions.min(length).max(1);
         let is_one_of_many =
             group * length <= MOST_KEPT && rows / group >= ROWS_PER_KEPT_ROW * threads;
         Self {
             is_across,
             keeps: is_short && (revisits || !is_across) || revisits && is_one_of_many,
             group,
-            piece_rows,
-            piece_positions: piece_positions.min(length.max(1)),
+            piece_positions,
+            pieces_in_row: length.div_ceil(piece_positions),
             rows,
             length,
         }
@@ -136,19 +125,45 @@ impl Tiling {
         number * self.group..self.rows.min((number + 1) * self.group)
     }
 
-    /// How many pieces a row is cut into.
-    pub fn pieces_in_row(&self) -> usize {
-        self.length.div_ceil(self.piece_positions)
-    }
-
-    /// Whether each piece has whole rows, one after another.
-    pub fn has_whole_rows(&self) -> bool {
-        !self.is_across && self.piece_positions == self.length
+    /// That of the first group, which no other piece exceeds.
+    pub fn first_piece(&self) -> Piece {
+        Piece {
+            row: 0,
+            rows: self.group,
+            position: 0,
+            positions: self.piece_positions,
+            is_across: self.is_across,
+        }
     }
 
     /// The most elements in a piece.
     pub fn piece(&self) -> usize {
-        self.piece_rows * self.piece_positions
+        self.group * self.piece_positions
+    }
+
+    /// The most lines in a piece.
+    pub fn lines(&self) -> usize {
+        self.first_piece().width_and_lines()[1]
+    }
+
+    /// The most elements in a group.
+    pub fn kept(&self) -> usize {
+        self.group * self.length
+    }
+
+    /// Room for a value of each row of a group, and for a vector beyond them.
+    pub fn lanes(&self) -> usize {
+        self.group + GRANULE
+    }
+
+    /// Whether no vector of so many lanes straddles two lines of any piece.
+    pub fn has_lines_of_whole_vectors(&self, lanes: usize) -> bool {
+        let widths = if self.is_across {
+            self.group | self.rows
+        } else {
+            self.length
+        };
+        self.lines() == 1 || widths.is_multiple_of(lanes)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Moves a piece between an operand, in any layout, and a buffer.
 
+use super::bytecode::Varies;
 use super::tiling::Piece;
 use crate::call::memory::Address;
 use crate::call::plan::{Planned, Source};
@@ -17,19 +18,37 @@ pub(super) struct Strided<'j> {
     pub dtype: DType,
     /// The row's axes, and the others.
     axes: [Flattened<'j>; 2],
-    /// Whether it is the same at every position, and in every row.
-    pub repeats: [bool; 2],
-    pub is_index: bool,
+    pub varies: Varies,
+    is_index: bool,
 }
 
 /// Some of a job's axes, as one.
 #[derive(Clone, Copy)]
 struct Flattened<'j> {
+    /// Empty if each element is one step from the last.
     sizes: &'j [usize],
     strides: &'j [isize],
 }
 
-impl Flattened<'_> {
+impl<'j> Flattened<'j> {
+    /// A job keeps axes apart if any operand needs that, and this one may not.
+    fn new(sizes: &'j [usize], strides: &'j [isize]) -> Self {
+        let follows = |axis: usize| {
+            strides[axis - 1].checked_mul(sizes[axis - 1] as isize) == Some(strides[axis])
+        };
+        let is_one_run = (1..sizes.len()).all(follows);
+        Self {
+            sizes: if is_one_run { &[] } else { sizes },
+            strides,
+        }
+    }
+
+    /// Whether it has several elements, which are all one.
+    fn repeats(&self) -> bool {
+        !self.strides.is_empty() && self.strides.iter().all(|&stride| stride == 0)
+    }
+
+    #[inline]
     fn step(&self) -> isize {
         self.strides.first().copied().unwrap_or(0)
     }
@@ -37,7 +56,7 @@ impl Flattened<'_> {
     /// The offset of an element, and how many from there on are a step apart.
     #[inline]
     fn run(&self, mut index: usize) -> (isize, usize) {
-        if self.sizes.len() < 2 {
+        if self.sizes.is_empty() {
             return (index as isize * self.step(), usize::MAX);
         }
         let length = self.sizes[0] - index % self.sizes[0];
@@ -55,27 +74,26 @@ impl<'j> Strided<'j> {
         let RowJob {
             sizes, row_rank, ..
         } = job;
-        let axes = [0..*row_rank, *row_rank..sizes.len()].map(|axes| Flattened {
-            sizes: &sizes[axes.clone()],
-            strides: &planned.strides[axes],
-        });
+        let axes = [0..*row_rank, *row_rank..sizes.len()]
+            .map(|axes| Flattened::new(&sizes[axes.clone()], &planned.strides[axes]));
         let (address, dtype) = origin(planned.source);
         Self {
             first: Address(address.wrapping_offset(planned.offset * dtype.size() as isize)),
             dtype,
             axes,
-            repeats: axes.map(|axes| axes.strides.iter().all(|&stride| stride == 0)),
+            varies: match planned.source {
+                Source::Scalar(_) => Varies::Never,
+                _ if axes[0].repeats() => Varies::ByRow,
+                _ if axes[1].repeats() => Varies::ByPosition,
+                _ => Varies::ByElement,
+            },
             is_index: matches!(planned.source, Source::Index),
         }
     }
 
-    /// Whether it is a tensor that differs from position to position and from row to row.
-    pub fn is_full(&self) -> bool {
-        self.repeats == [false; 2] && !self.is_index
-    }
-
     /// The loop that reads it.
-    pub fn mover(&self, isa: Supported, from: &Rectangle, to: &Rectangle) -> Mover {
+    #[inline]
+    fn mover(&self, isa: Supported, from: &Rectangle, to: &Rectangle) -> Mover {
         if self.is_index {
             index_mover(isa)
         } else {
@@ -108,6 +126,28 @@ impl<'j> Strided<'j> {
     pub fn whole(&self, piece: &Piece) -> Option<Rectangle> {
         let (rectangle, positions, rows) = self.rectangle(piece, piece.row, piece.position);
         (positions >= piece.positions && rows >= piece.rows).then_some(rectangle)
+    }
+
+    /// The piece, if it is one run in the order of a buffer, as a single line.
+    #[inline(always)]
+    fn run(&self, piece: &Piece) -> Option<Rectangle> {
+        let [width, lines] = piece.width_and_lines();
+        let lying = self.whole(piece)?;
+        let is_run =
+            (width == 1 || lying.steps[0] == 1) && (lines == 1 || lying.steps[1] == width as isize);
+        is_run.then_some(Rectangle {
+            steps: [1, 0],
+            ..lying
+        })
+    }
+
+    /// Its first element, if a loop on this dtype can read or write the piece where it lies.
+    #[inline(always)]
+    pub fn run_of(&self, dtype: DType, piece: &Piece) -> Option<*mut u8> {
+        if self.dtype != dtype {
+            return None;
+        }
+        Some(self.run(piece)?.pointer)
     }
 
     /// Copies a piece into a buffer of this dtype.
@@ -149,6 +189,9 @@ impl<'j> Strided<'j> {
         buffer: Rectangle,
         visit: impl Fn(&Rectangle, &Rectangle, usize, usize),
     ) {
+        if let Some(run) = self.run(piece) {
+            return visit(&run, &buffer, 1, piece.count());
+        }
         let mut row = 0;
         while row < piece.rows {
             let (mut position, mut rows) = (0, piece.rows);
@@ -178,14 +221,6 @@ pub(super) fn dense(stream: Stream, dtype: DType, piece: &Piece) -> Rectangle {
         dtype,
         steps: [step, step * piece.width_and_lines()[0] as isize],
     }
-}
-
-/// Whether a rectangle has a piece's elements this many apart, from its first to its last.
-#[inline]
-pub(super) fn has_step(rectangle: &Rectangle, piece: &Piece, step: isize) -> bool {
-    let [width, lines] = piece.width_and_lines();
-    (width == 1 || rectangle.steps[0] == step)
-        && (lines == 1 || rectangle.steps[1] == step * width as isize)
 }
 
 #[inline]
