@@ -66,6 +66,7 @@ impl Project {
             .args(args.split_whitespace())
             .current_dir(&self.0)
             .env("CARGO_TARGET_DIR", env!("CARGO_TARGET_TMPDIR"))
+            .env("CARGO_PROFILE_DEV_DEBUG", "false")
             .env("CARGO_NET_OFFLINE", "true")
             .env("CARGO_TERM_COLOR", "never")
             .env("OPSMITH_PATH", repository("").canonicalize().unwrap());

@@ -162,10 +162,10 @@ impl<T: Element> Streamed for OneType<T> {
         set: u64,
         position: usize,
     ) -> Self::Values<L> {
-        // SAFETY: the caller's promise.
         if set & 1 == 1 {
             held
         } else {
+            // SAFETY: the caller's promise.
             unsafe { Lanewise::load(held.lanes, stream, position) }
         }
     }

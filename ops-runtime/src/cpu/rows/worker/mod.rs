@@ -2,8 +2,10 @@
 //!
 //! A worker's methods are safe to call in the order of the schedule, on rows and positions that no other thread has.
 
-use super::bytecode::{Bytecode, Call, Extent, Fetch, Instruction, Pass, Total};
-use super::partials::{Folder, Lines, Stack, sum_neighbours};
+mod calls;
+
+use super::bytecode::{Bytecode, Fetch, Instruction, Pass, Total};
+use super::partials::{Folder, Lines, Stack};
 use super::scratch::Place;
 use super::tiling::{Piece, Tiling};
 use super::transfer::{Strided, dense, mover_between};
@@ -12,10 +14,8 @@ use crate::call::row_plan::RowJob;
 use crate::cpu::buffer::try_vec;
 use crate::cpu::copy::{Rectangle, splat, with_word};
 use crate::cpu::isa::{LINE_BYTES, Supported};
-use crate::cpu::runner::Runner;
 use crate::error::Outcome;
-use crate::kernel::vector_loop::{Ahead, GRANULE};
-use crate::lanes::pairwise::RADIX;
+use crate::kernel::vector_loop::GRANULE;
 use crate::lanes::{MAX_LANES, Stream};
 use fearless_simd::Level;
 use opsmith_lang::DType;
@@ -402,82 +402,5 @@ impl<'w> Worker<'w> {
         let [width, lines] = piece.width_and_lines();
         // SAFETY: the caller's promise.
         unsafe { mover_between(self.work.isa, &from, &to)(&from, &to, lines, width) }
-    }
-
-    /// Gathers a call's streams too.
-    #[inline(always)]
-    fn runner(&mut self, call: &Call, piece: &Piece) -> Runner<'w> {
-        let Work { isa, job, .. } = *self.work;
-        for (stream, &place) in self.streams.iter_mut().zip(&call.places) {
-            *stream = self.places[place];
-        }
-        let routine = &job.stage.routines[call.routine];
-        let mut runner = Runner::of_routine(isa, routine.compiled, routine.halves, job.params);
-        if call.extent == Extent::Lines {
-            runner.line = piece.width_and_lines()[0];
-        }
-        runner
-    }
-
-    #[inline(never)]
-    unsafe fn apply(&mut self, call: &Call, piece: &Piece) {
-        let mut ahead: Ahead = [(std::ptr::from_ref(piece).cast(), 0); 2];
-        let mut runner = self.runner(call, piece);
-        if !call.prefetched.is_empty() {
-            let inputs = self.work.code.setting.inputs.len();
-            for (run, &operand) in ahead.iter_mut().zip(&call.prefetched) {
-                let (tensor, row) = (
-                    &self.work.operands[operand],
-                    piece.row + if operand < inputs { piece.rows } else { 0 },
-                );
-                if let Some(first) = tensor
-                    .run_of(tensor.dtype, &Piece { row, ..*piece })
-                    .filter(|_| row < self.work.tiling().rows)
-                {
-                    *run = (first, tensor.dtype.size());
-                }
-            }
-            runner.ahead = Some(&ahead);
-        }
-        let streams = &mut self.streams[..call.places.len()];
-        let (count, is_on_piece) = match call.extent {
-            Extent::Vector => (MAX_LANES, false),
-            Extent::Rows => (piece.rows.next_multiple_of(GRANULE), false),
-            Extent::Elements | Extent::Lines => (piece.count(), true),
-        };
-        // SAFETY: linking has checked the streams' types, and compiling which of them step.
-        unsafe {
-            match call.strict_guard {
-                Some(guard) => runner.run_where(self.places[guard], streams, count, is_on_piece),
-                None if is_on_piece => runner.run(streams, count),
-                None => runner.run_in_full(streams, count),
-            }
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn apply_summing(&mut self, call: &Call, buffers: &[(usize, Place)], piece: &Piece) {
-        let (runner, count) = (self.runner(call, piece), piece.count());
-        // SAFETY: as for any call. No output is where an input is, and each buffer has room for the piece.
-        unsafe {
-            let summed = runner.run_summing(&self.streams[..call.places.len()], count);
-            if summed == count {
-                return;
-            }
-            buffers
-                .iter()
-                .for_each(|&(stream, buffer)| self.streams[stream] = self.places[buffer]);
-            runner.run_from(&self.streams[..call.places.len()], summed, count);
-            for &(stream, buffer) in buffers {
-                let [terms, sums] =
-                    [buffer, call.places[stream]].map(|place| self.at(place).cast::<f32>());
-                sum_neighbours(
-                    self.level,
-                    terms.add(summed),
-                    count - summed,
-                    sums.add(summed / RADIX),
-                );
-            }
-        }
     }
 }
