@@ -101,6 +101,19 @@ device_tests! {
         check_halves(device, &[((1_u64 << 63) + (1 << 55) + 1, infinity, 129.0 * 2.0_f32.powi(56)), (u64::MAX, infinity, 2.0_f32.powi(64))])?;
     }
 
+    fn an_integer_beside_a_tie_of_bf16_goes_to_the_nearer(device) {
+        let mut cases = Vec::new();
+        for (shift, kept) in (13..=55).flat_map(|shift| [(shift, 128_i64), (shift, 129)]) {
+            let (low, high, tie) = (kept << shift, (kept + 1) << shift, (2 * kept + 1) << (shift - 1));
+            for (value, nearest) in [(tie - 1, low), (tie, if kept % 2 == 0 { low } else { high }), (tie + 1, high)] {
+                cases.extend([1, -1].map(|sign| (sign * value, sign as f32 * f32::INFINITY, (sign * nearest) as f32)));
+            }
+        }
+        check_halves(device, &cases)?;
+        let narrower = cases.iter().filter_map(|case| Some((i32::try_from(case.0).ok()?, case.1, case.2)));
+        check_halves(device, &narrower.collect::<Vec<_>>())?;
+    }
+
     fn singles_round_to_halves_as_the_half_crate_has_it(device) {
         // Ties, their neighbours and ordinary values, at every exponent.
         let patterns = [0, 0x0fff, 0x1000, 0x1001, 0x3000, 0x8000, 0x1_8000, 0x40_0000, 0x7f_e000, 0x7f_f000, 0x7f_ffff];

@@ -53,11 +53,13 @@ fn check_transposed<T: Num>(rows: usize, columns: usize, shift: usize) -> Result
 #[test]
 fn transposes_have_whole_and_partial_blocks() -> Result<()> {
     on_each_isa(|| {
-        for (rows, columns) in [(301, 275), (150, 17), (3, 700), (33, 129)] {
+        for (rows, columns) in [(301, 275), (150, 17), (3, 700), (4, 531), (33, 129)] {
             check_transposed::<f32>(rows, columns, 3)?;
         }
         check_transposed::<f64>(131, 259, 1)?;
         check_transposed::<bf16>(41, 259, 1)?;
+        check_transposed::<bf16>(4, 701, 1)?;
+        check_transposed::<i8>(3, 1103, 1)?;
         check_transposed::<i8>(41, 259, 1)
     })
 }
@@ -204,6 +206,75 @@ fn tables_of_any_length_clamp_their_index() -> Result<()> {
             &read(&WORDS, &indices, |i| (i as u32).into()),
         );
         assert_same(&found.4.into_vec()?, &read(&LONG, &indices, |i| i));
+        Ok(())
+    })
+}
+
+#[op]
+fn plus_place(x: u32, #[index] place: u64) -> u64 {
+    x as u64 + (place << 32)
+}
+
+#[test]
+fn short_inner_axes_may_be_in_any_order() -> Result<()> {
+    let cases: [(&[usize], &[usize]); 5] = [
+        (&[1301, 2, 2], &[0, 2, 1]),
+        (&[3, 470, 3, 3], &[0, 1, 3, 2]),
+        (&[2, 3, 3, 16, 5, 16], &[0, 2, 4, 3, 5, 1]),
+        (&[7, 5, 3, 2, 11], &[4, 3, 2, 1, 0]),
+        (&[2, 2, 700], &[2, 1, 0]),
+    ];
+    for (shape, order) in cases {
+        let count: usize = shape.iter().product();
+        let permuted: Vec<_> = order.iter().map(|&axis| shape[axis]).collect();
+        let stride = |shape: &[usize], axis: usize| shape[axis + 1..].iter().product::<usize>();
+        // Where each element of the permuted view lies.
+        let source = |place: usize| {
+            let index = |axis: usize| place / stride(&permuted, axis) % permuted[axis];
+            (0..order.len())
+                .map(|axis| index(axis) * stride(shape, order[axis]))
+                .sum::<usize>() as u32
+        };
+        let sources: Vec<_> = (0..count).map(source).collect();
+        let mut x = Tensor::from_vec((0..count as u32).collect(), shape)?;
+        let view = x.view().permute(order)?;
+        assert_eq!(view.to_vec()?, sources);
+        let bytes = x.cast::<u8>()?.view().permute(order)?.cast::<f64>()?;
+        assert!(
+            bytes
+                .into_vec()?
+                .into_iter()
+                .eq(sources.iter().map(|&source| f64::from(source as u8)))
+        );
+        let placed = (0..)
+            .zip(&sources)
+            .map(|(place, &source)| u64::from(source) + (place << 32));
+        assert!(view.plus_place()?.into_vec()?.into_iter().eq(placed));
+
+        let mut other = Tensor::from_vec((0..count as u32).collect(), &permuted[..])?;
+        other.swap(x.view_mut().permute(order)?)?;
+        assert_eq!(other.to_vec()?, sources);
+        let x = x.into_vec()?;
+        assert!(
+            (0..)
+                .zip(&sources)
+                .all(|(place, &source)| x[source as usize] == place)
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn each_lane_of_a_mask_is_its_own_byte() -> Result<()> {
+    let truths: Vec<_> = (0..2051)
+        .map(|place: usize| (place / 8) >> (place % 8) & 1 == 1)
+        .collect();
+    let x = Tensor::from_vec(
+        truths.iter().map(|&truth| f32::from(truth)).collect(),
+        [truths.len()],
+    )?;
+    on_each_isa(|| {
+        assert_eq!(x.greater(0.5)?.to_vec()?, truths);
         Ok(())
     })
 }

@@ -26,6 +26,7 @@ PEERS = {
     "rows": ["PyTorch", "torch.compile"],
     "large": [*EAGER, "copy"],
     "layouts": EAGER,
+    "permuted": ["NumPy", "PyTorch"],
     "small": ["ndarray", "ndarray (dyn)", "candle", "NumPy", "PyTorch"],
     "heap": [],
     "scaling": [],
@@ -41,8 +42,8 @@ TOLERANCE = {"f32": 2e-5, "f64": 1e-12, "bf16": 2e-2}
 
 
 def check(case, library, ours, theirs):
-    """Ends the run unless the sampled outputs agree: to the last bit, for `add`."""
-    tolerance = 0 if case["op"] == "add" else TOLERANCE[case["dtype"]]
+    """Ends the run unless the sampled outputs agree: to the last bit, for `add` and `relu`."""
+    tolerance = 0 if case["op"] in ("add", "relu") else TOLERANCE[case["dtype"]]
     where = f"{case['section']} {case['name']} {case['dtype']}: {library}"
     if [output["count"] for output in ours] != [output["count"] for output in theirs]:
         sys.exit(f"{where} has outputs of other sizes than opsmith's")

@@ -124,6 +124,16 @@ def layouts(rows):
     yield _milliseconds("Layouts and dtypes", "NumPy and PyTorch", rows)
 
 
+def permuted(rows):
+    note = "Microseconds for `relu` of a view, on all threads, into a row-major tensor. The ratio is"
+    note += " speed over the faster of NumPy and PyTorch."
+    lines = [[row.title, *row.cells(1e-6)] for row in rows]
+    columns = _columns(rows[0].libraries, "us", "view")
+    mean = statistics.geometric_mean(row.ratio for row in rows)
+    lines.append(["geometric mean", *[""] * (len(columns) - 2), f"{mean:.2f}"])
+    yield Table("permuted", "Axes out of order", note, columns, lines)
+
+
 def large(rows):
     yield _milliseconds("Large tensors", "NumPy and PyTorch", rows)
     by_form, lines = {row.form: row for row in rows}, []
@@ -168,7 +178,7 @@ def scaling(rows):
 
 def tables(rows):
     sections = grouped(rows, lambda row: row.section)
-    in_order = fused, large, layouts, small, heap, scaling, maths
+    in_order = fused, large, layouts, permuted, small, heap, scaling, maths
     makers = [("maths", maths_summary), *((make.__name__, make) for make in in_order)]
     makers.insert(2, ("rows", row_ops))
     made = (table for name, make in makers if name in sections for table in make(sections[name]))

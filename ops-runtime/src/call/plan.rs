@@ -234,7 +234,7 @@ impl Job {
         }
     }
 
-    fn remove_axis(&mut self, axis: usize) {
+    pub fn remove_axis(&mut self, axis: usize) {
         self.sizes.remove(axis);
         for operand in &mut self.operands {
             for inner in axis..self.sizes.len() {

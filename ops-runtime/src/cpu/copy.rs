@@ -199,16 +199,13 @@ unsafe fn strided<A, B>(
 /// Writes a piece's row-major positions, as a [`Mover`] from a rectangle that counts bytes from null.
 #[inline(always)]
 pub(super) unsafe fn indices(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
-    assert_eq!(
-        (from.dtype, to.dtype, to.steps[0]),
-        (DType::U8, DType::U64, 1)
-    );
+    assert_eq!((from.dtype, to.dtype), (DType::U8, DType::U64));
     let step = from.steps[0] as i64;
     for row in 0..rows {
         let (mut index, target) = (from.row::<u8>(row).addr() as u64, to.row::<u64>(row));
         for column in 0..columns {
             // SAFETY: the caller's promise.
-            unsafe { target.add(column).write(index) };
+            unsafe { target.offset(column as isize * to.steps[0]).write(index) };
             index = index.wrapping_add_signed(step);
         }
     }

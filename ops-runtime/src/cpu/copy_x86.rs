@@ -3,6 +3,8 @@
 use super::copy::{self, Mover, Rectangle, with_word};
 use super::isa::{Isa, LINE_BYTES, Supported};
 use crate::Element;
+use crate::element::types::round_to_odd;
+use crate::element::{to_number, with_element};
 use crate::kernel::halves_x86::Half;
 use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
@@ -23,6 +25,9 @@ pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) ->
         ((DType::F32, 1), (DType::F8E4M3, 1)) => narrow_float8::<F8E4M3>,
         ((DType::F8E5M2, 1), (DType::F32, 1)) => widen_float8::<F8E5M2>,
         ((DType::F32, 1), (DType::F8E5M2, 1)) => narrow_float8::<F8E5M2>,
+        ((from, 1), (to, 1)) if to.is_narrow_float() && !from.is_narrow_float() => {
+            with_element!(from, A => narrow_any::<A>)
+        }
         _ if from.0 != to.0 => return None,
         ((dtype, 2), (_, 1)) if dtype.size() == 4 => every_other,
         _ => with_word!(from.0.size(), T => words::<T>),
@@ -32,6 +37,46 @@ pub(super) fn mover(isa: Supported, from: (DType, isize), to: (DType, isize)) ->
 
 pub(super) fn index_mover(isa: Supported) -> Option<Mover> {
     (isa.get() >= Isa::Avx2).then_some(indices)
+}
+
+/// The mover that takes apart the channels of pixels with no gaps between them, if the rectangles are those.
+pub(super) fn deinterleaver(
+    isa: Supported,
+    from: &Rectangle,
+    to: &Rectangle,
+    columns: usize,
+) -> Option<Mover> {
+    let mover: Mover = match (columns, from.dtype.size()) {
+        (3, 1) => deinterleave::<u8, 3>,
+        (3, 2) => deinterleave::<u16, 3>,
+        (3, 4) => deinterleave::<u32, 3>,
+        (4, 1) => deinterleave::<u8, 4>,
+        (4, 2) => deinterleave::<u16, 4>,
+        (4, 4) => deinterleave::<u32, 4>,
+        _ => return None,
+    };
+    (isa.get() >= Isa::Avx2 && from.steps == [1, columns as isize] && to.steps[1] == 1)
+        .then_some(mover)
+}
+
+#[target_feature(enable = "avx2")]
+unsafe fn deinterleave<T: Copy, const CHANNELS: usize>(
+    from: &Rectangle,
+    to: &Rectangle,
+    rows: usize,
+    _: usize,
+) {
+    let (pixels, to) = (from.pointer.cast::<T>(), to.transposed());
+    for row in 0..rows {
+        for channel in 0..CHANNELS {
+            // SAFETY: both elements are in the caller's rectangles.
+            unsafe {
+                to.row::<T>(channel)
+                    .add(row)
+                    .write(pixels.add(row * CHANNELS + channel).read())
+            };
+        }
+    }
 }
 
 #[target_feature(enable = "avx2")]
@@ -149,6 +194,39 @@ unsafe fn narrow_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: us
                     1,
                     columns - column,
                 );
+            }
+        }
+    }
+}
+
+/// Rounds once to a narrow float, by way of a few f32s at a time.
+#[target_feature(enable = "avx2")]
+unsafe fn narrow_any<A: Element>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
+    const BLOCK: usize = 256;
+    let narrow: Mover = match to.dtype {
+        DType::F16 => narrow::<f16>,
+        DType::BF16 => narrow_bf16,
+        DType::F8E4M3 => narrow_float8::<F8E4M3>,
+        _ => narrow_float8::<F8E5M2>,
+    };
+    let mut singles = [0.0; BLOCK];
+    for row in 0..rows {
+        for column in (0..columns).step_by(BLOCK) {
+            // SAFETY: these columns are in the caller's rectangles.
+            unsafe {
+                let source = std::slice::from_raw_parts(
+                    from.row::<A>(row).add(column),
+                    BLOCK.min(columns - column),
+                );
+                for (single, &value) in singles.iter_mut().zip(source) {
+                    *single = round_to_odd(to_number(value));
+                }
+                let block = Rectangle {
+                    pointer: singles.as_mut_ptr().cast(),
+                    dtype: DType::F32,
+                    steps: [1, 0],
+                };
+                narrow(&block, &to.from(row, column), 1, source.len());
             }
         }
     }

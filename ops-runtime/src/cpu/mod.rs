@@ -12,6 +12,8 @@ mod copy;
 mod copy_x86;
 mod device;
 mod free_list;
+#[allow(unsafe_code)]
+mod gather;
 #[doc(hidden)]
 pub mod isa;
 mod mover;

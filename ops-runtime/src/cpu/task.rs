@@ -2,6 +2,7 @@
 
 use super::access::SHORT_ROW;
 use super::copy::{Rectangle, origin};
+use super::gather::Gathered;
 use super::isa::{Isa, Supported};
 use super::stage::{Arena, Stage};
 use super::tables::with_tables;
@@ -38,9 +39,14 @@ unsafe fn run(isa: Supported, job: &Job, tiling: &Tiling, tiles: Range<usize>) {
     let memory = tiling
         .transposes
         .then(|| Blocks::new(job, &first, tiling.rows, tiling.columns));
-    let blocks = memory.as_ref().map_or(&[][..], |memory| &memory.blocks);
-    let (read, written) =
-        blocks.split_at(blocks.partition_point(|block| block.0 < job.outputs().start));
+    let gathered =
+        (tiling.gathering.as_ref()).map(|gathering| Gathered::new(gathering, &first, tiling.rows));
+    let blocks = match (&memory, &gathered) {
+        (Some(memory), _) => &memory.blocks[..],
+        (_, Some(gathered)) => &gathered.blocks,
+        _ => &[],
+    };
+    let inputs = blocks.partition_point(|block| block.0 < job.outputs().start);
     let with_blocks = |operands: &Rectangles| {
         let mut operands = operands.clone();
         for &(operand, block) in blocks {
@@ -61,13 +67,19 @@ unsafe fn run(isa: Supported, job: &Job, tiling: &Tiling, tiles: Range<usize>) {
                 stage.run(&operands, rows, columns);
                 continue;
             }
-            for &(operand, block) in read {
-                transpose(isa, operands[operand], block, rows, columns);
+            for (nth, &(operand, block)) in blocks.iter().enumerate().take(inputs) {
+                match &gathered {
+                    Some(gathered) => gathered.copy::<true>(nth, operands[operand], rows),
+                    None => transpose(isa, operands[operand], block, rows, columns),
+                }
             }
             stage.invalidate();
             stage.run(&with_blocks(&operands), rows, columns);
-            for &(operand, block) in written {
-                transpose(isa, block, operands[operand], rows, columns);
+            for (nth, &(operand, block)) in blocks.iter().enumerate().skip(inputs) {
+                match &gathered {
+                    Some(gathered) => gathered.copy::<false>(nth, operands[operand], rows),
+                    None => transpose(isa, block, operands[operand], rows, columns),
+                }
             }
         }
     }

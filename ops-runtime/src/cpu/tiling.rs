@@ -1,10 +1,10 @@
 //! Cuts a job into tiles: rectangles of its two innermost axes.
 
+use super::gather::Gathering;
 use super::isa::LINE_BYTES;
 use super::threads::{TASK_WORK, work};
 use super::transpose::{LARGEST_SQUARE, block_shape};
 use crate::call::plan::{Job, Planned, Source};
-use crate::lanes::MAX_LANES;
 use crate::layout::Axes;
 
 /// A tile is about a task's work, but with fewer elements than this, finding it would cost too much of that.
@@ -15,6 +15,10 @@ const LARGEST_TILE: usize = 1 << 16;
 const UNCACHED_BYTES: usize = 40 << 20;
 /// From this many columns on, it pays to take a few apart so that the rest start on a cache line.
 const ALIGNED_ROW: usize = 2048;
+/// A rectangle with fewer elements costs more to reach than to run.
+const SMALL_RECTANGLE: usize = 128;
+/// So many elements of each block stay in the first cache.
+const GATHERED_TILE: usize = 4096;
 /// A job with fewer elements stays in the first cache, in whatever order it is read.
 const SMALL_JOB: usize = 2048;
 
@@ -25,6 +29,8 @@ pub(super) struct Tiling {
     skew: usize,
     /// Whether operands that run down the rows are transposed, a tile at a time.
     pub transposes: bool,
+    /// Whether short inner axes were merged, and how.
+    pub gathering: Option<Gathering>,
     /// Whether outputs are written past the caches.
     pub bypasses: bool,
     /// The number of tiles along each axis.
@@ -39,16 +45,25 @@ pub(super) struct Tile {
 }
 
 impl Tiling {
-    /// May reorder the job's outer axes.
+    /// May reorder the job's outer axes, or merge its inner ones.
     pub fn choose(job: &mut Job) -> Self {
         let transposed = transposed_axis(job).filter(|_| job.count() >= SMALL_JOB);
-        if let Some(axis) = transposed.or_else(|| longer_axis(job)) {
+        let is_cramped = job.sizes.len() > 2
+            && job.sizes[0] * job.sizes[transposed.unwrap_or(1)] < SMALL_RECTANGLE;
+        let gathering = (transposed.is_some() && is_cramped)
+            .then(|| Gathering::merge(job))
+            .flatten();
+        if gathering.is_none()
+            && let Some(axis) = longest_axis(job).filter(|_| is_cramped).or(transposed)
+        {
             job.swap_axes(1, axis);
         }
         let row = job.sizes[0];
-        let transposes = transposed.is_some() && row >= LARGEST_SQUARE;
+        let transposes = transposed.is_some() && !is_cramped && row >= LARGEST_SQUARE;
         let (rows, columns) = if transposes {
             block_shape(job)
+        } else if gathering.is_some() {
+            ((GATHERED_TILE / row).next_power_of_two(), row)
         } else {
             let affordable = (LARGEST_TILE as u64 * TASK_WORK
                 / work(job.description, LARGEST_TILE).max(1)) as usize;
@@ -57,6 +72,7 @@ impl Tiling {
         };
         // No element has over 8 bytes, so the count alone rules out most jobs.
         let bypasses = job.count() >= UNCACHED_BYTES / (8 * job.operands.len())
+            && gathering.is_none()
             && touched_bytes(job) >= UNCACHED_BYTES;
         let aligns = row >= ALIGNED_ROW && (bypasses || job.sizes.len() == 1);
         let skew = columns_to_line(job)
@@ -75,6 +91,7 @@ impl Tiling {
             columns,
             skew,
             transposes,
+            gathering,
             bypasses,
             counts,
         }
@@ -129,10 +146,9 @@ fn transposed_axis(job: &Job) -> Option<usize> {
     })
 }
 
-/// An outer axis that makes better rows, where the two innermost don't fill a vector.
-fn longer_axis(job: &Job) -> Option<usize> {
-    let longest = (1..job.sizes.len()).max_by_key(|&axis| job.sizes[axis])?;
-    (job.sizes[0] * job.sizes[1] < MAX_LANES).then_some(longest)
+/// The outer axis that makes the most rows.
+fn longest_axis(job: &Job) -> Option<usize> {
+    (1..job.sizes.len()).max_by_key(|&axis| job.sizes[axis])
 }
 
 fn touched_bytes(job: &Job) -> usize {

@@ -109,6 +109,11 @@ pub(super) unsafe fn transpose(
     } else {
         (from.transposed(), to.transposed(), columns, rows)
     };
+    #[cfg(target_arch = "x86_64")]
+    if let Some(deinterleave) = super::copy_x86::deinterleaver(isa, &from, &to, columns) {
+        // SAFETY: the caller's promise.
+        return unsafe { deinterleave(&from, &to, rows, columns) };
+    }
     let rest = mover(isa, (from.dtype, from.steps[0]), (to.dtype, to.steps[0]));
     // SAFETY: the squares and the two strips beside them make up the caller's rectangles.
     unsafe {

@@ -1,7 +1,7 @@
 //! The traits of the element types.
 
 pub(crate) mod codes;
-mod types;
+pub(crate) mod types;
 
 use crate::register::Item;
 use opsmith_lang::ir::{Class, Literal};

@@ -145,16 +145,30 @@ float8s!(F8E4M3, F8E5M2);
 
 /// An f32 whose last bit records any loss, so that rounding it again to a narrower float is rounding once.
 #[inline(always)]
-fn round_to_odd(number: Number) -> f32 {
-    let nearest = f32::from_number(number);
-    let overshoot = match number.dtype {
-        DType::F32 => None,
-        DType::F64 => f64::from(nearest).abs().partial_cmp(&number.to_f64().abs()),
-        _ => Some((nearest as i128).abs().cmp(&number.to_int().abs())),
+pub(crate) fn round_to_odd(number: Number) -> f32 {
+    /// The bits that a 64-bit integer may have beyond an f64's.
+    const LOST: u64 = (1 << (u64::BITS - f64::MANTISSA_DIGITS)) - 1;
+    let wide = match number.dtype {
+        DType::I64 | DType::U64 => {
+            let is_negative = number.dtype.is_signed() && (number.bits as i64) < 0;
+            let magnitude = if is_negative {
+                number.bits.wrapping_neg()
+            } else {
+                number.bits
+            };
+            let odd = (magnitude | ((magnitude & LOST) + LOST)) & !LOST;
+            let exact = if magnitude >> f64::MANTISSA_DIGITS == 0 {
+                magnitude
+            } else {
+                odd
+            } as f64;
+            if is_negative { -exact } else { exact }
+        }
+        DType::F64 | DType::I32 | DType::U32 => f64::from_number(number),
+        _ => return f32::from_number(number),
     };
-    match overshoot {
-        Some(std::cmp::Ordering::Greater) => f32::from_bits((nearest.to_bits() - 1) | 1),
-        Some(std::cmp::Ordering::Less) => f32::from_bits(nearest.to_bits() | 1),
-        _ => nearest,
-    }
+    let nearest = wide as f32;
+    let (rounded, exact) = (f64::from(nearest).abs(), wide.abs());
+    let (is_above, is_below) = (u32::from(rounded > exact), u32::from(rounded < exact));
+    f32::from_bits((nearest.to_bits() - is_above) | is_above | is_below)
 }

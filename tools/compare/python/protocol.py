@@ -32,11 +32,17 @@ def values(case, index):
     return np.resize(period, shape)
 
 
+def _rearranged(array, given):
+    if axes := given["axes"]:
+        array = array.permute(axes) if hasattr(array, "permute") else array.transpose(axes)
+    return array[..., ::-1] if given["is_reversed"] else array
+
+
 def inputs(case, convert):
     """A case's inputs, once `convert` has put each in memory of the library's own."""
     slicings = {"whole": lambda x: x, "transposed": lambda x: x.T, "step2": lambda x: x[::2]}
     return [
-        slicings[given["slicing"]](convert(values(case, index)))
+        _rearranged(slicings[given["slicing"]](convert(values(case, index))), given)
         for index, given in enumerate(case["inputs"])
     ]
 

@@ -136,7 +136,8 @@ def eager(case):
         return {"fused": fused_adamw(case)}
     if case["section"] == "fused":
         return {"new": Form(partial(formula(XP, case), *tensors(case)))}
-    if case["op"] not in FUNCTIONS:
+    # PyTorch has no negative strides.
+    if case["op"] not in FUNCTIONS or case["inputs"][0]["is_reversed"]:
         return {}
     operands = tensors(case)
     call = partial(FUNCTIONS[case["op"]], *operands, *case["params"])

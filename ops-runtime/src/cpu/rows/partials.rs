@@ -11,7 +11,6 @@ use fearless_simd::{Level, dispatch};
 use half::bf16;
 use opsmith_lang::DType;
 use opsmith_lang::ir::Reduction;
-use std::array::from_fn;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 /// One reduction, of one dtype.
@@ -143,37 +142,66 @@ impl Folder {
         });
     }
 
-    /// Reduces 1 or 2 lines, or for a sum of floats 4 or [`RADIX`]. Their result is reduced with the `older` lines of a
-    /// stack, from the top down, which are `pitch` bytes apart. That goes to its `bottom`.
-    unsafe fn step(self, lines: Lines, bottom: *mut u8, pitch: usize, older: usize) {
+    /// Reduces each `radix` lines, and any that are left, to a line of results. The radix is 2, or for a sum of floats
+    /// may be 4 or [`RADIX`] if it divides their number.
+    ///
+    /// The results go one after another from the `bottom`. A single one is first reduced with the `older` lines of a
+    /// stack there, from the top down, which are `pitch` bytes apart.
+    unsafe fn step(self, lines: Lines, radix: usize, bottom: *mut u8, pitch: usize, older: usize) {
         #[inline(always)]
-        unsafe fn sum<T: Term, Stored: Widen<T>>(
+        unsafe fn sum<T: Term, Stored: Widen<T>, const LINES: usize>(
             vectors: impl Vectors<T>,
             lines: Lines,
+            bottom: *mut T,
+            older: Older,
+        ) {
+            let length = older.count.saturating_sub(1) * older.pitch + lines.width;
+            for result in 0..lines.count / LINES {
+                // SAFETY: the caller's promise.
+                unsafe {
+                    let mut few = [lines.get::<Stored>(0); LINES];
+                    for (nth, line) in few.iter_mut().enumerate() {
+                        *line = lines.get(result * LINES + nth);
+                    }
+                    fold::sum_lines(
+                        vectors,
+                        few,
+                        from_raw_parts_mut(bottom.add(result * lines.width), length),
+                        older,
+                    );
+                }
+            }
+        }
+        #[inline(always)]
+        unsafe fn sums<T: Term, Stored: Widen<T>>(
+            vectors: impl Vectors<T>,
+            lines: Lines,
+            radix: usize,
             bottom: *mut u8,
             pitch: usize,
-            older: usize,
+            count: usize,
         ) {
+            let (bottom, older) = (
+                bottom.cast::<T>(),
+                Older {
+                    count,
+                    pitch: pitch / size_of::<T>(),
+                },
+            );
             // SAFETY: the caller's promise.
             unsafe {
-                let pitch = pitch / size_of::<T>();
-                let stack = from_raw_parts_mut(
-                    bottom.cast(),
-                    older.saturating_sub(1) * pitch + lines.width,
-                );
-                let (line, older) = (
-                    #[inline(always)]
-                    |nth| lines.get::<Stored>(nth),
-                    Older {
-                        count: older,
-                        pitch,
-                    },
-                );
-                match lines.count {
-                    1 => fold::sum_lines(vectors, [line(0)], stack, older),
-                    2 => fold::sum_lines(vectors, [line(0), line(1)], stack, older),
-                    4 => fold::sum_lines::<_, _, 4>(vectors, from_fn(line), stack, older),
-                    _ => fold::sum_lines::<_, _, RADIX>(vectors, from_fn(line), stack, older),
+                match radix {
+                    2 => sum::<T, Stored, 2>(vectors, lines, bottom, older),
+                    4 => sum::<T, Stored, 4>(vectors, lines, bottom, older),
+                    _ => sum::<T, Stored, RADIX>(vectors, lines, bottom, older),
+                }
+                if lines.count % 2 == 1 {
+                    sum::<T, Stored, 1>(
+                        vectors,
+                        lines.part(lines.count - 1, 1),
+                        bottom.add(lines.count / 2 * lines.width),
+                        older,
+                    );
                 }
             }
         }
@@ -181,20 +209,25 @@ impl Folder {
         unsafe {
             match lines.dtype {
                 DType::BF16 => {
-                    dispatch!(self.level, simd => sum::<f32, bf16>(Wide(simd), lines, bottom, pitch, older))
+                    dispatch!(self.level, simd => sums::<f32, bf16>(Wide(simd), lines, radix, bottom, pitch, older))
                 }
                 DType::F32 if self.sums_floats() => {
-                    dispatch!(self.level, simd => sum::<f32, f32>(Wide(simd), lines, bottom, pitch, older))
+                    dispatch!(self.level, simd => sums::<f32, f32>(Wide(simd), lines, radix, bottom, pitch, older))
                 }
                 DType::F64 if self.sums_floats() => {
-                    dispatch!(self.level, simd => sum::<f64, f64>(Wide(simd), lines, bottom, pitch, older))
+                    dispatch!(self.level, simd => sums::<f64, f64>(Wide(simd), lines, radix, bottom, pitch, older))
                 }
-                _ => self.step_in_any_order(lines, bottom, pitch, older),
+                _ => {
+                    for result in 0..lines.count.div_ceil(2) {
+                        let bottom = bottom.add(result * lines.width * self.dtype.size());
+                        self.step_in_any_order(lines.part(2 * result, 2), bottom, pitch, older);
+                    }
+                }
             }
         }
     }
 
-    /// The same, for a reduction whose order changes nothing.
+    /// The same for one or two lines, in a reduction whose order changes nothing.
     unsafe fn step_in_any_order(self, lines: Lines, bottom: *mut u8, pitch: usize, older: usize) {
         // SAFETY: the caller's promise.
         typed!(self, _, T => unsafe {
@@ -251,33 +284,22 @@ impl Stack {
     /// Adds the result of a piece's lines, after so many `earlier` ones.
     pub unsafe fn push(self, earlier: usize, mut lines: Lines) {
         let (folder, mut spare) = (self.folder, self.spare);
-        let bytes = lines.width * folder.dtype.size();
+        let most = if folder.sums_floats() { RADIX } else { 2 };
+        let radix = |lines: Lines| (1 << lines.count.trailing_zeros()).clamp(2, most);
         // SAFETY: the caller's promise. The stack has a line for each bit that is set in `earlier`.
         unsafe {
-            loop {
-                let most = if folder.sums_floats() { RADIX } else { 2 };
-                let radix = (1 << lines.count.trailing_zeros()).clamp(2, most);
-                if lines.count <= radix {
-                    break;
-                }
-                let count = lines.count.div_ceil(radix);
-                for result in 0..count {
-                    folder.step(
-                        lines.part(result * radix, radix),
-                        spare.add(result * bytes),
-                        0,
-                        0,
-                    );
-                }
+            while lines.count > radix(lines) {
+                folder.step(lines, radix(lines), spare, 0, 0);
                 lines = Lines {
-                    count,
+                    count: lines.count.div_ceil(radix(lines)),
                     ..Lines::one(spare, folder.dtype, lines.width)
                 };
-                spare = spare.add(count * bytes);
+                spare = spare.add(lines.count * lines.width * folder.dtype.size());
             }
             let older = earlier.trailing_ones();
             folder.step(
                 lines,
+                radix(lines),
                 self.line(earlier.count_ones() - older),
                 self.pitch,
                 older as usize,
@@ -307,7 +329,7 @@ impl Stack {
             // SAFETY: the caller's promise.
             unsafe {
                 self.folder
-                    .step(lines, self.bottom, self.pitch, top as usize)
+                    .step(lines, 2, self.bottom, self.pitch, top as usize)
             }
         }
     }

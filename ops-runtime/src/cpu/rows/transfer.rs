@@ -67,6 +67,48 @@ impl<'j> Flattened<'j> {
         }
         (offset, length)
     }
+
+    /// Covers `count` elements from the `start` with runs, along whichever axis has the longest.
+    fn each_run(&self, start: usize, count: usize, mut visit: impl FnMut(Run)) {
+        let (mut best, mut inner) = ((1, usize::MAX, self.step()), 1);
+        for (axis, (&size, &stride)) in self.sizes.iter().zip(self.strides).enumerate() {
+            // The innermost is kindest to the cache, so it is left only where it is short.
+            if axis == 0
+                || best.1 < SHORT_RUN && size.min(count / inner) > best.1.min(count / best.0)
+            {
+                best = (inner, size, stride);
+            }
+            inner *= size;
+        }
+        let (gap, size, stride) = best;
+        for mut first in 0..gap.min(count) {
+            while first < count {
+                let length =
+                    (size - (start + first) / gap % size).min((count - first).div_ceil(gap));
+                visit(Run {
+                    first,
+                    gap,
+                    count: length,
+                    offset: self.run(start + first).0,
+                    stride,
+                });
+                first += length * gap;
+            }
+        }
+    }
+}
+
+/// A shorter run costs more to find than to copy.
+const SHORT_RUN: usize = 16;
+
+/// So many of a piece's rows or positions, from the `first` and a `gap` apart, and where an operand has them.
+#[derive(Clone, Copy)]
+struct Run {
+    first: usize,
+    gap: usize,
+    count: usize,
+    offset: isize,
+    stride: isize,
 }
 
 impl<'j> Strided<'j> {
@@ -101,31 +143,20 @@ impl<'j> Strided<'j> {
         }
     }
 
-    /// The largest rectangle that starts at a row and a position, and the positions and the rows that it has.
-    #[inline(always)]
-    fn rectangle(&self, piece: &Piece, row: usize, position: usize) -> (Rectangle, usize, usize) {
-        let (dtype, [along, across]) = (self.dtype, &self.axes);
-        let ((in_row, positions), (of_row, rows)) = (along.run(position), across.run(row));
-        let pointer = self
-            .first
-            .0
-            .wrapping_offset((in_row + of_row) * dtype.size() as isize);
-        (
-            Rectangle {
-                pointer,
-                dtype,
-                steps: piece.by_width_and_lines(along.step(), across.step()),
-            },
-            positions,
-            rows,
-        )
-    }
-
     /// The piece, if it is one rectangle.
     #[inline(always)]
     pub fn whole(&self, piece: &Piece) -> Option<Rectangle> {
-        let (rectangle, positions, rows) = self.rectangle(piece, piece.row, piece.position);
-        (positions >= piece.positions && rows >= piece.rows).then_some(rectangle)
+        let (dtype, [along, across]) = (self.dtype, &self.axes);
+        let ((in_row, positions), (of_row, rows)) =
+            (along.run(piece.position), across.run(piece.row));
+        (positions >= piece.positions && rows >= piece.rows).then(|| Rectangle {
+            pointer: self
+                .first
+                .0
+                .wrapping_offset((in_row + of_row) * dtype.size() as isize),
+            dtype,
+            steps: piece.by_width_and_lines(along.step(), across.step()),
+        })
     }
 
     /// The piece, if it is one run in the order of a buffer, as a single line.
@@ -192,23 +223,32 @@ impl<'j> Strided<'j> {
         if let Some(run) = self.run(piece) {
             return visit(&run, &buffer, 1, piece.count());
         }
-        let mut row = 0;
-        while row < piece.rows {
-            let (mut position, mut rows) = (0, piece.rows);
-            while position < piece.positions {
-                let (rectangle, positions, most_rows) =
-                    self.rectangle(piece, piece.row + row, piece.position + position);
-                let positions = positions.min(piece.positions - position);
-                rows = most_rows.min(piece.rows - row);
-                let ([column, line], [width, lines]) = (
-                    piece.by_width_and_lines(position, row),
-                    piece.by_width_and_lines(positions, rows),
+        let [along, across] = &self.axes;
+        across.each_run(piece.row, piece.rows, |rows| {
+            along.each_run(piece.position, piece.positions, |positions| {
+                let [columns, lines] = piece.by_width_and_lines(positions, rows);
+                let lying = Rectangle {
+                    pointer: self.first.0.wrapping_offset(
+                        (columns.offset + lines.offset) * self.dtype.size() as isize,
+                    ),
+                    dtype: self.dtype,
+                    steps: [columns.stride, lines.stride],
+                };
+                let steps = [
+                    buffer.steps[0] * columns.gap as isize,
+                    buffer.steps[1] * lines.gap as isize,
+                ];
+                visit(
+                    &lying,
+                    &Rectangle {
+                        steps,
+                        ..buffer.from(lines.first, columns.first)
+                    },
+                    lines.count,
+                    columns.count,
                 );
-                visit(&rectangle, &buffer.from(line, column), lines, width);
-                position += positions;
-            }
-            row += rows;
-        }
+            });
+        });
     }
 }
 

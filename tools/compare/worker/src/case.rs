@@ -45,6 +45,10 @@ pub struct Input {
     pub shape: Vec<usize>,
     pub range: (f64, f64),
     pub slicing: Slicing,
+    /// Unless it is empty, the order that the op sees the axes in.
+    pub axes: Vec<usize>,
+    /// Whether the op sees the last axis backwards.
+    pub is_reversed: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

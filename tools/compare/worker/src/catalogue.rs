@@ -46,6 +46,8 @@ fn input(shape: &[usize], range: Range) -> Input {
         shape: shape.to_vec(),
         range,
         slicing: Slicing::Whole,
+        axes: Vec::new(),
+        is_reversed: false,
     }
 }
 
@@ -192,6 +194,87 @@ fn layouts(side: usize) -> Vec<Case> {
     cases
 }
 
+/// `relu` of a view whose axes are out of order, into a row-major tensor.
+fn permuted() -> Vec<Case> {
+    let case = |name: &str, title: &str, dtype: Dtype, shape: &[usize], axes: &[usize]| {
+        let viewed = Input {
+            axes: axes.to_vec(),
+            is_reversed: axes.is_sorted(),
+            ..input(shape, POSITIVE)
+        };
+        let title = format!("{title} of {shape:?}, {}", dtype.name());
+        let case = Case::new("permuted", "relu", vec![viewed]).called(name, &title);
+        Case {
+            dtype,
+            shape: axes.iter().map(|&axis| shape[axis]).collect(),
+            ..case
+        }
+    };
+    let mut cases = vec![
+        case(
+            "swapped",
+            "Last axes swapped",
+            F32,
+            &[50_000, 2, 2],
+            &[0, 2, 1],
+        ),
+        case(
+            "swapped",
+            "Last axes swapped",
+            F32,
+            &[20_000, 3, 3],
+            &[0, 2, 1],
+        ),
+        case(
+            "patches",
+            "Patches",
+            F32,
+            &[2, 3, 14, 16, 14, 16],
+            &[0, 2, 4, 3, 5, 1],
+        ),
+        case(
+            "heads",
+            "Heads first",
+            F32,
+            &[16, 128, 12, 64],
+            &[0, 2, 1, 3],
+        ),
+        case(
+            "channels",
+            "Channels first",
+            F32,
+            &[8, 56, 56, 64],
+            &[0, 3, 1, 2],
+        ),
+    ];
+    for dtype in [F32, U8] {
+        cases.extend([
+            case(
+                "channels",
+                "Channels first",
+                dtype,
+                &[8, 224, 224, 3],
+                &[0, 3, 1, 2],
+            ),
+            case(
+                "channels",
+                "Channels last",
+                dtype,
+                &[8, 3, 224, 224],
+                &[0, 2, 3, 1],
+            ),
+            case(
+                "reversed",
+                "Channels reversed",
+                dtype,
+                &[8, 224, 224, 3],
+                &[0, 1, 2, 3],
+            ),
+        ]);
+    }
+    cases
+}
+
 /// Every kind of call, on about `side * side` elements.
 fn heap(side: usize) -> impl Iterator<Item = Case> {
     let count = side * side;
@@ -215,6 +298,7 @@ fn all() -> Vec<Case> {
         .chain(forms(64 * M, &[Into, New]).map(|case| case.within("large")))
         .chain([transposed(4096), short_rows(M)])
         .chain(layouts(2048))
+        .chain(permuted())
         .chain(small)
         .chain(heap(1024).chain(heap(4096)))
         .chain((scaling.into_iter().flatten()).map(|case| case.within("scaling")))
