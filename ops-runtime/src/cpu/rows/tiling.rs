@@ -7,8 +7,9 @@ use std::ops::Range;
 
 /// About how many bytes a piece touches: enough to repay the steps for each row, and few enough for the second cache.
 const PIECE_BYTES: usize = 256 << 10;
-/// The fewest and the most elements that it then has room for.
-const PIECE: (usize, usize) = (256, 16_384);
+/// The fewest and the most elements that it then has room for. A debug build gains nothing from so many, and with
+/// fewer its tests reach several pieces sooner.
+const PIECE: (usize, usize) = (256, if cfg!(debug_assertions) { 2048 } else { 16_384 });
 /// A row up to this length is always read from memory once.
 pub(in crate::cpu) const LONGEST_KEPT_ROW: usize = 8192;
 /// The most elements of a value that are kept between passes, which the second cache holds.
