@@ -24,6 +24,7 @@ PEERS = {
     "maths": EAGER,
     "fused": ["torch.compile", "JAX", "PyTorch", "ndarray", "candle"],
     "rows": ["PyTorch", "torch.compile"],
+    "fused_rows": ["torch.compile"],
     "large": [*EAGER, "copy"],
     "layouts": EAGER,
     "permuted": ["NumPy", "PyTorch"],
@@ -36,7 +37,7 @@ CAPPABLE = ["NumPy", "PyTorch"]
 # The seconds of one turn.
 ONE_THREAD_BATCH, THREADED_BATCH = 0.002, 0.02
 # Sections with so many cases that they take shorter turns.
-BATCHES = {"rows": 0.008}
+BATCHES = {"rows": 0.008, "fused_rows": 0.008}
 # Wide enough for a peer's rounding and its order of summing, and far too narrow for another op.
 TOLERANCE = {"f32": 2e-5, "f64": 1e-12, "bf16": 2e-2}
 
@@ -52,6 +53,8 @@ def check(case, library, ours, theirs):
             tolerance = 0.1  # The peers take `exp` of a logarithm that they saved in bf16.
         if case["op"] == "layer_norm_backward" and library.startswith("PyTorch"):
             ours = ours[:1]  # Its weight's and bias's gradients are up to 40% out.
+    if case["op"] == "quantised_rms_norm":
+        tolerance = 0.03  # A value beside a tie may round to the other byte.
     for our, their in zip(ours, theirs):
         typical = statistics.fmean(min(abs(value), 1e3) for value in our["values"])
         for expected, value in zip(our["values"], their["values"], strict=True):

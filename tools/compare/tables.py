@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 # The peers that a section's ratio is taken against, if not NumPy and PyTorch.
 RIVALS = {"fused": ["torch.compile", "JAX"], "small": ["ndarray", "ndarray (dyn)"]}
-RIVALS["rows"] = ["PyTorch", "torch.compile"]
+RIVALS["rows"] = RIVALS["fused_rows"] = ["PyTorch", "torch.compile"]
 # No rival has these, and its stand-ins would flatter the mean.
 COMPOSED = {"exp10": "a power of 10", "sincos": "`sin`, then `cos`"}
 
@@ -105,19 +105,34 @@ def fused(rows):
     yield _milliseconds("Fused ops", "torch.compile and JAX", rows)
 
 
-def row_ops(rows):
-    note = "Microseconds a call, on all threads, over the last axis and into new tensors. The ratio"
-    note += " is speed over the faster of PyTorch and torch.compile. Their backward passes use what"
-    note += " their forward ones saved. opsmith's start from the inputs, or softmax's output."
+def _with_mean(rows, heading, note, first, cells):
+    """Microseconds, after each row's own `cells`."""
     lines = [
-        [row.title, row.dtype, str(row.shape), *row.cells(1e-6)]
+        [*cells(row), *row.cells(1e-6)]
         for members in grouped(rows, lambda row: row.name).values()
         for row in members
     ]
-    columns = _columns(rows[0].libraries, "us", "work", "dtype", "shape")
+    columns = _columns(rows[0].libraries, "us", *first)
     mean = statistics.geometric_mean(row.ratio for row in rows)
     lines.append(["geometric mean", *[""] * (len(columns) - 2), f"{mean:.2f}"])
-    yield Table("rows", "Row ops", note, columns, lines)
+    return Table(rows[0].section.replace("_", "-"), heading, note, columns, lines)
+
+
+def _by_shape(rows, heading, rivals):
+    note = "Microseconds a call, on all threads, over the last axis and into new tensors."
+    note += f" The ratio is speed over {rivals}."
+    cells = lambda row: [row.title, row.dtype, str(row.shape)]
+    return _with_mean(rows, heading, note, ["work", "dtype", "shape"], cells)
+
+
+def row_ops(rows):
+    rivals = "the faster of PyTorch and torch.compile. Their backward passes use what their"
+    rivals += " forward ones saved. opsmith's start from the inputs, or softmax's output"
+    yield _by_shape(rows, "Row ops", rivals)
+
+
+def fused_rows(rows):
+    yield _by_shape(rows, "Fused row ops", "torch.compile")
 
 
 def layouts(rows):
@@ -127,11 +142,7 @@ def layouts(rows):
 def permuted(rows):
     note = "Microseconds for `relu` of a view, on all threads, into a row-major tensor. The ratio is"
     note += " speed over the faster of NumPy and PyTorch."
-    lines = [[row.title, *row.cells(1e-6)] for row in rows]
-    columns = _columns(rows[0].libraries, "us", "view")
-    mean = statistics.geometric_mean(row.ratio for row in rows)
-    lines.append(["geometric mean", *[""] * (len(columns) - 2), f"{mean:.2f}"])
-    yield Table("permuted", "Axes out of order", note, columns, lines)
+    yield _with_mean(rows, "Axes out of order", note, ["view"], lambda row: [row.title])
 
 
 def large(rows):
@@ -178,7 +189,7 @@ def scaling(rows):
 
 def tables(rows):
     sections = grouped(rows, lambda row: row.section)
-    in_order = fused, large, layouts, permuted, small, heap, scaling, maths
+    in_order = fused, fused_rows, large, layouts, permuted, small, heap, scaling, maths
     makers = [("maths", maths_summary), *((make.__name__, make) for make in in_order)]
     makers.insert(2, ("rows", row_ops))
     made = (table for name, make in makers if name in sections for table in make(sections[name]))

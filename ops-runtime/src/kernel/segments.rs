@@ -103,9 +103,9 @@ pub struct CompiledRoutine {
     /// The types of its streams.
     pub inputs: &'static [DType],
     pub outputs: &'static [DType],
-    /// Its [held](Body::HELD) inputs.
+    /// Its `Body::HELD`.
     pub held: Option<u64>,
-    /// Its [summed](Body::SUMMED) outputs.
+    /// Its `Body::SUMMED`.
     pub summed: u64,
     pub prefetches: bool,
 }

@@ -57,7 +57,15 @@ ROW_OPS = {
     # The 0 is `reduction="none"`.
     "cross_entropy": lambda x, target: nn.cross_entropy_loss(x, target, None, 0),
     "sum": lambda x: torch.sum(x, 0),
+    "add_rms_norm": lambda eps, x, y, weight: (x + y, ROW_OPS["rms_norm"](eps, x + y, weight)),
+    "masked_softmax": lambda scale, x, mask: torch.softmax(x * scale + mask, -1),
+    "quantised_rms_norm": lambda eps, x, weight: quantised(ROW_OPS["rms_norm"](eps, x, weight)),
 }
+
+
+def quantised(x):
+    scale = x.abs().amax(-1, keepdim=True) / 127
+    return (x / scale).round().clamp(-128, 127).to(torch.int8), scale
 
 
 def tensors(case):
@@ -130,7 +138,7 @@ def row_op(case, compile_, backward):
 
 
 def eager(case):
-    if case["section"] == "rows":
+    if case["binary"] == "rows":
         return row_op(case, lambda function: function, eager_backward)
     if case["op"] == "adamw":
         return {"fused": fused_adamw(case)}
@@ -155,7 +163,7 @@ def eager(case):
 def compiled(case):
     torch.compiler.reset()
     compile_ = partial(torch.compile, fullgraph=True, dynamic=False)
-    if case["section"] == "rows":
+    if case["binary"] == "rows":
         # A backward pass that wrote over what was saved couldn't be repeated.
         with torch._functorch.config.patch(donated_buffer=False):
             return row_op(case, compile_, compiled_backward)

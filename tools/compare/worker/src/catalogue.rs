@@ -145,6 +145,31 @@ fn rows(dtype: Dtype, shape: [usize; 2]) -> Vec<Case> {
     cases
 }
 
+/// Row ops with the work before or after them that a model has.
+fn fused_rows(dtype: Dtype) -> impl Iterator<Item = Case> {
+    ROW_SHAPES.into_iter().flat_map(move |shape| {
+        let (x, vector) = (input(&shape, NEAR), input(&shape[1..], (0.5, 2.0)));
+        let ops = [
+            (
+                "add_rms_norm",
+                vec![x.clone(), x.clone(), vector.clone()],
+                1e-6,
+            ),
+            ("masked_softmax", vec![x.clone(), vector.clone()], 0.125),
+            ("quantised_rms_norm", vec![x, vector], 1e-6),
+        ];
+        ops.map(|(op, inputs, param)| {
+            let case = Case::new("rows", op, inputs).within("fused_rows");
+            Case {
+                dtype,
+                form: New,
+                params: vec![param],
+                ..case
+            }
+        })
+    })
+}
+
 fn add(left: &[usize], right: &[usize]) -> Case {
     let inputs = vec![input(left, POSITIVE), input(right, POSITIVE)];
     Case::new("layouts", "add", inputs)
@@ -295,6 +320,7 @@ fn all() -> Vec<Case> {
         .chain(fused(4 * M))
         .chain(ROW_SHAPES.into_iter().flat_map(|shape| rows(F32, shape)))
         .chain(ROW_SHAPES.into_iter().flat_map(|shape| rows(Bf16, shape)))
+        .chain(fused_rows(F32).chain(fused_rows(Bf16)))
         .chain(forms(64 * M, &[Into, New]).map(|case| case.within("large")))
         .chain([transposed(4096), short_rows(M)])
         .chain(layouts(2048))
@@ -313,7 +339,7 @@ pub fn select(filter: &str) -> Result<Vec<Case>, String> {
         |case| vec![case.section.clone()],
         |case| vec![case.name.clone(), case.op.clone()],
         |case| vec![case.dtype.name()],
-        |case| match (case.section.as_str(), &case.shape[..]) {
+        |case| match (case.binary.as_str(), &case.shape[..]) {
             ("rows", [rows, len]) => vec![format!("{rows}x{len}")],
             _ => Vec::new(),
         },
