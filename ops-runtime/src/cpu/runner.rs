@@ -96,11 +96,9 @@ impl<'r> Runner<'r> {
             let reached = if count - start < MAX_LANES {
                 (self.loops.full)(&span, start, count)
             } else {
-                self.run_vectors(&span, start, count)
+                run_vectors(self.loops, &span, start, count)
             };
-            if reached < count {
-                self.run_tail(streams, reached, count - reached);
-            }
+            self.finish(&span, reached, count);
         }
     }
 
@@ -117,10 +115,9 @@ impl<'r> Runner<'r> {
     pub unsafe fn run_in_full(&self, streams: &[Stream], count: usize) {
         // SAFETY: the caller's promise, and the machine has the loop's instruction set.
         unsafe {
-            let reached = (self.loops.full)(&self.span(streams), 0, count);
-            if reached < count {
-                self.run_tail(streams, reached, count - reached);
-            }
+            let span = self.span(streams);
+            let reached = (self.loops.full)(&span, 0, count);
+            self.finish(&span, reached, count);
         }
     }
 
@@ -159,76 +156,107 @@ impl<'r> Runner<'r> {
         }
     }
 
-    /// Runs the whole vectors, on the fast path where it can, and gives the position after them.
-    #[inline]
-    unsafe fn run_vectors(&self, span: &Span, mut position: usize, count: usize) -> usize {
-        let Loops { fast, full, .. } = *self.loops;
-        // SAFETY: the caller's promise. Each stretch but the last is a multiple of any lanes.
-        unsafe {
-            let Some(fast) = fast else {
-                return full(span, position, count);
-            };
-            let mut stretch = MAX_LANES;
-            loop {
-                let reached = fast(span, position, count);
-                stretch = if reached > position {
-                    MAX_LANES
-                } else {
-                    LONGEST_STRETCH.min(2 * stretch)
-                };
-                if count - reached <= stretch {
-                    return if count - reached < GRANULE {
-                        reached
-                    } else {
-                        full(span, reached, count)
-                    };
-                }
-                position = full(span, reached, reached + stretch);
-            }
-        }
-    }
-
-    /// Runs the last few elements in a vector of their own. Spare lanes repeat the last element, so
-    /// they only do what a real one does.
-    #[inline(never)]
-    unsafe fn run_tail(&self, streams: &[Stream], position: usize, count: usize) {
-        assert!(count < GRANULE);
+    /// It hands on only what is needed, so that a small call never has to put the runner in memory.
+    #[inline(always)]
+    unsafe fn finish(&self, span: &Span, reached: usize, count: usize) {
         let CompiledRoutine {
             inputs,
             outputs,
             held,
             ..
         } = self.routine;
-        // Only a single line can end in part of a vector.
-        let by_line = held.filter(|_| self.line != 0).unwrap_or(0);
-        let mut vectors = [MaybeUninit::<[u64; GRANULE]>::uninit(); MAX_STREAMS];
-        let mut padded = ArrayVec::<_, MAX_STREAMS>::new();
-        let tail =
-            |operand: usize, size: usize| streams[operand].pointer.wrapping_add(position * size);
-        // SAFETY: `count` elements remain in each stream that steps, and a vector holds a granule.
-        unsafe {
-            for (operand, (&stream, vector)) in streams.iter().zip(&mut vectors).enumerate() {
-                if by_line >> operand & 1 == 1 {
-                    padded.push(stream);
-                    continue;
-                }
-                let vector = vector.as_mut_ptr().cast();
-                if let (Some(dtype), 1) = (inputs.get(operand), stream.step()) {
-                    let size = dtype.size();
-                    copy_lanes(size, tail(operand, size), vector, GRANULE, count - 1);
-                }
-                padded.push(match stream.step() {
-                    1 => Stream::new(vector, true),
-                    _ => stream,
-                });
+        if reached < count {
+            // SAFETY: the caller's promise.
+            unsafe {
+                run_tail(
+                    self.loops.full,
+                    span,
+                    [inputs, outputs],
+                    held,
+                    reached,
+                    count - reached,
+                )
+            };
+        }
+    }
+}
+
+/// Runs the whole vectors, on the fast path where it can, and gives the position after them.
+unsafe fn run_vectors(loops: &Loops, span: &Span, mut position: usize, count: usize) -> usize {
+    let Loops { fast, full, .. } = *loops;
+    // SAFETY: the caller's promise. Each stretch but the last is a multiple of any lanes.
+    unsafe {
+        let Some(fast) = fast else {
+            return full(span, position, count);
+        };
+        let mut stretch = MAX_LANES;
+        loop {
+            let reached = fast(span, position, count);
+            stretch = if reached > position {
+                MAX_LANES
+            } else {
+                LONGEST_STRETCH.min(2 * stretch)
+            };
+            if count - reached <= stretch {
+                return if count - reached < GRANULE {
+                    reached
+                } else {
+                    full(span, reached, count)
+                };
             }
-            (self.loops.full)(&self.span(&padded), 0, GRANULE);
-            for (operand, dtype) in (inputs.len()..).zip(outputs) {
-                let pointer = padded[operand].pointer;
-                if padded[operand].step() == 1 {
-                    let size = dtype.size();
-                    copy_lanes(size, pointer, tail(operand, size), count, count - 1);
-                }
+            position = full(span, reached, reached + stretch);
+        }
+    }
+}
+
+/// Runs the last few elements in a vector of their own. Spare lanes repeat the last element, so
+/// they only do what a real one does.
+#[inline(never)]
+unsafe fn run_tail(
+    full: VectorLoop,
+    span: &Span,
+    [inputs, outputs]: [&[DType]; 2],
+    held: Option<u64>,
+    position: usize,
+    count: usize,
+) {
+    assert!(count < GRANULE);
+    let streams = span.streams;
+    // Only a single line can end in part of a vector.
+    let by_line = held.filter(|_| span.line != 0).unwrap_or(0);
+    let mut vectors = [MaybeUninit::<[u64; GRANULE]>::uninit(); MAX_STREAMS];
+    let mut padded = ArrayVec::<_, MAX_STREAMS>::new();
+    let tail = |operand: usize, size: usize| streams[operand].pointer.wrapping_add(position * size);
+    // SAFETY: `count` elements remain in each stream that steps, and a vector holds a granule.
+    unsafe {
+        for (operand, (&stream, vector)) in streams.iter().zip(&mut vectors).enumerate() {
+            if by_line >> operand & 1 == 1 {
+                padded.push(stream);
+                continue;
+            }
+            let vector = vector.as_mut_ptr().cast();
+            if let (Some(dtype), 1) = (inputs.get(operand), stream.step()) {
+                let size = dtype.size();
+                copy_lanes(size, tail(operand, size), vector, GRANULE, count - 1);
+            }
+            padded.push(match stream.step() {
+                1 => Stream::new(vector, true),
+                _ => stream,
+            });
+        }
+        full(
+            &Span {
+                streams: &padded,
+                ..*span
+            },
+            0,
+            GRANULE,
+        );
+        for (operand, dtype) in (inputs.len()..).zip(outputs) {
+            let pointer = padded[operand].pointer;
+            if padded[operand].step() == 1 {
+                let size = dtype.size();
+                copy_lanes(size, pointer, tail(operand, size), count, count - 1);
             }
         }
     }
