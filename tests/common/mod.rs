@@ -106,3 +106,9 @@ pub fn pairwise(terms: &[f32]) -> f32 {
         }
     }
 }
+
+/// Elements of many magnitudes, so that any other order of a sum shows.
+pub fn noise(random: &mut fastrand::Rng, shape: &[usize]) -> Vec<f32> {
+    let element = |_| (random.f32() - 0.5) * 2_f32.powi(random.i32(-6..6));
+    (0..shape.iter().product()).map(element).collect()
+}

@@ -1,6 +1,6 @@
 //! Every sum is pairwise over its terms in row-major order, whatever the layout, the batch, the threads and the device.
 
-use crate::common::{assert_same, pairwise, tensor};
+use crate::common::{assert_same, noise, pairwise, tensor};
 use opsmith::Result;
 use opsmith::prelude::*;
 
@@ -18,12 +18,6 @@ fn reduced(
         rows[kept().fold(0, |row, axis| row * shape[axis] + index(axis))].push(element);
     }
     rows.iter().map(|row| reduce(row)).collect()
-}
-
-/// Of many magnitudes, so that any other order shows.
-fn noise(random: &mut fastrand::Rng, shape: &[usize]) -> Vec<f32> {
-    let element = |_| (random.f32() - 0.5) * 2_f32.powi(random.i32(-6..6));
-    (0..shape.iter().product()).map(element).collect()
 }
 
 fn with_threads<R: Send>(threads: usize, run: impl FnOnce() -> R + Send) -> R {

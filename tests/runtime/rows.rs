@@ -1,6 +1,6 @@
 //! The loops that only an optimised build gives a row op, against plain Rust on one row at a time.
 
-use crate::common::{assert_same, on_each_isa, pairwise};
+use crate::common::{assert_same, noise, on_each_isa, pairwise};
 use opsmith::Result;
 use opsmith::prelude::*;
 
@@ -60,20 +60,13 @@ const SHAPES: [[usize; 2]; 14] = [
     [9, 8269],
 ];
 
-/// Of many magnitudes, so that any other order of a sum shows.
-fn noise(random: &mut fastrand::Rng, count: usize) -> Vec<f32> {
-    (0..count)
-        .map(|_| (random.f32() - 0.5) * 2_f32.powi(random.i32(-6..6)))
-        .collect()
-}
-
 #[test]
 fn each_loop_gives_the_plain_bits_and_may_stop_at_a_rare_value() -> Result<()> {
     let mut random = fastrand::Rng::with_seed(31);
     for [rows, length] in SHAPES {
         let (mut x, weights) = (
-            noise(&mut random, rows * length),
-            noise(&mut random, length),
+            noise(&mut random, &[rows, length]),
+            noise(&mut random, &[length]),
         );
         // The first is in the body's own branch, and the second in that of `exp`.
         for rare in [None, Some(2.0 * RARE), Some(-95.0)] {
@@ -104,7 +97,7 @@ fn each_loop_gives_the_plain_bits_and_may_stop_at_a_rare_value() -> Result<()> {
 fn a_sum_in_registers_leaves_an_updated_input_to_be_read_again() -> Result<()> {
     let mut random = fastrand::Rng::with_seed(32);
     for [rows, length] in SHAPES {
-        let [y, dy] = [(); 2].map(|()| noise(&mut random, rows * length));
+        let [y, dy] = [(); 2].map(|()| noise(&mut random, &[rows, length]));
         let pullback = |(y, dy): (&[f32], &[f32])| {
             let sum = pairwise(&y.iter().zip(dy).map(|(y, dy)| dy * y).collect::<Vec<_>>());
             y.iter()
@@ -131,7 +124,7 @@ fn a_sum_in_registers_leaves_an_updated_input_to_be_read_again() -> Result<()> {
 fn halves_are_summed_across_memory_where_they_lie() -> Result<()> {
     let mut random = fastrand::Rng::with_seed(33);
     for [rows, length] in [[8, 40], [13, 2049], [100, 7], [64, 33]] {
-        let x: Vec<_> = noise(&mut random, rows * length)
+        let x: Vec<_> = noise(&mut random, &[rows, length])
             .into_iter()
             .map(bf16::from_f32)
             .collect();

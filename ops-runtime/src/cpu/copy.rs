@@ -70,6 +70,14 @@ impl Rectangle {
     }
 }
 
+/// Whether an operand steps evenly through these axes, from the innermost, as if they were one.
+pub(super) fn is_one_axis(sizes: &[usize], strides: &[isize]) -> bool {
+    let follows = |axis: usize| {
+        strides[axis - 1].checked_mul(sizes[axis - 1] as isize) == Some(strides[axis])
+    };
+    (1..sizes.len()).all(follows)
+}
+
 /// The address and the dtype that an operand's offsets count from. One that isn't in memory counts bytes from null.
 #[inline]
 pub(super) fn origin(source: Source) -> (*mut u8, DType) {

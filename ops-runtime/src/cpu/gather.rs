@@ -1,7 +1,7 @@
 //! Makes one axis of a job's short inner axes. An operand that doesn't run through them in order is then gathered into
 //! a block, or scattered from one.
 
-use super::copy::{Rectangle, with_word};
+use super::copy::{Rectangle, is_one_axis, with_word};
 use crate::call::plan::{Job, Source};
 use crate::layout::Axes;
 
@@ -27,11 +27,8 @@ impl Gathering {
         let mut operands = Vec::new();
         for (operand, planned) in job.operands.iter().enumerate() {
             let strides = &planned.strides[..sizes.len()];
-            let follows = |axis: usize| {
-                strides[axis - 1].checked_mul(sizes[axis - 1] as isize) == Some(strides[axis])
-            };
             match planned.source {
-                _ if (1..sizes.len()).all(follows) => {}
+                _ if is_one_axis(&sizes, strides) => {}
                 Source::Index => return None,
                 _ => operands.push((operand, strides.iter().copied().collect())),
             }

@@ -48,7 +48,7 @@ fn fours(terms: &[[f32; LANES]]) -> __m256 {
 #[inline]
 fn pairs(a: __m256, b: __m256) -> __m256 {
     let mut even = _mm256_shuffle_ps::<0b10_00_10_00>(a, b);
-    // SAFETY: it does nothing. It keeps LLVM from making these three one `vhaddps`, which takes twice as long on Zen.
+    // SAFETY: it does nothing. It keeps LLVM from making these three one `vhaddps`, which is slower on Zen.
     unsafe {
         asm!("/* {0} */", inout(ymm_reg) even, options(pure, nomem, nostack, preserves_flags))
     };

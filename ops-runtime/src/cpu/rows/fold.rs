@@ -16,16 +16,6 @@ pub(super) trait Term: Element {
     /// With every NaN beyond all numbers, above them if `IS_MAX` and otherwise below.
     fn key<const IS_MAX: bool>(self) -> Self::Key;
     fn from_key<const IS_MAX: bool>(key: Self::Key) -> Self;
-
-    /// The largest of some terms, or the smallest.
-    #[inline(always)]
-    fn extreme<const IS_MAX: bool>(terms: &[Self]) -> Self {
-        let mut extreme = terms[0].key::<IS_MAX>();
-        for term in terms {
-            extreme = further::<_, IS_MAX>(extreme, term.key::<IS_MAX>());
-        }
-        Self::from_key::<IS_MAX>(extreme)
-    }
 }
 
 /// What terms of `T` may be stored as.
@@ -229,7 +219,12 @@ pub(super) fn runs<T: Term>(
 #[inline(always)]
 fn extremes<T: Term, const IS_MAX: bool>(terms: &[T], length: usize, results: &mut [T]) {
     for (run, result) in results.iter_mut().enumerate() {
-        *result = T::extreme::<IS_MAX>(&terms[run * length..][..length]);
+        let run = &terms[run * length..][..length];
+        let mut extreme = run[0].key::<IS_MAX>();
+        for term in run {
+            extreme = further::<_, IS_MAX>(extreme, term.key::<IS_MAX>());
+        }
+        *result = T::from_key::<IS_MAX>(extreme);
     }
 }
 

@@ -5,7 +5,7 @@ use super::tiling::Piece;
 use crate::call::memory::Address;
 use crate::call::plan::{Planned, Source};
 use crate::call::row_plan::RowJob;
-use crate::cpu::copy::{Mover, Rectangle, origin};
+use crate::cpu::copy::{Mover, Rectangle, is_one_axis, origin};
 use crate::cpu::isa::Supported;
 use crate::cpu::mover::{index_mover, mover};
 use crate::lanes::Stream;
@@ -33,12 +33,12 @@ struct Flattened<'j> {
 impl<'j> Flattened<'j> {
     /// A job keeps axes apart if any operand needs that, and this one may not.
     fn new(sizes: &'j [usize], strides: &'j [isize]) -> Self {
-        let follows = |axis: usize| {
-            strides[axis - 1].checked_mul(sizes[axis - 1] as isize) == Some(strides[axis])
-        };
-        let is_one_run = (1..sizes.len()).all(follows);
         Self {
-            sizes: if is_one_run { &[] } else { sizes },
+            sizes: if is_one_axis(sizes, strides) {
+                &[]
+            } else {
+                sizes
+            },
             strides,
         }
     }
