@@ -5,6 +5,7 @@
 extern crate self as opsmith;
 
 mod activation;
+pub mod fast;
 mod methods;
 mod numerics;
 pub mod ops;
@@ -33,7 +34,7 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         Cpu, Device, Element, Float, Int, Num, Operand, PerRow, Row, Tensor, View, ViewMut, bf16,
-        f16, op,
+        f16, fast, op,
     };
 }
 

@@ -7,10 +7,10 @@ use crate::numerics::two_word::{fast_two_sum, two_product, two_sum};
 use crate::prelude::*;
 
 /// The second and third words of pi/2. The first is `FRAC_PI_2`.
-const HALF_PI_MIDDLE_F32: f32 = -4.371139e-8;
-const HALF_PI_LOW_F32: f32 = -1.7151245e-15;
-const HALF_PI_MIDDLE_F64: f64 = 6.123233995736766e-17;
-const HALF_PI_LOW_F64: f64 = -1.4973849048591698e-33;
+pub(crate) const HALF_PI_MIDDLE_F32: f32 = -4.371139e-8;
+pub(crate) const HALF_PI_LOW_F32: f32 = -1.7151245e-15;
+pub(crate) const HALF_PI_MIDDLE_F64: f64 = 6.123233995736766e-17;
+pub(crate) const HALF_PI_LOW_F64: f64 = -1.4973849048591698e-33;
 
 /// The part of `k pi/2` that `k * FRAC_PI_2` lacks, in two words.
 #[op(helper)]
@@ -51,7 +51,7 @@ const MODERATE_ANGLE_F32: f32 = 131_072.0;
 const MODERATE_ANGLE_F64: f64 = 4_294_967_296.0;
 
 #[op(helper)]
-fn angle_is_large<T: Float>(x: T) -> bool {
+pub(crate) fn angle_is_large<T: Float>(x: T) -> bool {
     match T {
         f32 => x.abs() > MODERATE_ANGLE_F32,
         f64 => x.abs() > MODERATE_ANGLE_F64,
@@ -64,7 +64,10 @@ fn angle_is_large<T: Float>(x: T) -> bool {
 #[op(helper)]
 pub(crate) fn reduce_angle<T: Float>(x: T) -> (T, T, T) {
     if rare!(angle_is_large(x)) {
-        return reduce_large_angle(x);
+        if rare!(x.is_finite()) {
+            return reduce_large_angle(x);
+        }
+        return (0.0, T::NAN, T::NAN);
     }
     let k = (x * FRAC_2_PI).round_ties_even();
     let (rest, rest_low) = half_pi_rest(k);
@@ -107,22 +110,17 @@ const TWO_OVER_PI_F64: [u64; 20] = [
     0x5603_3046_fc7b_6bab,
 ];
 
-/// The 24 bits of the table that start `position` bits in, as a whole number.
+/// The word of the table that starts `position` bits in, and `words` further on.
 #[op(helper)]
-fn two_over_pi_digit_f32(position: u32) -> f32 {
-    let (word, shift) = (position >> 5, position & 31);
-    let high = TWO_OVER_PI_F32[word] << shift;
-    let low = (TWO_OVER_PI_F32[word + 1] >> 1) >> (31 - shift);
-    ((high | low) >> 8) as f32
+fn two_over_pi_word_f32(position: u32, words: u32) -> u32 {
+    let (word, shift) = ((position >> 5) + words, position & 31);
+    (TWO_OVER_PI_F32[word] << shift) | ((TWO_OVER_PI_F32[word + 1] >> 1) >> (31 - shift))
 }
 
-/// The 53 bits of the table that start `position` bits in, as a whole number.
 #[op(helper)]
-fn two_over_pi_digit_f64(position: u64) -> f64 {
-    let (word, shift) = (position >> 6, position & 63);
-    let high = TWO_OVER_PI_F64[word] << shift;
-    let low = (TWO_OVER_PI_F64[word + 1] >> 1) >> (63 - shift);
-    ((high | low) >> 11) as f64
+fn two_over_pi_word_f64(position: u64, words: u64) -> u64 {
+    let (word, shift) = ((position >> 6) + words, position & 63);
+    (TWO_OVER_PI_F64[word] << shift) | ((TWO_OVER_PI_F64[word + 1] >> 1) >> (63 - shift))
 }
 
 /// For a large `x = m 2^e` with `m` whole: `m`, then `2^e 2/pi` modulo 4 in four words.
@@ -134,38 +132,41 @@ fn two_over_pi_window<T: Float>(x: T) -> (T, T, T, T, T) {
         f32 => {
             let m = f32::from_bits((x.to_bits() & 0x807f_ffff) | (150 << 23));
             let start = (x.abs().to_bits() >> 23).wrapping_sub(150 - 30);
+            let word = |words: u32| two_over_pi_word_f32(start, words);
+            let (first, second, third) = (word(0), word(1), word(2));
+            let digit = |bits: u32, place: f32| (bits >> 8) as i32 as f32 * power_of_two(place);
             (
                 m,
-                two_over_pi_digit_f32(start) * power_of_two(-22.0_f32),
-                two_over_pi_digit_f32(start + 24) * power_of_two(-46.0_f32),
-                two_over_pi_digit_f32(start + 48) * power_of_two(-70.0_f32),
-                two_over_pi_digit_f32(start + 72) * power_of_two(-94.0_f32),
+                digit(first, -22.0),
+                digit(first << 24 | second >> 8, -46.0),
+                digit(second << 16 | third >> 16, -70.0),
+                digit(third << 8, -94.0),
             )
         }
         f64 => {
             let m = f64::from_bits((x.to_bits() & 0x800f_ffff_ffff_ffff) | (1075 << 52));
             let start = (x.abs().to_bits() >> 52).wrapping_sub(1075 - 62);
+            let word = |words: u64| two_over_pi_word_f64(start, words);
+            let (first, second, third, fourth) = (word(0), word(1), word(2), word(3));
+            let digit = |bits: u64, place: f64| (bits >> 11) as f64 * power_of_two(place);
             (
                 m,
-                two_over_pi_digit_f64(start) * power_of_two(-51.0_f64),
-                two_over_pi_digit_f64(start + 53) * power_of_two(-104.0_f64),
-                two_over_pi_digit_f64(start + 106) * power_of_two(-157.0_f64),
-                two_over_pi_digit_f64(start + 159) * power_of_two(-210.0_f64),
+                digit(first, -51.0),
+                digit(first << 53 | second >> 11, -104.0),
+                digit(second << 42 | third >> 22, -157.0),
+                digit(third << 31 | fourth >> 33, -210.0),
             )
         }
     }
 }
 
-/// `reduce_angle` for any large `x`, by the method of Payne and Hanek.
+/// `reduce_angle` for a large, finite `x`, by the method of Payne and Hanek.
 ///
 /// The leading bits of 2/pi add only whole turns to `x * 2/pi`, and the distant ones add almost
 /// nothing, so a window of four words will do. The whole numbers are taken out of the products
 /// before those are summed, so that whatever cancels does so exactly.
 #[op(helper)]
 fn reduce_large_angle<T: Float>(x: T) -> (T, T, T) {
-    if x.is_infinite() {
-        return (0.0, T::NAN, T::NAN);
-    }
     let (m, w0, w1, w2, w3) = two_over_pi_window(x);
     let turns = (0.25 * m * w0).round_ties_even();
     let first = m.mul_add(w0, -4.0 * turns);

@@ -13,8 +13,8 @@ const LN_2_LOW_F64: f64 = 2.3190468138462996e-17;
 #[op(helper)]
 pub(crate) fn add_ln_2_low<T: Float>(k: T, sum: T) -> T {
     match T {
-        f32 => k.mul_add(LN_2_LOW_F32, sum),
-        f64 => k.mul_add(LN_2_LOW_F64, sum),
+        f32 => polynomial!(k, [sum, LN_2_LOW_F32]),
+        f64 => polynomial!(k, [sum, LN_2_LOW_F64]),
     }
 }
 
@@ -44,8 +44,8 @@ const EXP_F64: [f64; 10] = [
 #[op(helper)]
 pub(crate) fn exp_secant<T: Float>(r: T) -> T {
     match T {
-        f32 => polynomial!(r, EXP_F32).mul_add(r, 1.0),
-        f64 => polynomial!(r, EXP_F64).mul_add(r, 1.0),
+        f32 => polynomial!(r, [1.0, polynomial!(r, EXP_F32)]),
+        f64 => polynomial!(r, [1.0, polynomial!(r, EXP_F64)]),
     }
 }
 
@@ -54,7 +54,7 @@ pub(crate) fn exp_secant<T: Float>(r: T) -> T {
 pub(crate) fn exp_parts<T: Float>(x: T) -> (T, T) {
     let (k, r) = reduce_by_ln_2(x);
     let r = add_ln_2_low(-k, r);
-    (k, exp_secant(r).mul_add(r, 1.0))
+    (k, polynomial!(r, [1.0, exp_secant(r)]))
 }
 
 /// Up to this magnitude, `e^x` and its `2^k` are normal numbers.
@@ -96,5 +96,26 @@ pub(crate) fn exp_underflows<T: Float>(x: T) -> bool {
     match T {
         f32 => x < EXP_UNDERFLOW_F32,
         f64 => x < EXP_UNDERFLOW_F64,
+    }
+}
+
+/// Whether `x` is no further from zero than that, and so not a NaN.
+#[op(helper)]
+pub(crate) fn exp_is_near_range<T: Float>(x: T) -> bool {
+    match T {
+        f32 => x.abs() <= -EXP_UNDERFLOW_F32,
+        f64 => x.abs() <= -EXP_UNDERFLOW_F64,
+    }
+}
+
+/// Above this, even half of `e^x` is infinite.
+const EXP_OVERFLOW_F32: f32 = 90.0;
+const EXP_OVERFLOW_F64: f64 = 711.0;
+
+#[op(helper)]
+pub(crate) fn exp_overflows<T: Float>(x: T) -> bool {
+    match T {
+        f32 => x > EXP_OVERFLOW_F32,
+        f64 => x > EXP_OVERFLOW_F64,
     }
 }

@@ -12,7 +12,7 @@ use crate::numerics::two_word::{fast_two_sum, quotient_pair, two_mul_add, two_pr
 use crate::prelude::*;
 
 /// `2 (atanh(s) - s) / s^3` as a function of `s^2`, for `s = f / (2 + f)`.
-const LN_F64: [f64; 7] = [
+pub(crate) const LN_F64: [f64; 7] = [
     0.6666666666666734,
     0.39999999999417085,
     0.2857142874188026,

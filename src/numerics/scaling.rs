@@ -71,3 +71,39 @@ pub(crate) fn octaves_and_mantissa_of_any<T: Float>(x: T) -> (T, T) {
     let (k, m) = octaves_and_mantissa(normal);
     (k - shift, m)
 }
+
+/// Up to these, and down to their reciprocals, a square is far from both ends of the range.
+const SQUARE_LIMIT_F32: f32 = 1e18;
+const SQUARE_LIMIT_F64: f64 = 1e150;
+/// 2^90 and 2^600, which bring any other number within those limits.
+const SQUARE_SCALE_F32: f32 = 1.2379401e27;
+const SQUARE_SCALE_F64: f64 = 4.149515568880993e180;
+
+#[op(helper)]
+pub(crate) fn square_is_extreme<T: Float>(a: T) -> bool {
+    match T {
+        f32 => a > SQUARE_LIMIT_F32 || a * SQUARE_LIMIT_F32 < 1.0,
+        f64 => a > SQUARE_LIMIT_F64 || a * SQUARE_LIMIT_F64 < 1.0,
+    }
+}
+
+/// The power of two that brings an `a` with an extreme square within the limits.
+#[op(helper)]
+pub(crate) fn square_scale<T: Float>(a: T) -> T {
+    match T {
+        f32 => {
+            if a < 1.0 {
+                SQUARE_SCALE_F32
+            } else {
+                1.0 / SQUARE_SCALE_F32
+            }
+        }
+        f64 => {
+            if a < 1.0 {
+                SQUARE_SCALE_F64
+            } else {
+                1.0 / SQUARE_SCALE_F64
+            }
+        }
+    }
+}

@@ -158,7 +158,7 @@ pub(crate) fn short_gelu_slope(x: f32, root: f32) -> f32 {
 
 /// `(sin r - r) / r^3` as a function of `r^2`, for `|r|` up to a little over pi/2.
 /// The last is 2e-10 below the fit, so that no sine rounds to more than 1.
-const SHORT_SINE_F32: [f32; 4] = [-0.1666666, 0.0083330665, -0.0001980944, 2.6049404e-6];
+pub(crate) const SHORT_SINE_F32: [f32; 4] = [-0.1666666, 0.0083330665, -0.0001980944, 2.6049404e-6];
 /// What rounding takes from pi.
 const PI_LOW: f32 = -8.742278e-8;
 

@@ -3,21 +3,11 @@
 use std::f64::consts::{LN_2, LN_10};
 
 use crate::numerics::exp_series::{
-    add_ln_2_low, exp_is_extreme, exp_normal, exp_parts, exp_underflows, reduce_by_ln_2,
+    add_ln_2_low, exp_is_extreme, exp_overflows, exp_parts, exp_underflows, reduce_by_ln_2,
 };
 use crate::numerics::scaling::{power_of_two, times_power_of_two};
 use crate::numerics::two_word::{fast_two_sum, two_mul_add, two_product};
 use crate::prelude::*;
-
-/// `e^x` where it is subnormal, infinite, or nearly either.
-#[op(helper)]
-fn exp_extreme<T: Float>(x: T) -> T {
-    if exp_underflows(-x) {
-        return T::INFINITY;
-    }
-    let (k, m) = exp_parts(x);
-    times_power_of_two(m, k)
-}
 
 /// The exponential function, within 1 ULP.
 #[op]
@@ -25,12 +15,15 @@ fn exp_extreme<T: Float>(x: T) -> T {
 #[reference(f64::exp, ulp = 1)]
 #[grad(x = out)]
 pub fn exp<T: Float>(x: T) -> T {
+    let (k, m) = exp_parts(x);
     // A masked softmax is full of very negative arguments, so those stay off the rare branch.
     let underflows = exp_underflows(x);
     if rare!(exp_is_extreme(x) && !underflows) {
-        return exp_extreme(x);
+        // A wild `k` could make a subnormal, which is slow even where it isn't used.
+        let y = times_power_of_two(m, if exp_overflows(x) { 0.0 } else { k });
+        return if exp_overflows(x) { T::INFINITY } else { y };
     }
-    if underflows { 0.0 } else { exp_normal(x) }
+    if underflows { 0.0 } else { m * power_of_two(k) }
 }
 
 /// `(e^r - 1 - r) / r^2` for `|r| <= ln(2) / 2`, fitted to the relative error of `e^r - 1`.
@@ -130,9 +123,12 @@ pub(crate) fn scale_to_limits<T: Float>(m: T, k: T) -> T {
 
 /// `e^(x + x_low)` where it may be zero, subnormal or infinite.
 #[op(helper)]
-pub(crate) fn exp_of_pair_extreme<T: Float>(x: T, x_low: T) -> T {
-    let (k, m) = exp_of_pair_parts(x, x_low);
-    scale_to_limits(m, k)
+fn exp_of_pair_extreme<T: Float>(x: T, x_low: T) -> T {
+    if rare!(!exp_overflows(x)) {
+        let (k, m) = exp_of_pair_parts(x, x_low);
+        return scale_to_limits(m, k);
+    }
+    T::INFINITY
 }
 
 /// `(2^f - 1 - f ln 2) / f^2` for `|f| <= 1/2`.
@@ -174,8 +170,11 @@ fn exp2_reduced<T: Float>(f: T) -> T {
 /// `2^x` where it may be zero, subnormal or infinite.
 #[op(helper)]
 fn exp2_extreme<T: Float>(x: T) -> T {
-    let k = x.round_ties_even();
-    scale_to_limits(exp2_reduced(x - k), k)
+    if rare!(!exp_overflows(x * LN_2)) {
+        let k = x.round_ties_even();
+        return scale_to_limits(exp2_reduced(x - k), k);
+    }
+    T::INFINITY
 }
 
 /// The derivative of `exp2`, which stays finite a little further than `exp2` does.

@@ -113,16 +113,16 @@ pub fn lgamma<T: Float>(x: T) -> T {
     let (a, b, c) = lgamma_terms(if reflects { -x } else { x });
     if rare!(reflects || ln_is_special(x.abs())) {
         let r = x - x.round_ties_even();
-        if r == 0.0 || x.is_infinite() {
-            return T::INFINITY;
+        if rare!(r != 0.0 && x.is_finite()) {
+            // This near the pole at zero, only the logarithm counts.
+            if rare!(!reflects) {
+                return -ln(x.abs());
+            }
+            // gamma(x) gamma(-x) = -pi / (x sin(pi x))
+            let (logarithm, low) = ln_pair((x * r * sinc_reduced(r)).abs(), 0.0);
+            return -(a.mul_add(b, logarithm) + (c + low));
         }
-        // This near the pole at zero, only the logarithm counts.
-        if !reflects {
-            return -ln(x.abs());
-        }
-        // gamma(x) gamma(-x) = -pi / (x sin(pi x))
-        let (logarithm, low) = ln_pair((x * r * sinc_reduced(r)).abs(), 0.0);
-        return -(a.mul_add(b, logarithm) + (c + low));
+        return if x.is_nan() { x } else { T::INFINITY };
     }
     a.mul_add(b, c)
 }
@@ -222,14 +222,10 @@ fn cot_pi_series<T: Float>(r: T) -> T {
     }
 }
 
-/// `digamma(1 - x) - pi cot(pi x)` for a negative `x`, given all of the first but its logarithm.
+/// `digamma(1 - x) - pi cot(pi x)` for a negative `x` that is `r` from an integer, given all of the first but its logarithm.
 /// That logarithm cancels the pole of the second, so each is in two words.
 #[op(helper)]
-fn digamma_reflected<T: Float>(x: T, rest: T) -> T {
-    let r = x - x.round_ties_even();
-    if r == 0.0 {
-        return T::NAN;
-    }
+fn digamma_reflected<T: Float>(x: T, r: T, rest: T) -> T {
     let (logarithm, low) = ln_pair((3.0 - DIGAMMA_ROOT) - x, 1.0);
     let (pole, pole_low) = quotient_pair(1.0, r, 0.0);
     let (gap, gap_low) = two_sum(logarithm, -pole);
@@ -307,10 +303,13 @@ pub fn digamma<T: Float>(x: T) -> T {
     let d = past_digamma_root(y);
     let (ratio, remainder) = (d / y, digamma_remainder(d / (y + 1.0)));
     if rare!(ln_is_special(x)) {
+        let r = x - x.round_ties_even();
         return if x.abs() < T::Compute::MIN_POSITIVE {
             -1.0 / x
+        } else if rare!(r.abs() > 0.0) {
+            digamma_reflected(x, r, ratio.mul_add(DIGAMMA_ROOT_INVERSE, remainder))
         } else if x < 0.0 {
-            digamma_reflected(x, ratio.mul_add(DIGAMMA_ROOT_INVERSE, remainder))
+            T::NAN
         } else {
             x
         };

@@ -83,7 +83,7 @@ fn gelu_correction<T: Float>(t: T) -> T {
 #[op(helper)]
 fn over_gelu_line<T: Float>(a: T, growth: T) -> T {
     match T {
-        f32 => a.mul_add(growth, a) / a.mul_add(GELU_LINE_SLOPE, GELU_LINE_OFFSET),
+        f32 => polynomial!(growth, [a, a]) / polynomial!(a, [GELU_LINE_OFFSET, GELU_LINE_SLOPE]),
         f64 => {
             let (n, n_low) = two_mul_add(a, growth, a);
             let (d, d_low) = two_mul_add(a, GELU_LINE_SLOPE, GELU_LINE_OFFSET);
@@ -102,7 +102,7 @@ fn gaussian_parts<T: Float>(a: T) -> (bool, T, T, T) {
 }
 
 /// How far left of zero `gelu` is least, `a0`, in three words. The first is exact in f32.
-const GELU_MINIMUM_HIGH: f64 = 0.7517915368080139;
+pub(crate) const GELU_MINIMUM_HIGH: f64 = 0.7517915368080139;
 const GELU_MINIMUM_MIDDLE: f64 = -1.211444945855772e-8;
 const GELU_MINIMUM_LOW: f64 = -2.869037074309186e-25;
 
@@ -178,7 +178,7 @@ pub fn gelu<T: Float>(x: T) -> T {
     let (is_extreme, scale, r, secant) = gaussian_parts(a);
     let w = gelu_correction(gelu_variable(a));
     // e^r (1 + w) - 1, which is small and so finely rounded.
-    let growth = r.mul_add(w, r).mul_add(secant, w);
+    let growth = polynomial!(secant, [w, polynomial!(w, [r, r])]);
     let shortfall = scale * over_gelu_line(a, growth);
     let ramp = if x < 0.0 { -0.0 } else { x };
     ramp - if is_extreme { 0.0 } else { shortfall }
@@ -186,7 +186,7 @@ pub fn gelu<T: Float>(x: T) -> T {
 
 /// `gelu_tanh(x)` is `x * sigmoid(v)`, for `v = GELU_TANH_LINEAR * x + GELU_TANH_CUBIC * x^3`.
 const GELU_TANH_LINEAR: f64 = 1.5957691216057308;
-const GELU_TANH_CUBIC: f64 = 0.07135481627260025;
+pub(crate) const GELU_TANH_CUBIC: f64 = 0.07135481627260025;
 /// The same in two words. The first are exact in f32, and the linear one is a multiple of 2^-20,
 /// so that it can be taken exactly from `v / x` wherever `v` is not extreme.
 const GELU_TANH_LINEAR_HIGH: f64 = 1.595768928527832;
@@ -196,8 +196,8 @@ const GELU_TANH_CUBIC_LOW: f64 = 2.3988323959931355e-9;
 
 /// That `v` in one word, or with three times its cubic `coefficient`, `x v'(x)`.
 #[op(helper)]
-fn gelu_tanh_cubic(x: f32, coefficient: f32) -> f32 {
-    x * (x * x).mul_add(coefficient, GELU_TANH_LINEAR)
+pub(crate) fn gelu_tanh_cubic<T: Float>(x: T, coefficient: T) -> T {
+    x * polynomial!(x * x, [GELU_TANH_LINEAR, coefficient])
 }
 
 /// Whether that `v` is extreme, and if not `e^-v`, from `v` in two words.

@@ -1,12 +1,14 @@
 //! Hyperbolic functions and their inverses. `tools/fit_exponential.py` prints the coefficients.
 
-use crate::numerics::exp_series::{add_ln_2_low, exp_is_extreme, exp_secant, reduce_by_ln_2};
-use crate::numerics::scaling::power_of_two;
+use crate::numerics::exp_series::{
+    add_ln_2_low, exp_is_extreme, exp_overflows, exp_secant, reduce_by_ln_2,
+};
+use crate::numerics::scaling::{power_of_two, times_power_of_two};
 use crate::numerics::short::{short_sigmoid_slope, short_tanh};
 use crate::numerics::two_word::{
     divide_pairs, fast_two_sum, quotient_pair, sqrt_pair, two_mul_add, two_product, two_sum,
 };
-use crate::ops::exponential::{exp_m1_pair, exp_of_pair_parts, scale_to_limits};
+use crate::ops::exponential::{exp_m1_pair, exp_of_pair_parts};
 use crate::ops::logarithm::{ln_1p_of_pair, ln_shifted};
 use crate::prelude::*;
 
@@ -46,8 +48,11 @@ fn sinh_and_cosh_series<T: Float>(z: T) -> (T, T) {
 #[op(helper)]
 fn mean_of_exponentials<T: Float>(a: T, sign: T) -> T {
     if rare!(exp_is_extreme(a)) {
-        let (k, m) = exp_of_pair_parts(a, 0.0);
-        return scale_to_limits(m, k - 1.0);
+        if rare!(!exp_overflows(a)) {
+            let (k, m) = exp_of_pair_parts(a, 0.0);
+            return times_power_of_two(m, k - 1.0);
+        }
+        return T::INFINITY;
     }
     let (k, r) = reduce_by_ln_2(a);
     let (r, r_low) = fast_two_sum(r, add_ln_2_low(-k, 0.0));
@@ -139,7 +144,7 @@ const SQUARE_REACH: f64 = 1e18;
 /// `ln(2x)` for a large `x`, where `2x` may overflow.
 #[op(helper)]
 fn ln_of_twice<T: Float>(x: T) -> T {
-    if x.is_finite() {
+    if rare!(x.is_finite()) {
         ln_shifted(x, -1.0)
     } else {
         x

@@ -4,6 +4,7 @@
 //! argument of at most 1/2, and `rest` is too small for its own rounding errors to count for much.
 
 use crate::numerics::angle::add_quarter_turns;
+use crate::numerics::scaling::{square_is_extreme, square_scale};
 use crate::prelude::*;
 
 /// `(asin t - t) / t^3` as a function of `t^2`, for `|t| <= 1/2`.
@@ -154,42 +155,6 @@ pub fn atan<T: Float>(x: T) -> T {
     let a = x.abs();
     let (k, r, rest) = atan_parts(if a > ATAN_FLAT { ATAN_FLAT } else { a }, 1.0);
     add_quarter_turns(k, r, rest).copysign(x)
-}
-
-/// Up to these, and down to their reciprocals, a square is far from both ends of the range.
-const SQUARE_LIMIT_F32: f32 = 1e18;
-const SQUARE_LIMIT_F64: f64 = 1e150;
-/// 2^90 and 2^600, which bring any other number within those limits.
-const SQUARE_SCALE_F32: f32 = 1.2379401e27;
-const SQUARE_SCALE_F64: f64 = 4.149515568880993e180;
-
-#[op(helper)]
-fn square_is_extreme<T: Float>(a: T) -> bool {
-    match T {
-        f32 => a > SQUARE_LIMIT_F32 || a * SQUARE_LIMIT_F32 < 1.0,
-        f64 => a > SQUARE_LIMIT_F64 || a * SQUARE_LIMIT_F64 < 1.0,
-    }
-}
-
-/// The power of two that brings an `a` with an extreme square within the limits.
-#[op(helper)]
-fn square_scale<T: Float>(a: T) -> T {
-    match T {
-        f32 => {
-            if a < 1.0 {
-                SQUARE_SCALE_F32
-            } else {
-                1.0 / SQUARE_SCALE_F32
-            }
-        }
-        f64 => {
-            if a < 1.0 {
-                SQUARE_SCALE_F64
-            } else {
-                1.0 / SQUARE_SCALE_F64
-            }
-        }
-    }
 }
 
 /// `atan2_slope` where `x^2 + y^2` would overflow or underflow.

@@ -20,17 +20,39 @@ pub(crate) fn ln_is_special<T: Float>(x: T) -> bool {
     }
 }
 
-/// A logarithm of `x` in any base, given what it is if `x` is positive and finite.
+/// `made_normal`, at no cost to ordinary numbers.
 #[op(helper)]
-fn ln_special<T: Float>(x: T, ordinary: T) -> T {
+pub(crate) fn ln_argument<T: Float>(x: T) -> (T, T) {
+    if rare!(ln_is_special(x)) {
+        made_normal(x)
+    } else {
+        (x, 0.0)
+    }
+}
+
+/// The logarithm, in any base, of an `x` that isn't both positive and finite.
+#[op(helper)]
+pub(crate) fn ln_limit<T: Float>(x: T) -> T {
     if x == 0.0 {
         T::NEG_INFINITY
     } else if x < 0.0 {
         T::NAN
-    } else if x.is_finite() {
-        ordinary
     } else {
         x
+    }
+}
+
+/// A logarithm of any `x`, given what it is if `x` is positive and finite.
+#[op(helper)]
+pub(crate) fn ln_result<T: Float>(x: T, ordinary: T) -> T {
+    if rare!(ln_is_special(x)) {
+        if x > 0.0 && x < T::INFINITY {
+            ordinary
+        } else {
+            ln_limit(x)
+        }
+    } else {
+        ordinary
     }
 }
 
@@ -60,11 +82,8 @@ pub(crate) fn ln_pair<T: Float>(x: T, shift: T) -> (T, T) {
 #[domain(x = 0.01..=100.0)]
 #[grad(x = 1.0 / x)]
 pub fn ln<T: Float>(x: T) -> T {
-    if rare!(ln_is_special(x)) {
-        let (normal, shift) = made_normal(x);
-        return ln_special(x, ln_shifted(normal, shift));
-    }
-    ln_shifted(x, 0.0)
+    let (normal, shift) = ln_argument(x);
+    ln_result(x, ln_shifted(normal, shift))
 }
 
 /// `log2(x / 2^shift)`, for a positive, normal `x`.
@@ -83,11 +102,8 @@ fn log2_shifted<T: Float>(x: T, shift: T) -> T {
 #[domain(x = 0.01..=100.0)]
 #[grad(x = LOG2_E / x)]
 pub fn log2<T: Float>(x: T) -> T {
-    if rare!(ln_is_special(x)) {
-        let (normal, shift) = made_normal(x);
-        return ln_special(x, log2_shifted(normal, shift));
-    }
-    log2_shifted(x, 0.0)
+    let (normal, shift) = ln_argument(x);
+    ln_result(x, log2_shifted(normal, shift))
 }
 
 /// `log10(x / 2^shift)`, for a positive, normal `x`.
@@ -105,11 +121,8 @@ fn log10_shifted<T: Float>(x: T, shift: T) -> T {
 #[domain(x = 0.01..=100.0)]
 #[grad(x = LOG10_E / x)]
 pub fn log10<T: Float>(x: T) -> T {
-    if rare!(ln_is_special(x)) {
-        let (normal, shift) = made_normal(x);
-        return ln_special(x, log10_shifted(normal, shift));
-    }
-    log10_shifted(x, 0.0)
+    let (normal, shift) = ln_argument(x);
+    ln_result(x, log10_shifted(normal, shift))
 }
 
 /// Below this, the `2^-k` of `ln_1p_of_pair` is normal. Above it, `1 + x` is `x` in every type.
@@ -133,7 +146,10 @@ pub(crate) fn ln_1p_of_pair<T: Float>(x: T, x_low: T) -> T {
 #[grad(x = 1.0 / (1.0 + x))]
 pub fn ln_1p<T: Float>(x: T) -> T {
     if rare!(x <= -1.0 || x > LN_1P_REACH) {
-        return ln(1.0 + x);
+        if rare!(x > 0.0 && x < T::INFINITY) {
+            return ln_shifted(x, 0.0);
+        }
+        return ln_limit(1.0 + x);
     }
     ln_1p_of_pair(x, 0.0).copysign(x)
 }

@@ -11,7 +11,7 @@ mod error_function;
 pub(crate) mod exponential;
 mod extrema;
 mod gamma;
-mod gelus;
+pub(crate) mod gelus;
 mod hyperbolic;
 mod inverse_error_function;
 mod inverse_trigonometric;

@@ -1,12 +1,12 @@
 //! Powers and roots. `tools/fit_exponential.py` prints the coefficients.
 
-use crate::numerics::exp_series::{exp_is_moderate, exp_underflows};
+use crate::numerics::exp_series::{exp_is_moderate, exp_is_near_range};
 use crate::numerics::scaling::{
-    made_normal, octaves_and_mantissa_of_any, power_of_two, times_power_of_two,
+    made_normal, octaves_and_mantissa_of_any, power_of_two, square_scale, times_power_of_two,
 };
 use crate::numerics::two_word::{sqrt_pair, two_product, two_sum};
-use crate::ops::exponential::{exp_of_pair_extreme, exp_of_pair_parts, scale_to_limits};
-use crate::ops::logarithm::{ln_is_special, ln_pair};
+use crate::ops::exponential::{exp_of_pair_parts, scale_to_limits};
+use crate::ops::logarithm::{ln_argument, ln_is_special, ln_limit, ln_pair};
 use crate::prelude::*;
 
 /// `y ln(a / 2^shift)` in two words, for a positive, normal `a`.
@@ -17,32 +17,34 @@ fn power_exponent<T: Float>(a: T, shift: T, y: T) -> (T, T) {
     (exponent, y.mul_add(low, exponent_low))
 }
 
-/// `a^y` for `a >= 0`, where an argument or the result may be anything but a normal number.
+/// `a^y`, given an `exponent` of `e` for it that is a NaN, or so large that the power is zero or infinite.
 #[op(helper)]
-fn power_special<T: Float>(a: T, y: T) -> T {
+fn power_limit<T: Float>(a: T, y: T, exponent: T) -> T {
     if y == 0.0 || a == 1.0 {
         1.0
-    } else if a == 0.0 || !a.is_finite() {
-        exp(y * ln(a))
+    } else if exponent > 0.0 {
+        T::INFINITY
+    } else if exponent < 0.0 {
+        0.0
     } else {
-        let (normal, shift) = made_normal(a);
-        let (exponent, low) = power_exponent(normal, shift, y);
-        exp_of_pair_extreme(exponent, low)
+        exponent
     }
 }
 
 /// `a^y` for `a >= 0`.
 #[op(helper)]
 fn power_magnitude<T: Float>(a: T, y: T) -> T {
-    let (exponent, low) = power_exponent(a, 0.0, y);
-    // Zeros are common, as bases and as results, so they stay off the rare branch.
-    let special = ln_is_special(a);
-    let vanishes = (a == 0.0 && y > 0.0) || (!special && exp_underflows(exponent));
-    if rare!((special || !exp_is_moderate(exponent)) && !vanishes) {
-        return power_special(a, y);
-    }
+    let (normal, shift) = ln_argument(a);
+    let (exponent, low) = power_exponent(normal, shift, y);
     let (k, m) = exp_of_pair_parts(exponent, low);
-    if vanishes { 0.0 } else { m * power_of_two(k) }
+    let special = ln_is_special(normal);
+    if rare!(special || !exp_is_moderate(exponent)) {
+        if rare!(!special && exp_is_near_range(exponent)) {
+            return times_power_of_two(m, k);
+        }
+        return power_limit(a, y, if special { y * ln_limit(a) } else { exponent });
+    }
+    m * power_of_two(k)
 }
 
 /// `x^y`. A negative base needs a whole exponent, and keeps its sign if that is odd.
@@ -169,14 +171,15 @@ const CBRT_SCALE: f64 = 68_719_476_736.0;
 #[grad(x = 1.0 / (3.0 * out * out))]
 pub fn cbrt<T: Float>(x: T) -> T {
     let is_tiny = x.abs() < T::Compute::MIN_POSITIVE * CBRT_SCALE * CBRT_SCALE && x != 0.0;
+    let root = cbrt_ordinary(if rare!(is_tiny) {
+        x * CBRT_SCALE * CBRT_SCALE * CBRT_SCALE
+    } else {
+        x
+    });
     if rare!(is_tiny || x.is_infinite()) {
-        return if is_tiny {
-            cbrt_ordinary(x * CBRT_SCALE * CBRT_SCALE * CBRT_SCALE) / CBRT_SCALE
-        } else {
-            x
-        };
+        return if is_tiny { root / CBRT_SCALE } else { x };
     }
-    cbrt_ordinary(x)
+    root
 }
 
 /// 2^28 and 2^-28. One of their squares makes any finite number and its reciprocal normal.
@@ -192,11 +195,11 @@ pub fn rsqrt<T: Float>(x: T) -> T {
     // Taken last, the root shrinks the division's error: the total is at most 1/2 + sqrt(2)/4 ULP.
     let inverse = 1.0 / x;
     if rare!(ln_is_special(inverse)) {
-        if x <= 0.0 {
-            return if x == 0.0 { inverse } else { T::NAN };
+        if rare!(x > 0.0 && x < T::INFINITY) {
+            let scale: T = if x < 1.0 { SCALE_UP } else { SCALE_DOWN };
+            return (1.0 / (x * scale * scale)).sqrt() * scale;
         }
-        let scale: T = if x < 1.0 { SCALE_UP } else { SCALE_DOWN };
-        return (1.0 / (x * scale * scale)).sqrt() * scale;
+        return if x < 0.0 { T::NAN } else { inverse };
     }
     inverse.sqrt()
 }
@@ -220,14 +223,19 @@ fn normalise<T: Float>(x: T, y: T) -> (T, T, T) {
 /// `hypot` where the squares overflow or underflow.
 #[op(helper)]
 fn hypot_extreme<T: Float>(x: T, y: T) -> T {
-    if x.is_infinite() || y.is_infinite() {
-        return T::INFINITY;
+    let (a, b) = (x.abs(), y.abs());
+    if rare!(a < T::INFINITY && b < T::INFINITY) {
+        let scale = square_scale(a + b);
+        let (sum, sum_low) = sum_of_squares(a * scale, b * scale);
+        // A subnormal result is rounded twice, which leaves less room for error in the root.
+        let (root, root_low) = sqrt_pair(sum, sum_low);
+        return (root + root_low) / scale;
     }
-    let (k, x, y) = normalise(x, y);
-    let (sum, sum_low) = sum_of_squares(x, y);
-    // A subnormal result is rounded twice, which leaves less room for error in the root.
-    let (root, root_low) = sqrt_pair(sum, sum_low);
-    times_power_of_two(root + root_low, k)
+    if b == T::INFINITY || a == T::INFINITY {
+        T::INFINITY
+    } else {
+        a + b
+    }
 }
 
 /// What is left of a coordinate beside an infinite one: its sign if it is infinite too, or zero.

@@ -1,6 +1,6 @@
 //! Log-odds, and the terms of entropies and losses.
 
-use crate::ops::logarithm::{LN_1P_REACH, ln_1p_of_pair};
+use crate::ops::logarithm::{LN_1P_REACH, ln_1p_of_pair, ln_limit};
 use crate::ops::logistic::decay;
 use crate::prelude::*;
 
@@ -15,7 +15,8 @@ pub fn logit<T: Float>(x: T) -> T {
     // The smaller probability is exact, and so is the odds' excess over 1 but for the division.
     let p = if x > 0.5 { 1.0 - x } else { x };
     if rare!(p < 1.0 / LN_1P_REACH) {
-        return ln(p).copysign(x - 0.5);
+        let logarithm = if rare!(p > 0.0) { ln(p) } else { ln_limit(p) };
+        return logarithm.copysign(x - 0.5);
     }
     ln_1p_of_pair(p.mul_add(-2.0, 1.0) / p, 0.0).copysign(x - 0.5)
 }

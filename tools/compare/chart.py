@@ -7,15 +7,18 @@ from html import escape
 from tables import grouped, size
 
 WIDTH, TOP, STEP = 880, 64, 14
-LABEL, PLOT = 100, 300
+LABEL, PLOT = 110, 300
 LOWEST, HIGHEST = 1 / 8, 32
-COLOURS = {"f32": "#0b66c3", "f64": "#d9730d"}
+COLOURS = {"f32": "#0b66c3", "f64": "#d9730d", "bf16": "#2b8a3e"}
 STYLE = (
     "text{font:11px sans-serif;fill:#222}.h{font-size:13px;font-weight:bold}.b{font-weight:bold}"
     ".e{text-anchor:end}.m{text-anchor:middle}"
 )
 GROUPS = {
     "fused": "Fused, over torch.compile and JAX",
+    "rows": "Row ops, over PyTorch and torch.compile",
+    "fused_rows": "Fused row ops, over torch.compile",
+    "permuted": "Permuted views, over NumPy and PyTorch",
     "large": "Large, over NumPy and PyTorch",
     "layouts": "Layouts, over NumPy and PyTorch",
     "small": "16 elements, over ndarray",
@@ -55,36 +58,36 @@ def _panel(left, top, heading, lines, step):
         yield _text(left - 8, y, label, "e")
         yield _line(left, y, left + PLOT, y, "#eee")
         for row in rows:
-            colour = COLOURS[row.dtype] if row.section == "maths" else "#222"
+            colour = COLOURS[row.dtype] if row.section in ("maths", "fast", "rows", "fused_rows") else "#222"
             yield _dot(_position(left, row.ratio), y, colour, row.capped)
 
 
-def _legend(x, y):
-    for dtype, colour in COLOURS.items():
-        for hollow in False, True:
-            yield _dot(x, y, colour, hollow)
-            yield _text(x + 8, y, dtype + ", AVX2" * hollow)
-            x += 84 if hollow else 46
+def _legend(x, y, has_capped):
+    entries = [(dtype, colour, False) for dtype, colour in COLOURS.items()]
+    for words, colour, hollow in entries + [("capped at AVX2", "#222", True)] * has_capped:
+        yield _dot(x, y, colour, hollow)
+        yield _text(x + 8, y, words)
+        x += 52
 
 
 def _label(row, counted):
-    title = re.sub("into an? | tensor", "", row.title)
+    title = re.sub(r"into an? | tensor| of \[.*", "", row.title)
     return f"{title}, {size(row.count)}" if counted else title
 
 
 def svg(rows):
     sections = grouped((row for row in rows if row.ratio), lambda row: row.section)
-    maths = grouped(sections["maths"], lambda row: row.title)
-    height = TOP + STEP * len(maths) + 12
+    maths = grouped(sections["maths"] + sections["fast"], lambda row: row.title)
     parts = [_text(12, 14, "opsmith's speed over the faster peer: right of 1x is faster", "h")]
-    parts += _legend(WIDTH - 330, 14)
+    parts += _legend(WIDTH - 330, 14, any(row.capped for row in rows))
     parts += _panel(LABEL, TOP, "One thread, over NumPy and PyTorch", maths, STEP)
-    top, step = TOP, 22
+    top, step = TOP, STEP
     for section, heading in GROUPS.items():
         counted = section in ("large", "layouts")
         lines = grouped(sections[section], lambda row: _label(row, counted))
         parts += _panel(WIDTH - PLOT - 16, top, heading, lines, step)
-        top += step * len(lines) + 66
+        top += step * len(lines) + 48
+    height = max(TOP + STEP * len(maths), top - 48) + 12
     frame = f'viewBox="0 0 {WIDTH} {height}" width="{WIDTH}"'
     return "\n".join(
         [

@@ -16,12 +16,18 @@ import tomllib
 from pathlib import Path
 
 import report
+from errors import Truth
 from tables import grouped
 from workers import BINARIES, CORES, HERE, TARGET, Workers, uses_avx512
 
 EAGER = ["NumPy", "PyTorch", "ndarray", "candle"]
+VECTOR_LIBRARIES = ["libmvec", "SLEEF"] * (platform.machine() == "x86_64") + ["rten-vecmath"]
 PEERS = {
-    "maths": EAGER,
+    "maths": [*EAGER, *VECTOR_LIBRARIES],
+    "fast": ["NumPy", "PyTorch", *VECTOR_LIBRARIES],
+    "awkward": [],
+    "sums": [],
+    "casts": [],
     "fused": ["torch.compile", "JAX", "PyTorch", "ndarray", "candle"],
     "rows": ["PyTorch", "torch.compile"],
     "fused_rows": ["torch.compile"],
@@ -33,11 +39,11 @@ PEERS = {
     "scaling": [],
 }
 # The others are compiled for the machine, and sit out a run that is capped at AVX2.
-CAPPABLE = ["NumPy", "PyTorch"]
+CAPPABLE = ["NumPy", "PyTorch", "libmvec", "SLEEF"]
 # The seconds of one turn.
 ONE_THREAD_BATCH, THREADED_BATCH = 0.002, 0.02
 # Sections with so many cases that they take shorter turns.
-BATCHES = {"rows": 0.008, "fused_rows": 0.008}
+BATCHES = {"rows": 0.008, "fused_rows": 0.008, "awkward": 0.0005, "casts": 0.0005}
 # Wide enough for a peer's rounding and its order of summing, and far too narrow for another op.
 TOLERANCE = {"f32": 2e-5, "f64": 1e-12, "bf16": 2e-2}
 
@@ -67,6 +73,7 @@ class Entrant:
 
     def __init__(self, worker, prepared):
         self.worker, self.form, self.name = worker, prepared["form"], prepared["name"]
+        self.outputs = prepared["outputs"]
         self.calls, self.warm_up, self.seconds = 1, 0, []
 
     def time(self):
@@ -90,13 +97,12 @@ class Entrant:
 def enter(case, workers):
     """Has each worker prepare the case. The others must agree with the first, opsmith's."""
     ours, *peers = workers
-    (expected,) = ours.ask("prepare", case=case)
-    entrants = [Entrant(ours, expected)]
+    entrants = [Entrant(ours, form) for form in ours.ask("prepare", case=case)]
     for worker in peers:
         for form in worker.ask("prepare", case=case):
             if worker.library != "copy":
                 library = f"{worker.library} ({form['name']})"
-                check(case, library, expected["outputs"], form["outputs"])
+                check(case, library, entrants[0].outputs, form["outputs"])
             entrants.append(Entrant(worker, form))
     return entrants
 
@@ -117,6 +123,9 @@ def race(cases, capped, workers, turns):
             seconds.setdefault(entrant.worker.library, {})[entrant.name] = entrant.seconds
             rotation.append(entrant)
         rows.append(dict(case=case, capped=capped, libraries=libraries, heap=heap, seconds=seconds))
+        if section in ("maths", "fast"):
+            truth = Truth(case)
+            rows[-1]["errors"] = {e.worker.library: truth.largest_error(e.outputs) for e in entrants}
     for _ in range(turns):
         for entrant in rotation:
             entrant.take_turn()
@@ -136,7 +145,8 @@ def machine(workers):
     locked = tomllib.loads((HERE / "Cargo.lock").read_text())["package"]
     rust = output("rustc", "--version").split()[1]
     versions = {"Rust": rust, "Python": platform.python_version()}
-    versions |= {p["name"]: p["version"] for p in locked if p["name"] in ("ndarray", "candle-core")}
+    crates = "ndarray", "candle-core", "rten-vecmath"
+    versions |= {p["name"]: p["version"] for p in locked if p["name"] in crates}
     versions |= dict([platform.libc_ver()])
     isas = {"best": {}, "avx2": {}}
     for worker in workers.started.values():
@@ -168,7 +178,7 @@ def heats(cases):
 def passes(cases, isa, workers):
     """Each heat, and whether to cap it at AVX2."""
     yield from ((heat, isa == "avx2") for heat in heats(cases))
-    maths = [case for case in cases if case["section"] == "maths"]
+    maths = [case for case in cases if case["section"] in ("maths", "fast")]
     if maths and not isa and uses_avx512(workers.get("opsmith", maths[0], False).description):
         yield from ((heat, True) for heat in heats(maths))
 

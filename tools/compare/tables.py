@@ -29,6 +29,9 @@ class Row:
         self.title, self.form, self.count = case["title"], case["form"], math.prod(case["shape"])
         self.shape = case["shape"]
         self.capped, self.libraries, self.heap = saved["capped"], saved["libraries"], saved["heap"]
+        self.errors = saved.get("errors", {})
+        own = saved["seconds"].get("opsmith", {})
+        self.forms = {form: statistics.median(times) for form, times in own.items()}
         self.seconds = {
             library: min(map(statistics.median, forms.values()))
             for library, forms in saved["seconds"].items()
@@ -65,7 +68,9 @@ def _columns(libraries, unit, *first):
 
 
 def _maths_groups(rows):
-    return grouped(rows, lambda row: (row.dtype, "AVX2" if row.capped else "best")).items()
+    tier = lambda row: "fast" if row.section == "fast" else "standard"
+    group = lambda row: (tier(row), row.dtype, "AVX2" if row.capped else "best")
+    return grouped(rows, group).items()
 
 
 def maths_summary(rows):
@@ -77,20 +82,58 @@ def maths_summary(rows):
     composed = " and ".join(f"`{name}` (timed as {how})" for name, how in COMPOSED.items())
     note = "Speed over the faster of NumPy and PyTorch, on 65,536 elements and one thread."
     note += f" Neither has {composed}, which this table leaves out."
-    columns = ["dtype", "instruction set", "ops", "geometric mean", "slowest", "its ratio"]
+    columns = ["tier", "dtype", "instruction set", "ops", "geometric mean", "slowest", "its ratio"]
     yield Table("maths-means", "Maths functions and activations", note, columns, lines)
+
+
+def _error(ulps):
+    return "" if ulps is None else f"{ulps:.1f}" if ulps < 1000 else f"{ulps:.0e}"
 
 
 def maths(rows):
     libraries = list(dict.fromkeys(library for row in rows for library in row.libraries))
-    lines = [
-        [row.title, *group, *row.cells(1e-9 * row.count, libraries)]
-        for group, members in _maths_groups(rows)
-        for row in members
-    ]
-    note = "Nanoseconds an element. The ratio is speed over the faster of NumPy and PyTorch."
-    columns = _columns(libraries, "ns", "op", "dtype", "instruction set")
+    lines = []
+    for (_, *group), members in _maths_groups(rows):
+        for row in members:
+            *times, ratio = row.cells(1e-9 * row.count, libraries)
+            pairs = zip(times, (_error(row.errors.get(library)) for library in libraries))
+            lines.append([row.title, *group, ratio, *(cell for pair in pairs for cell in pair)])
+    note = "Nanoseconds an element, and the largest error that was sampled. The ratio is speed over"
+    note += " the faster of NumPy and PyTorch."
+    columns = ["op", "dtype", "instruction set", "ratio"]
+    columns += [f"{library}, {unit}" for library in libraries for unit in ("ns", "ULP")]
     yield Table("maths", "Each function", note, columns, lines)
+
+
+def awkward(rows):
+    ordinary, *kinds = rows[0].forms
+    lines = [
+        [row.title, row.dtype, figure(row.forms[ordinary] / row.count * 1e9)]
+        + [f"{row.forms[kind] / row.forms[ordinary]:.1f}" for kind in kinds]
+        for row in rows
+    ]
+    note = "The time with a third of each input at one value, over that on ordinary values. Far is"
+    note += " 200.5 in f32 and 2000.5 in f64, and subnormal exp is -95 or -720."
+    yield Table("awkward", "Awkward data", note, ["op", "dtype", "ordinary, ns", *kinds], lines)
+
+
+def sums(rows):
+    lines = [
+        [row.title, *(figure(time * 1e3) for time in row.forms.values())]
+        + [f"{row.forms['summed'] / row.forms['contiguous']:.1f}", str(row.heap["extra_bytes"])]
+        for row in rows
+    ]
+    note = "`mul_backward` on all threads, and the same with its second input written out in full."
+    columns = ["shapes", "summed, ms", "contiguous, ms", "summed over contiguous", "scratch, bytes"]
+    yield Table("sums", "Sums over broadcast axes", note, columns, lines)
+
+
+def casts(rows):
+    targets = list(rows[0].forms)[::2]
+    cell = lambda row, to: f"{row.forms[to] / row.count * 1e9:.2f} ({row.forms[to + ' by f32'] / row.forms[to]:.1f}x)"
+    lines = [[row.title, *(cell(row, to) for to in targets)] for row in rows]
+    note = "Nanoseconds an element on one thread, and the speed over two casts by way of f32."
+    yield Table("casts", "Casts", note, ["from", *(f"to {to}" for to in targets)], lines)
 
 
 def _milliseconds(heading, rivals, rows):
@@ -188,8 +231,8 @@ def scaling(rows):
 
 
 def tables(rows):
-    sections = grouped(rows, lambda row: row.section)
-    in_order = fused, fused_rows, large, layouts, permuted, small, heap, scaling, maths
+    sections = grouped(rows, lambda row: "maths" if row.section == "fast" else row.section)
+    in_order = fused, fused_rows, large, layouts, permuted, sums, casts, small, heap, scaling, maths, awkward
     makers = [("maths", maths_summary), *((make.__name__, make) for make in in_order)]
     makers.insert(2, ("rows", row_ops))
     made = (table for name, make in makers if name in sections for table in make(sections[name]))

@@ -87,8 +87,8 @@ impl<B: Body> Compiled<B> {
             _ if B::IS_MOSTLY_CALLS => 2,
             (_, LONG_BODY..) => 1,
             (32.., SHORT_WIDE_BODY..) if Self::IS_WIDE => 2,
-            (32.., ..SHORT_BODY) => 4,
-            (_, ..SHORT_BODY) if Self::IS_WIDE => 4,
+            (..32, ..=CHEAP_PART) if !Self::IS_WIDE => 2,
+            (_, ..SHORT_BODY) => 4,
             _ => 2,
         }
     }

@@ -1,9 +1,11 @@
 //! The only CPU code that is compiled for each kernel: loops over whole vectors.
 //!
 //! A fast loop interleaves several vectors, to hide their latency, and stops short of any that
-//! needs a rare branch. A full loop takes one vector at a time, and runs those branches.
+//! needs a long rare branch. A full loop takes one vector at a time, and runs those branches.
 
+use super::part_loop::CHEAP_PART;
 use super::{Elementwise, form};
+use crate::lanes::control::align_stack;
 use crate::lanes::mask::{Masks, Masks32};
 use crate::lanes::{Context, Lanes, MAX_LANES, Native, Pair, RareFlag, Stream, Streamed, TypeList};
 use fearless_simd::{Simd, SimdBase};
@@ -81,6 +83,9 @@ pub(super) trait InstructionSet: Simd {
             simd.vectorize(
                 #[inline(always)]
                 move || {
+                    if const { B::COST > CHEAP_PART } {
+                        align_stack();
+                    }
                     let lanes = I::of(Native::<Self, M, &Cell<bool>>(simd, PhantomData));
                     B::run(lanes, &Cell::new(false), span, start, end)
                 },
@@ -122,6 +127,9 @@ pub(super) unsafe fn full<B: Body, S: InstructionSet>(
         simd.vectorize(
             #[inline(always)]
             move || {
+                if const { B::COST > CHEAP_PART } {
+                    align_stack();
+                }
                 let lanes = Native::<S, Masks32<S>, ()>(simd, PhantomData);
                 B::run(lanes, (), span, start, end)
             },

@@ -6,6 +6,9 @@ const LARGEST_INLINING: u64 = 600;
 /// About what passing vectors through memory costs. A smaller callee is inlined wherever it is called.
 const CALL: u64 = 16;
 
+/// The most operations in a rare branch that is part of its loop, and not a call.
+const SHORT_BRANCH: u64 = 48;
+
 /// What LLVM spends on inlining a call, in operations.
 const INLINING: u64 = 2;
 
@@ -16,7 +19,7 @@ pub struct CodeSize {
     expanded: u64,
     /// That of its largest callee.
     largest_callee: u64,
-    /// What inlining it adds to a caller. Its rare branches are functions of their own.
+    /// What inlining it adds to a caller. Its rare branches are short, or functions of their own.
     inlined: u64,
     pub outlines: bool,
     pub outlines_in_rare_branches: bool,
@@ -57,6 +60,10 @@ impl CodeSize {
 
     pub const fn is_worth_a_call(self) -> bool {
         self.inlined > CALL
+    }
+
+    pub const fn is_short_branch(self) -> bool {
+        !self.outlines && self.inlined <= SHORT_BRANCH
     }
 
     /// Whether most of its work is in calls that aren't inlined.

@@ -5,31 +5,22 @@ use crate::element::Scalar;
 use crate::element::class::Int;
 use opsmith_lang::ir::Class;
 use std::hint::black_box;
+use std::mem::MaybeUninit;
 
 /// Values in a tree of pairs.
 pub trait Bundle<L: Lanes>: Copy {
-    /// The same values in one lane.
-    type Lane;
     fn zero(lanes: L) -> Self;
     fn select(condition: Lanewise<bool, L>, then: Self, otherwise: Self) -> Self;
-    fn get(&self, lane: usize) -> Self::Lane;
-    fn set(&mut self, lane: usize, values: Self::Lane);
 }
 
 impl<L: Lanes> Bundle<L> for () {
-    type Lane = ();
     #[inline(always)]
     fn zero(_: L) {}
     #[inline(always)]
     fn select(_: Lanewise<bool, L>, (): (), (): ()) {}
-    #[inline(always)]
-    fn get(&self, _: usize) {}
-    #[inline(always)]
-    fn set(&mut self, _: usize, (): ()) {}
 }
 
 impl<T: LaneType, L: Lanes> Bundle<L> for Lanewise<T, L> {
-    type Lane = Lanewise<T, L::Single>;
     #[inline(always)]
     fn zero(lanes: L) -> Self {
         let register = T::zero(lanes);
@@ -39,18 +30,9 @@ impl<T: LaneType, L: Lanes> Bundle<L> for Lanewise<T, L> {
     fn select(condition: Lanewise<bool, L>, then: Self, otherwise: Self) -> Self {
         condition.holding(T::select(condition, then.register, otherwise.register))
     }
-    #[inline(always)]
-    fn get(&self, lane: usize) -> Self::Lane {
-        self.splat_lane(lane, self.lanes.single())
-    }
-    #[inline(always)]
-    fn set(&mut self, lane: usize, value: Self::Lane) {
-        T::set_lane::<L>(&mut self.register, lane, value);
-    }
 }
 
 impl<L: Lanes, A: Bundle<L>, B: Bundle<L>> Bundle<L> for (A, B) {
-    type Lane = (A::Lane, B::Lane);
     #[inline(always)]
     fn zero(lanes: L) -> Self {
         (A::zero(lanes), B::zero(lanes))
@@ -62,15 +44,6 @@ impl<L: Lanes, A: Bundle<L>, B: Bundle<L>> Bundle<L> for (A, B) {
             B::select(condition, then.1, otherwise.1),
         )
     }
-    #[inline(always)]
-    fn get(&self, lane: usize) -> Self::Lane {
-        (self.0.get(lane), self.1.get(lane))
-    }
-    #[inline(always)]
-    fn set(&mut self, lane: usize, values: Self::Lane) {
-        self.0.set(lane, values.0);
-        self.1.set(lane, values.1);
-    }
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -78,9 +51,10 @@ pub fn select<L: Lanes, B: Bundle<L>>(condition: Lanewise<bool, L>, then: B, oth
     B::select(condition, then, otherwise)
 }
 
+/// The value of the first lane.
 #[inline(always)]
-pub fn first_lane<L: Lanes, B: Bundle<L>>(_: Context<L>, values: B) -> B::Lane {
-    values.get(0)
+pub fn first_lane<T: LaneType, L: Lanes>(value: Lanewise<T, L>) -> Lanewise<T, L::Single> {
+    value.splat_lane(0, value.lanes.single())
 }
 
 /// One lane's value, in all of them.
@@ -99,9 +73,23 @@ pub fn skipped<L: Lanes, B: Bundle<L>>(context: Context<L>) -> B {
 }
 
 /// Runs `code` in a function of its own, which every call that has the same `code` shares.
-#[inline(never)]
+#[inline(always)]
 pub fn outlined<L: Lanes, R>(context: Context<L>, code: impl FnOnce() -> R) -> R {
-    context.lanes().enable(code)
+    #[inline(never)]
+    fn call<L: Lanes, R>(lanes: L, code: impl FnOnce() -> R) -> R {
+        lanes.enable(code)
+    }
+    call(context.lanes(), code)
+}
+
+/// Has the function that it is in align its stack. LLVM otherwise spills vectors across cache lines, or even pages.
+#[inline(always)]
+pub(crate) fn align_stack() {
+    #[repr(align(64))]
+    struct Line(#[expect(dead_code, reason = "only its place matters")] u8);
+    if !cfg!(debug_assertions) {
+        black_box(&mut MaybeUninit::<Line>::uninit());
+    }
 }
 
 #[inline(always)]
@@ -109,44 +97,37 @@ pub fn has_type<T: Scalar, L: Lanes>(_: &Lanewise<T, L>, class: Class) -> bool {
     class.contains(T::DTYPE)
 }
 
-/// The `usual` results, but for the active lanes, which each run `rare` on what it `captured`.
+/// The `usual` results, but in the active lanes those of `rare`, which runs only if there are any.
+///
+/// A short branch is part of every loop. A long one is a call, and a fast loop leaves it to the full loop.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn rarely<L: Lanes, C: Bundle<L>, R: Bundle<L>>(
+pub fn rarely<const IS_SHORT: bool, L: Lanes, R: Bundle<L>>(
     context: Context<L>,
-    captured: C,
     usual: R,
-    rare: impl Fn(Context<L::Single>, C::Lane) -> R::Lane,
+    rare: impl Fn(Context<L>) -> R,
 ) -> R {
-    if const { L::RareFlag::IS_FAST_PATH } {
+    if const { L::RareFlag::IS_FAST_PATH && !IS_SHORT } {
         context.flag.raise_if(L::any(context.active.register));
-        usual
-    } else if context.any() {
-        // Copying here keeps the values in registers on the usual path.
-        let mut spilled = black_box((context, captured, usual));
-        lane_by_lane(&mut spilled, rare);
-        spilled.2
-    } else {
-        usual
+        return usual;
     }
-}
-
-#[cold]
-#[inline(never)]
-fn lane_by_lane<L: Lanes, C: Bundle<L>, R: Bundle<L>>(
-    (context, captured, results): &mut (Context<L>, C, R),
-    rare: impl Fn(Context<L::Single>, C::Lane) -> R::Lane,
-) {
-    let lanes = context.lanes();
-    lanes.enable(
-        #[inline(always)]
-        || {
-            for lane in 0..L::COUNT {
-                if context.active.lane(lane) {
-                    results.set(lane, rare(context.single(), captured.get(lane)));
-                }
-            }
-        },
-    );
+    if !L::any(context.active.register) {
+        return usual;
+    }
+    let results = if const { IS_SHORT || cfg!(debug_assertions) } {
+        rare(context)
+    } else {
+        // Copying here keeps the captured values in registers on the usual path.
+        let copies = &(context, rare);
+        outlined(
+            context,
+            #[inline(always)]
+            || {
+                align_stack();
+                copies.1(copies.0)
+            },
+        )
+    };
+    R::select(context.active, results, usual)
 }
 
 /// The counter of a `for`, whose bounds are the same in every lane.

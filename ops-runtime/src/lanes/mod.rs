@@ -13,6 +13,8 @@ pub mod directions;
 #[allow(unsafe_code)]
 pub(crate) mod host_tables;
 mod lane_type;
+#[allow(unsafe_code)]
+mod lockstep;
 pub mod lookup;
 pub(crate) mod mask;
 #[allow(unsafe_code)]
@@ -75,6 +77,11 @@ impl<T: LaneType, L: Lanes> Lanewise<T, L> {
             lanes,
             register: T::splat_lane::<L, To>(&self.register, lane, lanes),
         }
+    }
+
+    #[inline(always)]
+    fn set(&mut self, lane: usize, value: Lanewise<T, L::Single>) {
+        T::set_lane::<L>(&mut self.register, lane, value);
     }
 }
 

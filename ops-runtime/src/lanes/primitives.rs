@@ -33,7 +33,7 @@ primitives! {
     }
     neg(a): Num -> T { if const { T::DTYPE.is_float() } { a.apply::<op::Neg>(a, a) } else { sub(a.whole(0), a) } }
     mul_add(a, b, c): Float -> T { a.apply::<op::MulAdd>(b, c) }
-    horner_step(a, b, c): Float -> T { a.apply::<op::MulAdd>(b, c) }
+    horner_step(a, b, c): Float -> T { a.holding(super::lockstep::in_lockstep::<L, _>(a.apply::<op::MulAdd>(b, c).register)) }
     sqrt(a): Float -> T { a.apply::<op::Sqrt>(a, a) }
     floor(a): Float -> T { a.apply::<op::Floor>(a, a) }
     ceil(a): Float -> T { a.apply::<op::Ceil>(a, a) }

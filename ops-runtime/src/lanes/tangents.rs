@@ -169,8 +169,6 @@ pub fn add_tangents<T: Scalar, A: Directions, B: Directions, D: Directions, L: L
 }
 
 impl<T: LaneType, D: Directions, L: Lanes> Bundle<L> for Tangents<T, D, L> {
-    type Lane = Tangents<T, D, L::Single>;
-
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn zero(lanes: L) -> Self {
         widen(Tangents::<T, Off, L> { lanes, each: () })
@@ -183,28 +181,5 @@ impl<T: LaneType, D: Directions, L: Lanes> Bundle<L> for Tangents<T, D, L> {
             #[inline(always)]
             |&then, &otherwise| Bundle::select(condition, then, otherwise),
         )
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn get(&self, lane: usize) -> Self::Lane {
-        let each = D::map(
-            &self.each,
-            #[inline(always)]
-            |tangent: &Lanewise<T, L>| Bundle::get(tangent, lane),
-        );
-        Tangents {
-            lanes: self.lanes.single(),
-            each,
-        }
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn set(&mut self, lane: usize, values: Self::Lane) {
-        D::update(
-            &mut self.each,
-            &values.each,
-            #[inline(always)]
-            |all: &mut Lanewise<T, L>, &one| all.set(lane, one),
-        );
     }
 }

@@ -15,7 +15,7 @@ pub trait Lanes: Copy {
     /// The size of the widest machine vector that may be used.
     const VECTOR_BYTES: usize;
     type RareFlag: RareFlag;
-    /// One lane, for the rare branches of a body that runs on these.
+    /// One lane, for the work on parameters of a body that runs on these.
     type Single: Lanes<RareFlag = ()>;
     type Mask: Register<Self, Item = bool>;
     type F32: Register<Self, Item = f32>;

@@ -1,12 +1,12 @@
-//! How a fast loop learns that it skipped a rare branch, and so must drop its results.
+//! How a fast loop learns that it skipped a long rare branch, and so must drop its results.
 //!
-//! With no branch in it, a body is straight-line code. LLVM then keeps it in registers, and merges
+//! With no call in it, a body is nearly straight-line code. LLVM then keeps it in registers, and merges
 //! the values that a gradient's terms have in common.
 
 use std::cell::Cell;
 
 pub trait RareFlag: Copy {
-    /// Whether rare branches raise the flag instead of running.
+    /// Whether long rare branches raise the flag instead of running.
     const IS_FAST_PATH: bool;
     fn raise_if(self, condition: bool);
     fn is_raised(self) -> bool;

@@ -65,7 +65,18 @@ const FOUR_ULP: &str = "erfinv lgamma digamma i0 i1 sinc";
 const ACTIVATIONS: &str = "leaky_relu elu celu selu sigmoid log_sigmoid silu gelu gelu_tanh \
     hard_sigmoid hard_swish softplus softsign mish logaddexp bce_with_logits";
 
-/// Where an op's terms cancel, its ULP is that of a size that it names, if the result is smaller.
+/// The ops of the fast tier that have only an absolute bound below -1.
+const FAST_ACTIVATIONS: &str = "sigmoid silu gelu gelu_tanh softplus";
+
+/// From `fast::sin:d0`: whether the op is of the fast tier, its own name, and the part of it that is meant.
+pub fn parts(name: &str) -> (bool, &str, &str) {
+    let own = name.strip_prefix("fast::");
+    let rest = own.unwrap_or(name);
+    let (op, part) = rest.split_once(':').unwrap_or((rest, ""));
+    (own.is_some(), op, part)
+}
+
+/// Where an op's terms cancel, or it gives up a tail, its ULP is that of a size that it names, if the result is smaller.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Cancellation {
     None,
@@ -79,6 +90,10 @@ enum Cancellation {
     SoftLabel,
     /// `1 / |x|`, which is the height of the waves, from the first integer on.
     Waves,
+    /// 1/4, below -1, so that 4 ULP are the type's epsilon.
+    LeftTail,
+    /// 1.
+    Anywhere,
 }
 
 impl Cancellation {
@@ -89,7 +104,12 @@ impl Cancellation {
             "bce_with_logits" => Self::ImproperLabel,
             "bce_with_logits:d0" => Self::SoftLabel,
             "sinc:d0" => Self::Waves,
-            _ => Self::None,
+            _ => match parts(name) {
+                (true, "exp" | "exp2" | "ln" | "log2" | "sin" | "cos", _) => Self::None,
+                (true, _, "d0") => Self::Anywhere,
+                (true, op, _) if is_among(FAST_ACTIVATIONS, op) => Self::LeftTail,
+                _ => Self::None,
+            },
         }
     }
 
@@ -104,9 +124,15 @@ impl Cancellation {
             (Self::ImproperLabel, &[_, label, ..]) if !(0.0..=1.0).contains(&label) => 1.0,
             (Self::SoftLabel, &[x, label, ..]) => (label - f64::from(x > 0.0)).abs(),
             (Self::Waves, &[x, ..]) if x.abs() > 1.0 => x.abs().recip(),
+            (Self::LeftTail, &[x, ..]) if x < -1.0 => 0.25,
+            (Self::Anywhere, _) => 1.0,
             _ => 0.0,
         }
     }
+}
+
+fn is_among(list: &str, op: &str) -> bool {
+    list.split(' ').any(|listed| listed == op)
 }
 
 /// How far from the truth an op may be, in one dtype.
@@ -125,16 +151,16 @@ pub struct Bound {
 impl Bound {
     /// The bound on an op, on one of its outputs (`sincos:cos`), or on a derivative (`powf:d1`).
     pub fn of(name: &str, dtype: Dtype) -> Self {
-        let (op, part) = name.split_once(':').unwrap_or((name, ""));
+        let (is_fast, op, part) = parts(name);
         let is_derivative = part.starts_with('d');
-        let is_among = |list: &str| list.split(' ').any(|listed| listed == op);
-        let (ulps, absolute) = match dtype {
-            _ if is_among(ONE_ULP) => (1.0, 0.0),
-            _ if is_among(TWO_ULP) => (2.0, 0.0),
-            _ if is_among(FOUR_ULP) => (4.0, 0.0),
-            _ if !is_among(ACTIVATIONS) => (0.5, 0.0),
-            Dtype::F64 => (4.0, 1e-300),
-            _ => (4.0, 1e-35),
+        let tiny = if dtype == Dtype::F64 { 1e-300 } else { 1e-35 };
+        let (ulps, absolute) = match op {
+            "ln" | "log2" | "sin" | "cos" if is_fast => (4.0, 0.0),
+            _ if is_fast || is_among(ACTIVATIONS, op) => (4.0, tiny),
+            _ if is_among(ONE_ULP, op) => (1.0, 0.0),
+            _ if is_among(TWO_ULP, op) => (2.0, 0.0),
+            _ if is_among(FOUR_ULP, op) => (4.0, 0.0),
+            _ => (0.5, 0.0),
         };
         let ulps = match dtype {
             _ if is_derivative => 16.0,
@@ -172,7 +198,7 @@ impl Bound {
         // A half is worked out in f32, so what cancels costs it nothing to speak of.
         let is_half = matches!(self.dtype, Dtype::F16 | Dtype::Bf16);
         let size = match self.cancellation {
-            Cancellation::BelowZero if is_half => 0.0,
+            Cancellation::BelowZero | Cancellation::LeftTail if is_half => 0.0,
             cancellation => cancellation.size(arguments),
         };
         scale = scale.max(size);

@@ -122,7 +122,8 @@ impl<'a> Sweep<'a> {
         for ((&op, &bound), worst) in self.ops.iter().zip(&self.bounds).zip(&mut self.worst) {
             let inputs = [&self.inputs[..], &[self.alpha as f32], &[]];
             run(op, inputs, &mut self.results);
-            if !any_exceeds(bound, worst.error, &self.results, &self.exact) {
+            let first = self.inputs[0].into();
+            if !any_exceeds(bound, worst.error, first, &self.results, &self.exact) {
                 continue;
             }
             for ((&x, &result), &exact) in self.inputs.iter().zip(&self.results).zip(&self.exact) {
@@ -135,17 +136,17 @@ impl<'a> Sweep<'a> {
     }
 }
 
-/// Whether any error may be above `record`: the arguments, which are left out, can only lessen one.
+/// Whether any error may be above `record`: the block's `first` argument, the least in magnitude, is allowed the least.
 /// Nearly every block ends here, so it uses wide vectors.
-fn any_exceeds(bound: Bound, record: f64, results: &[f32], exact: &[f64]) -> bool {
+fn any_exceeds(bound: Bound, record: f64, first: f64, results: &[f32], exact: &[f64]) -> bool {
     #[inline(always)]
-    fn scan(mut bound: Bound, record: f64, results: &[f32], exact: &[f64]) -> bool {
+    fn scan(mut bound: Bound, record: f64, first: f64, results: &[f32], exact: &[f64]) -> bool {
         // A constant lets the compiler drop the other dtypes' code.
         bound.dtype = Dtype::F32;
         // An iterator's `fold` would be compiled apart, without the caller's target features.
         let mut any = false;
         for (&result, &exact) in results.iter().zip(exact) {
-            any |= bound.error(&[], result.into(), exact.into()) > record;
+            any |= bound.error(&[first], result.into(), exact.into()) > record;
         }
         any
     }
@@ -153,13 +154,19 @@ fn any_exceeds(bound: Bound, record: f64, results: &[f32], exact: &[f64]) -> boo
     #[cfg(target_arch = "x86_64")]
     {
         #[target_feature(enable = "avx512f,avx512dq,avx512vl")]
-        fn scan_avx512(bound: Bound, record: f64, results: &[f32], exact: &[f64]) -> bool {
-            scan(bound, record, results, exact)
+        fn scan_avx512(
+            bound: Bound,
+            record: f64,
+            first: f64,
+            results: &[f32],
+            exact: &[f64],
+        ) -> bool {
+            scan(bound, record, first, results, exact)
         }
         if is_x86_feature_detected!("avx512dq") && is_x86_feature_detected!("avx512vl") {
             // SAFETY: the processor has these two features, which imply the third.
-            return unsafe { scan_avx512(bound, record, results, exact) };
+            return unsafe { scan_avx512(bound, record, first, results, exact) };
         }
     }
-    scan(bound, record, results, exact)
+    scan(bound, record, first, results, exact)
 }

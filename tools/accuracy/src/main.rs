@@ -23,15 +23,12 @@ use report::Row;
 
 /// The ops that are named, or all of them, in groups that share a formula.
 fn select(names: &[String]) -> Result<Vec<Vec<Op>>, String> {
-    let is_named = |op: &Op, name: &String| op.name.split(':').next() == Some(name);
+    let is_named = |op: &Op, name: &String| op.path() == name;
     if let Some(name) = names
         .iter()
         .find(|name| !OPS.iter().any(|op| is_named(op, name)))
     {
-        let mut known: Vec<_> = OPS
-            .iter()
-            .filter_map(|op| op.name.split(':').next())
-            .collect();
+        let mut known: Vec<_> = OPS.iter().map(|op| op.path()).collect();
         known.dedup();
         return Err(format!(
             "`{name}` is not one of the measured ops: {}",

@@ -1,5 +1,6 @@
 //! The ops that are measured, and how each is called on a block of inputs.
 
+use crate::bound::parts;
 use opsmith::prelude::*;
 
 /// A float dtype, whose every value is an f64.
@@ -57,7 +58,18 @@ impl Op {
 
     /// The name of the oracle's formula.
     pub fn formula(self) -> &'static str {
-        self.name.split_once(':').map_or(self.name, |split| split.1)
+        match parts(self.name) {
+            (_, op, "") => op,
+            (_, _, output) => output,
+        }
+    }
+
+    /// Its name, without that of an output.
+    pub fn path(self) -> &'static str {
+        match parts(self.name) {
+            (true, ..) => self.name,
+            (false, op, _) => op,
+        }
     }
 }
 
@@ -78,11 +90,12 @@ macro_rules! call {
 }
 
 macro_rules! ops {
-    ($($name:ident $into:ident $form:ident $(($alpha:literal))?,)*) => {
+    ($($name:ident $into:ident $form:ident $(($alpha:literal))?,)* ; $($fast:ident $fast_into:ident $fast_form:ident,)*) => {
         pub const OPS: &[Op] = &[
             $(Op { name: stringify!($name), form: Form::$form $(($alpha))? },)*
             Op { name: "sincos:sin", form: Form::Odd },
             Op { name: "sincos:cos", form: Form::Even },
+            $(Op { name: concat!("fast::", stringify!($fast)), form: Form::$fast_form },)*
         ];
 
         fn try_run<T: Real>(name: &str, inputs: [&[T]; 3], out: &mut [T]) -> opsmith::Result<()> {
@@ -90,6 +103,7 @@ macro_rules! ops {
             let out = ViewMut::from_slice(out, shape)?;
             match name {
                 $(stringify!($name) => call!($form, $into, inputs, out),)*
+                $(concat!("fast::", stringify!($fast)) => fast::$fast::$fast_into(&view(inputs[0])?, out),)*
                 "sincos:sin" => view(inputs[0])?.sincos_into(out, &mut Tensor::zeros(shape)?),
                 "sincos:cos" => view(inputs[0])?.sincos_into(&mut Tensor::zeros(shape)?, out),
                 _ => unreachable!("{name} is not in OPS"),
@@ -167,6 +181,20 @@ ops! {
     trunc trunc_into Odd,
     round round_into Odd,
     round_ties_even round_ties_even_into Odd,
+    ;
+    exp exp_into Unary,
+    exp2 exp2_into Unary,
+    ln ln_into Unary,
+    log2 log2_into Unary,
+    sin sin_into Odd,
+    cos cos_into Even,
+    tanh tanh_into Odd,
+    erf erf_into Odd,
+    sigmoid sigmoid_into Unary,
+    silu silu_into Unary,
+    gelu gelu_into Unary,
+    gelu_tanh gelu_tanh_into Unary,
+    softplus softplus_into Unary,
 }
 
 fn view<T: Real>(block: &[T]) -> opsmith::Result<View<'_, T>> {

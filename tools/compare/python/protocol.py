@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 PERIOD = 65_537
-SAMPLES = 1021
+SAMPLES = 4093
 
 
 class Form(NamedTuple):
@@ -47,10 +47,14 @@ def inputs(case, convert):
     ]
 
 
+def sampled_positions(count):
+    samples = min(SAMPLES, count)
+    return np.arange(samples) * (count - 1) // max(samples - 1, 1)
+
+
 def _sample(array, to_numpy):
     count = math.prod(array.shape)
-    samples = min(SAMPLES, count)
-    positions = np.arange(samples) * (count - 1) // max(samples - 1, 1)
+    positions = sampled_positions(count)
     elements = to_numpy(array)
     if not elements.flags.c_contiguous:
         raise ValueError("an output isn't row-major")

@@ -108,6 +108,7 @@ impl Emitter<'_> {
         prepared.retain(|value| !inputs.contains(value));
         let each_prepared = prepared.iter().copied().map(name);
         let prepared = values(&prepared);
+        let each_param: Vec<_> = params.iter().copied().map(name).collect();
         let params = values(&params);
         let inputs = values(&inputs);
         let outputs = self.outputs(&function, form);
@@ -122,7 +123,8 @@ impl Emitter<'_> {
             ) -> impl ::core::ops::Fn(<Self::Inputs as #rt::TypeList>::Values<__L>) -> <Self::Outputs as #rt::TypeList>::Values<__L> {
                 // In one lane, so that a rare branch here doesn't send every vector to the full loop.
                 let #prepared = {
-                    let (__cx, #params) = (__cx.single(), #rt::lanes::first_lane(__cx, #params));
+                    let __cx = __cx.single();
+                    #(let #each_param = #rt::lanes::first_lane(#each_param);)*
                     #setup
                     #prepared
                 };

@@ -1,6 +1,6 @@
 //! Prints a function of the IR as Rust that is generic over lanes, for rustc to type and compile.
 
-use super::{Emitter, near, respan, tree};
+use super::{Emitter, inline_when_optimised, near, respan, tree};
 use crate::DType;
 use crate::ir::{
     Access, Block, Class, Expr, Function, Literal, Loop, Primitive, Range, Stmt, Subject, Type,
@@ -314,11 +314,11 @@ impl<'p> Printer<'p> {
         let condition = Ident::new(&condition.to_string(), span);
         let otherwise = self.block(otherwise, outs, quote!(__cx.unless(__condition)));
         let merge = if rare {
-            let captured = values(&then.free_values());
+            let (is_short, inline) = (self.emitter.is_short_branch(then), inline_when_optimised());
             let was_rare = self.is_rare.replace(true);
-            let then = self.block(then, outs, quote!(__lane));
+            let then = self.block(then, outs, quote!(__active));
             self.is_rare.set(was_rare);
-            quote!(#rt::lanes::rarely(__cx.when(__condition), #captured, #otherwise, |__lane, #captured| #then))
+            quote!(#rt::lanes::rarely::<{ #is_short }, _, _>(__cx.when(__condition), #otherwise, #inline move |__active| #then))
         } else {
             let then = self.block(then, outs, quote!(__cx.when(__condition)));
             quote_spanned!(span=> #rt::lanes::select(__condition, #then, #otherwise))

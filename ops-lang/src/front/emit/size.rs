@@ -52,23 +52,43 @@ impl Counts {
 }
 
 impl Emitter<'_> {
+    /// An expression for the `CodeSize` of a block.
+    fn size_of(&self, block: &Block) -> TokenStream {
+        let rt = &self.rt;
+        let mut counts = Counts::new(self.lowered.tables.callees.len());
+        counts.add(block, false);
+        let [usual, rare] = counts.0.pop().unwrap_or_default();
+        let called = counts.0.iter().enumerate().filter(|each| each.1 != &[0; 2]);
+        let calls = called.map(|(callee, [usual, rare])| {
+            let size = self.callee_item(callee, "SIZE");
+            quote!((#size, [#usual, #rare]))
+        });
+        quote!(#rt::CodeSize::of([#usual, #rare], &[#(#calls),*]))
+    }
+
+    /// A constant that says whether a rare branch is short. A gradient's retry never is: it has a loop, or calls the op again.
+    pub(super) fn is_short_branch(&self, block: &Block) -> TokenStream {
+        let mut repeats = false;
+        block.walk(&mut |stmt| {
+            repeats |= stmt.expr.carried().is_some()
+                || matches!(stmt.expr, Expr::Call(call) if call.callee.is_none());
+        });
+        let size = self.size_of(block);
+        match repeats {
+            true => quote!(false),
+            false => quote!(#size.is_short_branch()),
+        }
+    }
+
     /// `__SIZE`, and the refusal of an op whose calls make it too large.
     pub(super) fn code_size(&self) -> TokenStream {
         let rt = &self.rt;
         let span = near(self.declaration.name.span());
-        let mut counts = Counts::new(self.lowered.body_callees);
-        counts.add(&self.lowered.op.body.block, false);
-        let [usual, rare] = counts.0.pop().unwrap_or_default();
-        let calls = counts.0.iter().enumerate().map(|(callee, [usual, rare])| {
-            let size = self.callee_item(callee, "SIZE");
-            quote!((#size, [#usual, #rare]))
-        });
         let message = mistake::too_many_calls(span, MAX_OPERATIONS_WITH_CALLS).to_string();
         let fail = quote_spanned!(span=> ::core::panic!(#message));
-        let limit = (!counts.0.is_empty())
+        let limit = (self.lowered.body_callees > 0)
             .then(|| quote!(const _: () = if __SIZE.is_first_beyond(#MAX_OPERATIONS_WITH_CALLS) { #fail };));
-        let size =
-            self.unless_recursive(quote!(#rt::CodeSize::of([#usual, #rare], &[#(#calls),*])));
+        let size = self.unless_recursive(self.size_of(&self.lowered.op.body.block));
         quote! {
             const __SIZE: #rt::CodeSize = #size;
             #limit

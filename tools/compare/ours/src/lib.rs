@@ -3,7 +3,7 @@
 
 use opsmith::{Cpu, Element, Result, Tensor, View};
 use std::process::ExitCode;
-use worker::{Case, Forms, Library, Sample, work};
+use worker::{Case, Forms, Library, Sample, Work, work};
 
 pub fn main(prepare: fn(&Case) -> Forms) -> ExitCode {
     let isa = Cpu::instruction_set().expect("OPSMITH_ISA names an instruction set");
@@ -51,4 +51,12 @@ pub fn writing<T: Element + Into<f64>, const N: usize>(
 pub fn returning<T: Element + Into<f64>>(call: impl Fn() -> Result<Tensor<T>> + 'static) -> Forms {
     let samples = |_: &(), result: Result<_>| vec![sample(&result.expect("the call is valid"))];
     vec![("new", work((), move |_| call(), samples))]
+}
+
+/// A call, as one of several that a case compares with each other.
+pub fn named(
+    name: &'static str,
+    call: Forms,
+) -> impl Iterator<Item = (&'static str, Box<dyn Work>)> {
+    call.into_iter().map(move |(_, work)| (name, work))
 }

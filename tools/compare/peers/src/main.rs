@@ -5,6 +5,7 @@ mod ndarray_add;
 mod ndarray_fused;
 mod ndarray_maths;
 mod operands;
+mod rten;
 
 use ndarray::{Ix1, IxDyn};
 use rayon::prelude::*;
@@ -57,6 +58,7 @@ fn main() -> std::process::ExitCode {
         library("ndarray", ndarray),
         library("ndarray-dyn", ndarray_add::small::<IxDyn>),
         library("candle", candle::prepare),
+        library("rten-vecmath", rten::prepare),
         library("copy", copy),
     ])
 }

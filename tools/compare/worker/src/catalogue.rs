@@ -14,7 +14,9 @@ const UNIT: Range = (-0.99, 0.99);
 const POSITIVE: Range = (0.01, 100.0);
 
 /// Ops with the same ranges of inputs and the same parameters.
-const MATHS: &[(&str, &[Range], &[f64])] = &[
+type Family = (&'static str, &'static [Range], &'static [f64]);
+
+const MATHS: &[Family] = &[
     ("exp exp2 exp10 exp_m1", &[WIDE], &[]),
     ("ln log2 log10 ln_1p sqrt rsqrt cbrt", &[POSITIVE], &[]),
     ("powf", &[POSITIVE, NEAR], &[]),
@@ -37,6 +39,18 @@ const MATHS: &[(&str, &[Range], &[f64])] = &[
     ),
     ("logaddexp", &[NEAR, NEAR], &[]),
 ];
+
+/// The rest of the standard functions, which are timed only on awkward data.
+const OTHER_MATHS: &[Family] = &[
+    ("lgamma digamma", &[POSITIVE], &[]),
+    ("i0 i1 sinc", &[WIDE], &[]),
+    ("erfinv", &[UNIT], &[]),
+    ("logit", &[(0.01, 0.99)], &[]),
+    ("xlogy", &[NEAR, POSITIVE], &[]),
+    ("bce_with_logits", &[NEAR, (0.0, 1.0)], &[]),
+];
+
+const FAST: &str = "exp exp2 ln log2 sin cos tanh erf sigmoid silu gelu gelu_tanh softplus";
 
 /// Hidden states in and out of cache, short rows, and logits over a vocabulary.
 const ROW_SHAPES: [[usize; 2]; 4] = [[512, 768], [1024, 4096], [32_768, 32], [16, 50_257]];
@@ -80,8 +94,8 @@ impl Case {
     }
 }
 
-fn maths(dtype: Dtype) -> impl Iterator<Item = Case> {
-    MATHS.iter().flat_map(move |&(ops, ranges, params)| {
+fn functions(families: &[Family], dtype: Dtype) -> impl Iterator<Item = Case> {
+    families.iter().flat_map(move |&(ops, ranges, params)| {
         ops.split(' ').map(move |op| {
             let inputs = ranges.iter().map(|&range| input(&[65_536], range));
             Case {
@@ -93,6 +107,16 @@ fn maths(dtype: Dtype) -> impl Iterator<Item = Case> {
             }
         })
     })
+}
+
+fn maths(dtype: Dtype) -> impl Iterator<Item = Case> {
+    let fast = functions(MATHS, dtype).filter(|case| FAST.split(' ').any(|op| op == case.op));
+    let fast = fast.map(|case| Case {
+        title: format!("`fast::{}`", case.op),
+        ..case.within("fast")
+    });
+    let awkward = functions(MATHS, dtype).chain(functions(OTHER_MATHS, dtype));
+    (functions(MATHS, dtype).chain(fast)).chain(awkward.map(|case| case.within("awkward")))
 }
 
 fn fused(count: usize) -> Vec<Case> {
@@ -300,6 +324,32 @@ fn permuted() -> Vec<Case> {
     cases
 }
 
+/// The gradients of a product, where the second is a sum.
+fn sums() -> [Case; 5] {
+    let shapes: [[&[usize]; 2]; 5] = [
+        [&[1_000_000, 2], &[1_000_000, 1]],
+        [&[200_000, 3, 3], &[200_000, 1, 3]],
+        [&[200_000, 8], &[200_000, 1]],
+        [&[500_000, 3], &[3]],
+        [&[100, 1_000_000], &[1_000_000]],
+    ];
+    shapes.map(|[whole, summed]| {
+        let inputs = [whole, summed, whole].map(|shape| input(shape, UNIT));
+        Case::new("sums", "mul_backward", inputs.to_vec())
+            .called("mul_backward", &format!("{whole:?} by {summed:?}"))
+    })
+}
+
+/// From each dtype to every other.
+fn casts() -> impl Iterator<Item = Case> {
+    let dtypes = "bool u8 i8 u16 i16 u32 i32 u64 i64 f8e4m3 f8e5m2 f16 bf16 f64";
+    dtypes.split(' ').map(|dtype| Case {
+        one_thread: true,
+        ..Case::new("casts", "cast", vec![input(&[65_536], POSITIVE)])
+            .called(&format!("from_{dtype}"), dtype)
+    })
+}
+
 /// Every kind of call, on about `side * side` elements.
 fn heap(side: usize) -> impl Iterator<Item = Case> {
     let count = side * side;
@@ -325,6 +375,8 @@ fn all() -> Vec<Case> {
         .chain([transposed(4096), short_rows(M)])
         .chain(layouts(2048))
         .chain(permuted())
+        .chain(sums())
+        .chain(casts())
         .chain(small)
         .chain(heap(1024).chain(heap(4096)))
         .chain((scaling.into_iter().flatten()).map(|case| case.within("scaling")))

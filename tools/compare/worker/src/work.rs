@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 /// The most elements of an output that are compared.
-const SAMPLES: usize = 1021;
+const SAMPLES: usize = 4093;
 
 /// An output's size, and its elements at even steps from the first to the last.
 #[derive(Serialize)]
