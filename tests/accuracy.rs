@@ -2,6 +2,8 @@
 
 #[path = "../tools/accuracy/src/bound.rs"]
 mod bound;
+#[path = "accuracy/fast.rs"]
+mod fast;
 #[path = "../tools/accuracy/src/random.rs"]
 mod random;
 #[path = "accuracy/special.rs"]
@@ -9,7 +11,7 @@ mod special;
 
 use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
-use bound::{Bound, Dtype, Exact};
+use bound::{Bound, Dtype, Exact, parts};
 use opsmith::registry::{self, AnyOperand};
 use opsmith::{Element, Result, Tensor, bf16, f16};
 use random::Random;
@@ -22,8 +24,9 @@ type Sample = (Vec<f64>, Exact);
 /// Calls an op, one of its outputs (`sincos:cos`) or a derivative (`powf:d1`), at the type `T`.
 /// Parameters are taken from the first sample.
 fn evaluate<T: Element>(name: &str, samples: &[Sample]) -> Result<Vec<f64>> {
-    let (op, part) = name.split_once(':').unwrap_or((name, ""));
-    let op = opsmith::find(op).expect("a standard op");
+    let (is_fast, op, part) = parts(name);
+    let tier = if is_fast { fast::OPS } else { registry::all() };
+    let op = (tier.iter().find(|each| each.name() == op)).expect("an op of that tier");
     let column = |i: usize| {
         let numbers = samples.iter().map(|sample| sample.0[i]).collect();
         Tensor::<f64>::from_vec(numbers, [samples.len()])?.cast::<T>()
@@ -74,6 +77,7 @@ fn assert_none(failures: &[String]) {
 }
 
 /// Checks each row of a file whose numbers are the bits of f64s. Without a dtype, a row is in f64.
+/// The row of a standard op holds for its fast one too.
 fn check_table(table: &str) {
     let number = |hex: &str| f64::from_bits(u64::from_str_radix(hex, 16).expect("hex digits"));
     let check_row = |line: &str| {
@@ -89,7 +93,9 @@ fn check_table(table: &str) {
             residual: residual.parse().expect("a number"),
         };
         let sample = (input.split(',').map(number).collect(), exact);
-        failures(name, dtype.expect("a float dtype"), &[sample])
+        let (dtype, samples) = (dtype.expect("a float dtype"), [sample]);
+        let names = std::iter::once(name.into()).chain(fast::counterpart(name));
+        Vec::from_iter(names.flat_map(|name: String| failures(&name, dtype, &samples)))
     };
     assert_none(
         &table

@@ -32,7 +32,7 @@ POLYNOMIALS = [
         "EXP2",
         lambda f: 2 * mp.expm1(f * mp.ln2) / f,
         lambda f: f / 2 ** (f + 1),
-        {"f32": ((-0.5, 0.5), 5), "f64": ((-0.5, 0.5), 10)},
+        {"f32": ((-0.5, 0.5), 5), "f64": ((-0.5, 0.5), 11)},
     ),
     Polynomial(
         "EXP_M1",
@@ -62,7 +62,7 @@ POLYNOMIALS = [
         "GELU",
         lambda a: (mp.log(mp.ncdf(-a), 2) + 1) / a,
         gelu_weight,
-        {"f32": ((0, 5.5), 8), "f64": ((0, 8.5), 22)},
+        {"f32": ((0, 5.5), 8), "f64": ((0, 8.5), 24)},
     ),
     Polynomial(
         "LN_1P",

@@ -20,6 +20,8 @@ enum Origin {
     Standard,
     /// Elsewhere in a source's crate, or within a function.
     Crate,
+    /// In `opsmith::fast`.
+    Fast,
 }
 
 struct Entry {
@@ -124,9 +126,7 @@ impl Catalog {
         }
         // When the sources are opsmith's own, what they leave out is still standard.
         for entry in own.iter_mut().filter(|entry| entry.origin == Origin::Crate) {
-            if is_standard(&entry.listing) {
-                entry.origin = Origin::Standard;
-            }
+            entry.origin = tier(&entry.listing).unwrap_or(Origin::Crate);
         }
         self.entries.extend(own);
         self.programs.push(program);
@@ -135,6 +135,12 @@ impl Catalog {
 
     pub fn op(&self, op: OpId) -> &Listing {
         &self.entries[op].listing
+    }
+
+    /// What an op's files and kernels are named for. A fast op's mustn't be the standard one's.
+    pub fn stem(&self, op: OpId) -> String {
+        let is_fast = self.entries[op].origin == Origin::Fast;
+        format!("{}{}", if is_fast { "fast_" } else { "" }, self.op(op).name)
     }
 
     /// The ops from these places, without the helpers.
@@ -182,6 +188,7 @@ impl Catalog {
     pub fn origin(&self, op: OpId) -> String {
         match (self.entries[op].origin, &self.op(op).place) {
             (Origin::Standard, _) => "the standard ops".into(),
+            (Origin::Fast, _) => "the fast tier".into(),
             (_, (file, line, column)) => format!("{file}:{line}:{column}"),
         }
     }
@@ -195,11 +202,13 @@ impl Catalog {
             let Entry {
                 listing, origin, ..
             } = &self.entries[op];
-            if listing.name.to_lowercase() != name {
+            // Only its path means a fast op.
+            if listing.name.to_lowercase() != name || *origin == Origin::Fast && name == folded {
                 return None;
             }
             let module = match origin {
                 Origin::Standard => "opsmith::ops".into(),
+                Origin::Fast => "opsmith::fast".into(),
                 _ => listing.module.join("::"),
             };
             let path = format!("::{module}::{}", listing.name);
@@ -267,9 +276,9 @@ impl Catalog {
 
 impl Entry {
     fn standard(listing: Listing, program: Option<usize>, position: usize) -> Option<Self> {
-        is_standard(&listing).then_some(Self {
+        Some(Self {
+            origin: tier(&listing)?,
             listing,
-            origin: Origin::Standard,
             source: None,
             program,
             position,
@@ -277,8 +286,13 @@ impl Entry {
     }
 }
 
-fn is_standard(listing: &Listing) -> bool {
-    listing.module[0] == "opsmith" && !listing.is_helper
+/// `None` unless it is one of opsmith's public ops.
+fn tier(listing: &Listing) -> Option<Origin> {
+    match &listing.module[..] {
+        [krate, ..] if krate != "opsmith" || listing.is_helper => None,
+        [_, module, ..] if module == "fast" => Some(Origin::Fast),
+        _ => Some(Origin::Standard),
+    }
 }
 
 /// A path from the current folder, if it is within that.

@@ -141,7 +141,7 @@ fn print(
                 kernel.source.insert_str(0, &output::header(&path));
                 files.push(File {
                     path,
-                    op: catalog.op(request.op).name.clone(),
+                    op: catalog.stem(request.op),
                     form: request.form,
                     types: request.types,
                     target: request.target,
@@ -194,7 +194,7 @@ impl Choice {
     }
 
     fn name(self, catalog: &Catalog) -> String {
-        format!("{}{}", catalog.op(self.op).name, self.form.suffix())
+        format!("{}{}", catalog.stem(self.op), self.form.suffix())
     }
 
     fn listing(self, catalog: &Catalog) -> &FormListing {

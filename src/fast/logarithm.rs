@@ -28,8 +28,9 @@ fn ln_of_mantissa<T: Float>(m: T) -> T {
             polynomial!(f * f, [f, polynomial!(f, LN_F32)])
         }
         f64 => {
-            let s = (m - 1.0) / (m + 1.0);
-            s * polynomial!(s * s, [2.0, polynomial!(s * s, LN_F64)])
+            // It is `2 atanh(s)`, and `2s = f - s f` leaves the error of `s` little to do.
+            let (f, s) = (m - 1.0, (m - 1.0) / (m + 1.0));
+            polynomial!(s, [f, polynomial!(s * s, [-f, polynomial!(s * s, LN_F64)])])
         }
     }
 }

@@ -297,6 +297,8 @@ fn without_a_file_the_standard_ops_can_be_shown_but_nothing_is_written() {
             .0
             .contains("op_gelu_f32_contiguous(")
     );
+    let fast = project.run("show fast::gelu_backward --target cuda").0;
+    assert!(fast.contains("op_fast_gelu_backward_f32_contiguous("));
     assert_eq!(project.run("list").0.lines().count(), STANDARD_OPS);
     assert_eq!(
         project.fail(""),

@@ -4,7 +4,7 @@ use super::copy::{self, Mover, Rectangle, with_word};
 use super::isa::{Isa, LINE_BYTES, Supported};
 use crate::Element;
 use crate::element::types::round_to_odd;
-use crate::element::{to_number, with_element};
+use crate::element::{convert, to_number, with_element};
 use crate::kernel::halves_x86::Half;
 use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
@@ -199,6 +199,21 @@ unsafe fn narrow_bf16(from: &Rectangle, to: &Rectangle, rows: usize, columns: us
     }
 }
 
+/// Converts integers plainly, which is quicker, and tells whether any may have been rounded onto a narrow float's tie.
+#[inline(always)]
+fn may_round_twice<A: Element>(integers: &[A], singles: &mut [f32]) -> bool {
+    const BELOW_A_TIE: u32 = (1 << (f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS - 1)) - 1;
+    const EXACT: f32 = (1 << f32::MANTISSA_DIGITS) as f32;
+    for (single, &value) in singles.iter_mut().zip(integers) {
+        *single = convert(value);
+    }
+    let mut may = false;
+    for single in singles {
+        may |= (single.abs() > EXACT) & (single.to_bits() & BELOW_A_TIE == 0);
+    }
+    may
+}
+
 /// Rounds once to a narrow float, by way of a few f32s at a time.
 #[target_feature(enable = "avx2")]
 unsafe fn narrow_any<A: Element>(from: &Rectangle, to: &Rectangle, rows: usize, columns: usize) {
@@ -218,8 +233,12 @@ unsafe fn narrow_any<A: Element>(from: &Rectangle, to: &Rectangle, rows: usize, 
                     from.row::<A>(row).add(column),
                     BLOCK.min(columns - column),
                 );
-                for (single, &value) in singles.iter_mut().zip(source) {
-                    *single = round_to_odd(to_number(value));
+                let singles = &mut singles[..source.len()];
+                let is_long = const { A::DTYPE.is_int() && A::DTYPE.size() == 8 };
+                if !is_long || may_round_twice(source, singles) {
+                    for (single, &value) in singles.iter_mut().zip(source) {
+                        *single = round_to_odd(to_number(value));
+                    }
                 }
                 let block = Rectangle {
                     pointer: singles.as_mut_ptr().cast(),

@@ -1,8 +1,8 @@
 //! Runs a small call on plain runs of elements, for which planning would cost more than the work.
 
-use super::Cpu;
 use super::isa::Isa;
 use super::runner::Runner;
+use super::{Cpu, threads};
 use crate::call::argument::{Argument, Destination, Erased, Given, Target};
 use crate::call::memory::Place;
 use crate::host::float_mode;
@@ -39,6 +39,9 @@ pub(super) fn run(
         return false;
     };
     if args.len() > MOST_ARGUMENTS || targets.len() > MOST_TARGETS || !float_mode::is_standard() {
+        return false;
+    }
+    if threads::is_worth_sharing(threads::work(description, run.count())) {
         return false;
     }
     let mut streams = [MaybeUninit::uninit(); MOST_ARGUMENTS + MOST_TARGETS];

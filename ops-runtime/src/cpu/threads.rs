@@ -12,7 +12,7 @@ pub(super) const TASK_WORK: u64 = 25_000;
 const TASKS_PER_THREAD: usize = 32;
 
 /// Roughly the nanoseconds that so many elements take.
-#[inline]
+#[inline(always)]
 pub(super) fn work(description: &Description, count: usize) -> u64 {
     // A gradient costs about as much again as its value.
     let passes = if description.form == Form::Value {
@@ -34,10 +34,15 @@ pub(super) fn work(description: &Description, count: usize) -> u64 {
     (count as u64).saturating_mul(each) / 100
 }
 
+#[inline(always)]
+pub(super) fn is_worth_sharing(work: u64) -> bool {
+    work >= PARALLEL_WORK
+}
+
 /// How many tasks to make of so much work in so many tiles, for the threads that there are.
 pub(super) fn tasks(work: u64, tiles: usize) -> usize {
     match (work / TASK_WORK).min(tiles as u64) as usize {
-        _ if work < PARALLEL_WORK => 1,
+        _ if !is_worth_sharing(work) => 1,
         ..=1 => 1,
         most => most.min(TASKS_PER_THREAD * crate::host::pool::threads()),
     }

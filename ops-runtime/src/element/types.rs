@@ -143,32 +143,36 @@ macro_rules! float8s {
 
 float8s!(F8E4M3, F8E5M2);
 
-/// An f32 whose last bit records any loss, so that rounding it again to a narrower float is rounding once.
+/// An f32 that rounds to any narrow float as the number itself does. It drops low bits, and sets the lowest that it keeps
+/// if any of them was set, so converting is exact. None of this needs a branch.
 #[inline(always)]
 pub(crate) fn round_to_odd(number: Number) -> f32 {
-    /// The bits that a 64-bit integer may have beyond an f64's.
-    const LOST: u64 = (1 << (u64::BITS - f64::MANTISSA_DIGITS)) - 1;
-    let wide = match number.dtype {
-        DType::I64 | DType::U64 => {
-            let is_negative = number.dtype.is_signed() && (number.bits as i64) < 0;
-            let magnitude = if is_negative {
-                number.bits.wrapping_neg()
-            } else {
-                number.bits
-            };
-            let odd = (magnitude | ((magnitude & LOST) + LOST)) & !LOST;
-            let exact = if magnitude >> f64::MANTISSA_DIGITS == 0 {
-                magnitude
-            } else {
-                odd
-            } as f64;
-            if is_negative { -exact } else { exact }
+    macro_rules! without {
+        ($dropped:expr, $bits:expr) => {{
+            let (low, bits) = ((1 << $dropped) - 1, $bits);
+            (bits | ((bits & low) + low)) & !low
+        }};
+    }
+    /// An f16's digits, and two to decide its rounding. So few fit a subnormal f32 wherever a bf16 isn't zero.
+    const KEPT: u32 = f16::MANTISSA_DIGITS + 2;
+    let from_f64 = |wide: f64| f64::from_bits(without!(f64::MANTISSA_DIGITS - KEPT, wide.to_bits())) as f32;
+    let is_negative = number.dtype.is_signed() && (number.bits as i64) < 0;
+    match number.dtype {
+        DType::F64 => from_f64(f64::from_number(number)),
+        DType::I32 => {
+            let int = i32::from_number(number);
+            let is_exact = int.unsigned_abs() >> f32::MANTISSA_DIGITS == 0;
+            (if is_exact { int } else { without!(8, int) }) as f32
         }
-        DType::F64 | DType::I32 | DType::U32 => f64::from_number(number),
-        _ => return f32::from_number(number),
-    };
-    let nearest = wide as f32;
-    let (rounded, exact) = (f64::from(nearest).abs(), wide.abs());
-    let (is_above, is_below) = (u32::from(rounded > exact), u32::from(rounded < exact));
-    f32::from_bits((nearest.to_bits() - is_above) | is_above | is_below)
+        DType::U32 => {
+            let int = u32::from_number(number);
+            (if int >> f32::MANTISSA_DIGITS == 0 { int } else { without!(8, int) }) as f32
+        }
+        DType::I64 | DType::U64 => {
+            let size = if is_negative { number.bits.wrapping_neg() } else { number.bits };
+            let exact = if size >> f64::MANTISSA_DIGITS == 0 { size } else { without!(11, size) } as f64;
+            from_f64(if is_negative { -exact } else { exact })
+        }
+        _ => f32::from_number(number),
+    }
 }

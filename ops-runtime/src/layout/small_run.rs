@@ -2,16 +2,14 @@
 
 use std::num::NonZeroU64;
 
-/// The count, the rank and each size less one.
+/// The count, and below it each size after as many zeros as it has digits beyond its first, so no two shapes match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct SmallRun(NonZeroU64);
 
-const SIZE_BITS: usize = 12;
-const MOST_AXES: usize = 4;
-const RANK_SHIFT: usize = SIZE_BITS * MOST_AXES;
-const COUNT_SHIFT: usize = RANK_SHIFT + 3;
-/// Even a costly op isn't worth threads at this size.
-const MOST_ELEMENTS: usize = 1 << SIZE_BITS;
+/// Beyond this, planning is a small part of any call, and aligns its stores.
+const MOST_ELEMENTS: usize = 1 << 15;
+const MOST_AXES: usize = 8;
+const COUNT_SHIFT: u32 = 2 * MOST_ELEMENTS.ilog2() + MOST_AXES as u32 + 1;
 
 impl SmallRun {
     /// If the elements are few, but not none, and lie in one row-major run.
@@ -19,7 +17,7 @@ impl SmallRun {
         if shape.len() > MOST_AXES {
             return None;
         }
-        let (mut count, mut sizes) = (1, 0);
+        let (mut count, mut sizes) = (1, 1);
         for (&size, &stride) in shape.iter().zip(strides).rev() {
             if !(1..=MOST_ELEMENTS).contains(&size)
                 || size * count > MOST_ELEMENTS
@@ -27,10 +25,9 @@ impl SmallRun {
             {
                 return None;
             }
-            (count, sizes) = (count * size, sizes << SIZE_BITS | (size - 1) as u64);
+            (count, sizes) = (count * size, sizes << (2 * size.ilog2() + 1) | size as u64);
         }
-        NonZeroU64::new((count as u64) << COUNT_SHIFT | (shape.len() as u64) << RANK_SHIFT | sizes)
-            .map(Self)
+        NonZeroU64::new((count as u64) << COUNT_SHIFT | sizes).map(Self)
     }
 
     #[inline(always)]
@@ -41,7 +38,7 @@ impl SmallRun {
 
 #[test]
 fn different_shapes_never_match() {
-    let shapes: [&[usize]; 9] = [
+    let shapes: [&[usize]; 12] = [
         &[],
         &[1],
         &[1, 1],
@@ -51,6 +48,9 @@ fn different_shapes_never_match() {
         &[2, 3],
         &[3, 2],
         &[6],
+        &[1, 6],
+        &[1 << 15, 1, 1, 1, 1, 1, 1, 1],
+        &[1, 1, 1, 1, 1, 1, 1, 1 << 15],
     ];
     let run = |shape| crate::layout::Layout::row_major(shape).unwrap().small_run();
     for shape in shapes {
@@ -61,6 +61,6 @@ fn different_shapes_never_match() {
                 .all(|&other| (run(other) == run(shape)) == (other == shape))
         );
     }
-    assert_eq!([&[0][..], &[4097], &[65, 64], &[1; 5]].map(run), [None; 4]);
+    assert_eq!([&[0][..], &[32_769], &[513, 64], &[1; 9]].map(run), [None; 4]);
     assert_eq!(SmallRun::of(&[2, 3], &[1, 2]), None);
 }

@@ -75,7 +75,8 @@ fn pieces(device: &Wgpu, job: &Job, wired: &Wired) -> Option<Access> {
         }
     }
     let is_flat = job.sizes.len() == 1;
-    (is_flat || job.sizes[0].is_multiple_of(length)).then_some(Access::Pieces { repeated, is_flat })
+    let has_tail = !job.sizes[0].is_multiple_of(length);
+    (is_flat || !has_tail).then_some(Access::Pieces { repeated, is_flat, has_tail })
 }
 
 pub(super) fn prepare(device: &Wgpu, job: &Job) -> Outcome<Dispatch> {

@@ -26,6 +26,7 @@ pub(super) struct Pieces<'p> {
     /// The positions of the inputs that repeat one element along the first axis, as a set of bits.
     pub repeated: u64,
     pub is_flat: bool,
+    pub has_tail: bool,
 }
 
 /// How a buffer holds a piece: as so many `vectors` of so many `words`.
@@ -129,6 +130,10 @@ fn load_{name}(at: u32) -> {array} {{\n{loads}    return {array}({});\n}}\n{stor
                 format!("    for (var lane = 0u; lane < {length}u; lane++) {{\n{lane}    }}\n")
             }
         };
+        let tail = match self.has_tail {
+            true => format!("    let inside = args.count - start;\n    if inside < {length}u {{\n{blends}    }}\n"),
+            false => String::new(),
+        };
         let setup = setup.map_or_else(String::new, |setup| prepare(setup, self.slots));
         format!(
             "
@@ -137,10 +142,7 @@ fn {name}(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups)
     $zero = args.zero & id.x;
     let start = (id.y * groups.x * {WORKGROUP_SIZE}u + id.x) * {length}u;
     if start >= args.count {{ return; }}
-    let inside = args.count - start;
-{setup}{offsets}{loads}{lanes}    if inside < {length}u {{
-{blends}    }}
-{stores}}}
+{setup}{offsets}{loads}{lanes}{tail}{stores}}}
 "
         )
     }

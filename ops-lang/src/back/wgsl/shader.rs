@@ -125,6 +125,8 @@ pub enum Access {
         repeated: u64,
         /// Whether that is the only axis.
         is_flat: bool,
+        /// Whether the last piece is short.
+        has_tail: bool,
     },
 }
 
@@ -259,12 +261,13 @@ fn shader(
     text += &wiring.look_ups(tables, &bounds);
     let (function, setup) = (linked.function_name("$"), linked.setup("$"));
     let (name, setup) = (entry_name(op.name, "strided"), setup.as_ref());
-    if let Access::Pieces { repeated, is_flat } = access {
+    if let Access::Pieces { repeated, is_flat, has_tail } = access {
         let pieces = Pieces {
             slots: &slots,
             length: wiring.piece_length(),
             repeated,
             is_flat,
+            has_tail,
         };
         let operations = operations(instances, adapter.fuses || adapter.widens)[linked.element()];
         text.extend(

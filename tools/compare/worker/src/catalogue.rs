@@ -326,17 +326,17 @@ fn permuted() -> Vec<Case> {
 
 /// The gradients of a product, where the second is a sum.
 fn sums() -> [Case; 5] {
-    let shapes: [[&[usize]; 2]; 5] = [
-        [&[1_000_000, 2], &[1_000_000, 1]],
-        [&[200_000, 3, 3], &[200_000, 1, 3]],
-        [&[200_000, 8], &[200_000, 1]],
-        [&[500_000, 3], &[3]],
-        [&[100, 1_000_000], &[1_000_000]],
+    let shapes: [(_, &[usize], &[usize]); 5] = [
+        ("pairs", &[1_000_000, 2], &[1_000_000, 1]),
+        ("middle", &[200_000, 3, 3], &[200_000, 1, 3]),
+        ("eights", &[200_000, 8], &[200_000, 1]),
+        ("narrow", &[500_000, 3], &[3]),
+        ("wide", &[100, 1_000_000], &[1_000_000]),
     ];
-    shapes.map(|[whole, summed]| {
+    shapes.map(|(name, whole, summed)| {
         let inputs = [whole, summed, whole].map(|shape| input(shape, UNIT));
-        Case::new("sums", "mul_backward", inputs.to_vec())
-            .called("mul_backward", &format!("{whole:?} by {summed:?}"))
+        let title = format!("{whole:?} by {summed:?}");
+        Case::new("sums", "mul_backward", inputs.to_vec()).called(name, &title)
     })
 }
 

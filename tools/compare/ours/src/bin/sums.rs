@@ -16,7 +16,7 @@ fn prepare(case: &Case) -> Forms {
         return Forms::new();
     }
     let [a, b, dy] = inputs::<f32, 3>(case);
-    let whole = (b.broadcast_to(a.shape()).and_then(|b| b.to_owned())).expect("it fits in memory");
+    let whole = (b.broadcast_to(a.shape()).and_then(|b| b.cast())).expect("it fits in memory");
     let summed = named("summed", gradients(a.clone(), b, dy.clone()));
     (summed.chain(named("contiguous", gradients(a, whole, dy)))).collect()
 }
