@@ -26,8 +26,18 @@ pub fn counterpart(name: &str) -> Option<String> {
 
 fn samples(op: &str, inputs: impl Iterator<Item = f64>) -> Vec<Sample> {
     // At negative infinity the gates' formulas are zero times that.
-    let least = if op.contains("elu") || op == "silu" { -1e39 } else { f64::NEG_INFINITY };
-    let exact = |x: f64| if x.is_nan() { x } else { oracle(op, x.max(least), 0.0) };
+    let least = if op.contains("elu") || op == "silu" {
+        -1e39
+    } else {
+        f64::NEG_INFINITY
+    };
+    let exact = |x: f64| {
+        if x.is_nan() {
+            x
+        } else {
+            oracle(op, x.max(least), 0.0)
+        }
+    };
     inputs.map(|x| (vec![x], exact(x).into())).collect()
 }
 
@@ -36,7 +46,10 @@ fn a_sample_of_f32_and_every_half() {
     let (mut random, mut found) = (Random(0), Vec::new());
     for op in OPS.iter().map(StandardOp::name) {
         let name = format!("fast::{op}");
-        assert!(WORST.contains(&format!("\n{name}\t")), "tools/accuracy hasn't measured {name}");
+        assert!(
+            WORST.contains(&format!("\n{name}\t")),
+            "tools/accuracy hasn't measured {name}"
+        );
         let drawn = samples(op, (0..8192).map(|_| draw(&mut random)));
         found.extend(failures(&name, Dtype::F32, &drawn));
         for dtype in [Dtype::F16, Dtype::Bf16] {
@@ -72,7 +85,12 @@ fn none_leaves_its_range_or_misses_its_limits() -> Result<()> {
         (vec![x], 0.0.into())
     };
     let mut inputs = Vec::<Sample>::new();
-    for (centre, reach) in [(FRAC_PI_2, 1e-3), (FRAC_PI_2, 3e-8), (0.0, 3e-8), (0.0, 40.0)] {
+    for (centre, reach) in [
+        (FRAC_PI_2, 1e-3),
+        (FRAC_PI_2, 3e-8),
+        (0.0, 3e-8),
+        (0.0, 40.0),
+    ] {
         inputs.extend((0..8192).map(|_| near(centre, reach)));
     }
     for evaluate in [evaluate::<f32>, evaluate::<f64>] {

@@ -76,6 +76,26 @@ fn threads_share_rows_and_parts_of_rows() -> Result<()> {
 }
 
 #[test]
+fn a_row_with_gaps_is_taken_a_run_at_a_time() -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(20);
+    for shape in [[3, 5, 1536], [7, 2, 512], [5, 3, 4096]] {
+        let elements = noise(&mut random, &shape);
+        let x = Tensor::from_vec(elements.clone(), shape)?;
+        let expected = reduced(&elements, &shape, &[0, 2], pairwise);
+        let without_gaps = x.permute([1, 0, 2])?.cast::<f32>()?.softmax([1, 2])?;
+        for threads in [1, 3] {
+            let (sums, shares) = with_threads(threads, || (x.sum([0, 2]), x.softmax([0, 2])));
+            assert_same(&sums?.to_vec()?, &expected);
+            assert_same(
+                &shares?.permute([1, 0, 2])?.to_vec()?,
+                &without_gaps.to_vec()?,
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn several_passes_share_one_long_row() -> Result<()> {
     let elements = noise(&mut fastrand::Rng::with_seed(17), &[60_001]);
     let largest = elements.iter().copied().fold(f32::MIN, f32::max);

@@ -97,6 +97,10 @@ device_tests! {
             (-1e-300, -0.0, -0.0),
             (f64::NAN, f32::NAN, f32::NAN),
         ])?;
+        // Likewise, among the subnormals of bf16, where an f32 has fewer digits.
+        let (least, unit) = (f32::from_bits(1 << 16), 2.0_f64.powi(-133));
+        check_halves(device, &[((0.5 + tiny) * unit, 0.0, least), (0.5 * unit, 0.0, 0.0), ((1.5 - tiny) * unit, 0.0, least)])?;
+        check_halves(device, &[((1_u32 << 31) + (1 << 23) + 1, infinity, 129.0 * 2.0_f32.powi(24)), (u32::MAX, infinity, 2.0_f32.powi(32))])?;
         check_halves(device, &[((1_i32 << 30) + (1 << 22) + 1, infinity, 1_082_130_432.0), (-2049, -2048.0, -2048.0)])?;
         check_halves(device, &[((1_u64 << 63) + (1 << 55) + 1, infinity, 129.0 * 2.0_f32.powi(56)), (u64::MAX, infinity, 2.0_f32.powi(64))])?;
     }

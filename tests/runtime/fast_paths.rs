@@ -109,7 +109,14 @@ fn stores_that_bypass_the_caches_may_start_anywhere() -> Result<()> {
 #[no_grad]
 #[domain(x = -4.0..=40.0)]
 fn countdown(x: f32) -> f32 {
-    let mut left = if rare!(x < 0.0) { 3.0 } else { x.floor() };
+    let mut left = x.floor();
+    if rare!(x < 0.0) {
+        left = 0.0;
+        // A loop makes the branch long, so that a fast loop skips it.
+        for _ in 0..3 {
+            left += 1.0;
+        }
+    }
     let mut steps = 0.0_f32;
     while left != 0.0 {
         (left, steps) = (left - 1.0, steps + 2.0);
@@ -138,6 +145,52 @@ fn rare_values_may_be_anywhere() -> Result<()> {
             let mut x = Tensor::from_vec(inputs.clone(), [inputs.len()])?;
             x.countdown_assign()?;
             assert_same(&x.into_vec()?, &expected);
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+const PRIMES: [i32; 5] = [2, 3, 5, 7, 11];
+
+/// A short branch around a long one, whose loop, division and index would go wrong for the lanes that didn't take it.
+#[op]
+#[domain(n = -40..=40)]
+fn nested(n: i32) -> i32 {
+    if rare!(n < 0) {
+        if rare!(n < -4) {
+            let (mut left, mut sum) = (n, 0);
+            while left != -4 {
+                (left, sum) = (left + 1, sum + 100 / left);
+            }
+            return sum;
+        }
+        return PRIMES[-n];
+    }
+    3 * n
+}
+
+#[test]
+fn lanes_outside_a_rare_branch_keep_their_own_results() -> Result<()> {
+    let plain = |n: i32| match n {
+        ..-4 => (n..-4).map(|left| 100 / left).sum(),
+        -4..0 => PRIMES[-n as usize],
+        _ => 3 * n,
+    };
+    let mut random = fastrand::Rng::with_seed(4);
+    for (one_in, least) in [(1, -30), (3, -4), (3, -30), (90, -4), (90, -30)] {
+        let mut draw = |_| match random.usize(..one_in) {
+            0 => random.i32(least..0),
+            _ => random.i32(0..1000),
+        };
+        let inputs = Vec::from_iter((0..2051).map(&mut draw));
+        on_each_isa(|| {
+            let mut x = Tensor::from_vec(inputs.clone(), [inputs.len()])?;
+            x.nested_assign()?;
+            assert_eq!(
+                x.into_vec()?,
+                Vec::from_iter(inputs.iter().copied().map(plain))
+            );
             Ok(())
         })?;
     }

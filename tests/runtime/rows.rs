@@ -7,16 +7,20 @@ use opsmith::prelude::*;
 const RARE: f32 = -1e3;
 
 /// Its first sum is of a cheap part that holds a value for each row and has a rare branch. Its second is of a costly one.
+/// The loops make the branches long, so that the fast loops stop at them.
 #[op]
 #[no_grad]
 fn weighed(x: f32, weight: f32, row: Row) -> (f32, PerRow<f32>) {
     let largest = row.max(x);
     let total = row.sum(if rare!(x < RARE) {
-        weight
+        (0..2).fold(weight, |weight, _| -weight)
     } else {
         (x - largest) * weight
     });
-    let share = (x - largest).exp() * total;
+    let mut share = (x - largest).exp() * total;
+    if rare!(x < RARE) {
+        share = (0..2).fold(share, |share, _| -share);
+    }
     (share - row.sum(share) * weight, total)
 }
 

@@ -28,7 +28,7 @@ PEERS = {
     "awkward": [],
     "sums": [],
     "casts": [],
-    "fused": ["torch.compile", "JAX", "PyTorch", "ndarray", "candle"],
+    "fused": ["torch.compile", "JAX", "PyTorch", "ndarray", "candle", "copy"],
     "rows": ["PyTorch", "torch.compile"],
     "fused_rows": ["torch.compile"],
     "large": [*EAGER, "copy"],

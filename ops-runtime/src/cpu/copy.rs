@@ -1,10 +1,12 @@
 //! Moves rectangles of elements, converting them: all the strided access that the CPU does.
 
+use super::access::SHORT_ROW;
+use super::isa::LINE_BYTES;
 use crate::Element;
 use crate::call::plan::Source;
 use crate::element::codes::{decode, encode};
 use crate::element::{convert, from_number, with_element};
-use crate::lanes::MAX_LANES;
+use crate::lanes::{MAX_LANES, prefetch};
 use half::bf16;
 use opsmith_lang::{DType, Number};
 
@@ -100,8 +102,23 @@ unsafe fn runs<A, B, const STEP: isize>(
     columns: usize,
     convert: impl Fn(A) -> B,
 ) {
+    /// The processor's own prefetcher doesn't follow short rows that lie apart.
+    const ROWS_AHEAD: usize = 4;
+    let is_scattered = STEP == 1 && rows > ROWS_AHEAD && from.steps[1].unsigned_abs() > columns;
+    let prefetched = if is_scattered && columns < SHORT_ROW {
+        columns * size_of::<A>()
+    } else {
+        0
+    };
     for row in 0..rows {
         let (source, target) = (from.row::<A>(row), to.row::<B>(row));
+        for byte in (0..prefetched).step_by(LINE_BYTES) {
+            prefetch(
+                from.row::<A>(row + ROWS_AHEAD)
+                    .cast::<u8>()
+                    .wrapping_add(byte),
+            );
+        }
         for column in 0..columns {
             // SAFETY: both elements are in the caller's rectangles.
             unsafe {

@@ -234,8 +234,7 @@ unsafe fn narrow_any<A: Element>(from: &Rectangle, to: &Rectangle, rows: usize, 
                     BLOCK.min(columns - column),
                 );
                 let singles = &mut singles[..source.len()];
-                let is_long = const { A::DTYPE.is_int() && A::DTYPE.size() == 8 };
-                if !is_long || may_round_twice(source, singles) {
+                if A::DTYPE != DType::I64 || may_round_twice(source, singles) {
                     for (single, &value) in singles.iter_mut().zip(source) {
                         *single = round_to_odd(to_number(value));
                     }

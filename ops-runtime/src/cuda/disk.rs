@@ -6,7 +6,7 @@
 use sha2::{Digest, Sha256};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 use std::{env, fs};
 
@@ -15,6 +15,8 @@ const VARIABLE: &str = "OPSMITH_CUDA_CACHE";
 const MAX_BYTES: u64 = 64 << 20;
 /// The most that the folder's kernels hold in all. Those that were used longest ago go first.
 const MAX_TOTAL_BYTES: u64 = 256 << 20;
+/// Trimming reads the whole folder, so a process does it at its first kernel, and then once in so many bytes.
+const BYTES_BETWEEN_TRIMS: u64 = 4 << 20;
 const EXTENSION: &str = "kernel";
 /// The settings that mean no cache, in any letter case.
 const OFF: [&str; 5] = ["off", "0", "false", "no", "none"];
@@ -22,6 +24,7 @@ const OFF: [&str; 5] = ["off", "0", "false", "no", "none"];
 type Hash = [u8; 32];
 
 static HAS_DEFAULT_FOLDER: AtomicBool = AtomicBool::new(true);
+static BYTES_WRITTEN: AtomicU64 = AtomicU64::new(0);
 
 /// From now on, kernels go to disk only if the environment names a folder.
 pub fn keep_out_of_the_users_cache() {
@@ -105,7 +108,12 @@ impl Entry {
         file.write_all(&self.checksum(cubin))?;
         file.write_all(cubin)?;
         file.persist(self.path())?;
-        trim(&self.folder)
+        let bytes = cubin.len() as u64;
+        let before = BYTES_WRITTEN.fetch_add(bytes, Relaxed);
+        if before.next_multiple_of(BYTES_BETWEEN_TRIMS) < before + bytes {
+            trim(&self.folder)?;
+        }
+        Ok(())
     }
 }
 

@@ -155,7 +155,8 @@ pub(crate) fn round_to_odd(number: Number) -> f32 {
     }
     /// An f16's digits, and two to decide its rounding. So few fit a subnormal f32 wherever a bf16 isn't zero.
     const KEPT: u32 = f16::MANTISSA_DIGITS + 2;
-    let from_f64 = |wide: f64| f64::from_bits(without!(f64::MANTISSA_DIGITS - KEPT, wide.to_bits())) as f32;
+    let from_f64 =
+        |wide: f64| f64::from_bits(without!(f64::MANTISSA_DIGITS - KEPT, wide.to_bits())) as f32;
     let is_negative = number.dtype.is_signed() && (number.bits as i64) < 0;
     match number.dtype {
         DType::F64 => from_f64(f64::from_number(number)),
@@ -166,11 +167,23 @@ pub(crate) fn round_to_odd(number: Number) -> f32 {
         }
         DType::U32 => {
             let int = u32::from_number(number);
-            (if int >> f32::MANTISSA_DIGITS == 0 { int } else { without!(8, int) }) as f32
+            (if int >> f32::MANTISSA_DIGITS == 0 {
+                int
+            } else {
+                without!(8, int)
+            }) as f32
         }
         DType::I64 | DType::U64 => {
-            let size = if is_negative { number.bits.wrapping_neg() } else { number.bits };
-            let exact = if size >> f64::MANTISSA_DIGITS == 0 { size } else { without!(11, size) } as f64;
+            let size = if is_negative {
+                number.bits.wrapping_neg()
+            } else {
+                number.bits
+            };
+            let exact = if size >> f64::MANTISSA_DIGITS == 0 {
+                size
+            } else {
+                without!(11, size)
+            } as f64;
             from_f64(if is_negative { -exact } else { exact })
         }
         _ => f32::from_number(number),

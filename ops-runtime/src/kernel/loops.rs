@@ -51,7 +51,10 @@ impl<B: Body> Compiled<B> {
             avx2 = Self::with_fast::<Avx2>(avx2);
             avx2.halves = B::HALF_LOOPS;
         }
-        let avx512 = Self::with_fast::<Avx512>(avx2);
+        let avx512 = match option_env!("OPSMITH_WITHOUT_AVX512") {
+            Some(_) => avx2,
+            None => Self::with_fast::<Avx512>(avx2),
+        };
         [baseline, baseline, avx2, avx512]
     };
 

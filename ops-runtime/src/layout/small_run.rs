@@ -61,6 +61,9 @@ fn different_shapes_never_match() {
                 .all(|&other| (run(other) == run(shape)) == (other == shape))
         );
     }
-    assert_eq!([&[0][..], &[32_769], &[513, 64], &[1; 9]].map(run), [None; 4]);
+    assert_eq!(
+        [&[0][..], &[32_769], &[513, 64], &[1; 9]].map(run),
+        [None; 4]
+    );
     assert_eq!(SmallRun::of(&[2, 3], &[1, 2]), None);
 }

@@ -76,7 +76,11 @@ fn pieces(device: &Wgpu, job: &Job, wired: &Wired) -> Option<Access> {
     }
     let is_flat = job.sizes.len() == 1;
     let has_tail = !job.sizes[0].is_multiple_of(length);
-    (is_flat || !has_tail).then_some(Access::Pieces { repeated, is_flat, has_tail })
+    (is_flat || !has_tail).then_some(Access::Pieces {
+        repeated,
+        is_flat,
+        has_tail,
+    })
 }
 
 pub(super) fn prepare(device: &Wgpu, job: &Job) -> Outcome<Dispatch> {

@@ -131,7 +131,9 @@ fn load_{name}(at: u32) -> {array} {{\n{loads}    return {array}({});\n}}\n{stor
             }
         };
         let tail = match self.has_tail {
-            true => format!("    let inside = args.count - start;\n    if inside < {length}u {{\n{blends}    }}\n"),
+            true => format!(
+                "    let inside = args.count - start;\n    if inside < {length}u {{\n{blends}    }}\n"
+            ),
             false => String::new(),
         };
         let setup = setup.map_or_else(String::new, |setup| prepare(setup, self.slots));

@@ -261,7 +261,12 @@ fn shader(
     text += &wiring.look_ups(tables, &bounds);
     let (function, setup) = (linked.function_name("$"), linked.setup("$"));
     let (name, setup) = (entry_name(op.name, "strided"), setup.as_ref());
-    if let Access::Pieces { repeated, is_flat, has_tail } = access {
+    if let Access::Pieces {
+        repeated,
+        is_flat,
+        has_tail,
+    } = access
+    {
         let pieces = Pieces {
             slots: &slots,
             length: wiring.piece_length(),

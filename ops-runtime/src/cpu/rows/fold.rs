@@ -335,13 +335,39 @@ pub(super) fn sum_lines<T: Term, Stored: Widen<T>, const LINES: usize>(
     older: Older,
 ) {
     for position in vectors.sum_lines(lines, stack, older)..lines[0].len() {
-        let sum = sum_few(&lines.map(
+        let sum = sum_down::<T, LINES>(
             #[inline(always)]
-            |line| line[position].widen(),
-        ));
+            |line| lines[line][position].widen(),
+        );
         let terms = (0..older.count).map(|line| stack[line * older.pitch + position]);
         stack[position] = terms.rfold(sum, T::plus);
     }
+}
+
+/// The same with no stack, for lines of less than a vector that have no gaps between them.
+#[inline(always)]
+pub(super) fn sum_narrow_lines<T: Term, Stored: Widen<T>, const LINES: usize>(
+    terms: &[Stored],
+    width: usize,
+    sums: &mut [T],
+) {
+    for (terms, sums) in (terms.chunks_exact(LINES * width)).zip(sums.chunks_exact_mut(width)) {
+        for (position, sum) in sums.iter_mut().enumerate() {
+            *sum = sum_down::<T, LINES>(
+                #[inline(always)]
+                |line| terms[line * width + position].widen(),
+            );
+        }
+    }
+}
+
+#[inline(always)]
+fn sum_down<T: Term, const LINES: usize>(term: impl Fn(usize) -> T) -> T {
+    let mut terms = [term(0); LINES];
+    for (line, each) in terms.iter_mut().enumerate() {
+        *each = term(line);
+    }
+    sum_few(&terms)
 }
 
 /// Reduces two lines, position by position.

@@ -6,6 +6,7 @@ use super::fold::{self, Older, Term, Vectors, Wide, Widen};
 use super::tiling::Piece;
 use crate::cpu::copy::Rectangle;
 use crate::cpu::isa::LINE_BYTES;
+use crate::kernel::vector_loop::GRANULE;
 use crate::lanes::pairwise::RADIX;
 use fearless_simd::{Level, dispatch};
 use half::bf16;
@@ -155,6 +156,17 @@ impl Folder {
             bottom: *mut T,
             older: Older,
         ) {
+            let Lines { width, count, .. } = lines;
+            if (1..GRANULE).contains(&width) && lines.pitch == width as isize && older.count == 0 {
+                // SAFETY: the caller's promise.
+                return unsafe {
+                    fold::sum_narrow_lines::<T, Stored, LINES>(
+                        from_raw_parts(lines.first.cast(), count * width),
+                        width,
+                        from_raw_parts_mut(bottom, count / LINES * width),
+                    )
+                };
+            }
             let length = older.count.saturating_sub(1) * older.pitch + lines.width;
             for result in 0..lines.count / LINES {
                 // SAFETY: the caller's promise.

@@ -1,6 +1,7 @@
 //! Cuts rows into groups, and a group into pieces. No choice here changes a result.
 
 use crate::call::row_plan::RowJob;
+use crate::cpu::copy::is_one_axis;
 use crate::kernel::vector_loop::GRANULE;
 use opsmith_lang::middle::rows::Store;
 use std::ops::Range;
@@ -18,6 +19,8 @@ const MOST_KEPT: usize = 1 << 16;
 const ROWS_ACROSS: (usize, usize) = (16, 2048);
 /// From this many, the rows at one position make a piece by themselves, which needs no copy.
 const WIDE_LINE: usize = 256;
+/// A shorter piece costs more to set up than to copy.
+const SHORTEST_RUN: usize = 512;
 /// A longer row is kept only if each thread has this many, so that what is kept is small beside the tensor.
 const ROWS_PER_KEPT_ROW: usize = 4;
 
@@ -94,6 +97,8 @@ impl Tiling {
             let only_reduces = passes.first().is_some_and(|pass| pass.only_reduces);
             let is_wide = group >= WIDE_LINE && group < rows && !only_reduces;
             piece_positions = if is_wide { 1 } else { times_in(group, piece) };
+        } else if let Some(run) = whole_run(job) {
+            (group, piece_positions) = (1, run.min(times_in(1, piece)));
         } else {
             // Sums over the rows need a power of two of them.
             group = times_in(length, piece).min(rows);
@@ -166,6 +171,15 @@ impl Tiling {
         };
         self.lines() == 1 || widths.is_multiple_of(lanes)
     }
+}
+
+/// Where the first tensor's row has gaps, a power of two of positions that never straddles one, and so needs no copy.
+fn whole_run(job: &RowJob) -> Option<usize> {
+    let (sizes, (tensor, _)) = (&job.sizes[..job.row_rank], job.tensors().next()?);
+    let has_gaps = !is_one_axis(sizes, &tensor.strides) && tensor.strides[0] == 1;
+    has_gaps
+        .then(|| 1 << sizes[0].trailing_zeros())
+        .filter(|&run| run >= SHORTEST_RUN)
 }
 
 /// The largest power of two of `size` that fit in `room`, and at least 1.

@@ -33,7 +33,45 @@ fn copying(case: &Case, copy: fn(&mut [f32], &[f32])) -> Box<dyn Work> {
     work(vec![0.0; case.count()], call, samples)
 }
 
+/// Reads and writes as many bytes as a fused op, with one addition for each input.
+fn streaming<const INPUTS: usize, const OUTPUTS: usize>(case: &Case) -> Forms {
+    let inputs: [_; INPUTS] = std::array::from_fn(|_| case.values(0));
+    let piece = case.count().div_ceil(rayon::current_num_threads());
+    let call = move |outputs: &mut [Vec<f32>; OUTPUTS]| {
+        let mut pieces = outputs.each_mut().map(|output| output.chunks_mut(piece));
+        rayon::scope(|scope| {
+            for start in (0..inputs[0].len()).step_by(piece) {
+                let targets =
+                    (pieces.each_mut()).map(|pieces| pieces.next().expect("it is as long"));
+                let sources = inputs.each_ref().map(|input| &input[start..]);
+                scope.spawn(move |_| add_up(sources, targets));
+            }
+        });
+    };
+    let outputs = std::array::from_fn(|_| vec![0.0; case.count()]);
+    vec![("loop", work(outputs, call, |_, ()| Vec::new()))]
+}
+
+fn add_up<const INPUTS: usize, const OUTPUTS: usize>(
+    sources: [&[f32]; INPUTS],
+    targets: [&mut [f32]; OUTPUTS],
+) {
+    let count = targets[0].len();
+    let sources = sources.map(|source| &source[..count]);
+    let mut targets = targets.map(|target| &mut target[..count]);
+    for at in 0..count {
+        let sum = sources.iter().map(|source| source[at]).sum();
+        targets.iter_mut().for_each(|target| target[at] = sum);
+    }
+}
+
 fn copy(case: &Case) -> Forms {
+    match case.op.as_str() {
+        "snake" => return streaming::<1, 1>(case),
+        "snake_backward" | "swiglu" => return streaming::<2, 1>(case),
+        "swiglu_backward" => return streaming::<3, 2>(case),
+        _ => {}
+    }
     if case.form != Form::Into {
         return Forms::new();
     }
