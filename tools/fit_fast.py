@@ -9,8 +9,6 @@ Needs mpmath. tools/fit.py describes the method.
 from collections.abc import Iterator
 
 import mpmath as mp
-from mpmath import mpf
-
 from fit import (
     EXP_INTERVAL,
     Polynomial,
@@ -20,6 +18,7 @@ from fit import (
     scalar,
     words,
 )
+from mpmath import mpf
 
 
 def gelu_weight(a: mpf) -> mpf:

@@ -6,7 +6,6 @@ from typing import Any
 
 import mpmath as mp
 from mpmath import mpf
-
 from python.protocol import sampled_positions, values
 
 Case = dict[str, Any]
