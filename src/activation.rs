@@ -47,6 +47,7 @@ pub enum Activation {
 }
 
 #[op(helper)]
+#[no_grad]
 fn identity<T: Float>(x: T) -> T {
     x
 }

@@ -4,6 +4,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 
 use crate::numerics::scaling::{TO_INTEGER_F32, TO_INTEGER_F64};
 use crate::numerics::short::short_tanh;
+use crate::ops::exponential::exp2_slope;
 use crate::prelude::*;
 
 /// `x`, or the nearer limit. It keeps a NaN, and is two instructions, where `clip` also orders zeros.
@@ -103,7 +104,7 @@ pub fn exp<T: Float>(x: T) -> T {
 /// `2^x`, within 4 ULP or an absolute 1e-35 (1e-300 in f64).
 #[op]
 #[example(2.5 => 5.656854249492381)]
-#[grad(x = out * LN_2)]
+#[grad(x = exp2_slope(x, out))]
 pub fn exp2<T: Float>(x: T) -> T {
     let (low, high): (T, T) = last_octaves();
     let (scale, mantissa) = exp2_factors(limited(x, low, high), 1.0);

@@ -10,6 +10,7 @@ use crate::numerics::short::SHORT_SINE_F32;
 use crate::prelude::*;
 
 /// `(sin r - r) / r^3` as a function of `r^2`, for `|r|` up to a little over pi/2.
+/// The last is 2e-20 below the fit, so that no sine rounds to more than 1.
 const SINE_F64: [f64; 8] = [
     -0.16666666666666666,
     0.008333333333333208,
@@ -18,7 +19,7 @@ const SINE_F64: [f64; 8] = [
     -2.505210692131767e-8,
     1.6058941883299336e-10,
     -7.643042813351192e-13,
-    2.7216698891441545e-15,
+    2.72165e-15,
 ];
 
 /// `sin(a - k pi)`, where that angle is within about pi/2.

@@ -18,6 +18,7 @@ const LOW_BITS: u32 = 11;
 
 /// `n - less`, in two words.
 #[op(helper)]
+#[no_grad]
 fn exponent_pair<T: Float, N: Int>(n: N, less: T) -> (T, T) {
     let high = if N::BITS > 16 {
         n >> LOW_BITS << LOW_BITS
@@ -30,6 +31,7 @@ fn exponent_pair<T: Float, N: Int>(n: N, less: T) -> (T, T) {
 /// `factor |x|^(n - less)` for a positive, normal `factor`. Only the result can overflow or underflow,
 /// because the powers of two are kept apart until the end.
 #[op(helper)]
+#[no_grad]
 fn scaled_power<T: Float, N: Int>(factor: T, x: T, n: N, less: T) -> T {
     let (y, y_low) = exponent_pair(n, less);
     let (normal, shift) = made_normal(x.abs());
@@ -55,6 +57,7 @@ fn scaled_power<T: Float, N: Int>(factor: T, x: T, n: N, less: T) -> T {
 
 /// `n x^(n - 1)`, for any `n` but 0.
 #[op(helper)]
+#[no_grad]
 fn slope_by_logarithm<T: Float, N: Int>(x: T, n: N) -> T {
     let magnitude = scaled_power((n as T).abs(), x, n, 1.0);
     let slope = if n & 1 == 0 {
@@ -80,6 +83,7 @@ pub fn powi_by_logarithm<T: Float, N: Int>(x: T, n: N) -> T {
 
 /// `(a + a_low) (b + b_low)`, as the plain product and what it lacks.
 #[op(helper)]
+#[no_grad]
 fn multiply_pairs<T: Float>(a: T, a_low: T, b: T, b_low: T) -> (T, T) {
     let (product, low) = two_product(a, b);
     (product, a.mul_add(b_low, a_low.mul_add(b, low)))
@@ -87,6 +91,7 @@ fn multiply_pairs<T: Float>(a: T, a_low: T, b: T, b_low: T) -> (T, T) {
 
 /// The derivative of `powi`, as `n out / x` where the power and that quotient have all their digits.
 #[op(helper)]
+#[no_grad]
 fn powi_slope<T: Float, N: Int>(x: T, n: N, out: T) -> T {
     let ratio = out / x;
     let is_flat = n == 0 || (x == 0.0 && n > 1);

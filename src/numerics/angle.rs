@@ -14,6 +14,7 @@ pub(crate) const HALF_PI_LOW_F64: f64 = -1.4973849048591698e-33;
 
 /// The part of `k pi/2` that `k * FRAC_PI_2` lacks, in two words.
 #[op(helper)]
+#[no_grad]
 fn half_pi_rest<T: Float>(k: T) -> (T, T) {
     match T {
         f32 => {
@@ -29,6 +30,7 @@ fn half_pi_rest<T: Float>(k: T) -> (T, T) {
 
 /// `sum` plus the second word of `k pi/2`.
 #[op(helper)]
+#[no_grad]
 fn add_half_pi_middle<T: Float>(k: T, sum: T) -> T {
     match T {
         f32 => k.mul_add(HALF_PI_MIDDLE_F32, sum),
@@ -39,6 +41,7 @@ fn add_half_pi_middle<T: Float>(k: T, sum: T) -> T {
 /// `k pi/2 + r + rest`, for a small `rest` and a `k` of 0, 1/2, 1, 3/2 or 2 that `r` doesn't
 /// cancel. The first sum is kept in two words, so only the last one's rounding counts.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn add_quarter_turns<T: Float>(k: T, r: T, rest: T) -> T {
     let high = k.mul_add(FRAC_PI_2, r);
     let low = k.mul_add(FRAC_PI_2, -high) + r;
@@ -62,6 +65,7 @@ pub(crate) fn angle_is_large<T: Float>(x: T) -> bool {
 ///
 /// Where `x` is very near a multiple of pi/2, `r_low` is tiny but may exceed an ULP of `r`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn reduce_angle<T: Float>(x: T) -> (T, T, T) {
     if rare!(angle_is_large(x)) {
         if rare!(x.is_finite()) {
@@ -127,6 +131,7 @@ fn two_over_pi_word_f64(position: u64, words: u64) -> u64 {
 ///
 /// The bit of 2/pi that is worth 2 after that scaling is `e - 1` places after the point.
 #[op(helper)]
+#[no_grad]
 fn two_over_pi_window<T: Float>(x: T) -> (T, T, T, T, T) {
     match T {
         f32 => {
@@ -166,6 +171,7 @@ fn two_over_pi_window<T: Float>(x: T) -> (T, T, T, T, T) {
 /// nothing, so a window of four words will do. The whole numbers are taken out of the products
 /// before those are summed, so that whatever cancels does so exactly.
 #[op(helper)]
+#[no_grad]
 fn reduce_large_angle<T: Float>(x: T) -> (T, T, T) {
     let (m, w0, w1, w2, w3) = two_over_pi_window(x);
     let turns = (0.25 * m * w0).round_ties_even();

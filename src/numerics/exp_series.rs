@@ -11,6 +11,7 @@ const LN_2_LOW_F64: f64 = 2.3190468138462996e-17;
 
 /// `sum` plus the part of `k ln 2` that `k * LN_2` lacks.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn add_ln_2_low<T: Float>(k: T, sum: T) -> T {
     match T {
         f32 => polynomial!(k, [sum, LN_2_LOW_F32]),
@@ -20,6 +21,7 @@ pub(crate) fn add_ln_2_low<T: Float>(k: T, sum: T) -> T {
 
 /// The whole `k` and the `r`, at most about `ln(2) / 2`, for which `x = k * LN_2 + r` exactly.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn reduce_by_ln_2<T: Float>(x: T) -> (T, T) {
     let k = (x * LOG2_E).round_ties_even();
     (k, k.mul_add(-LN_2, x))
@@ -42,6 +44,7 @@ const EXP_F64: [f64; 10] = [
 
 /// `(e^r - 1) / r` for `|r| <= ln(2) / 2`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn exp_secant<T: Float>(r: T) -> T {
     match T {
         f32 => polynomial!(r, [1.0, polynomial!(r, EXP_F32)]),
@@ -51,6 +54,7 @@ pub(crate) fn exp_secant<T: Float>(r: T) -> T {
 
 /// The whole `k` and the `m`, from about 0.7 to 1.4, for which `e^x = 2^k m`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn exp_parts<T: Float>(x: T) -> (T, T) {
     let (k, r) = reduce_by_ln_2(x);
     let r = add_ln_2_low(-k, r);
@@ -81,6 +85,7 @@ pub(crate) fn exp_is_moderate<T: Float>(x: T) -> bool {
 
 /// `e^x` where `x` is not extreme.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn exp_normal<T: Float>(x: T) -> T {
     let (k, m) = exp_parts(x);
     m * power_of_two(k)

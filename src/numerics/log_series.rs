@@ -24,6 +24,7 @@ pub(crate) const LN_F64: [f64; 7] = [
 
 /// The `k` and the `f` of `x / 2^shift`.
 #[op(helper)]
+#[no_grad]
 fn reduce(x: f64, shift: f64) -> (f64, f64) {
     let (k, m) = octaves_and_mantissa(x);
     (k - shift, m - 1.0)
@@ -31,6 +32,7 @@ fn reduce(x: f64, shift: f64) -> (f64, f64) {
 
 /// `ln(x / 2^shift)` for a positive, normal `x`, with `k ln 2 + f` in two words.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_by_series(x: f64, shift: f64) -> f64 {
     let (k, f) = reduce(x, shift);
     let (high, low) = add_octaves(k, f);
@@ -43,6 +45,7 @@ pub(crate) fn ln_by_series(x: f64, shift: f64) -> f64 {
 
 /// `ln(1 + f)` as `f - f^2/2`, rounded, and a rest that is at most a twentieth of it.
 #[op(helper)]
+#[no_grad]
 fn ln_reduced(f: f64) -> (f64, f64) {
     let (parabola, low) = two_mul_add(-0.5 * f, f, f);
     let s = f / (2.0 + f);
@@ -53,6 +56,7 @@ fn ln_reduced(f: f64) -> (f64, f64) {
 
 /// `k ln 2 + y` in two words, for `|y|` below `ln 2`.
 #[op(helper)]
+#[no_grad]
 fn add_octaves(k: f64, y: f64) -> (f64, f64) {
     let high = k.mul_add(LN_2, y);
     (high, add_ln_2_low(k, k.mul_add(LN_2, -high) + y))
@@ -62,6 +66,7 @@ fn add_octaves(k: f64, y: f64) -> (f64, f64) {
 ///
 /// The rounded `1 + x` only chooses `k`. Then `1 + x = 2^k (1 + f)` gives `f` from `x` itself.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_1p_by_series(x: f64, x_low: f64) -> f64 {
     let (k, _) = octaves_and_mantissa(1.0 + x);
     let scale = power_of_two(-k);
@@ -79,6 +84,7 @@ const LOG2_E_LOW_F64: f64 = 2.0355273740931033e-17;
 
 /// `log2(x / 2^shift)` as `k + ln(1 + f) / ln 2`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn log2_by_series(x: f64, shift: f64) -> f64 {
     let (k, f) = reduce(x, shift);
     let (y, rest) = ln_reduced(f);
@@ -92,6 +98,7 @@ const LOG10_E_LOW_F64: f64 = 1.098319650216765e-17;
 
 /// `log10(x / 2^shift)` as `k log10(2) + ln(1 + f) / ln 10`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn log10_by_series(x: f64, shift: f64) -> f64 {
     let (k, f) = reduce(x, shift);
     let (y, rest) = ln_reduced(f);
@@ -122,6 +129,7 @@ const TWELFTH_LOW_F64: f64 = 4.625929269271485e-18;
 /// An exponential multiplies the relative error of its argument by that argument, up to 745. So
 /// all of `u + u^3 (1/12 + u^2 series)` is carried in two words, but for the series itself.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_pair_by_series(x: f64, shift: f64) -> (f64, f64) {
     let (k, f) = reduce(x, shift);
     let (sum, sum_low) = fast_two_sum(2.0, f);

@@ -21,6 +21,7 @@ const INVERSES: [f32; 16] = [
 
 /// For a positive, normal `x`: its `k`, its piece, and what `k` adds to a float's bits.
 #[op(helper)]
+#[no_grad]
 fn locate(x: f32) -> (f32, u32, u32) {
     let bits = x.to_bits().wrapping_sub(FIRST_PIECE_BITS);
     (
@@ -32,6 +33,7 @@ fn locate(x: f32) -> (f32, u32, u32) {
 
 /// The `k`, the piece and the `r` of `x / 2^shift`.
 #[op(helper)]
+#[no_grad]
 fn reduce(x: f32, shift: f32) -> (f32, u32, f32) {
     let (k, piece, octaves) = locate(x);
     let m = f32::from_bits(x.to_bits().wrapping_sub(octaves));
@@ -80,6 +82,7 @@ const LN_LOWS: [f32; 16] = [
 
 /// `ln(2^k / inverse)` in two words.
 #[op(helper)]
+#[no_grad]
 fn ln_of_piece(k: f32, piece: u32) -> (f32, f32) {
     (
         k.mul_add(LN_OCTAVE_HIGH, LN_HIGHS[piece]),
@@ -92,6 +95,7 @@ const LN_F32: [f32; 4] = [-0.49999994, 0.33333254, -0.2502214, 0.20126751];
 
 /// `whole + low + ln(1 + r)`, where `whole` is zero or outweighs `r`.
 #[op(helper)]
+#[no_grad]
 fn add_ln_1p(whole: f32, low: f32, r: f32) -> f32 {
     let (high, lost) = fast_two_sum(whole, r);
     high + (r * r).mul_add(polynomial!(r, LN_F32), low + lost)
@@ -99,6 +103,7 @@ fn add_ln_1p(whole: f32, low: f32, r: f32) -> f32 {
 
 /// `ln(x / 2^shift)`, for a positive, normal `x`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_by_table(x: f32, shift: f32) -> f32 {
     let (k, piece, r) = reduce(x, shift);
     let (whole, low) = ln_of_piece(k, piece);
@@ -107,6 +112,7 @@ pub(crate) fn ln_by_table(x: f32, shift: f32) -> f32 {
 
 /// `ln(1 + x + x_low)`, for `x` between -1 and 2^125.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_1p_by_table(x: f32, x_low: f32) -> f32 {
     // Where this isn't exact, `x` is so large that the low word hardly counts.
     let (sum, sum_low) = fast_two_sum(1.0, x);
@@ -122,6 +128,7 @@ const LN_TAIL_F32: [f32; 4] = [0.33333328, -0.249999, 0.20018847, -0.16808431];
 
 /// `ln(x / 2^shift)` in two words, good to about 33 bits.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_pair_by_table(x: f32, shift: f32) -> (f32, f32) {
     let (k, piece, r) = reduce(x, shift);
     let (whole, low) = ln_of_piece(k, piece);
@@ -179,6 +186,7 @@ const LOG2_F32: [f32; 5] = [
 
 /// `log2(x / 2^shift)`, for a positive, normal `x`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn log2_by_table(x: f32, shift: f32) -> f32 {
     let (k, piece, r) = reduce(x, shift);
     let (high, lost) = two_mul_add(r, LOG2_E, k + LOG2_HIGHS[piece]);
@@ -235,6 +243,7 @@ const LOG10_F32: [f32; 5] = [
 
 /// `log10(x / 2^shift)`, for a positive, normal `x`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn log10_by_table(x: f32, shift: f32) -> f32 {
     let (k, piece, r) = reduce(x, shift);
     let (high, lost) = two_mul_add(r, LOG10_E, k.mul_add(LOG10_OCTAVE_HIGH, LOG10_HIGHS[piece]));

@@ -18,6 +18,7 @@ pub(crate) fn power_of_two<T: Float>(k: T) -> T {
 
 /// `x * 2^k` for `x` of moderate size, in two steps so that it may overflow or be subnormal.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn times_power_of_two<T: Float>(x: T, k: T) -> T {
     let half = (0.5 * k).floor();
     x * power_of_two(half) * power_of_two(k - half)
@@ -33,6 +34,7 @@ const UNIT_ULP_BITS_F64: u64 = 0x4330_0000_0000_0000;
 
 /// The whole `k` and the `m`, from `sqrt(1/2)` to `sqrt(2)`, for which a normal `x = 2^k m`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn octaves_and_mantissa<T: Float>(x: T) -> (T, T) {
     match T {
         f32 => {
@@ -55,6 +57,7 @@ const SUBNORMAL_SHIFT: f64 = 54.0;
 
 /// For a positive `x`, a normal number and the `shift` for which that is `x * 2^shift`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn made_normal<T: Float>(x: T) -> (T, T) {
     let shift: T = if x < T::Compute::MIN_POSITIVE {
         SUBNORMAL_SHIFT
@@ -66,6 +69,7 @@ pub(crate) fn made_normal<T: Float>(x: T) -> (T, T) {
 
 /// `octaves_and_mantissa` for any positive, finite `x`, subnormal or not.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn octaves_and_mantissa_of_any<T: Float>(x: T) -> (T, T) {
     let (normal, shift) = made_normal(x);
     let (k, m) = octaves_and_mantissa(normal);
@@ -89,6 +93,7 @@ pub(crate) fn square_is_extreme<T: Float>(a: T) -> bool {
 
 /// The power of two that brings an `a` with an extreme square within the limits.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn square_scale<T: Float>(a: T) -> T {
     match T {
         f32 => {

@@ -12,6 +12,7 @@ pub(crate) fn two_sum<T: Float>(a: T, b: T) -> (T, T) {
 
 /// `a + b` and its rounding error, where `a` is a multiple of the ULP of `b`: the larger, say.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn fast_two_sum<T: Float>(a: T, b: T) -> (T, T) {
     let sum = a + b;
     (sum, (a - sum) + b)
@@ -26,6 +27,7 @@ pub(crate) fn two_product<T: Float>(a: T, b: T) -> (T, T) {
 
 /// `a * b + c` and its rounding error, where the result differs from `c` by an exact float.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn two_mul_add<T: Float>(a: T, b: T, c: T) -> (T, T) {
     let sum = a.mul_add(b, c);
     (sum, a.mul_add(b, c - sum))
@@ -33,6 +35,7 @@ pub(crate) fn two_mul_add<T: Float>(a: T, b: T, c: T) -> (T, T) {
 
 /// `(n + n_low) / (d + d_low)` to about half an ULP: an estimate, corrected by its remainder.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn divide_pairs<T: Float>(n: T, n_low: T, d: T, d_low: T) -> T {
     let inverse = 1.0 / d;
     let estimate = n * inverse;
@@ -42,6 +45,7 @@ pub(crate) fn divide_pairs<T: Float>(n: T, n_low: T, d: T, d_low: T) -> T {
 
 /// `n / (d + d_low)` in two words: an estimate, good to about 2 ULP, and its correction.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn quotient_pair<T: Float>(n: T, d: T, d_low: T) -> (T, T) {
     let inverse = 1.0 / d;
     let estimate = n * inverse;
@@ -51,6 +55,7 @@ pub(crate) fn quotient_pair<T: Float>(n: T, d: T, d_low: T) -> (T, T) {
 
 /// The square root of a positive `x + x_low` in two words: that of `x`, and its correction.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn sqrt_pair<T: Float>(x: T, x_low: T) -> (T, T) {
     let root = x.sqrt();
     (root, (root.mul_add(-root, x) + x_low) / (root + root))

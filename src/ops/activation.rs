@@ -36,6 +36,7 @@ fn exp_m1_left<T: Float>(x: T) -> T {
 
 /// The derivative of `elu` along `x`, `alpha e^x` on the left.
 #[op(helper)]
+#[no_grad]
 fn elu_slope<T: Float>(x: T, alpha: T) -> T {
     if x > 0.0 {
         return 1.0;
@@ -60,6 +61,7 @@ const CELU_SCALE_UP: f64 = 18_446_744_073_709_551_616.0;
 /// The derivative of `celu` along `x`, `e^(x / alpha)` on the left. The exponential would magnify
 /// the rounding error of the quotient, so that is carried in a second word.
 #[op(helper)]
+#[no_grad]
 fn celu_slope<T: Float>(x: T, alpha: T) -> T {
     let scale: T = if alpha < 1.0 { CELU_SCALE_UP } else { 1.0 };
     let (x, alpha) = (if x > 0.0 { 0.0 } else { x * scale }, alpha * scale);
@@ -78,6 +80,7 @@ fn celu_slope<T: Float>(x: T, alpha: T) -> T {
 /// Near zero that is `b - q (q + b)` for `b = e^q - 1 - q`, and `b` follows from its value at
 /// `q / 2`, which doubles the reach of `exp_curvature`.
 #[op(helper)]
+#[no_grad]
 fn celu_alpha_slope<T: Float>(x: T, alpha: T) -> T {
     if x > 0.0 {
         return 0.0;
@@ -143,6 +146,7 @@ pub fn hard_sigmoid<T: Float>(x: T) -> T {
 
 /// The derivative of `hard_swish`, in a form that is exact until after it has cancelled.
 #[op(helper)]
+#[no_grad]
 fn hard_swish_slope<T: Float>(x: T) -> T {
     if x < -3.0 {
         0.0
@@ -165,6 +169,7 @@ pub fn hard_swish<T: Float>(x: T) -> T {
 
 /// The derivative of `softsign`. Its divisor's square could overflow, so it divides first.
 #[op(helper)]
+#[no_grad]
 fn softsign_slope<T: Float>(x: T) -> T {
     let inverse = 1.0 / (1.0 + x.abs());
     inverse * inverse

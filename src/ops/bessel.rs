@@ -163,6 +163,7 @@ const I1_FAR_F64: [f64; 35] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn i0_series<T: Float>(z: T, t: T) -> (T, T) {
     match T {
         f32 => (polynomial!(z, I0_NEAR_F32), polynomial!(t, I0_FAR_F32)),
@@ -171,6 +172,7 @@ fn i0_series<T: Float>(z: T, t: T) -> (T, T) {
 }
 
 #[op(helper)]
+#[no_grad]
 fn i1_series<T: Float>(z: T, t: T) -> (T, T) {
     match T {
         f32 => (polynomial!(z, I1_NEAR_F32), polynomial!(t, I1_FAR_F32)),
@@ -180,18 +182,21 @@ fn i1_series<T: Float>(z: T, t: T) -> (T, T) {
 
 /// The `t` of the fits beyond the split.
 #[op(helper)]
+#[no_grad]
 fn far_variable<T: Float>(a: T) -> T {
     1.0 - 16.0 / (a + 5.0)
 }
 
 /// `sqrt(2 pi a + c)`.
 #[op(helper)]
+#[no_grad]
 fn far_divisor<T: Float>(a: T, c: T) -> T {
     a.mul_add(TAU, c).sqrt()
 }
 
 /// `e^a / divisor`, which stays finite a little further than `e^a` does.
 #[op(helper)]
+#[no_grad]
 fn exp_over<T: Float>(a: T, divisor: T) -> T {
     if exp_underflows(-a) {
         return T::INFINITY;
@@ -217,6 +222,7 @@ pub fn i0<T: Float>(x: T) -> T {
 
 /// The derivative of `i1`, `i0(x) - i1(x) / x`, with `x` or `e^x` taken out of both terms.
 #[op(helper)]
+#[no_grad]
 fn i1_slope<T: Float>(x: T) -> T {
     let (a, z) = (x.abs(), x * x);
     let (series_0, c_0) = i0_series(z, far_variable(a));

@@ -23,6 +23,7 @@ pub fn recip<T: Float>(x: T) -> T {
 /// What is left of `x` after whole multiples of `y`, where both are positive and their quotient is
 /// below `1 / EPSILON`. Rounding can make that one too large, and no step here rounds.
 #[op(helper)]
+#[no_grad]
 fn reduce<T: Float>(x: T, y: T) -> T {
     let left = (x / y).trunc().mul_add(-y, x);
     if left < 0.0 { left + y } else { left }
@@ -31,6 +32,7 @@ fn reduce<T: Float>(x: T, y: T) -> T {
 /// `reduce` for any quotient, by long division. Each digit is as wide as the significand, so as
 /// many digits as that has bits span every exponent.
 #[op(helper)]
+#[no_grad]
 fn reduce_by_digits<T: Float>(x: T, y: T) -> T {
     let mut place = y;
     for _ in 0..T::Compute::MANTISSA_DIGITS {
@@ -50,6 +52,7 @@ fn reduce_by_digits<T: Float>(x: T, y: T) -> T {
 
 /// The derivative of a remainder along its divisor: minus the multiple that was taken away.
 #[op(helper)]
+#[no_grad]
 fn remainder_slope<T: Float>(a: T, b: T, left: T) -> T {
     (left / b - a / b).round_ties_even()
 }
@@ -87,6 +90,7 @@ fn signs_differ<T: Num>(a: T, b: T) -> bool {
 
 /// A zero with the sign of `b`.
 #[op(helper)]
+#[no_grad]
 fn zero_like<T: Num>(b: T) -> T {
     match T {
         Float => {
@@ -118,6 +122,7 @@ pub fn remainder<T: Num>(a: T, b: T) -> T {
 
 /// The floor of the exact quotient, where that is small enough to be exact itself.
 #[op(helper)]
+#[no_grad]
 fn floor_quotient<T: Float>(a: T, b: T) -> T {
     let quotient = (a / b).floor();
     // Zero times an infinite divisor would be a NaN.

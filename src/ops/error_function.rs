@@ -18,6 +18,7 @@ const GAUSSIAN_VANISHES: f64 = 28.0;
 /// The derivative of `erf`, `2/sqrt(pi) e^(-x^2)`. The exponential would magnify the rounding
 /// error of the square by `x^2`, so that is carried in a second word.
 #[op(helper)]
+#[no_grad]
 fn erf_slope<T: Float>(x: T) -> T {
     if x.abs() > GAUSSIAN_VANISHES {
         return 0.0;
@@ -50,6 +51,7 @@ const ERF_NEAR_F64: [f64; 11] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn erf_series<T: Float>(x: T) -> T {
     match T {
         f32 => polynomial!(x * x, ERF_NEAR_F32),
@@ -97,6 +99,7 @@ const ERF_FLAT_F32: f32 = 3.25;
 const ERF_FLAT_F64: f64 = 5.25;
 
 #[op(helper)]
+#[no_grad]
 fn erf_exponent<T: Float>(t: T) -> T {
     match T {
         f32 => polynomial!(if t > ERF_FLAT_F32 { ERF_FLAT_F32 } else { t }, ERF_FAR_F32),
@@ -159,6 +162,7 @@ const ERFC_F64: [f64; 21] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn erfc_correction<T: Float>(t: T) -> T {
     match T {
         f32 => polynomial!(t, ERFC_F32),
@@ -168,6 +172,7 @@ fn erfc_correction<T: Float>(t: T) -> T {
 
 /// `e^(x^2) erfc(x)`, from the split to where `erfc` vanishes.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn erfc_scaled<T: Float>(x: T) -> T {
     (1.0 + erfc_correction(1.0 - 6.0 / (x + 3.0))) / x.mul_add(ERFC_SLOPE, ERFC_OFFSET)
 }
@@ -186,6 +191,7 @@ fn erfc_vanishes<T: Float>(x: T) -> bool {
 
 /// `erfc(x)` above the split: `2^k e^r (1 + w)` over a straight line, each in two words.
 #[op(helper)]
+#[no_grad]
 fn erfc_far<T: Float>(x: T) -> T {
     if erfc_vanishes(x) {
         return 0.0;

@@ -51,6 +51,7 @@ const EXP_M1_F64: [f64; 11] = [
 
 /// `(e^r - 1 - r) / r^2` for `|r| <= ln(2) / 2`, for results that are carried in two words.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn exp_curvature<T: Float>(r: T) -> T {
     match T {
         f32 => polynomial!(r, EXP_M1_F32),
@@ -63,6 +64,7 @@ pub(crate) fn exp_curvature<T: Float>(r: T) -> T {
 /// It is `(2^k r + 2^k - 1) + 2^k (e^r - 1 - r)`. The first term is exact while `k < 3`, which
 /// is where subtracting 1 cancels, and is within half an ULP beyond. The second is small.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn exp_m1_pair<T: Float>(x: T) -> (T, T) {
     let (k, r) = reduce_by_ln_2(x);
     let r_low = add_ln_2_low(-k, 0.0);
@@ -99,6 +101,7 @@ pub fn exp_m1<T: Float>(x: T) -> T {
 
 /// The whole `k` and the `m`, good to about 0.65 ULP, for which `e^(x + x_low) = 2^k m`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn exp_of_pair_parts<T: Float>(x: T, x_low: T) -> (T, T) {
     let (k, r) = reduce_by_ln_2(x);
     let r_low = add_ln_2_low(-k, x_low);
@@ -111,6 +114,7 @@ pub(crate) fn exp_of_pair_parts<T: Float>(x: T, x_low: T) -> (T, T) {
 
 /// `m * 2^k` for `m` from about 0.4 to 3 and a whole `k` of any size.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn scale_to_limits<T: Float>(m: T, k: T) -> T {
     if exp_underflows(k * LN_2) {
         0.0
@@ -123,6 +127,7 @@ pub(crate) fn scale_to_limits<T: Float>(m: T, k: T) -> T {
 
 /// `e^(x + x_low)` where it may be zero, subnormal or infinite.
 #[op(helper)]
+#[no_grad]
 fn exp_of_pair_extreme<T: Float>(x: T, x_low: T) -> T {
     if rare!(!exp_overflows(x)) {
         let (k, m) = exp_of_pair_parts(x, x_low);
@@ -153,6 +158,7 @@ const EXP2_F64: [f64; 10] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn exp2_curvature<T: Float>(f: T) -> T {
     match T {
         f32 => polynomial!(f, EXP2_F32),
@@ -162,6 +168,7 @@ fn exp2_curvature<T: Float>(f: T) -> T {
 
 /// `2^f` for `|f| <= 1/2`.
 #[op(helper)]
+#[no_grad]
 fn exp2_reduced<T: Float>(f: T) -> T {
     let (line, line_low) = two_mul_add(f, LN_2, 1.0);
     line + (f * f).mul_add(exp2_curvature(f), line_low)
@@ -169,6 +176,7 @@ fn exp2_reduced<T: Float>(f: T) -> T {
 
 /// `2^x` where it may be zero, subnormal or infinite.
 #[op(helper)]
+#[no_grad]
 fn exp2_extreme<T: Float>(x: T) -> T {
     if rare!(!exp_overflows(x * LN_2)) {
         let k = x.round_ties_even();
@@ -179,7 +187,8 @@ fn exp2_extreme<T: Float>(x: T) -> T {
 
 /// The derivative of `exp2`, which stays finite a little further than `exp2` does.
 #[op(helper)]
-fn exp2_slope<T: Float>(x: T, out: T) -> T {
+#[no_grad]
+pub(crate) fn exp2_slope<T: Float>(x: T, out: T) -> T {
     if rare!(out.is_infinite()) {
         return exp2_extreme(x - 1.0) * LN_2 * 2.0;
     }
@@ -211,6 +220,7 @@ const LN_10_LOW_F64: f64 = -2.1707562233822494e-16;
 
 /// `sum` plus the part of `x ln 10` that `x * LN_10` lacks.
 #[op(helper)]
+#[no_grad]
 fn add_ln_10_low<T: Float>(x: T, sum: T) -> T {
     match T {
         f32 => x.mul_add(LN_10_LOW_F32, sum),

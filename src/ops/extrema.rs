@@ -4,6 +4,7 @@ use crate::prelude::*;
 
 /// The larger of two equal numbers, which differ only if they are zeros.
 #[op(helper)]
+#[no_grad]
 fn larger_of_equals<T: Num>(a: T, b: T) -> T {
     match T {
         Float => {
@@ -19,6 +20,7 @@ fn larger_of_equals<T: Num>(a: T, b: T) -> T {
 
 /// How much of the gradient goes to a side: all if it wins, and half in a tie.
 #[op(helper)]
+#[no_grad]
 fn share<T: Float>(wins: bool, a: T, b: T) -> T {
     if wins {
         1.0

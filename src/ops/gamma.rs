@@ -58,6 +58,7 @@ const LGAMMA_FAR_F64: [f64; 13] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn lgamma_series<T: Float>(t: T, z: T) -> (T, T) {
     match T {
         f32 => (
@@ -81,6 +82,7 @@ const STIRLING_OFFSET: f64 = 0.4189385332046727;
 ///
 /// Below the split, `gamma(x + 1) = x gamma(x)` takes up to two steps to `2 + t`. At both zeros, `t` is 0.
 #[op(helper)]
+#[no_grad]
 fn lgamma_terms<T: Float>(x: T) -> (T, T, T) {
     let t = x - x.round_ties_even();
     let steps = if x <= 0.5 {
@@ -135,6 +137,7 @@ const DIGAMMA_ROOT_INVERSE: f64 = 0.6841666717870696;
 
 /// `x` less that root, rounded once.
 #[op(helper)]
+#[no_grad]
 fn past_digamma_root<T: Float>(x: T) -> T {
     match T {
         f32 => {
@@ -185,6 +188,7 @@ const DIGAMMA_F64: [f64; 21] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn digamma_remainder<T: Float>(w: T) -> T {
     match T {
         f32 => w * polynomial!(w, DIGAMMA_F32),
@@ -215,6 +219,7 @@ const COT_PI_F64: [f64; 15] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn cot_pi_series<T: Float>(r: T) -> T {
     match T {
         f32 => polynomial!(r * r, COT_PI_F32),
@@ -225,6 +230,7 @@ fn cot_pi_series<T: Float>(r: T) -> T {
 /// `digamma(1 - x) - pi cot(pi x)` for a negative `x` that is `r` from an integer, given all of the first but its logarithm.
 /// That logarithm cancels the pole of the second, so each is in two words.
 #[op(helper)]
+#[no_grad]
 fn digamma_reflected<T: Float>(x: T, r: T, rest: T) -> T {
     let (logarithm, low) = ln_pair((3.0 - DIGAMMA_ROOT) - x, 1.0);
     let (pole, pole_low) = quotient_pair(1.0, r, 0.0);
@@ -267,6 +273,7 @@ const TRIGAMMA_F64: [f64; 20] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn trigamma_series<T: Float>(t: T) -> T {
     match T {
         f32 => polynomial!(t, TRIGAMMA_F32),
@@ -276,6 +283,7 @@ fn trigamma_series<T: Float>(t: T) -> T {
 
 /// The derivative of `digamma`.
 #[op(helper)]
+#[no_grad]
 fn trigamma<T: Float>(x: T) -> T {
     let inverse = 1.0 / (x.abs() + 1.5);
     let shifted = inverse * trigamma_series(inverse.mul_add(-3.0, 1.0));

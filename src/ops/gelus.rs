@@ -15,6 +15,7 @@ use crate::prelude::*;
 
 /// The power of two `s` and the small `r` for which `e^(x + x_low) = s e^r`, if `x` is not extreme.
 #[op(helper)]
+#[no_grad]
 fn reduce_exponent<T: Float>(x: T, x_low: T) -> (T, T) {
     let (k, r) = reduce_by_ln_2(x);
     (power_of_two(k), r + add_ln_2_low(-k, x_low))
@@ -22,6 +23,7 @@ fn reduce_exponent<T: Float>(x: T, x_low: T) -> (T, T) {
 
 /// The variable of the fits below, from -1/4 at `a = 0` to 1 at infinity.
 #[op(helper)]
+#[no_grad]
 fn gelu_variable<T: Float>(a: T) -> T {
     (a - 1.0) / (a + 4.0)
 }
@@ -72,6 +74,7 @@ const GELU_F64: [f64; 24] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn gelu_correction<T: Float>(t: T) -> T {
     match T {
         f32 => polynomial!(t, GELU_F32),
@@ -81,6 +84,7 @@ fn gelu_correction<T: Float>(t: T) -> T {
 
 /// `a (1 + growth)` over the line. Every f32 has been tried, so f32 needs no margin from second words.
 #[op(helper)]
+#[no_grad]
 fn over_gelu_line<T: Float>(a: T, growth: T) -> T {
     match T {
         f32 => polynomial!(growth, [a, a]) / polynomial!(a, [GELU_LINE_OFFSET, GELU_LINE_SLOPE]),
@@ -95,6 +99,7 @@ fn over_gelu_line<T: Float>(a: T, growth: T) -> T {
 /// Whether `e^(-a^2/2)` is extreme, and if not the `s`, `r` and `secant` for which it is
 /// `s e^r = s (1 + r secant)`.
 #[op(helper)]
+#[no_grad]
 fn gaussian_parts<T: Float>(a: T) -> (bool, T, T, T) {
     let (exponent, exponent_low) = two_product(-0.5 * a, a);
     let (scale, r) = reduce_exponent(exponent, exponent_low);
@@ -142,6 +147,7 @@ const GELU_SLOPE_F64: [f64; 21] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn gelu_slope_ratio<T: Float>(t: T) -> T {
     match T {
         f32 => polynomial!(t, GELU_SLOPE_F32),
@@ -151,6 +157,7 @@ fn gelu_slope_ratio<T: Float>(t: T) -> T {
 
 /// The derivative of `gelu`, given the variable of the fits and `e^(-x^2/2)`.
 #[op(helper)]
+#[no_grad]
 #[short_body(short_gelu_slope(x, GELU_MINIMUM_HIGH))]
 fn gelu_slope<T: Float>(x: T, t: T, is_extreme: bool, gaussian: T) -> T {
     let left = if is_extreme {
@@ -196,12 +203,14 @@ const GELU_TANH_CUBIC_LOW: f64 = 2.3988323959931355e-9;
 
 /// That `v` in one word, or with three times its cubic `coefficient`, `x v'(x)`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn gelu_tanh_cubic<T: Float>(x: T, coefficient: T) -> T {
     x * polynomial!(x * x, [GELU_TANH_LINEAR, coefficient])
 }
 
 /// Whether that `v` is extreme, and if not `e^-v`, from `v` in two words.
 #[op(helper)]
+#[no_grad]
 fn gelu_tanh_exponential<T: Float>(x: T) -> (bool, T) {
     let (square, square_low) = two_product(x, x);
     let (factor, lost) = two_mul_add(square, GELU_TANH_CUBIC_HIGH, GELU_TANH_LINEAR_HIGH);
@@ -225,6 +234,7 @@ const GELU_TANH_MINIMUM_EXP: f64 = 0.29195521191476714;
 /// With `e = e^-v(a)`, it is `e (1 + e - a v'(a)) / (1 + e)^2` at `-a`. The bracket is zero at
 /// `a0`, so it is the change in `e` since there less that in `a v'(a)`, and those differ in sign.
 #[op(helper)]
+#[no_grad]
 #[short_body(short_gate_slope(gelu_tanh_cubic(x, GELU_TANH_CUBIC), gelu_tanh_cubic(x, 3.0 * GELU_TANH_CUBIC)))]
 fn gelu_tanh_slope<T: Float>(x: T, is_extreme: bool, exponential: T) -> T {
     let a = x.abs();

@@ -34,6 +34,7 @@ const COSH_F64: [f64; 6] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn sinh_and_cosh_series<T: Float>(z: T) -> (T, T) {
     match T {
         f32 => (polynomial!(z, SINH_F32), polynomial!(z, COSH_F32)),
@@ -46,6 +47,7 @@ fn sinh_and_cosh_series<T: Float>(z: T) -> (T, T) {
 /// With `a = k ln 2 + r`, the sum is `even cosh r + odd sinh r`, where `even` is `2^k + sign 2^-k`
 /// and `odd` is `2^k - sign 2^-k`. Its leading part, `even + odd r`, is carried in two words.
 #[op(helper)]
+#[no_grad]
 fn mean_of_exponentials<T: Float>(a: T, sign: T) -> T {
     if rare!(exp_is_extreme(a)) {
         if rare!(!exp_overflows(a)) {
@@ -101,6 +103,7 @@ const TANH_F32: [f32; 7] = [
 
 /// `tanh a`, for `a` from 0 to `TANH_FLAT`.
 #[op(helper)]
+#[no_grad]
 fn tanh_magnitude<T: Float>(a: T) -> T {
     match T {
         f32 => {
@@ -122,6 +125,7 @@ fn tanh_magnitude<T: Float>(a: T) -> T {
 
 /// The derivative of `tanh`. `1 - out^2` would cancel, and the value's exponential stops at `TANH_FLAT`.
 #[op(helper)]
+#[no_grad]
 #[short_body(4.0 * short_sigmoid_slope(x + x))]
 fn tanh_slope<T: Float>(x: T) -> T {
     let e = exp(-2.0 * x.abs());
@@ -143,6 +147,7 @@ const SQUARE_REACH: f64 = 1e18;
 
 /// `ln(2x)` for a large `x`, where `2x` may overflow.
 #[op(helper)]
+#[no_grad]
 fn ln_of_twice<T: Float>(x: T) -> T {
     if rare!(x.is_finite()) {
         ln_shifted(x, -1.0)
@@ -153,6 +158,7 @@ fn ln_of_twice<T: Float>(x: T) -> T {
 
 /// `ln(1 + larger + smaller + low)`, where no term but `low` is negative.
 #[op(helper)]
+#[no_grad]
 fn ln_1p_of_sum<T: Float>(larger: T, smaller: T, low: T) -> T {
     let (sum, sum_low) = fast_two_sum(larger, smaller);
     let (sum, sum_low) = fast_two_sum(sum, sum_low + low);
@@ -161,6 +167,7 @@ fn ln_1p_of_sum<T: Float>(larger: T, smaller: T, low: T) -> T {
 
 /// The derivative of `asinh`.
 #[op(helper)]
+#[no_grad]
 fn asinh_slope<T: Float>(x: T) -> T {
     let a = x.abs();
     let root = if a > SQUARE_REACH {

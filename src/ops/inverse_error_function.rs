@@ -66,6 +66,7 @@ const ERFINV_F64: [f64; 36] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn erfinv_series<T: Float>(t: T) -> T {
     match T {
         f32 => polynomial!(t, ERFINV_F32),
@@ -78,6 +79,7 @@ fn erfinv_series<T: Float>(t: T) -> T {
 /// The exponential would magnify the error of a large `y` by `2 y^2`. But `erfc(|y|) = 1 - |x|`,
 /// and `e^(y^2) erfc(|y|)` magnifies nothing.
 #[op(helper)]
+#[no_grad]
 fn erfinv_slope<T: Float>(x: T, y: T) -> T {
     let growth = if y.abs() < ERF_SPLIT {
         exp_normal(y * y)

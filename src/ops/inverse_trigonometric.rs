@@ -25,6 +25,7 @@ const ASIN_F64: [f64; 12] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn asin_series<T: Float>(z: T) -> T {
     match T {
         f32 => polynomial!(z, ASIN_F32),
@@ -36,6 +37,7 @@ fn asin_series<T: Float>(z: T) -> T {
 ///
 /// Above 1/2, `asin a = pi/2 - 2 asin t` for `t = sqrt((1 - a) / 2)`, whose square is exact.
 #[op(helper)]
+#[no_grad]
 fn asin_parts<T: Float>(a: T) -> (T, T, T) {
     let (k, z, r, r_low) = if a <= 0.5 {
         (0.0, a * a, a, 0.0)
@@ -55,6 +57,7 @@ fn asin_parts<T: Float>(a: T) -> (T, T, T) {
 
 /// The derivative of `asin`. `1 - x^2` is rounded only after it has cancelled.
 #[op(helper)]
+#[no_grad]
 fn asin_slope<T: Float>(x: T) -> T {
     1.0 / x.mul_add(-x, 1.0).sqrt()
 }
@@ -113,6 +116,7 @@ const ATAN_F64: [f64; 12] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn atan_series<T: Float>(z: T) -> T {
     match T {
         f32 => polynomial!(z, ATAN_F32),
@@ -125,6 +129,7 @@ fn atan_series<T: Float>(z: T) -> T {
 /// The point `(b, a)` is turned back by 0, pi/4 or pi/2, which leaves a slope `n / d` of at most
 /// 1/2. The turn by pi/4 is used where `a` and `b` are within a factor of 2, so `a - b` is exact.
 #[op(helper)]
+#[no_grad]
 fn atan_parts<T: Float>(a: T, b: T) -> (T, T, T) {
     let (k, n, d, d_low) = if a + a < b {
         (0.0, a, b, 0.0)
@@ -159,6 +164,7 @@ pub fn atan<T: Float>(x: T) -> T {
 
 /// `atan2_slope` where `x^2 + y^2` would overflow or underflow.
 #[op(helper)]
+#[no_grad]
 fn atan2_slope_extreme<T: Float>(y: T, x: T) -> T {
     let size = x.abs() + y.abs();
     if size == 0.0 || x.is_infinite() || y.is_infinite() {
@@ -172,6 +178,7 @@ fn atan2_slope_extreme<T: Float>(y: T, x: T) -> T {
 
 /// The derivative of `atan2` along `y`, `x / (x^2 + y^2)`, or 0 at the origin.
 #[op(helper)]
+#[no_grad]
 fn atan2_slope<T: Float>(y: T, x: T) -> T {
     if rare!(square_is_extreme(x.abs() + y.abs())) {
         return atan2_slope_extreme(y, x);
@@ -181,6 +188,7 @@ fn atan2_slope<T: Float>(y: T, x: T) -> T {
 
 /// What a coordinate's magnitude counts for when some coordinate is infinite.
 #[op(helper)]
+#[no_grad]
 fn beside_infinity<T: Float>(a: T) -> T {
     if a.is_finite() {
         0.0

@@ -22,6 +22,7 @@ pub(crate) fn ln_is_special<T: Float>(x: T) -> bool {
 
 /// `made_normal`, at no cost to ordinary numbers.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_argument<T: Float>(x: T) -> (T, T) {
     if rare!(ln_is_special(x)) {
         made_normal(x)
@@ -32,6 +33,7 @@ pub(crate) fn ln_argument<T: Float>(x: T) -> (T, T) {
 
 /// The logarithm, in any base, of an `x` that isn't both positive and finite.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_limit<T: Float>(x: T) -> T {
     if x == 0.0 {
         T::NEG_INFINITY
@@ -44,6 +46,7 @@ pub(crate) fn ln_limit<T: Float>(x: T) -> T {
 
 /// A logarithm of any `x`, given what it is if `x` is positive and finite.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_result<T: Float>(x: T, ordinary: T) -> T {
     if rare!(ln_is_special(x)) {
         if x > 0.0 && x < T::INFINITY {
@@ -58,6 +61,7 @@ pub(crate) fn ln_result<T: Float>(x: T, ordinary: T) -> T {
 
 /// `ln(x / 2^shift)`, for a positive, normal `x`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_shifted<T: Float>(x: T, shift: T) -> T {
     match T {
         f32 => ln_by_table(x, shift),
@@ -67,6 +71,7 @@ pub(crate) fn ln_shifted<T: Float>(x: T, shift: T) -> T {
 
 /// The same in two words, for an exponential to magnify.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_pair<T: Float>(x: T, shift: T) -> (T, T) {
     match T {
         f32 => ln_pair_by_table(x, shift),
@@ -88,6 +93,7 @@ pub fn ln<T: Float>(x: T) -> T {
 
 /// `log2(x / 2^shift)`, for a positive, normal `x`.
 #[op(helper)]
+#[no_grad]
 fn log2_shifted<T: Float>(x: T, shift: T) -> T {
     match T {
         f32 => log2_by_table(x, shift),
@@ -108,6 +114,7 @@ pub fn log2<T: Float>(x: T) -> T {
 
 /// `log10(x / 2^shift)`, for a positive, normal `x`.
 #[op(helper)]
+#[no_grad]
 fn log10_shifted<T: Float>(x: T, shift: T) -> T {
     match T {
         f32 => log10_by_table(x, shift),
@@ -130,6 +137,7 @@ pub(crate) const LN_1P_REACH: f64 = 1e37;
 
 /// `ln(1 + x + x_low)` for `x` between -1 and `LN_1P_REACH`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn ln_1p_of_pair<T: Float>(x: T, x_low: T) -> T {
     match T {
         f32 => ln_1p_by_table(x, x_low),

@@ -14,6 +14,7 @@ pub(crate) const EXP_CURVATURE_REACH: f64 = 0.34;
 
 /// `e - e0` without cancellation, where `e = e0 e^d`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn exp_rise<T: Float>(e: T, e0: T, d: T) -> T {
     if d.abs() < EXP_CURVATURE_REACH {
         e0 * (d * d).mul_add(exp_curvature(d), d)
@@ -24,6 +25,7 @@ pub(crate) fn exp_rise<T: Float>(e: T, e0: T, d: T) -> T {
 
 /// The derivative of `sigmoid`, which is `e out^2` for `e = e^-x`, and `e^-|x|` far out.
 #[op(helper)]
+#[no_grad]
 #[short_body(short_sigmoid_slope(x))]
 fn sigmoid_slope<T: Float>(x: T, e: T, out: T) -> T {
     let underflows = exp_underflows(-x.abs());
@@ -56,6 +58,7 @@ const SILU_MINIMUM_EXP: f64 = 0.2784645427610738;
 
 /// The derivative of `silu` where `e^x` is extreme: 1 on the right, and `(1 + x) e^x` on the left.
 #[op(helper)]
+#[no_grad]
 fn silu_slope_extreme<T: Float>(x: T) -> T {
     // A subnormal e^x has too few digits to be multiplied up, so it comes in two factors.
     let root = exp(-0.5 * x.abs());
@@ -73,6 +76,7 @@ fn silu_slope_extreme<T: Float>(x: T) -> T {
 /// With `p = sigmoid(x)` and `q = 1 - p`, it is `p (p + q (1 + x))`, or `p q (1 + x + e^x)`. At a
 /// small distance `d` from its root `x0`, `1 + x + e^x` is `d + e^x0 (e^d - 1)`.
 #[op(helper)]
+#[no_grad]
 #[short_body(short_gate_slope(x, x))]
 fn silu_slope<T: Float>(x: T, e: T) -> T {
     if rare!(exp_is_extreme(x)) {
@@ -106,6 +110,7 @@ pub fn silu<T: Float>(x: T) -> T {
 
 /// `e^-|x|`, or 0 where that is extreme. `softplus` is `ln_1p` of this above `relu`.
 #[op(helper)]
+#[no_grad]
 pub(crate) fn decay<T: Float>(x: T) -> T {
     let e = exp_normal(-x.abs());
     if exp_is_extreme(x) { 0.0 } else { e }
@@ -113,6 +118,7 @@ pub(crate) fn decay<T: Float>(x: T) -> T {
 
 /// The derivative of `softplus`, `sigmoid(x)`, given `e = decay(x)`.
 #[op(helper)]
+#[no_grad]
 fn softplus_slope<T: Float>(x: T, e: T) -> T {
     (if x > 0.0 { 1.0 } else { e }) / (1.0 + e)
 }
@@ -139,6 +145,7 @@ pub fn log_sigmoid<T: Float>(x: T) -> T {
 
 /// `decay(x - y)`.
 #[op(helper)]
+#[no_grad]
 fn gap_decay<T: Float>(x: T, y: T) -> T {
     // The difference of equal infinities would be a NaN.
     decay(if x == y { 0.0 } else { x - y })
@@ -147,6 +154,7 @@ fn gap_decay<T: Float>(x: T, y: T) -> T {
 /// The derivative of `logaddexp` along `x`, `sigmoid(x - y)`, given `e = decay(x - y)`. The
 /// exponential magnifies the rounding error of the difference, so that is carried in a second word.
 #[op(helper)]
+#[no_grad]
 fn logaddexp_slope<T: Float>(x: T, y: T, e: T) -> T {
     let (d, d_low) = two_sum(x, -y);
     let share = softplus_slope(d, e);
@@ -188,6 +196,7 @@ const MISH_QUOTIENT_CONSTANT: f64 = 2.536306932285039;
 /// It is `e w / (e^2 + 2e + 2)^2`, where `w = e^3 + 4e^2 + (4x + 6) e + 4x + 4`.
 /// About its root `x0`, `w` is `4 (x - x0) (1 + e) + (e - e^x0) q(e)`, whose terms share a sign.
 #[op(helper)]
+#[no_grad]
 fn mish_slope<T: Float>(x: T, e: T) -> T {
     if x > MISH_LINEAR {
         return 1.0;

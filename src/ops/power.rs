@@ -11,6 +11,7 @@ use crate::prelude::*;
 
 /// `y ln(a / 2^shift)` in two words, for a positive, normal `a`.
 #[op(helper)]
+#[no_grad]
 fn power_exponent<T: Float>(a: T, shift: T, y: T) -> (T, T) {
     let (high, low) = ln_pair(a, shift);
     let (exponent, exponent_low) = two_product(y, high);
@@ -19,6 +20,7 @@ fn power_exponent<T: Float>(a: T, shift: T, y: T) -> (T, T) {
 
 /// `a^y`, given an `exponent` of `e` for it that is a NaN, or so large that the power is zero or infinite.
 #[op(helper)]
+#[no_grad]
 fn power_limit<T: Float>(a: T, y: T, exponent: T) -> T {
     if y == 0.0 || a == 1.0 {
         1.0
@@ -33,6 +35,7 @@ fn power_limit<T: Float>(a: T, y: T, exponent: T) -> T {
 
 /// `a^y` for `a >= 0`.
 #[op(helper)]
+#[no_grad]
 fn power_magnitude<T: Float>(a: T, y: T) -> T {
     let (normal, shift) = ln_argument(a);
     let (exponent, low) = power_exponent(normal, shift, y);
@@ -49,6 +52,7 @@ fn power_magnitude<T: Float>(a: T, y: T) -> T {
 
 /// `x^y`. A negative base needs a whole exponent, and keeps its sign if that is odd.
 #[op(helper)]
+#[no_grad]
 fn signed_power<T: Float>(x: T, y: T) -> T {
     let magnitude = power_magnitude(x.abs(), y);
     let half = 0.5 * y;
@@ -68,6 +72,7 @@ fn signed_power<T: Float>(x: T, y: T) -> T {
 /// `a^y n / d` for finite `y` and positive, finite `a`, `n` and `d`. Only the result can overflow
 /// or underflow, because the powers of two are kept apart until the end.
 #[op(helper)]
+#[no_grad]
 fn power_times_ratio<T: Float>(a: T, y: T, n: T, d: T) -> T {
     let (normal, shift) = made_normal(a);
     let (n_k, n_m) = octaves_and_mantissa_of_any(n);
@@ -79,6 +84,7 @@ fn power_times_ratio<T: Float>(a: T, y: T, n: T, d: T) -> T {
 
 /// The derivative of `powf` by its base, as `y x^y / x`: the `y - 1` of `y x^(y - 1)` would round.
 #[op(helper)]
+#[no_grad]
 fn powf_base_slope<T: Float>(x: T, y: T, out: T) -> T {
     let ratio = out / x;
     let slope = y * ratio;
@@ -95,6 +101,7 @@ fn powf_base_slope<T: Float>(x: T, y: T, out: T) -> T {
 
 /// The derivative of `powf` by its exponent, `x^y ln x`. It is 0 where `x` is 0 and `y >= 0`.
 #[op(helper)]
+#[no_grad]
 fn powf_exponent_slope<T: Float>(x: T, y: T, out: T) -> T {
     let flat = x == 0.0 && y >= 0.0;
     let logarithm = ln(if flat { 1.0 } else { x });
@@ -138,6 +145,7 @@ const CBRT_F64: [f64; 8] = [
 
 /// `a^(-2/3)` to those digits. At zero it is finite.
 #[op(helper)]
+#[no_grad]
 fn inverse_cbrt_squared<T: Float>(a: T) -> T {
     match T {
         f32 => {
@@ -153,6 +161,7 @@ fn inverse_cbrt_squared<T: Float>(a: T) -> T {
 
 /// An estimate, then a step of Newton's method whose residual is nearly exact, if it doesn't underflow.
 #[op(helper)]
+#[no_grad]
 fn cbrt_ordinary<T: Float>(x: T) -> T {
     let inverse_square = inverse_cbrt_squared(x.abs());
     let root = x * inverse_square;
@@ -215,6 +224,7 @@ fn sum_of_squares<T: Float>(x: T, y: T) -> (T, T) {
 
 /// The whole `k` that brings the larger of `x` and `y` near 1, and both of them times `2^-k`.
 #[op(helper)]
+#[no_grad]
 fn normalise<T: Float>(x: T, y: T) -> (T, T, T) {
     let (k, _) = octaves_and_mantissa_of_any(if x.abs() > y.abs() { x.abs() } else { y.abs() });
     (k, times_power_of_two(x, -k), times_power_of_two(y, -k))
@@ -222,6 +232,7 @@ fn normalise<T: Float>(x: T, y: T) -> (T, T, T) {
 
 /// `hypot` where the squares overflow or underflow.
 #[op(helper)]
+#[no_grad]
 fn hypot_extreme<T: Float>(x: T, y: T) -> T {
     let (a, b) = (x.abs(), y.abs());
     if rare!(a < T::INFINITY && b < T::INFINITY) {
@@ -240,6 +251,7 @@ fn hypot_extreme<T: Float>(x: T, y: T) -> T {
 
 /// What is left of a coordinate beside an infinite one: its sign if it is infinite too, or zero.
 #[op(helper)]
+#[no_grad]
 fn seen_from_infinity<T: Float>(x: T) -> T {
     let one: T = 1.0;
     if x.is_infinite() {
@@ -251,6 +263,7 @@ fn seen_from_infinity<T: Float>(x: T) -> T {
 
 /// The derivative of `hypot` by `x`, which is `x / out`, and 0 at the origin.
 #[op(helper)]
+#[no_grad]
 fn hypot_slope<T: Float>(x: T, y: T, out: T) -> T {
     if rare!(ln_is_special(out) && out != 0.0) {
         let (_, near_x, near_y) = normalise(x, y);

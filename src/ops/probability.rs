@@ -23,6 +23,7 @@ pub fn logit<T: Float>(x: T) -> T {
 
 /// `ln(y)`, or 0 where that isn't finite because `y` isn't positive, and `x` is zero.
 #[op(helper)]
+#[no_grad]
 fn ln_unless_unweighted<T: Float>(x: T, y: T) -> T {
     ln(if x == 0.0 && y <= 0.0 { 1.0 } else { y })
 }
@@ -47,6 +48,7 @@ pub fn xlogy<T: Float>(x: T, y: T) -> T {
 /// The derivative of `bce_with_logits` by its logit, `sigmoid(x) - label`, given `e = decay(x)`.
 /// It takes the sigmoid's distance from the nearer of 0 and 1, which a label there doesn't cancel.
 #[op(helper)]
+#[no_grad]
 fn bce_slope<T: Float>(x: T, label: T, e: T) -> T {
     let tail = e / (1.0 + e);
     if x > 0.0 {

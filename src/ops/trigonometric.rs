@@ -29,6 +29,7 @@ const COSINE_F64: [f64; 6] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn sine_and_cosine_series<T: Float>(z: T) -> (T, T) {
     match T {
         f32 => (polynomial!(z, SINE_F32), polynomial!(z, COSINE_F32)),
@@ -41,6 +42,7 @@ fn sine_and_cosine_series<T: Float>(z: T) -> (T, T) {
 /// Each is a leading term, `r` or `1 - r^2/2`, plus a correction too small for its own rounding
 /// errors to count for much. `r_low` enters through the derivative.
 #[op(helper)]
+#[no_grad]
 fn sine_and_cosine<T: Float>(r: T, r_low: T) -> (T, T) {
     let z = r * r;
     let (sine_series, cosine_series) = sine_and_cosine_series(z);
@@ -52,6 +54,7 @@ fn sine_and_cosine<T: Float>(r: T, r_low: T) -> (T, T) {
 
 /// `sin(k pi/2 + r)` from the sine and cosine of `r`: bit 0 of `k` swaps them, and bit 1 negates.
 #[op(helper)]
+#[no_grad]
 fn sine_in_quadrant<T: Float>(k: T, sine: T, cosine: T) -> T {
     match T {
         f32 => {
@@ -97,6 +100,7 @@ pub fn sincos<T: Float>(x: T) -> (T, T) {
 }
 
 #[op(helper)]
+#[no_grad]
 fn sincos_by_quadrant<T: Float>(x: T) -> (T, T) {
     let (k, r, r_low) = reduce_angle(x);
     let (sine, cosine) = sine_and_cosine(r, r_low);
@@ -121,6 +125,7 @@ const COTANGENT_F64: [f64; 9] = [
 ];
 
 #[op(helper)]
+#[no_grad]
 fn cotangent_series<T: Float>(z: T) -> T {
     match T {
         f32 => polynomial!(z, COTANGENT_F32),

@@ -63,14 +63,11 @@ fn repeats<T: Float>(x: T) -> T {
 fn a_backward_pass_works_out_its_value_once() {
     let arena = Bump::new();
     assert_eq!(
-        runs(
-            &linked!(arena, swiglu, Backward, [DType::F32]),
-            "exp_normal"
-        ),
+        runs(&linked!(arena, swiglu, Backward, [DType::F32]), "exp_parts"),
         1
     );
     assert_eq!(
-        runs(&linked!(arena, bell, Backward, [DType::F64]), "exp_normal"),
+        runs(&linked!(arena, bell, Backward, [DType::F64]), "exp_parts"),
         1
     );
 }
