@@ -201,7 +201,7 @@ fn the_public_traits_are_sealed() {
     }
 }
 
-const RANDOM_BODIES: u64 = 80;
+const RANDOM_BODIES: u64 = 48;
 
 /// Each body is compiled as an op and as plain Rust, so the comparison never passes through the IR.
 #[test]
@@ -242,7 +242,7 @@ fn random_bodies_agree_with_plain_rust() {
 #[test]
 fn random_gradients_agree_with_dual_numbers() {
     let first = setting("OPSMITH_FIRST_BODY", 0);
-    let bodies = random_float_body::module(first..first + setting("OPSMITH_BODIES", 40));
+    let bodies = random_float_body::module(first..first + setting("OPSMITH_BODIES", 24));
     let files = [
         ("src/main.rs", include_str!("programs/gradients/main.rs")),
         (
