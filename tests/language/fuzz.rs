@@ -108,7 +108,7 @@ fn expand(options: &str, function: &str) -> Option<String> {
 }
 
 fn rounds() -> usize {
-    std::env::var("OPSMITH_FUZZ_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap())
+    std::env::var("OPSMITH_FUZZ_ROUNDS").map_or(2500, |rounds| rounds.parse().unwrap())
 }
 
 #[test]

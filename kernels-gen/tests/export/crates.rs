@@ -10,8 +10,10 @@ fn package(config: &str, manifest: &str) -> Project {
         "[package]\nname = 'my-ops'\nedition = '2021'\n[workspace]\n\
          [dependencies]\nsmith = {{ package = 'opsmith', path = {checkout:?} }}\n{manifest}"
     );
-    // With no lock file it gets the versions that loose files do, and so shares their build of opsmith.
-    project.write("Cargo.toml", manifest);
+    let lock = std::fs::read(repository("Cargo.lock")).unwrap();
+    project
+        .write("Cargo.toml", manifest)
+        .write("Cargo.lock", lock);
     project
 }
 

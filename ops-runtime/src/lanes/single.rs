@@ -1,4 +1,4 @@
-//! One lane of plain numbers: the scalar function, and the rare branches of every other.
+//! One lane of plain numbers: the scalar function, and the work on parameters of every other.
 
 use crate::register::operation::{Arithmetic, Comparison};
 use crate::register::{Lanes, Register};
