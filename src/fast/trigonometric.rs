@@ -89,9 +89,8 @@ pub fn cos<T: Float>(x: T) -> T {
         return sincos(x).1;
     }
     let biased = x.abs().mul_add(FRAC_1_PI, 0.5) + to_integer::<T>();
-    turned(
-        sine_from_half_turns(x.abs(), biased - to_integer::<T>() - 0.5),
-        biased,
-        1.0,
-    )
+    let half_turns = biased - to_integer::<T>() - 0.5;
+    let y = turned(sine_from_half_turns(x.abs(), half_turns), biased, 1.0);
+    // In f64 the polynomial peaks just short of 1.
+    if x == 0.0 { 1.0 } else { y }
 }
