@@ -73,8 +73,7 @@ POLYNOMIALS = [
 
 
 def constants() -> Iterator[str]:
-    for dtype in "f32", "f64":
-        yield scalar(f"LOG2_E_LOW_{dtype.upper()}", words(1 / mp.ln2, [dtype] * 2)[1], dtype)
+    yield scalar("LOG2_E_LOW_F32", words(1 / mp.ln2, ["f32"] * 2)[1], "f32")
 
 
 if __name__ == "__main__":

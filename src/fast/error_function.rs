@@ -141,7 +141,7 @@ fn gelu_slope<T: Float>(x: T, tails: T) -> T {
     let a = x.abs();
     let bell = FRAC_2_SQRT_PI * FRAC_1_SQRT_2 * exp(-0.5 * a * a);
     let left = 0.5 * a.mul_add(-bell, tails);
-    // Further out it is a few dozen epsilons at most.
+    // Further out it is a few epsilons at most.
     let left = if is_beyond_fit(a) { -0.0 } else { left };
     if x > 0.0 { 1.0 - left } else { left }
 }

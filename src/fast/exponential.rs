@@ -2,12 +2,14 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
+use crate::numerics::log_series::LOG2_E_LOW_F64;
 use crate::numerics::scaling::{TO_INTEGER_F32, TO_INTEGER_F64};
 use crate::numerics::short::short_tanh;
 use crate::ops::exponential::exp2_slope;
+use crate::ops::hyperbolic::TANH_FLAT;
 use crate::prelude::*;
 
-/// `x`, or the nearer limit. It keeps a NaN, and is two instructions, where `clip` also orders zeros.
+/// `x`, or the nearer limit. It keeps a NaN, and is shorter than `clip`, which also orders zeros.
 #[op(helper)]
 #[no_grad]
 pub(super) fn limited<T: Float>(x: T, low: T, high: T) -> T {
@@ -79,7 +81,6 @@ pub(super) fn exp2_factors<T: Float>(x: T, y: T) -> (T, T) {
 
 /// What rounding takes from `LOG2_E`.
 const LOG2_E_LOW_F32: f32 = 1.925963e-8;
-const LOG2_E_LOW_F64: f64 = 2.0355273740931033e-17;
 
 #[op(helper)]
 #[no_grad]
@@ -144,9 +145,6 @@ pub(super) fn half_exp_m1<T: Float>(x: T) -> T {
     let growth = polynomial!(r * r, [r, curvature(r)]);
     polynomial!(growth, [scale - 0.5, scale])
 }
-
-/// From here on, `tanh` rounds to 1 in every type.
-const TANH_FLAT: f64 = 20.0;
 
 /// The hyperbolic tangent, within 4 ULP.
 #[op]

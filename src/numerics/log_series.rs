@@ -80,7 +80,7 @@ pub(crate) fn ln_1p_by_series(x: f64, x_low: f64) -> f64 {
 }
 
 /// What rounding takes from `LOG2_E`.
-const LOG2_E_LOW_F64: f64 = 2.0355273740931033e-17;
+pub(crate) const LOG2_E_LOW_F64: f64 = 2.0355273740931033e-17;
 
 /// `log2(x / 2^shift)` as `k + ln(1 + f) / ln 2`.
 #[op(helper)]

@@ -88,7 +88,7 @@ pub fn cosh<T: Float>(x: T) -> T {
 }
 
 /// From here on, `tanh` rounds to 1 in every type.
-const TANH_FLAT: f64 = 20.0;
+pub(crate) const TANH_FLAT: f64 = 20.0;
 
 /// `(tanh a - a) / a^3` as a function of `a^2`, for `a <= 1`.
 const TANH_F32: [f32; 7] = [

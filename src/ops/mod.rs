@@ -12,7 +12,7 @@ pub(crate) mod exponential;
 mod extrema;
 mod gamma;
 pub(crate) mod gelus;
-mod hyperbolic;
+pub(crate) mod hyperbolic;
 mod inverse_error_function;
 mod inverse_trigonometric;
 pub(crate) mod list;
