@@ -61,3 +61,24 @@ fn no_temporary_is_near_the_size_of_the_tensor() -> Result<()> {
     assert!(found.iter().all(|&size| size <= bytes / 4), "{found:?}");
     Ok(())
 }
+
+#[test]
+fn a_first_elementwise_call_and_a_repeated_row_call_allocate_nothing() -> Result<()> {
+    let x = Tensor::full([3, 40], 0.5_f32)?;
+    let (mut out, weight) = (x.clone(), Tensor::full([40], 2.0_f32)?);
+    let elementwise = largest_allocation(|| {
+        // The first call of a process reads a variable.
+        opsmith::Cpu::instruction_set()?;
+        LARGEST.set(0);
+        x.add_into(&weight, &mut out)?;
+        x.flip(1)?.sin_into(&mut out)?;
+        x.mul_backward_into(&x, &x, Some(out.view_mut()), None)
+    })?;
+    let repeated = largest_allocation(|| {
+        x.rms_norm_into(&weight, -1, 1e-6, &mut out)?;
+        assert!(LARGEST.replace(0) > 0, "the record should see the plan");
+        x.rms_norm_into(&weight, -1, 1e-5, &mut out)
+    })?;
+    assert_eq!((elementwise, repeated), (0, 0));
+    Ok(())
+}

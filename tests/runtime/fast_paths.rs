@@ -331,3 +331,26 @@ fn each_lane_of_a_mask_is_its_own_byte() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_small_call_by_rows_refuses_what_the_planner_does() -> Result<()> {
+    let ones = |shape: &[usize]| Tensor::full(shape, 1.0_f32);
+    let (x, bias) = (ones(&[2, 8])?, ones(&[8])?);
+    for shape in [&[8][..], &[1, 8], &[1, 2, 8], &[3, 8], &[2, 16]] {
+        let mut out = ones(shape)?;
+        assert_eq!(
+            x.add_into(&bias, &mut out).unwrap_err().kind(),
+            opsmith::ErrorKind::Shape
+        );
+        assert!(out.iter().all(|&element| element == 1.0));
+    }
+    assert_eq!(
+        x.add(ones(&[3, 8])?).unwrap_err().kind(),
+        opsmith::ErrorKind::Shape
+    );
+    // The first operand needn't have the call's shape.
+    assert_eq!(bias.add(&x)?.shape(), [2, 8]);
+    assert_eq!(x.add(ones(&[1, 1, 8])?)?.shape(), [1, 2, 8]);
+    assert_eq!(x.add_backward(&bias, &x)?.1.into_vec()?, [2.0; 8]);
+    Ok(())
+}

@@ -1,6 +1,6 @@
 //! Random layouts on every device, against plain index arithmetic and plain Rust.
 
-use crate::common::{assert_same, is_within_tolerance, tensor};
+use crate::common::{assert_same, is_within_tolerance, on_each_isa, tensor};
 use opsmith::__private::testing::keeps_bits;
 use opsmith::__private::to_number;
 use opsmith::Result;
@@ -68,6 +68,41 @@ fn calls(ops: usize) -> impl Strategy<Value = Call> {
                 op,
                 seed,
             })
+    })
+}
+
+/// Calls whose operands all have a last axis with no gaps, which the CPU may run row by row where they lie.
+fn calls_on_runs(ops: usize) -> impl Strategy<Value = Call> {
+    let outer = prop::collection::vec(
+        prop_oneof![2 => Just(1), 4 => 2..5_usize, 1 => Just(17)],
+        0..4,
+    );
+    let columns = prop::sample::select(&[2, 8, 32, 40, 64, 131][..]);
+    let small = (outer, columns).prop_filter("small", |(outer, columns)| {
+        outer.iter().product::<usize>() * columns < 6000
+    });
+    (small, calls(ops)).prop_map(|((mut shape, columns), mut call)| {
+        shape.push(columns);
+        for axes in &mut call.operands {
+            let plain = Axis {
+                rank: 0,
+                step: 1,
+                margin: 0,
+                broadcast: false,
+            };
+            axes.resize(shape.len(), plain.clone());
+            let last = axes.last_mut().unwrap();
+            *last = Axis {
+                rank: u8::MAX,
+                margin: last.margin,
+                ..plain
+            };
+        }
+        Call {
+            dropped: call.dropped.min(shape.len() - 1),
+            shape,
+            ..call
+        }
     })
 }
 
@@ -335,4 +370,12 @@ properties! {
     any_layout_of_u16: u16, 48, 6;
     any_layout_of_i32: i32, 48, 7;
     any_layout_of_u64: u64, 48, 8;
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..ProptestConfig::default() })]
+    #[test]
+    fn rows_with_no_gaps_may_lie_anywhere(call in calls_on_runs(f32::COUNT)) {
+        on_each_isa(|| check::<f32, _>(&call, &opsmith::Cpu))?;
+    }
 }

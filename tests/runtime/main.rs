@@ -12,6 +12,7 @@ mod faults;
 mod layouts;
 #[cfg(target_os = "linux")]
 mod process;
+mod repeats;
 mod rows;
 mod sums;
 mod threads;

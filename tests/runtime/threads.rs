@@ -38,6 +38,22 @@ fn threads_cover_each_element_once() -> Result<()> {
     Ok(())
 }
 
+/// Only an optimised build makes these follow closely enough to be shared.
+#[test]
+fn a_series_of_middling_calls_covers_each_element_once() -> Result<()> {
+    let (count, calls) = (131 * 577, if cfg!(debug_assertions) { 3 } else { 300 });
+    let step = Tensor::from_vec((0..count).collect(), [131, 577])?;
+    let mut total = Tensor::<u32>::zeros([131, 577])?;
+    pool(3).install(|| (0..calls).try_for_each(|_| total.add_assign(&step)))?;
+    assert!(
+        total
+            .into_vec()?
+            .into_iter()
+            .eq((0..count).map(|step| step * calls))
+    );
+    Ok(())
+}
+
 #[test]
 fn calls_from_inside_rayon_may_write_interleaved_views() -> Result<()> {
     let mut x = Tensor::<u64>::zeros([900_000, 2])?;

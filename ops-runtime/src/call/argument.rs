@@ -4,6 +4,7 @@ use super::memory::{Address, Place};
 use super::row::{Axes, AxisList};
 use crate::element::Param;
 use crate::error::Outcome;
+use crate::layout::Layout;
 use opsmith_lang::{DType, Number};
 
 /// An operand, with its types left to run time.
@@ -99,9 +100,11 @@ impl<D> Target<'_, D> {
 
 /// Where a call puts a result that it allocates.
 pub(crate) trait Slot<D> {
-    fn allocate(&mut self, device: &D, shape: &[usize]) -> Outcome<()>;
-    /// Allocates a small run like `other` and gives its address, if it is of `dtype` and there is room.
-    fn allocate_like(&mut self, other: Place<'_, D>, dtype: DType) -> Option<Address>;
+    fn dtype(&self) -> DType;
+    /// The layout is row-major, from the start of its buffer.
+    fn allocate(&mut self, device: &D, layout: &Layout) -> Outcome<Address>;
+    /// The same with the shape of a small run, in code that is short enough to inline.
+    fn allocate_like(&mut self, other: Place<'_, D>) -> Option<Address>;
     fn place(&self) -> Option<Place<'_, D>>;
     fn mark_written(&mut self);
 }

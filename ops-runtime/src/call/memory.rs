@@ -7,6 +7,10 @@ use opsmith_lang::DType;
 #[derive(Clone, Copy, Debug)]
 pub struct Address(pub *mut u8);
 
+impl Address {
+    pub const NULL: Self = Self(std::ptr::null_mut());
+}
+
 // SAFETY: only the views and jobs that hold an address use it, under the borrows that they carry.
 unsafe impl Send for Address {}
 // SAFETY: as above.

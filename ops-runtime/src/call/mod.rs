@@ -6,7 +6,7 @@ pub(crate) mod device;
 #[allow(unsafe_code)]
 pub(crate) mod memory;
 pub(crate) mod plan;
-#[doc(hidden)]
+mod recent;
 mod reduce;
 pub(crate) mod row;
 pub(crate) mod row_plan;

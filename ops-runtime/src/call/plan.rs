@@ -72,12 +72,12 @@ pub struct Job {
 
 impl Job {
     #[inline]
-    pub fn new(description: &'static Description, shape: &[usize]) -> Self {
+    pub fn new(description: &'static Description) -> Self {
         Self {
             description,
             params: ArrayVec::new(),
             tables: ArrayVec::new(),
-            sizes: shape.iter().rev().copied().collect(),
+            sizes: Axes::new(),
             operands: ArrayVec::new(),
         }
     }
@@ -94,16 +94,16 @@ impl Job {
     /// Adds a tensor that broadcasts to the job's shape. Its axes of size 1 already have stride 0.
     #[inline]
     pub fn push_tensor<D>(&mut self, place: Place<'_, D>) {
-        let mut strides = [0; MAX_AXES];
-        strides
+        self.push(Source::Memory(place.address, place.dtype));
+        let planned = self.operands.last_mut().expect("it was pushed");
+        planned.offset = place.layout.offset();
+        for (planned, &stride) in planned
+            .strides
             .iter_mut()
             .zip(place.layout.strides().iter().rev())
-            .for_each(|(planned, &stride)| *planned = stride);
-        self.operands.push(Planned {
-            source: Source::Memory(place.address, place.dtype),
-            offset: place.layout.offset(),
-            strides,
-        });
+        {
+            *planned = stride;
+        }
     }
 
     /// Adds the row-major position among the `counted` axes.
@@ -118,13 +118,22 @@ impl Job {
     /// One of the [`ports`](Self::ports).
     #[inline]
     pub fn port(&self, position: usize) -> Planned {
+        match self.param_at(position) {
+            Ok(param) => Planned::unstrided(Source::Scalar(self.params[param])),
+            Err(earlier) => self.operands[position - earlier],
+        }
+    }
+
+    /// Which parameter a port is, or else how many come before it.
+    #[inline]
+    pub fn param_at(&self, port: usize) -> Result<usize, usize> {
         let args = self.description.op.signature.args;
         let is_param = |arg: &&Arg| arg.role == Role::Param;
-        let params = args.iter().take(position).filter(is_param).count();
-        match args.get(position).filter(is_param) {
-            Some(_) => Planned::unstrided(Source::Scalar(self.params[params])),
-            None => self.operands[position - params],
-        }
+        let earlier = args.iter().take(port).filter(is_param).count();
+        args.get(port)
+            .filter(is_param)
+            .map(|_| earlier)
+            .ok_or(earlier)
     }
 
     /// The inputs and the outputs of the job's form, in order, with each parameter as a scalar.

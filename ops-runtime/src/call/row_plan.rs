@@ -5,28 +5,41 @@ use super::table::PlannedTable;
 use crate::kernel::description::Description;
 use crate::kernel::stage::Stage;
 use crate::layout::{Axes, AxisSet, MAX_AXES};
-use opsmith_lang::middle::rows::Store;
+use opsmith_lang::middle::rows::{Operand, Store};
 use opsmith_lang::{DType, Number};
+use std::any::Any;
 
 /// The stages of a call, in order, each as safe to run as a [`Plan`](super::plan::Plan) is. Each output has distinct elements for all that it
 /// [stores](Store), and no other operand has those, except an input at the same positions.
 pub(crate) struct RowPlan<'p, D> {
+    #[cfg_attr(not(any(feature = "cuda", feature = "wgpu")), allow(dead_code))]
     pub(super) device: &'p D,
-    pub(super) jobs: &'p [RowJob<'p>],
+    pub(super) jobs: &'p [RowJob],
+    pub(super) kept: &'p mut Option<Box<dyn Any>>,
 }
 
 impl<'p, D> RowPlan<'p, D> {
-    pub fn into_parts(self) -> (&'p D, &'p [RowJob<'p>]) {
+    #[cfg(any(feature = "cuda", feature = "wgpu"))]
+    pub fn into_parts(self) -> (&'p D, &'p [RowJob]) {
         (self.device, self.jobs)
+    }
+
+    /// The jobs, and what the device kept from earlier ones that differed only in addresses, offsets, scalars and tables.
+    pub fn with_kept<Kept: Any + Default>(self) -> (&'p [RowJob], &'p mut Kept) {
+        let kept = self.kept.get_or_insert_with(|| Box::new(Kept::default()));
+        (
+            self.jobs,
+            kept.downcast_mut().expect("a device keeps one type"),
+        )
     }
 }
 
-pub(crate) struct RowJob<'j> {
+pub(crate) struct RowJob {
     pub description: &'static Description,
     pub stage: &'static Stage,
     /// The op's parameters, which are among the operands too.
-    pub params: &'j [Number],
-    pub tables: &'j [PlannedTable],
+    pub params: Vec<Number>,
+    pub tables: Vec<PlannedTable>,
     /// The row's axes, and then those that rows lie along, each from the innermost. Either may have none. No size is 1,
     /// and only the row's may be 0.
     pub sizes: Axes<usize>,
@@ -36,7 +49,7 @@ pub(crate) struct RowJob<'j> {
     pub operands: Vec<Planned>,
 }
 
-impl RowJob<'_> {
+impl RowJob {
     /// The elements in a row.
     pub fn length(&self) -> usize {
         self.sizes[..self.row_rank].iter().product()
@@ -47,8 +60,7 @@ impl RowJob<'_> {
     }
 
     /// What each operand is to the program.
-    #[cfg(feature = "wgpu")]
-    pub fn names(&self) -> impl Iterator<Item = opsmith_lang::middle::rows::Operand> {
+    pub fn names(&self) -> impl Iterator<Item = Operand> + use<> {
         let program = &self.stage.program;
         let outputs = program.outputs.iter().map(|output| output.operand);
         program.inputs.iter().copied().chain(outputs)

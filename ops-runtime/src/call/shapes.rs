@@ -16,32 +16,34 @@ pub(super) struct Shapes {
 }
 
 impl Shapes {
-    /// Any `dy` must fit the shape of its output.
-    pub fn of<D>(
+    pub const EMPTY: Self = Self {
+        whole: Axes::new_const(),
+        per_row: Axes::new_const(),
+        row: AxisSet::EMPTY,
+    };
+
+    /// Fills in empty ones, which spares a copy. Any `dy` must fit the shape of its output.
+    pub fn find<D>(
+        &mut self,
         description: &Description,
         args: &[Argument<D>],
         targets: &[Target<D>],
-    ) -> Outcome<Self> {
+    ) -> Outcome<()> {
         let signature = &description.op.signature;
-        let mut shapes = Self {
-            whole: Axes::new(),
-            per_row: Axes::new(),
-            row: AxisSet::EMPTY,
-        };
         for (arg, declared) in args.iter().zip(signature.args) {
             match declared.is_per_row {
                 true => broadcast(
-                    &mut shapes.whole,
+                    &mut self.whole,
                     &Axes::from_iter(arg.shape(targets).iter().map(|_| 1)),
                 )?,
-                false => broadcast(&mut shapes.whole, arg.shape(targets))?,
+                false => broadcast(&mut self.whole, arg.shape(targets))?,
             }
         }
         // A fill has only its target to take a shape from.
         if let ([only], [target]) = (args, targets)
             && let (None, Some(filled)) = (only.place(targets), target.existing())
         {
-            broadcast(&mut shapes.whole, filled.layout.shape())?;
+            broadcast(&mut self.whole, filled.layout.shape())?;
         }
         let ports = description.form.of(signature);
         let refusal = |port: Port, found: &[usize], shapes: &Self| match port.is_per_row {
@@ -53,61 +55,63 @@ impl Shapes {
             false => Cause::BroadcastTo(found.to_vec(), shapes.whole.to_vec()),
         };
         if let Some(Given::Row(axes)) = signature.row.map(|row| &args[row].0) {
-            shapes.row = resolve(*axes, &shapes.whole)?;
-            shapes.per_row = shapes.row.collapse(&shapes.whole);
+            self.row = resolve(*axes, &self.whole)?;
+            self.per_row.extend(self.row.collapse(&self.whole));
             let per_row = ports.inputs().zip(args).take(signature.args.len());
             for (port, arg) in per_row.filter(|input| input.0.is_per_row) {
                 let found = arg.shape(targets);
-                if shapes.row.collapse(found)[..] != *found
-                    || broadcast(&mut shapes.per_row, found).is_err()
+                if !self.row.collapse(found).eq(found.iter().copied())
+                    || broadcast(&mut self.per_row, found).is_err()
                 {
-                    return Err(refusal(port, found, &shapes));
+                    return Err(refusal(port, found, self));
                 }
-                broadcast(&mut shapes.whole, found)?;
+                broadcast(&mut self.whole, found)?;
             }
         }
         if description.form == Form::Backward {
             for (port, dy) in ports.inputs().zip(args).skip(signature.args.len()) {
-                if !broadcasts_to(dy.shape(targets), shapes.of_port(port)) {
-                    return Err(refusal(port, dy.shape(targets), &shapes));
+                if !broadcasts_to(dy.shape(targets), self.of_port(port)) {
+                    return Err(refusal(port, dy.shape(targets), self));
                 }
             }
         }
         for arg in signature.args {
             if let Some(axis) = arg.axis
-                && shapes.axis(axis).is_none()
+                && self.axis(axis).is_none()
             {
-                return Err(Cause::IndexAxis(arg.name, axis, shapes.whole.to_vec()));
+                return Err(Cause::IndexAxis(arg.name, axis, self.whole.to_vec()));
             }
         }
-        checked_shape(&shapes.whole)?;
-        Ok(shapes)
+        checked_shape(&self.whole)?;
+        Ok(())
     }
 
-    /// That of the output at this position. A backward pass gives each input's own.
+    /// That of the output at this position, and the axes that it is summed along. A backward pass gives each input's own.
+    #[inline]
     pub fn of_output<'s, D>(
         &'s self,
         description: &Description,
         args: &'s [Argument<D>],
         position: usize,
-    ) -> &'s [usize] {
+    ) -> (&'s [usize], AxisSet) {
         let Description { op, form, .. } = *description;
         if form != Form::Backward {
             let is_per_row = op.signature.row.is_some() && op.signature.is_per_row_output(position);
-            return if is_per_row {
+            let shape = if is_per_row {
                 &self.per_row
             } else {
                 &self.whole
             };
+            return (shape, AxisSet::EMPTY);
         }
         let port = form.of(&op.signature).outputs().nth(position);
-        match port.expect("a call has a target for each output") {
-            Port {
-                kind: PortKind::Gradient(arg),
-                ..
-            } => args[arg].shape(&[]),
-            port => self.of_port(port),
-        }
+        let port = port.expect("a call has a target for each output");
+        let shape = match port.kind {
+            PortKind::Gradient(arg) => args[arg].shape(&[]),
+            _ => self.of_port(port),
+        };
+        let spanned = AxisSet::spanned_by(self.of_port(port));
+        (shape, spanned.without(AxisSet::spanned_by(shape)))
     }
 
     /// The shape that a port has a value for each element of.
@@ -129,6 +133,7 @@ impl Shapes {
     }
 }
 
+#[inline]
 fn from_last(written: i128, rank: usize) -> Option<usize> {
     let counted = if written < 0 {
         -1 - written
@@ -138,17 +143,19 @@ fn from_last(written: i128, rank: usize) -> Option<usize> {
     usize::try_from(counted).ok().filter(|&axis| axis < rank)
 }
 
-fn resolve(axes: &dyn AxisList, shape: &[usize]) -> Outcome<AxisSet> {
-    let mut row = Ok(AxisSet::EMPTY);
-    axes.__each_axis(shape.len(), &mut |written| {
-        let Ok(so_far) = row else { return };
-        row = match from_last(written, shape.len()) {
-            None => Err(Cause::Axis(written, shape.to_vec())),
-            Some(axis) if so_far.contains(axis) => {
-                Err(Cause::RepeatedAxis(shape.len() - 1 - axis, shape.to_vec()))
-            }
-            Some(axis) => Ok(so_far.with(axis)),
-        };
-    });
-    row
+#[inline]
+pub(super) fn resolve(axes: &dyn AxisList, shape: &[usize]) -> Outcome<AxisSet> {
+    let (mut row, mut refused) = (AxisSet::EMPTY, None);
+    axes.__each_axis(
+        shape.len(),
+        &mut |written| match from_last(written, shape.len()) {
+            Some(axis) if !row.contains(axis) => row = row.with(axis),
+            _ => refused = refused.or(Some(written)),
+        },
+    );
+    match refused.map(|written| (written, from_last(written, shape.len()))) {
+        None => Ok(row),
+        Some((written, None)) => Err(Cause::Axis(written, shape.to_vec())),
+        Some((_, Some(axis))) => Err(Cause::RepeatedAxis(shape.len() - 1 - axis, shape.to_vec())),
+    }
 }

@@ -4,10 +4,15 @@ use super::copy::{Mover, Rectangle};
 use super::isa::Supported;
 use super::mover::mover;
 use crate::call::plan::{Job, Source};
+use crate::kernel::vector_loop::GRANULE;
 use crate::lanes::MAX_LANES;
 
 /// Rows shorter than this would be mostly tail, so they are packed end to end into one run.
 pub(super) const SHORT_ROW: usize = 2 * MAX_LANES;
+/// A loop for each short row costs about as much as copying fewer operands than this.
+const FEWEST_SPARED_COPIES: usize = 2;
+/// Up to this cost an op gains little from a fast loop.
+const CHEAP_OP: u64 = 16;
 /// The most elements in a piece that is copied: enough to repay the calls, and few enough that the
 /// copy is still in the first cache when it is read.
 const COPIED_PIECE: usize = 1024;
@@ -35,8 +40,32 @@ pub(super) enum Access {
 }
 
 /// Whether a piece is several short rows, and not part of one row.
-pub(super) fn packs_rows(job: &Job) -> bool {
-    job.sizes[0] < SHORT_ROW && job.sizes.len() > 1
+pub(super) fn packs_rows(job: &Job, rectangles: &[Rectangle]) -> bool {
+    job.sizes[0] < SHORT_ROW && job.sizes.len() > 1 && !is_cheaper_in_place(job, rectangles)
+}
+
+/// Whether short rows can all be run where they lie, and packing them would copy several operands.
+fn is_cheaper_in_place(job: &Job, rectangles: &[Rectangle]) -> bool {
+    let columns = job.sizes[0];
+    let mut copied = 0;
+    for (operand, rectangle) in rectangles.iter().enumerate() {
+        match job.operands[operand].source {
+            Source::Scalar(_) | Source::Discard => {}
+            Source::Memory(_, dtype)
+                if (dtype, rectangle.steps[0]) == (job.compute_dtype(operand), 1) =>
+            {
+                copied += usize::from(![0, columns as isize].contains(&rectangle.steps[1]));
+            }
+            _ => return false,
+        }
+    }
+    // Below a fast loop's lanes, a costly op loses more by waiting for its results.
+    let shortest = if job.description.cost <= CHEAP_OP {
+        MAX_LANES / 2
+    } else {
+        MAX_LANES
+    };
+    copied >= FEWEST_SPARED_COPIES && columns >= shortest && columns.is_multiple_of(GRANULE)
 }
 
 impl Access {
@@ -46,14 +75,15 @@ impl Access {
         job: &Job,
         operand: usize,
         rectangle: &Rectangle,
+        packs_rows: bool,
         bypasses: bool,
     ) -> Self {
         let dtype = job.compute_dtype(operand);
         let [across, down] = rectangle.steps;
         let stored = (rectangle.dtype, across);
         let staged = (dtype, 1);
-        let is_run = stored == staged && (!packs_rows(job) || down == job.sizes[0] as isize);
-        let is_uniform = across == 0 && (!packs_rows(job) || down == 0);
+        let is_run = stored == staged && (!packs_rows || down == job.sizes[0] as isize);
+        let is_uniform = across == 0 && (!packs_rows || down == 0);
         let is_output = job.outputs().contains(&operand);
         match job.operands[operand].source {
             Source::Scalar(_) | Source::Discard => Self::Constant,

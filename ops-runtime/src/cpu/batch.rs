@@ -4,7 +4,7 @@ use super::threads::share;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// How long a thread spins for more to do before it sleeps. Waking one takes about as long.
@@ -22,8 +22,15 @@ pub(super) struct Batch {
     tasks: usize,
     queues: Vec<Queue>,
     done: AtomicUsize,
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    ending: Mutex<Ending>,
     all_done: Condvar,
+}
+
+#[derive(Default)]
+struct Ending {
+    panic: Option<Box<dyn Any + Send>>,
+    /// Whether the caller may be asleep. Waking it is a system call, even if it isn't.
+    is_awaited: bool,
 }
 
 // SAFETY: `run` points to a closure that is `Sync`.
@@ -41,7 +48,7 @@ impl Batch {
             tasks,
             queues: (0..threads).map(queue).collect(),
             done: AtomicUsize::new(0),
-            panic: Mutex::new(None),
+            ending: Mutex::default(),
             all_done: Condvar::new(),
         });
         let published = catch_unwind(AssertUnwindSafe(|| publish(&batch)));
@@ -68,10 +75,9 @@ impl Batch {
     fn run(&self, claimed: usize) {
         // SAFETY: `scope` keeps the closure until every task is done, and this one isn't.
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| unsafe { (*self.run)(claimed) })) {
-            *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
+            self.ending().panic = Some(panic);
         }
-        if self.done.fetch_add(1, Ordering::Release) + 1 == self.tasks {
-            drop(self.panic.lock());
+        if self.done.fetch_add(1, Ordering::Release) + 1 == self.tasks && self.ending().is_awaited {
             self.all_done.notify_one();
         }
     }
@@ -83,10 +89,13 @@ impl Batch {
         while is_pending() && start.elapsed() < SPIN_LIMIT {
             std::hint::spin_loop();
         }
-        let panic = self.panic.lock().unwrap_or_else(PoisonError::into_inner);
-        self.all_done
-            .wait_while(panic, |_| is_pending())
-            .unwrap_or_else(PoisonError::into_inner)
-            .take()
+        let mut ending = self.ending();
+        ending.is_awaited = is_pending();
+        let ended = self.all_done.wait_while(ending, |_| is_pending());
+        ended.unwrap_or_else(PoisonError::into_inner).panic.take()
+    }
+
+    fn ending(&self) -> MutexGuard<'_, Ending> {
+        self.ending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -23,6 +23,8 @@ mod runner;
 #[allow(unsafe_code)]
 mod small_call;
 #[allow(unsafe_code)]
+mod small_rows;
+#[allow(unsafe_code)]
 mod stage;
 #[allow(unsafe_code)]
 mod tables;
@@ -86,7 +88,7 @@ impl Backend for Cpu {
         args: &[Argument<Self>],
         targets: &mut [Target<Self>],
     ) -> bool {
-        small_call::run(description, args, targets)
+        small_call::run(description, args, targets) || small_rows::run(description, args, targets)
     }
 
     fn execute(plan: Plan<'_, Self>) -> Outcome<()> {

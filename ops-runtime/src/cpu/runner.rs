@@ -17,6 +17,7 @@ use std::mem::MaybeUninit;
 /// That wastes fewer tries of the fast loop, and still returns to it soon after they end.
 const LONGEST_STRETCH: usize = 16 * MAX_LANES;
 
+#[derive(Clone, Copy)]
 pub(super) struct Runner<'r> {
     routine: CompiledRoutine,
     loops: &'static Loops,
@@ -87,7 +88,25 @@ impl<'r> Runner<'r> {
         unsafe { self.run_from(streams, 0, count) }
     }
 
-    /// The same from a `start`, which is where a fast loop stopped.
+    /// The same for each of so many `rows`, which each stream has its pitch in bytes between.
+    #[inline]
+    pub unsafe fn run_rows(
+        &self,
+        streams: &mut [Stream],
+        pitches: &[isize],
+        rows: usize,
+        columns: usize,
+    ) {
+        for _ in 0..rows {
+            // SAFETY: the caller's promise.
+            unsafe { self.run(streams, columns) };
+            for (stream, &pitch) in streams.iter_mut().zip(pitches) {
+                stream.pointer = stream.pointer.wrapping_offset(pitch);
+            }
+        }
+    }
+
+    /// As [`run`](Self::run) from a `start`, which is where a fast loop stopped.
     #[inline]
     pub unsafe fn run_from(&self, streams: &[Stream], start: usize, count: usize) {
         let span = self.span(streams);
@@ -124,7 +143,7 @@ impl<'r> Runner<'r> {
     /// Runs only each stretch of elements at which a `guard` holds, which has a bool for each or one for all.
     #[cold]
     pub unsafe fn run_where(
-        &self,
+        self,
         guard: Stream,
         streams: &mut [Stream],
         count: usize,

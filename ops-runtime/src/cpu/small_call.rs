@@ -3,8 +3,8 @@
 use super::isa::Isa;
 use super::runner::Runner;
 use super::{Cpu, threads};
-use crate::call::argument::{Argument, Destination, Erased, Given, Target};
-use crate::call::memory::Place;
+use crate::call::argument::{Argument, Destination, Erased, Given, Slot, Target};
+use crate::call::memory::{Address, Place};
 use crate::host::float_mode;
 use crate::kernel::description::Description;
 use crate::lanes::{MAX_LANES, Stream};
@@ -16,13 +16,55 @@ use std::mem::MaybeUninit;
 /// The checks are unrolled into every method, so these stop where most ops do.
 const MOST_ARGUMENTS: usize = 6;
 const MOST_TARGETS: usize = 3;
+pub(super) const MOST_STREAMS: usize = MOST_ARGUMENTS + MOST_TARGETS;
 
 type Vector = MaybeUninit<[u64; MAX_LANES]>;
 
+/// How a call's tensors must lie, and how a loop then goes over them.
+pub(super) trait Arrangement {
+    fn count(&self) -> usize;
+
+    /// Whether the tensor of this stream lies so, which it may note.
+    fn accepts(&mut self, stream: usize, place: Place<'_, Cpu>, is_written: bool) -> bool;
+
+    fn allocate(&mut self, stream: usize, slot: &mut dyn Slot<Cpu>) -> Option<Address>;
+
+    /// # Safety
+    /// Each stream is the first element of what was accepted or allocated for it, or else a vector that doesn't step.
+    unsafe fn run(&self, runner: Runner, streams: &mut [Stream]);
+}
+
+/// Small, row-major tensors of one shape.
+struct OneRun<'p> {
+    first: Place<'p, Cpu>,
+    run: SmallRun,
+}
+
+impl Arrangement for OneRun<'_> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.run.count()
+    }
+
+    #[inline(always)]
+    fn accepts(&mut self, _: usize, place: Place<'_, Cpu>, _: bool) -> bool {
+        place.layout.small_run() == Some(self.run)
+    }
+
+    #[inline(always)]
+    fn allocate(&mut self, _: usize, slot: &mut dyn Slot<Cpu>) -> Option<Address> {
+        slot.allocate_like(self.first)
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, runner: Runner, streams: &mut [Stream]) {
+        // SAFETY: the caller's promise.
+        unsafe { runner.run(streams, self.count()) }
+    }
+}
+
 /// Runs the call and returns true, if all its tensors are small, row-major, of one shape and of the
 /// kernel's own types. Otherwise it writes nothing, and the planner runs the call or says what is wrong.
-///
-/// It has no loops, so that once it is inlined little is left but a comparison for each tensor.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn run(
     description: &'static Description,
@@ -35,16 +77,32 @@ pub(super) fn run(
         }
         _ => return false,
     };
-    let (Some(run), Some(isa)) = (first.layout.small_run(), Isa::chosen()) else {
+    let Some(run) = first.layout.small_run() else {
+        return false;
+    };
+    run_as(OneRun { first, run }, description, args, targets)
+}
+
+/// The same, for tensors that have any one arrangement.
+///
+/// It has no loops, so that once it is inlined little is left but a comparison for each tensor.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn run_as(
+    mut arrangement: impl Arrangement,
+    description: &'static Description,
+    args: &[Argument<'_, Cpu>],
+    targets: &mut [Target<'_, Cpu>],
+) -> bool {
+    let Some(isa) = Isa::chosen() else {
         return false;
     };
     if args.len() > MOST_ARGUMENTS || targets.len() > MOST_TARGETS || !float_mode::is_standard() {
         return false;
     }
-    if threads::is_worth_sharing(threads::work(description, run.count())) {
+    if threads::may_be_shared(threads::work(description, arrangement.count())) {
         return false;
     }
-    let mut streams = [MaybeUninit::uninit(); MOST_ARGUMENTS + MOST_TARGETS];
+    let mut streams = [MaybeUninit::uninit(); MOST_STREAMS];
     let mut params = [MaybeUninit::uninit(); MOST_ARGUMENTS];
     let mut vector = Vector::uninit();
     // The one vector can hold a scalar, unless that has a gradient, which is a sum.
@@ -67,7 +125,7 @@ pub(super) fn run(
         } else {
             let dtype = description.inputs[inputs];
             let stream = match (&args[position].0, args[position].place(targets)) {
-                (_, Some(place)) => stream_of(place, run, dtype),
+                (_, Some(place)) => stream_of(place, dtype).filter(|_| arrangement.accepts(inputs, place, false)),
                 (Given::Operand(Erased::Scalar(_)), _) if may_round(description, position) => None,
                 (Given::Operand(Erased::Scalar(value)), _) if std::mem::take(&mut has_room) => Some(splat(&mut vector, dtype, *value)),
                 _ => None,
@@ -88,17 +146,20 @@ pub(super) fn run(
     each!(position in [0 1 2] of MOST_TARGETS, below targets.len() => {
         let dtype = description.outputs[position];
         let stream = match &mut targets[position].0 {
-            Destination::Existing(place) => stream_of(*place, run, dtype),
-            Destination::New(slot) => slot.allocate_like(first, dtype).map(|address| Stream::new(address.0, true)),
-            Destination::Skipped => None,
+            Destination::Existing(place) => stream_of(*place, dtype).filter(|_| arrangement.accepts(inputs + position, *place, true)),
+            Destination::New(slot) if slot.dtype() == dtype => {
+                arrangement.allocate(inputs + position, *slot).map(|address| Stream::new(address.0, true))
+            }
+            Destination::New(_) | Destination::Skipped => None,
         };
         let Some(stream) = stream else { return false };
         streams[inputs + position].write(stream);
     });
-    // SAFETY: each stream was written, with a vector of a scalar or a borrowed run of its type and of this count.
+    // SAFETY: each stream was written, with a vector of a scalar or a borrowed tensor of its type.
     unsafe {
-        let streams = std::slice::from_raw_parts(streams.as_ptr().cast(), inputs + targets.len());
-        Runner::new(isa, description, params).run(streams, run.count());
+        let streams =
+            std::slice::from_raw_parts_mut(streams.as_mut_ptr().cast(), inputs + targets.len());
+        arrangement.run(Runner::new(isa, description, params), streams);
     }
     true
 }
@@ -111,15 +172,14 @@ fn may_round(description: &Description, position: usize) -> bool {
     op.rounds_scalars && arg.is_some_and(|arg| arg.ty.at(stored).is_narrow_float())
 }
 
-/// A tensor's elements, if they are such a run, of this dtype.
+/// A tensor's elements, if they are of this dtype.
 #[inline(always)]
-fn stream_of(place: Place<'_, Cpu>, run: SmallRun, dtype: DType) -> Option<Stream> {
+fn stream_of(place: Place<'_, Cpu>, dtype: DType) -> Option<Stream> {
     let first = place
         .address
         .0
         .wrapping_offset(place.layout.offset() * place.dtype.size() as isize);
-    (place.dtype == dtype && place.layout.small_run() == Some(run))
-        .then_some(Stream::new(first, true))
+    (place.dtype == dtype).then_some(Stream::new(first, true))
 }
 
 #[inline(always)]

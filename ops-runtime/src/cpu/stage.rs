@@ -17,17 +17,22 @@ pub(super) type Arena = MaybeUninit<[Line; MAX_STREAMS * MAX_LANES * 8 / LINE_BY
 
 type Streams = ArrayVec<Stream, MAX_STREAMS>;
 
+/// The caller has these, since they would be slow to move.
+pub(super) type Operands = ArrayVec<Staged, MAX_STREAMS>;
+
 pub(super) struct Stage<'s> {
     runner: Runner<'s>,
-    operands: ArrayVec<Staged, MAX_STREAMS>,
+    operands: &'s mut [Staged],
     piece_rows: usize,
     piece_columns: usize,
+    /// Whether the loop takes each row whole, where it lies.
+    is_direct: bool,
     /// A loop that needs no buffers, where the tensors are all runs of one kind of half.
     half_loop: Option<VectorLoop>,
 }
 
 /// One operand.
-struct Staged {
+pub(super) struct Staged {
     access: Access,
     /// In the kernel's type.
     buffer: Rectangle,
@@ -42,14 +47,14 @@ impl<'s> Stage<'s> {
         job: &'s Job,
         rectangles: &[Rectangle],
         bypasses: bool,
+        operands: &'s mut Operands,
         arena: &'s mut Arena,
     ) -> Self {
         let columns = job.sizes[0];
-        let packs_rows = packs_rows(job);
-        let mut operands = ArrayVec::<_, MAX_STREAMS>::new();
+        let packs_rows = packs_rows(job, rectangles);
         let mut longest = usize::MAX;
         for (operand, rectangle) in rectangles.iter().enumerate() {
-            let access = Access::choose(isa, job, operand, rectangle, bypasses);
+            let access = Access::choose(isa, job, operand, rectangle, packs_rows, bypasses);
             let repeats_row = packs_rows && rectangle.steps[1] == 0;
             longest = longest.min(access.longest_piece(repeats_row, bypasses));
             let buffer = Rectangle {
@@ -63,7 +68,7 @@ impl<'s> Stage<'s> {
                 holds: None,
             });
         }
-        let piece = place_buffers(&mut operands, longest, arena);
+        let piece = place_buffers(operands, longest, arena);
         for (Staged { buffer, .. }, planned) in operands.iter().zip(&job.operands) {
             if let Source::Scalar(value) = planned.source {
                 // SAFETY: a constant's buffer holds a vector of its dtype.
@@ -77,8 +82,12 @@ impl<'s> Stage<'s> {
             _ => (1, piece),
         };
         let runner = Runner::new(isa, job.description, &job.params);
-        let dtype = common_dtype(&operands, rectangles).filter(|_| !packs_rows);
+        let dtype = common_dtype(operands, rectangles).filter(|_| !packs_rows);
         Self {
+            is_direct: !packs_rows
+                && operands
+                    .iter()
+                    .all(|staged| matches!(staged.access, Access::Direct | Access::Constant)),
             half_loop: dtype.and_then(|dtype| runner.half_loop(dtype)),
             runner,
             operands,
@@ -89,7 +98,7 @@ impl<'s> Stage<'s> {
 
     /// Has buffers filled again, since the memory that they came from has changed.
     pub fn invalidate(&mut self) {
-        for operand in &mut self.operands {
+        for operand in &mut *self.operands {
             operand.holds = None;
         }
     }
@@ -98,7 +107,19 @@ impl<'s> Stage<'s> {
     /// The rectangles are like those that the stage was made for, with the job's columns if its rows are
     /// short. The inputs' elements are readable and the outputs' writable, and no other thread has those.
     pub unsafe fn run(&mut self, rectangles: &[Rectangle], rows: usize, columns: usize) {
-        let mut streams: Streams = self.operands.iter().map(Staged::stream).collect();
+        let mut streams = Streams::new();
+        streams.extend(self.operands.iter().map(Staged::stream));
+        if self.is_direct {
+            let mut pitches = ArrayVec::<_, MAX_STREAMS>::new();
+            for (stream, rectangle) in streams.iter_mut().zip(rectangles) {
+                pitches.push(rectangle.steps[1] * rectangle.dtype.size() as isize);
+                if stream.step() == 1 {
+                    stream.pointer = rectangle.pointer;
+                }
+            }
+            // SAFETY: each stream is a constant's vector, whose rectangle has no steps, or the first row of a rectangle.
+            return unsafe { self.runner.run_rows(&mut streams, &pitches, rows, columns) };
+        }
         let mut row = 0;
         while row < rows {
             let height = self.piece_rows.min(rows - row);
@@ -135,7 +156,8 @@ impl<'s> Stage<'s> {
             Access::Constant => staged.stream(),
             _ => Stream::new(rectangle.from(row, 0).pointer, true),
         };
-        let streams: Streams = self.operands.iter().zip(rectangles).map(stream).collect();
+        let mut streams = Streams::new();
+        streams.extend(self.operands.iter().zip(rectangles).map(stream));
         // SAFETY: each stream is a vector of f32 or a row of the loop's halves, and the machine has the loop.
         unsafe { half_loop(&self.runner.span(&streams), 0, columns) }
     }

@@ -1,16 +1,21 @@
 //! Cuts a job into tiles: rectangles of its two innermost axes.
 
+use super::copy::{Rectangle, origin};
 use super::gather::Gathering;
 use super::isa::LINE_BYTES;
-use super::threads::{TASK_WORK, work};
 use super::transpose::{LARGEST_SQUARE, block_shape};
-use crate::call::plan::{Job, Planned, Source};
-use crate::layout::Axes;
+use crate::call::plan::{Job, MAX_STREAMS, Planned, Source};
+use arrayvec::ArrayVec;
 
-/// A tile is about a task's work, but with fewer elements than this, finding it would cost too much of that.
+/// One for each of a job's operands.
+pub(super) type Rectangles = ArrayVec<Rectangle, MAX_STREAMS>;
+
+/// With fewer elements than this, finding a tile would cost too much of its work.
 const SMALLEST_TILE: usize = 1 << 10;
-/// With more than this, a cheap op would have too few tiles to share evenly.
+/// With more than this, a row's first columns would leave the cache before the rest are reached.
 const LARGEST_TILE: usize = 1 << 16;
+/// So that shares of whole tiles are nearly even.
+const TILES_PER_TASK: usize = 2;
 /// A job that touches this many bytes doesn't fit in the caches, so its stores bypass them.
 const UNCACHED_BYTES: usize = 40 << 20;
 /// From this many columns on, it pays to take a few apart so that the rest start on a cache line.
@@ -30,28 +35,29 @@ pub(super) struct Tiling {
     /// Whether operands that run down the rows are transposed, a tile at a time.
     pub transposes: bool,
     /// Whether short inner axes were merged, and how.
-    pub gathering: Option<Gathering>,
+    pub gathering: Option<Box<Gathering>>,
     /// Whether outputs are written past the caches.
     pub bypasses: bool,
-    /// The number of tiles along each axis.
-    counts: Axes<usize>,
+    /// The number of tiles along the two innermost axes, and in all.
+    inner_counts: [usize; 2],
+    pub count: usize,
 }
 
-/// A tile's first position on each axis, and its size.
+#[derive(Clone, Copy)]
 pub(super) struct Tile {
-    pub position: Axes<usize>,
     pub rows: usize,
     pub columns: usize,
 }
 
 impl Tiling {
-    /// May reorder the job's outer axes, or merge its inner ones.
-    pub fn choose(job: &mut Job) -> Self {
-        let transposed = transposed_axis(job).filter(|_| job.count() >= SMALL_JOB);
+    /// For so many `tasks`. It may reorder the job's outer axes, or merge its inner ones.
+    pub fn choose(job: &mut Job, tasks: usize) -> Self {
+        let count = job.count();
+        let transposed = (count >= SMALL_JOB).then(|| transposed_axis(job)).flatten();
         let is_cramped = job.sizes.len() > 2
             && job.sizes[0] * job.sizes[transposed.unwrap_or(1)] < SMALL_RECTANGLE;
         let gathering = (transposed.is_some() && is_cramped)
-            .then(|| Gathering::merge(job))
+            .then(|| Gathering::merge(job).map(Box::new))
             .flatten();
         if gathering.is_none()
             && let Some(axis) = longest_axis(job).filter(|_| is_cramped).or(transposed)
@@ -65,27 +71,26 @@ impl Tiling {
         } else if gathering.is_some() {
             ((GATHERED_TILE / row).next_power_of_two(), row)
         } else {
-            let affordable = (LARGEST_TILE as u64 * TASK_WORK
-                / work(job.description, LARGEST_TILE).max(1)) as usize;
-            let elements = 1 << affordable.clamp(SMALLEST_TILE, LARGEST_TILE).ilog2();
+            let elements = match tasks {
+                1 => LARGEST_TILE,
+                _ => {
+                    1 << (count / (TILES_PER_TASK * tasks))
+                        .clamp(SMALLEST_TILE, LARGEST_TILE)
+                        .ilog2()
+                }
+            };
             ((elements / row).max(1).next_power_of_two(), elements)
         };
         // No element has over 8 bytes, so the count alone rules out most jobs.
-        let bypasses = job.count() >= UNCACHED_BYTES / (8 * job.operands.len())
+        let bypasses = count.saturating_mul(8 * job.operands.len()) >= UNCACHED_BYTES
             && gathering.is_none()
             && touched_bytes(job) >= UNCACHED_BYTES;
         let aligns = row >= ALIGNED_ROW && (bypasses || job.sizes.len() == 1);
-        let skew = columns_to_line(job)
-            .filter(|&first| aligns && first > 0)
+        let skew = (aligns.then(|| columns_to_line(job)).flatten())
+            .filter(|&first| first > 0)
             .map_or(0, |first| columns - first);
-        let steps = [columns, rows].into_iter().chain(std::iter::repeat(1));
-        let mut counts: Axes<_> = job
-            .sizes
-            .iter()
-            .zip(steps)
-            .map(|(&size, step)| size.div_ceil(step))
-            .collect();
-        counts[0] = (row + skew).div_ceil(columns);
+        let down = job.sizes.get(1).map_or(1, |size| size.div_ceil(rows));
+        let inner_counts = [(row + skew).div_ceil(columns), down];
         Self {
             rows,
             columns,
@@ -93,36 +98,50 @@ impl Tiling {
             transposes,
             gathering,
             bypasses,
-            counts,
+            inner_counts,
+            count: inner_counts
+                .iter()
+                .chain(job.sizes.iter().skip(2))
+                .product(),
         }
     }
 
-    pub fn count(&self) -> usize {
-        self.counts.iter().product()
-    }
-
-    /// The tile with this number.
-    pub fn tile(&self, job: &Job, mut number: usize) -> Tile {
-        let mut position = Axes::new();
-        for (axis, &count) in self.counts.iter().enumerate() {
+    /// The size of the tile with this number. It also writes where each of the `operands` has it.
+    pub fn tile(&self, job: &Job, mut number: usize, operands: &mut Rectangles) -> Tile {
+        let mut next_index = |count: usize| {
             let index;
             (number, index) = if number < count {
                 (0, number)
             } else {
                 (number / count, number % count)
             };
-            position.push(index * [self.columns, self.rows].get(axis).unwrap_or(&1));
+            index
+        };
+        let start = next_index(self.inner_counts[0]) * self.columns;
+        let (column, row) = (
+            start.saturating_sub(self.skew),
+            next_index(self.inner_counts[1]) * self.rows,
+        );
+        operands.clear();
+        for planned in &job.operands {
+            let (address, dtype) = origin(planned.source);
+            let first = Rectangle {
+                pointer: address.wrapping_offset(planned.offset * dtype.size() as isize),
+                dtype,
+                steps: [planned.strides[0], planned.strides[1]],
+            };
+            operands.push(first.from(row, column));
         }
-        let end = job.sizes[0].min(position[0] + self.columns - self.skew);
-        position[0] = position[0].saturating_sub(self.skew);
-        let rows = job
-            .sizes
-            .get(1)
-            .map_or(1, |size| self.rows.min(size - position[1]));
+        for (axis, &size) in job.sizes.iter().enumerate().skip(2) {
+            let index = next_index(size) as isize;
+            for (operand, planned) in operands.iter_mut().zip(&job.operands) {
+                let bytes = index * planned.strides[axis] * operand.dtype.size() as isize;
+                operand.pointer = operand.pointer.wrapping_offset(bytes);
+            }
+        }
         Tile {
-            columns: end - position[0],
-            rows,
-            position,
+            rows: job.sizes.get(1).map_or(1, |size| self.rows.min(size - row)),
+            columns: job.sizes[0].min(start + self.columns - self.skew) - column,
         }
     }
 }

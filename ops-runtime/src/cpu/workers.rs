@@ -4,7 +4,7 @@
 //! start, and meanwhile runs other jobs, which may want that lock.
 
 use super::batch::{Batch, SPIN_LIMIT, TaskFn};
-use crate::host::{float_mode, pool};
+use crate::host::float_mode;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 
 /// How long a worker may stay for call after call. Whatever it was doing before waits meanwhile.
 const LONGEST_STAY: Duration = Duration::from_millis(50);
+/// A few microseconds' worth. A worker that is yielding misses the start of a call.
+const POLLS_PER_YIELD: usize = 128;
 
 thread_local! {
     static OWN_WORKERS: Arc<Workers> = Arc::new(Workers {
@@ -83,20 +85,27 @@ impl Workers {
     /// Waits a little for another call, and meanwhile runs the pool's jobs, as an idle thread would.
     fn await_call(&self, seen: usize) {
         let start = Instant::now();
-        while self.calls.load(Ordering::Relaxed) == seen && start.elapsed() < SPIN_LIMIT {
-            rayon::yield_now();
-            thread::yield_now();
+        for poll in 1_usize.. {
+            if self.calls.load(Ordering::Relaxed) != seen {
+                return;
+            }
+            std::hint::spin_loop();
+            if poll.is_multiple_of(POLLS_PER_YIELD) {
+                if start.elapsed() >= SPIN_LIMIT {
+                    return;
+                }
+                rayon::yield_now();
+                thread::yield_now();
+            }
         }
     }
 }
 
-/// Runs each task once. The caller works too, and then waits only for tasks that are running.
-pub(super) fn for_each(tasks: usize, run: &TaskFn) {
-    if tasks <= 1 {
-        return (0..tasks).for_each(run);
-    }
-    match pool::threads().min(tasks) {
-        1 => (0..tasks).for_each(run),
+/// Runs each task once, on at most so many `threads`. The caller works too, and then waits only for tasks that are running.
+#[inline]
+pub(super) fn for_each(tasks: usize, threads: usize, run: &TaskFn) {
+    match threads.min(tasks) {
+        ..=1 => (0..tasks).for_each(run),
         threads => Batch::scope(run, tasks, threads, |batch| {
             // A thread that is ending has no workers, and works alone.
             let _ = OWN_WORKERS.try_with(|workers| workers.publish(batch, threads - 1));

@@ -21,7 +21,7 @@ const MOST_BLOCKS: usize = 256;
 
 /// A job's kernel, and all that its launches need.
 pub(super) struct RowLaunches<'j> {
-    job: &'j RowJob<'j>,
+    job: &'j RowJob,
     pub kernel: Loaded,
     team: Team,
     blocks: usize,
@@ -31,7 +31,7 @@ pub(super) struct RowLaunches<'j> {
 
 impl<'j> RowLaunches<'j> {
     /// The device is current.
-    pub fn prepare(device: &Cuda, job: &'j RowJob<'j>) -> Outcome<Self> {
+    pub fn prepare(device: &Cuda, job: &'j RowJob) -> Outcome<Self> {
         let (context, program) = (&device.context, &job.stage.program);
         let signature = RowSignature::of(job);
         let (traversal, team) = choose(device, job, &signature)?;

@@ -39,7 +39,7 @@ pub(crate) fn row_argument_item(field: &ArgumentField, axis: usize, job: &RowJob
         Meaning::Count => job.rows() as u64,
         Meaning::Length => job.length() as u64,
         Meaning::RowRank => job.row_rank as u64,
-        _ => argument_item(field, axis, &job.sizes, &job.operands, job.tables),
+        _ => argument_item(field, axis, &job.sizes, &job.operands, &job.tables),
     }
 }
 

@@ -1,7 +1,5 @@
 //! Some of a shape's axes.
 
-use super::Axes;
-
 /// They are counted from the innermost, so that they mean the same in every shape that broadcasts to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct AxisSet(u32);
@@ -38,9 +36,8 @@ impl AxisSet {
     }
 
     /// The same shape, with 1 along these axes.
-    pub fn collapse(self, shape: &[usize]) -> Axes<usize> {
+    pub fn collapse(self, shape: &[usize]) -> impl Iterator<Item = usize> {
         let axes = (0..shape.len()).rev().zip(shape);
-        axes.map(|(axis, &size)| if self.contains(axis) { 1 } else { size })
-            .collect()
+        axes.map(move |(axis, &size)| if self.contains(axis) { 1 } else { size })
     }
 }

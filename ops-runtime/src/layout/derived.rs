@@ -1,6 +1,6 @@
 //! The ways to derive a layout from another. Each has only elements that the other has.
 
-use super::{Layout, Stored, broadcasts_to, checked_shape};
+use super::{Axes, Layout, broadcasts_to, checked_shape};
 use crate::error::{Cause, Outcome};
 use std::ops::{Bound, RangeBounds};
 
@@ -43,14 +43,19 @@ impl Layout {
         if step == 0 {
             return Err(Cause::ZeroStep);
         }
-        let mut sliced = self.clone();
-        sliced.shape[axis] = ((end - start) as usize).div_ceil(step.unsigned_abs());
+        let (mut shape, mut strides) = (Axes::new(), Axes::new());
+        for (&size, &stride) in self.shape.iter().zip(&self.strides) {
+            shape.push(size);
+            strides.push(stride);
+        }
+        shape[axis] = ((end - start) as usize).div_ceil(step.unsigned_abs());
+        let mut offset = self.offset;
         if start < end {
-            sliced.offset += (if step > 0 { start } else { end - 1 }) as isize * self.strides[axis];
+            offset += (if step > 0 { start } else { end - 1 }) as isize * strides[axis];
         }
         // This wraps only for an axis of one element, whose stride is then dropped.
-        sliced.strides[axis] = self.strides[axis].wrapping_mul(step);
-        Ok(sliced.tidy())
+        strides[axis] = strides[axis].wrapping_mul(step);
+        Ok(Self::new(&shape, &strides, offset))
     }
 
     pub fn index_axis(&self, axis: usize, index: usize) -> Outcome<Self> {
@@ -75,11 +80,11 @@ impl Layout {
         if axes.len() != rank || !(0..rank).all(|axis| axes.contains(&axis)) {
             return Err(Cause::Permutation(axes.to_vec(), self.shape.to_vec()));
         }
-        let (shape, strides) = axes
+        let (shape, strides): (Axes<_>, Axes<_>) = axes
             .iter()
             .map(|&axis| (self.shape[axis], self.strides[axis]))
             .unzip();
-        Ok(Self::new(shape, strides, self.offset))
+        Ok(Self::new(&shape, &strides, self.offset))
     }
 
     pub fn transposed(&self) -> Self {
@@ -155,12 +160,8 @@ impl Layout {
         if !broadcasts_to(&self.shape, shape) {
             return Err(Cause::BroadcastTo(self.shape.to_vec(), shape.to_vec()));
         }
-        let shape = Stored::from_slice(checked_shape(shape)?);
-        let added = std::iter::repeat_n(0, shape.len() - self.shape.len());
-        Ok(Self::new(
-            shape,
-            added.chain(self.strides.clone()).collect(),
-            self.offset,
-        ))
+        let added = std::iter::repeat_n(0, checked_shape(shape)?.len() - self.shape.len());
+        let strides: Axes<_> = added.chain(self.strides.iter().copied()).collect();
+        Ok(Self::new(shape, &strides, self.offset))
     }
 }

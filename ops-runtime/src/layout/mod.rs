@@ -21,7 +21,7 @@ pub(crate) use small_run::SmallRun;
 type Stored<T> = SmallVec<[T; 4]>;
 
 /// Where each element is, counted in elements from the start of a buffer.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Layout {
     shape: Stored<usize>,
     strides: Stored<isize>,
@@ -30,16 +30,27 @@ pub struct Layout {
     small_run: Option<SmallRun>,
 }
 
+impl Clone for Layout {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self {
+            shape: copied(&self.shape),
+            strides: copied(&self.strides),
+            ..*self
+        }
+    }
+}
+
 impl Layout {
+    #[inline]
     pub fn row_major(shape: &[usize]) -> Outcome<Self> {
-        let shape = Stored::from_slice(checked_shape(shape)?);
-        let mut strides = Stored::from_elem(0, shape.len());
+        let mut strides = [0; MAX_AXES];
         let mut step = 1;
-        for (stride, &size) in strides.iter_mut().zip(&shape).rev() {
+        for (stride, &size) in strides.iter_mut().zip(checked_shape(shape)?).rev() {
             *stride = step;
             step *= size as isize;
         }
-        Ok(Self::new(shape, strides, 0))
+        Ok(Self::new(shape, &strides[..shape.len()], 0))
     }
 
     /// A row-major layout for exactly `length` elements.
@@ -56,83 +67,67 @@ impl Layout {
     }
 
     /// A layout that stays within a buffer of `length` elements.
-    #[inline]
+    #[inline(always)]
     pub fn within(
         shape: &[usize],
         strides: &[isize],
         offset: usize,
         length: usize,
     ) -> Outcome<Self> {
-        let layout = Self::unchecked(shape, strides)?;
-        let (below, above) = layout.extent();
-        if layout.count() == 0 {
-            Ok(layout)
-        } else if offset as i128 + below >= 0 && offset as i128 + above < length as i128 {
-            Ok(Self {
-                offset: offset as isize,
-                ..layout
-            })
-        } else {
-            Err(Cause::OutOfBuffer {
-                shape: shape.to_vec(),
-                strides: strides.to_vec(),
-                offset,
-                length,
-            })
+        let small_run = SmallRun::of(shape, strides);
+        if small_run.is_none_or(|run| length.saturating_sub(offset) < run.count()) {
+            check_within(shape, strides, offset, length)?;
         }
+        let offset = if is_empty(shape) { 0 } else { offset };
+        Ok(Self::with_small_run(
+            shape,
+            strides,
+            offset as isize,
+            small_run,
+        ))
     }
 
     /// A layout around offset 0, in a buffer of unknown length whose elements have `size` bytes.
     pub fn around(shape: &[usize], strides: &[isize], size: usize) -> Outcome<Self> {
-        let layout = Self::unchecked(shape, strides)?;
-        let (below, above) = layout.extent();
+        let (below, above) = extent(shape, strides)?;
         if above - below >= isize::MAX as i128 / size as i128 {
             return Err(Cause::Span(shape.to_vec(), strides.to_vec()));
         }
-        Ok(layout)
+        Ok(Self::new(shape, strides, 0))
     }
 
     #[inline(always)]
-    fn unchecked(shape: &[usize], strides: &[isize]) -> Outcome<Self> {
-        if shape.len() != strides.len() {
-            return Err(Cause::StrideCount(shape.to_vec(), strides.to_vec()));
-        }
-        Ok(Self::new(copied(checked_shape(shape)?), copied(strides), 0))
+    fn new(shape: &[usize], strides: &[isize], offset: isize) -> Self {
+        Self::with_small_run(shape, strides, offset, SmallRun::of(shape, strides))
     }
 
+    /// It writes each word once, where it is to stay. Moving a layout that was just changed waits for those stores.
     #[inline(always)]
-    fn new(shape: Stored<usize>, strides: Stored<isize>, offset: isize) -> Self {
+    fn with_small_run(
+        shape: &[usize],
+        strides: &[isize],
+        offset: isize,
+        small_run: Option<SmallRun>,
+    ) -> Self {
+        let is_empty = small_run.is_none() && is_empty(shape);
+        let stride = |axis: usize| {
+            if is_empty || shape[axis] == 1 {
+                0
+            } else {
+                strides[axis]
+            }
+        };
         Self {
-            shape,
-            strides,
+            shape: copied(shape),
+            strides: stored(shape.len(), stride),
             offset,
-            small_run: None,
+            small_run,
         }
-        .tidy()
     }
 
     #[inline]
-    fn tidy(mut self) -> Self {
-        let is_empty = self.count() == 0;
-        for (stride, &size) in self.strides.iter_mut().zip(&self.shape) {
-            if size == 1 || is_empty {
-                *stride = 0;
-            }
-        }
-        self.small_run = SmallRun::of(&self.shape, &self.strides);
-        self
-    }
-
-    /// The lowest and highest element, from the first. Sizes less one sum to less than their product.
-    fn extent(&self) -> (i128, i128) {
-        let reaches = self
-            .shape
-            .iter()
-            .zip(&self.strides)
-            .map(|(&size, &stride)| (size as i128 - 1) * stride as i128);
-        reaches.fold((0, 0), |(below, above), reach| {
-            (below + reach.min(0), above + reach.max(0))
-        })
+    fn tidy(self) -> Self {
+        Self::new(&self.shape, &self.strides, self.offset)
     }
 
     /// Refuses a layout in which two positions might be one element.
@@ -175,6 +170,15 @@ impl Layout {
         self.small_run
     }
 
+    /// Whether the two differ only in their offsets.
+    #[inline]
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        match (self.small_run, other.small_run) {
+            (None, None) => self.shape == other.shape && self.strides == other.strides,
+            (own, others) => own == others,
+        }
+    }
+
     /// Whether its elements are one run, in row-major order.
     pub(crate) fn is_contiguous(&self) -> bool {
         let mut step = 1;
@@ -191,25 +195,69 @@ impl Layout {
     #[inline(always)]
     pub(crate) fn rewound(&self) -> Self {
         Self {
-            shape: copied(&self.shape),
-            strides: copied(&self.strides),
             offset: 0,
-            small_run: self.small_run,
+            ..self.clone()
         }
     }
 
     #[inline]
     pub fn count(&self) -> usize {
-        self.shape.iter().product()
+        self.small_run
+            .map_or_else(|| self.shape.iter().product(), SmallRun::count)
     }
+}
+
+#[inline(always)]
+fn is_empty(shape: &[usize]) -> bool {
+    shape.iter().any(|&size| size == 0)
+}
+
+/// The lowest and highest element, from the first. Sizes less one sum to less than their product.
+#[inline]
+fn extent(shape: &[usize], strides: &[isize]) -> Outcome<(i128, i128)> {
+    if shape.len() != strides.len() {
+        return Err(Cause::StrideCount(shape.to_vec(), strides.to_vec()));
+    }
+    if is_empty(checked_shape(shape)?) {
+        return Ok((0, 0));
+    }
+    let reaches = (shape.iter().zip(strides))
+        .map(|(&size, &stride)| (size as isize - 1) as i128 * stride as i128);
+    Ok(reaches.fold((0, 0), |(below, above), reach| {
+        (below + reach.min(0), above + reach.max(0))
+    }))
+}
+
+fn check_within(shape: &[usize], strides: &[isize], offset: usize, length: usize) -> Outcome<()> {
+    let (below, above) = extent(shape, strides)?;
+    if offset as i128 + below >= 0 && offset as i128 + above < length as i128 || is_empty(shape) {
+        return Ok(());
+    }
+    Err(Cause::OutOfBuffer {
+        shape: shape.to_vec(),
+        strides: strides.to_vec(),
+        offset,
+        length,
+    })
 }
 
 /// As `from_slice`, which would call `memcpy` for these few words.
 #[inline(always)]
 fn copied<T: Copy + Default>(axes: &[T]) -> Stored<T> {
-    let item = |axis: usize| axes.get(axis).copied().unwrap_or_default();
-    match axes.len() {
-        length @ ..=4 => Stored::from_buf_and_len([item(0), item(1), item(2), item(3)], length),
-        _ => Stored::from_slice(axes),
+    stored(axes.len(), |axis| axes[axis])
+}
+
+#[inline(always)]
+fn stored<T: Default>(rank: usize, item: impl Fn(usize) -> T) -> Stored<T> {
+    if rank > 4 {
+        return Stored::from_vec((0..rank).map(item).collect());
     }
+    let item = |axis: usize| {
+        if axis < rank {
+            item(axis)
+        } else {
+            T::default()
+        }
+    };
+    Stored::from_buf_and_len([item(0), item(1), item(2), item(3)], rank)
 }

@@ -32,6 +32,10 @@ pub(crate) fn broadcasts_to(from: &[usize], to: &[usize]) -> bool {
 
 /// Widens `shape` to hold `other` too, by NumPy's rule.
 pub(crate) fn broadcast(shape: &mut Axes<usize>, other: &[usize]) -> Outcome<()> {
+    if shape.is_empty() {
+        other.iter().for_each(|&size| shape.push(size));
+        return Ok(());
+    }
     let sizes = shape.iter().rev().zip(other.iter().rev());
     if !sizes
         .into_iter()

@@ -6,21 +6,22 @@ use std::num::NonZeroU64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct SmallRun(NonZeroU64);
 
-/// Beyond this, planning is a small part of any call, and aligns its stores.
-const MOST_ELEMENTS: usize = 1 << 15;
 const MOST_AXES: usize = 8;
-const COUNT_SHIFT: u32 = 2 * MOST_ELEMENTS.ilog2() + MOST_AXES as u32 + 1;
+const COUNT_SHIFT: u32 = 2 * SmallRun::MOST_ELEMENTS.ilog2() + MOST_AXES as u32 + 1;
 
 impl SmallRun {
+    /// Beyond this, planning is a small part of any call, and aligns its stores.
+    pub const MOST_ELEMENTS: usize = 1 << 15;
+
     /// If the elements are few, but not none, and lie in one row-major run.
     pub fn of(shape: &[usize], strides: &[isize]) -> Option<Self> {
-        if shape.len() > MOST_AXES {
+        if shape.len() > MOST_AXES || shape.len() != strides.len() {
             return None;
         }
         let (mut count, mut sizes) = (1, 1);
         for (&size, &stride) in shape.iter().zip(strides).rev() {
-            if !(1..=MOST_ELEMENTS).contains(&size)
-                || size * count > MOST_ELEMENTS
+            if !(1..=Self::MOST_ELEMENTS).contains(&size)
+                || size * count > Self::MOST_ELEMENTS
                 || (size > 1 && stride != count as isize)
             {
                 return None;

@@ -217,19 +217,24 @@ impl<T: Element, D: Device> Fresh<T, D> {
 }
 
 impl<T: Element, D: Device> Slot<D> for Fresh<T, D> {
-    fn allocate(&mut self, device: &D, shape: &[usize]) -> Outcome<()> {
+    #[inline]
+    fn dtype(&self) -> DType {
+        T::DTYPE
+    }
+
+    fn allocate(&mut self, device: &D, layout: &Layout) -> Outcome<Address> {
         self.is_written = false;
-        // SAFETY: `finish` gives the tensor out only once a call has written it.
-        let memory = |count| Ok(unsafe { device.uninit::<T>(count)?.into_inner() });
-        self.tensor = Some(Tensor::row_major(device, shape, memory)?);
-        Ok(())
+        let tensor = Tensor {
+            // SAFETY: `finish` gives the tensor out only once a call has written it.
+            memory: unsafe { device.uninit::<T>(layout.count())?.into_inner() },
+            layout: layout.clone(),
+            device: device.clone(),
+        };
+        Ok(self.tensor.insert(tensor).raw().address)
     }
 
     #[inline(always)]
-    fn allocate_like(&mut self, other: Place<'_, D>, dtype: DType) -> Option<Address> {
-        if dtype != T::DTYPE {
-            return None;
-        }
+    fn allocate_like(&mut self, other: Place<'_, D>) -> Option<Address> {
         self.is_written = false;
         let count = other.layout.small_run()?.count();
         let tensor = Tensor {

@@ -45,7 +45,7 @@ pub(super) fn run(device: &Wgpu, jobs: &[RowJob]) -> Outcome<()> {
 
 /// A stage, with its shader and its memory.
 struct Prepared<'j> {
-    job: &'j RowJob<'j>,
+    job: &'j RowJob,
     wired: Wired,
     compiled: Arc<Compiled>,
     buffers: Vec<wgpu::Buffer>,

@@ -51,7 +51,7 @@ impl Wired {
     /// The same as [`new`](Self::new), for a stage.
     pub fn of_rows(job: &RowJob, limit: usize) -> Self {
         let unwired = Self::unwired(job.operands.clone(), job.stage.program.inputs.len());
-        let mut wired = unwired.wired(limit, job.tables, |wired| wired.wire_usual_rows(job));
+        let mut wired = unwired.wired(limit, &job.tables, |wired| wired.wire_usual_rows(job));
         // The statistics share a buffer, whatever their dtypes.
         for (operand, name) in job.names().enumerate() {
             if let (Operand::Statistic(_), &[binding]) = (name, &wired.wiring.operands[operand][..])

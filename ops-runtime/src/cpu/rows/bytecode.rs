@@ -63,6 +63,7 @@ pub(super) struct Total {
 }
 
 /// An `operand` is a position among the job's. A `dtype` is that of the places.
+#[repr(u8)] // A plain tag is quicker to branch on than a niche.
 pub(super) enum Instruction {
     /// Fills a vector.
     Literal {

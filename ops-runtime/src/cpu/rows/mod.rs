@@ -8,6 +8,7 @@ mod compile;
 mod fold;
 #[allow(unsafe_code)]
 mod partials;
+mod prepared;
 mod scratch;
 #[allow(unsafe_code)]
 mod tasks;

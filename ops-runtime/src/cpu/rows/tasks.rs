@@ -1,127 +1,47 @@
 //! Shares a stage among threads: by groups of rows, or, where there are few, by blocks of each row.
 
-use super::bytecode::{Bytecode, Pass, Setting, Total};
-use super::compile::compile;
+use super::bytecode::{Pass, Total};
 use super::partials::{Lines, Stack};
-use super::tiling::{Piece, Tiling};
-use super::transfer::Strided;
+use super::prepared::{Prepared, Sharing};
+use super::tiling::Piece;
 use super::worker::{Work, Worker};
-use crate::call::plan::{Planned, Source};
-use crate::call::row_plan::{RowJob, RowPlan};
+use crate::call::row_plan::RowPlan;
 use crate::cpu::buffer::Buffer;
 use crate::cpu::isa::Isa;
 use crate::cpu::tables::with_tables;
 use crate::cpu::{Cpu, threads, workers};
 use crate::error::Outcome;
-use crate::host::pool;
-use crate::kernel::stage::Stage;
 use crate::lanes::Stream;
-use opsmith_lang::middle::rows::Store;
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// Enough to balance. Each task sets itself up, and may have partial results to hand on.
-const TASKS_PER_THREAD: usize = 4;
-/// A task that sums columns has at least this many rows, so that all their sums are small beside the tensor.
-const FEWEST_SUMMED_ROWS: usize = 16;
-
 pub(in crate::cpu) fn execute(plan: RowPlan<'_, Cpu>) -> Outcome<()> {
-    plan.into_parts().1.iter().try_for_each(run_stage)
-}
-
-fn run_stage(job: &RowJob) -> Outcome<()> {
-    let passes = job
-        .stage
-        .schedule(true)
-        .passes
-        .iter()
-        .filter(|pass| pass.guard.is_none());
-    let visits = (job.rows() * job.length()).saturating_mul(passes.count());
-    let tasks = threads::tasks(threads::work(job.description, visits), usize::MAX);
-    let threads = if tasks > 1 { pool::threads() } else { 1 };
-    let tiling = Tiling::choose(job, threads);
-    let tasks = tasks
-        .min(TASKS_PER_THREAD * threads)
-        .next_multiple_of(threads);
-    let (groups, pieces) = (tiling.groups(), tiling.pieces_in_row);
-    let outputs = &job.stage.program.outputs;
-    if outputs
-        .iter()
-        .any(|output| output.store == Store::ColumnSum)
-    {
-        let fewest = FEWEST_SUMMED_ROWS.div_ceil(tiling.group);
-        let each = groups.div_ceil(tasks).max(fewest).next_power_of_two();
-        let pushes = each.min(groups).max(groups.div_ceil(each));
-        return with_work(job, tiling, pushes, |work| with_columns(work, each));
-    }
-    if threads > 1 && groups < tasks && pieces > 1 && !tiling.keeps {
-        let each = pieces.div_ceil(tasks.div_ceil(groups)).next_power_of_two();
-        return with_work(job, tiling, 0, |work| by_blocks(work, each));
-    }
-    let tasks = tasks.min(groups);
-    with_work(job, tiling, 0, |work| {
-        // SAFETY: tasks have different rows.
-        each_task(work, tasks, |worker, task| unsafe {
-            threads::share(groups, task, tasks).for_each(|group| whole_group(worker, work, group))
-        })
-    })
-}
-
-fn with_work(
-    job: &RowJob,
-    tiling: Tiling,
-    column_pieces: usize,
-    run: impl FnOnce(&Work) -> Outcome<()>,
-) -> Outcome<()> {
     let isa = Isa::current()?;
-    let operands: Vec<_> = job
-        .operands
-        .iter()
-        .map(|planned| Strided::new(job, planned))
-        .collect();
-    let (inputs, outputs) = job.operands.split_at(job.stage.program.inputs.len());
-    let address = |source: Source| match source {
-        Source::Memory(address, _) => Some(address.0),
-        _ => None,
-    };
-    let is_updated = |output: &Planned| {
-        inputs
-            .iter()
-            .any(|input| address(input.source) == address(output.source))
-    };
-    let setting = Setting {
-        isa: isa.get(),
-        tiling,
-        inputs: operands[..inputs.len()]
-            .iter()
-            .map(|input| input.varies)
-            .collect(),
-        is_in_place: outputs.iter().any(is_updated),
-        column_pieces,
-    };
-    run(&Work {
-        isa,
-        job,
-        operands,
-        code: &bytecode(job.stage, setting),
-    })
+    let (jobs, kept) = plan.with_kept::<Vec<Option<Prepared>>>();
+    kept.resize_with(jobs.len(), || None);
+    for (job, kept) in jobs.iter().zip(kept) {
+        let prepared = Prepared::update(kept, job, isa.get());
+        let work = &Work {
+            isa,
+            job,
+            operands: &prepared.operands,
+            code: &prepared.code,
+            threads: prepared.threads(),
+        };
+        match prepared.sharing {
+            Sharing::Groups { tasks } => by_groups(work, tasks),
+            Sharing::Columns { each } => with_columns(work, each),
+            Sharing::Blocks { each } => by_blocks(work, each),
+        }?;
+    }
+    Ok(())
 }
 
-/// Compiling takes longer than a small call does, and the next call of a stage is usually like the last.
-fn bytecode(stage: &'static Stage, setting: Setting) -> Rc<Bytecode> {
-    thread_local! {
-        static LATEST: RefCell<BTreeMap<*const Stage, Rc<Bytecode>>> = const { RefCell::new(BTreeMap::new()) };
-    }
-    let key = std::ptr::from_ref(stage);
-    let latest = LATEST.try_with(|latest| latest.borrow().get(&key).cloned());
-    let latest = latest.ok().flatten().filter(|code| code.setting == setting);
-    latest.unwrap_or_else(|| {
-        let code = Rc::new(compile(stage, setting));
-        let _ = LATEST.try_with(|latest| latest.borrow_mut().insert(key, code.clone()));
-        code
+fn by_groups(work: &Work, tasks: usize) -> Outcome<()> {
+    let groups = work.tiling().groups();
+    // SAFETY: tasks have different rows.
+    each_task(work, tasks, |worker, task| unsafe {
+        threads::share(groups, task, tasks).for_each(|group| whole_group(worker, work, group))
     })
 }
 
@@ -129,10 +49,11 @@ fn bytecode(stage: &'static Stage, setting: Setting) -> Rc<Bytecode> {
 fn each_task(work: &Work, tasks: usize, run: impl Fn(&mut Worker, usize) + Sync) -> Outcome<()> {
     let failure = OnceLock::new();
     // SAFETY: all work is that of a plan's job.
-    workers::for_each(tasks, &|task| unsafe {
-        with_tables(work.job.tables, || match Worker::new(work) {
-            Ok(mut worker) => run(&mut worker, task),
-            Err(cause) => drop(failure.set(cause)),
+    workers::for_each(tasks, work.threads, &|task| unsafe {
+        with_tables(&work.job.tables, || {
+            if let Err(cause) = Worker::with(work, |worker| run(worker, task)) {
+                let _ = failure.set(cause);
+            }
         })
     });
     failure.into_inner().map_or(Ok(()), Err)

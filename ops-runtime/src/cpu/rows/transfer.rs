@@ -12,56 +12,45 @@ use crate::lanes::Stream;
 use opsmith_lang::DType;
 
 /// An operand of a job.
-pub(super) struct Strided<'j> {
+pub(super) struct Strided {
     /// Its first element.
     first: Address,
     pub dtype: DType,
     /// The row's axes, and the others.
-    axes: [Flattened<'j>; 2],
+    axes: [Flattened; 2],
     pub varies: Varies,
     is_index: bool,
 }
 
 /// Some of a job's axes, as one.
-#[derive(Clone, Copy)]
-struct Flattened<'j> {
-    /// Empty if each element is one step from the last.
-    sizes: &'j [usize],
-    strides: &'j [isize],
+struct Flattened {
+    /// The innermost's stride.
+    step: isize,
+    /// Each one's size and stride, unless each element is one step from the last.
+    uneven: Vec<(usize, isize)>,
 }
 
-impl<'j> Flattened<'j> {
+impl Flattened {
     /// A job keeps axes apart if any operand needs that, and this one may not.
-    fn new(sizes: &'j [usize], strides: &'j [isize]) -> Self {
+    fn new(sizes: &[usize], strides: &[isize]) -> Self {
         Self {
-            sizes: if is_one_axis(sizes, strides) {
-                &[]
-            } else {
-                sizes
+            step: strides.first().copied().unwrap_or(0),
+            uneven: match is_one_axis(sizes, strides) {
+                true => Vec::new(),
+                false => sizes.iter().copied().zip(strides.iter().copied()).collect(),
             },
-            strides,
         }
-    }
-
-    /// Whether it has several elements, which are all one.
-    fn repeats(&self) -> bool {
-        !self.strides.is_empty() && self.strides.iter().all(|&stride| stride == 0)
-    }
-
-    #[inline]
-    fn step(&self) -> isize {
-        self.strides.first().copied().unwrap_or(0)
     }
 
     /// The offset of an element, and how many from there on are a step apart.
     #[inline]
     fn run(&self, mut index: usize) -> (isize, usize) {
-        if self.sizes.is_empty() {
-            return (index as isize * self.step(), usize::MAX);
-        }
-        let length = self.sizes[0] - index % self.sizes[0];
+        let Some(&(innermost, _)) = self.uneven.first() else {
+            return (index as isize * self.step, usize::MAX);
+        };
+        let length = innermost - index % innermost;
         let mut offset = 0;
-        for (size, stride) in self.sizes.iter().zip(self.strides) {
+        for (size, stride) in &self.uneven {
             offset += (index % size) as isize * stride;
             index /= size;
         }
@@ -70,8 +59,8 @@ impl<'j> Flattened<'j> {
 
     /// Covers `count` elements from the `start` with runs, along whichever axis has the longest.
     fn each_run(&self, start: usize, count: usize, mut visit: impl FnMut(Run)) {
-        let (mut best, mut inner) = ((1, usize::MAX, self.step()), 1);
-        for (axis, (&size, &stride)) in self.sizes.iter().zip(self.strides).enumerate() {
+        let (mut best, mut inner) = ((1, usize::MAX, self.step), 1);
+        for (axis, &(size, stride)) in self.uneven.iter().enumerate() {
             // The innermost is kindest to the cache, so it is left only where it is short.
             if axis == 0
                 || best.1 < SHORT_RUN && size.min(count / inner) > best.1.min(count / best.0)
@@ -111,26 +100,30 @@ struct Run {
     stride: isize,
 }
 
-impl<'j> Strided<'j> {
-    pub fn new(job: &'j RowJob, planned: &'j Planned) -> Self {
-        let RowJob {
-            sizes, row_rank, ..
-        } = job;
-        let axes = [0..*row_rank, *row_rank..sizes.len()]
-            .map(|axes| Flattened::new(&sizes[axes.clone()], &planned.strides[axes]));
-        let (address, dtype) = origin(planned.source);
+impl Strided {
+    pub fn new(job: &RowJob, planned: &Planned) -> Self {
+        let axes = [0..job.row_rank, job.row_rank..job.sizes.len()]
+            .map(|axes| (&job.sizes[axes.clone()], &planned.strides[axes]));
+        let repeats = axes
+            .map(|(_, strides)| !strides.is_empty() && strides.iter().all(|&stride| stride == 0));
         Self {
-            first: Address(address.wrapping_offset(planned.offset * dtype.size() as isize)),
-            dtype,
-            axes,
-            varies: match planned.source {
-                Source::Scalar(_) => Varies::Never,
-                _ if axes[0].repeats() => Varies::ByRow,
-                _ if axes[1].repeats() => Varies::ByPosition,
+            first: first(planned),
+            dtype: origin(planned.source).1,
+            axes: axes.map(|(sizes, strides)| Flattened::new(sizes, strides)),
+            varies: match (planned.source, repeats) {
+                (Source::Scalar(_), _) => Varies::Never,
+                (_, [true, _]) => Varies::ByRow,
+                (_, [_, true]) => Varies::ByPosition,
                 _ => Varies::ByElement,
             },
             is_index: matches!(planned.source, Source::Index),
         }
+    }
+
+    /// Follows the operand to its place in another call.
+    #[inline]
+    pub fn move_to(&mut self, planned: &Planned) {
+        self.first = first(planned);
     }
 
     /// The loop that reads it.
@@ -155,7 +148,7 @@ impl<'j> Strided<'j> {
                 .0
                 .wrapping_offset((in_row + of_row) * dtype.size() as isize),
             dtype,
-            steps: piece.by_width_and_lines(along.step(), across.step()),
+            steps: piece.by_width_and_lines(along.step, across.step),
         })
     }
 
@@ -185,6 +178,7 @@ impl<'j> Strided<'j> {
     ///
     /// # Safety
     /// The piece is in the job, the operand is readable, and the buffer has room.
+    #[inline(never)]
     pub unsafe fn read(&self, isa: Supported, piece: &Piece, buffer: *mut u8, dtype: DType) {
         self.each_rectangle(
             piece,
@@ -201,6 +195,7 @@ impl<'j> Strided<'j> {
     ///
     /// # Safety
     /// The piece is in the job, the operand is writable, and the stream has the piece and overlaps none of it.
+    #[inline(never)]
     pub unsafe fn write(&self, isa: Supported, piece: &Piece, stream: Stream, dtype: DType) {
         // SAFETY: the caller's promise.
         self.each_rectangle(
@@ -250,6 +245,12 @@ impl<'j> Strided<'j> {
             });
         });
     }
+}
+
+#[inline]
+fn first(planned: &Planned) -> Address {
+    let (address, dtype) = origin(planned.source);
+    Address(address.wrapping_offset(planned.offset * dtype.size() as isize))
 }
 
 /// Where a stream has a piece.

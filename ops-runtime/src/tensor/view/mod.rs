@@ -35,6 +35,7 @@ impl<'a, T: Element> View<'a, T> {
     }
 
     /// Views part of `elements`. The first element is at `offset`, and strides count elements.
+    #[inline]
     pub fn from_strided(
         elements: &'a [T],
         shape: impl AsRef<[usize]>,
@@ -45,6 +46,7 @@ impl<'a, T: Element> View<'a, T> {
         Self::borrow(layout, elements).during("from_strided")
     }
 
+    #[inline(always)]
     fn borrow(layout_within: Outcome<Layout>, elements: &'a [T]) -> Outcome<Self> {
         Ok(Self {
             device: &Cpu,

@@ -11,8 +11,35 @@ use crate::lanes::MAX_LANES;
 use crate::lanes::pairwise::RADIX;
 
 impl<'w> Worker<'w> {
-    #[inline(never)]
+    #[inline(always)]
     pub(super) unsafe fn apply(&mut self, call: &Call, piece: &Piece) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match call.extent {
+                Extent::Vector => self.apply_to_rows(call, piece, MAX_LANES),
+                Extent::Rows => {
+                    self.apply_to_rows(call, piece, piece.rows.next_multiple_of(GRANULE))
+                }
+                Extent::Elements | Extent::Lines => self.apply_to_piece(call, piece),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn apply_to_rows(&mut self, call: &Call, piece: &Piece, count: usize) {
+        let runner = self.runner(call, piece);
+        let streams = &mut self.streams[..call.places.len()];
+        // SAFETY: linking has checked the streams' types, and each has so many or doesn't step.
+        unsafe {
+            match call.strict_guard {
+                Some(guard) => runner.run_where(self.places[guard], streams, count, false),
+                None => runner.run_in_full(streams, count),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn apply_to_piece(&mut self, call: &Call, piece: &Piece) {
         let mut ahead: Ahead = [(std::ptr::from_ref(piece).cast(), 0); 2];
         let mut runner = self.runner(call, piece);
         if !call.prefetched.is_empty() {
@@ -32,17 +59,11 @@ impl<'w> Worker<'w> {
             runner.ahead = Some(&ahead);
         }
         let streams = &mut self.streams[..call.places.len()];
-        let (count, is_on_piece) = match call.extent {
-            Extent::Vector => (MAX_LANES, false),
-            Extent::Rows => (piece.rows.next_multiple_of(GRANULE), false),
-            Extent::Elements | Extent::Lines => (piece.count(), true),
-        };
         // SAFETY: linking has checked the streams' types, and compiling which of them step.
         unsafe {
             match call.strict_guard {
-                Some(guard) => runner.run_where(self.places[guard], streams, count, is_on_piece),
-                None if is_on_piece => runner.run(streams, count),
-                None => runner.run_in_full(streams, count),
+                Some(guard) => runner.run_where(self.places[guard], streams, piece.count(), true),
+                None => runner.run(streams, piece.count()),
             }
         }
     }
@@ -86,7 +107,7 @@ impl<'w> Worker<'w> {
             *stream = self.places[place];
         }
         let routine = &job.stage.routines[call.routine];
-        let mut runner = Runner::of_routine(isa, routine.compiled, routine.halves, job.params);
+        let mut runner = Runner::of_routine(isa, routine.compiled, routine.halves, &job.params);
         if call.extent == Extent::Lines {
             runner.line = piece.width_and_lines()[0];
         }

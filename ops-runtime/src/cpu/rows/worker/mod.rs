@@ -3,36 +3,45 @@
 //! A worker's methods are safe to call in the order of the schedule, on rows and positions that no other thread has.
 
 mod calls;
+mod moves;
+mod totals;
 
-use super::bytecode::{Bytecode, Fetch, Instruction, Pass, Total};
-use super::partials::{Folder, Lines, Stack};
+use super::bytecode::{Bytecode, Instruction, Pass};
 use super::scratch::Place;
 use super::tiling::{Piece, Tiling};
-use super::transfer::{Strided, dense, mover_between};
+use super::transfer::Strided;
 use crate::call::plan::{MAX_STREAMS, Source};
 use crate::call::row_plan::RowJob;
 use crate::cpu::buffer::try_vec;
-use crate::cpu::copy::{Rectangle, splat, with_word};
+use crate::cpu::copy::{splat, with_word};
 use crate::cpu::isa::{LINE_BYTES, Supported};
 use crate::error::Outcome;
 use crate::kernel::vector_loop::GRANULE;
-use crate::lanes::{MAX_LANES, Stream};
+use crate::lanes::Stream;
 use fearless_simd::Level;
 use opsmith_lang::DType;
 use std::cell::Cell;
 use std::ops::Range;
 
 thread_local! {
-    static KEPT_MEMORY: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    static KEPT_MEMORY: Cell<Option<Box<Memory>>> = const { Cell::new(None) };
+}
+
+/// What a worker borrows. A thread keeps it for its next one.
+struct Memory {
+    scratch: Vec<u8>,
+    places: Vec<Stream>,
+    streams: [Stream; MAX_STREAMS],
 }
 
 /// What all the tasks of a stage share.
 pub(super) struct Work<'w> {
     pub isa: Supported,
-    pub job: &'w RowJob<'w>,
+    pub job: &'w RowJob,
     /// The job's.
-    pub operands: Vec<Strided<'w>>,
+    pub operands: &'w [Strided],
     pub code: &'w Bytecode,
+    pub threads: usize,
 }
 
 impl Work<'_> {
@@ -44,45 +53,47 @@ impl Work<'_> {
 pub(super) struct Worker<'w> {
     work: &'w Work<'w>,
     level: Level,
-    memory: Vec<u8>,
     /// By [`Place`].
-    places: Vec<Stream>,
+    places: &'w mut [Stream],
     /// Those of the routine that runs next.
-    streams: [Stream; MAX_STREAMS],
+    streams: &'w mut [Stream; MAX_STREAMS],
     /// The first piece of the group at hand.
     group: Piece,
     /// How many pieces each column's stack has had.
     pub column_pieces: usize,
 }
 
-impl Drop for Worker<'_> {
-    fn drop(&mut self) {
-        let _ = KEPT_MEMORY.try_with(|kept| kept.set(std::mem::take(&mut self.memory)));
-    }
-}
-
-impl<'w> Worker<'w> {
+impl Worker<'_> {
+    /// Lends `body` a worker that is set up.
+    ///
     /// # Safety
     /// The job is a plan's, and the bytecode is for it.
-    pub unsafe fn new(work: &'w Work<'w>) -> Outcome<Self> {
+    #[inline]
+    pub unsafe fn with(work: &Work, body: impl FnOnce(&mut Worker)) -> Outcome<()> {
         let scratch = &work.code.scratch;
-        let mut memory = KEPT_MEMORY.try_with(Cell::take).unwrap_or_default();
+        let kept = KEPT_MEMORY.try_with(Cell::take).ok().flatten();
+        let mut memory = kept.unwrap_or_else(|| {
+            Box::new(Memory {
+                scratch: Vec::new(),
+                places: Vec::new(),
+                streams: [Stream::new(std::ptr::null_mut(), false); _],
+            })
+        });
         let bytes = scratch.bytes + LINE_BYTES;
-        if memory.len() < bytes {
-            memory = try_vec(bytes)?;
-            memory.resize(bytes, 0);
+        if memory.scratch.len() < bytes {
+            memory.scratch = try_vec(bytes)?;
+            memory.scratch.resize(bytes, 0);
         }
-        let start = memory.as_mut_ptr();
+        let start = memory.scratch.as_mut_ptr();
         let start = start.wrapping_add(start.align_offset(LINE_BYTES));
-        let places = scratch.places.iter();
-        let mut worker = Self {
+        let place = |&(offset, steps)| Stream::new(start.wrapping_add(offset), steps);
+        memory.places.clear();
+        memory.places.extend(scratch.places.iter().map(place));
+        let mut worker = Worker {
             work,
             level: work.isa.level(),
-            memory,
-            places: places
-                .map(|&(offset, steps)| Stream::new(start.wrapping_add(offset), steps))
-                .collect(),
-            streams: [Stream::new(std::ptr::null_mut(), false); _],
+            places: &mut memory.places,
+            streams: &mut memory.streams,
             group: work.tiling().first_piece(),
             column_pieces: 0,
         };
@@ -93,7 +104,9 @@ impl<'w> Worker<'w> {
             }
             worker.run_on_group(&work.code.setup);
         }
-        Ok(worker)
+        body(&mut worker);
+        let _ = KEPT_MEMORY.try_with(|kept| kept.set(Some(memory)));
+        Ok(())
     }
 
     pub fn begin(&mut self, rows: Range<usize>) {
@@ -103,26 +116,6 @@ impl<'w> Worker<'w> {
     #[inline(always)]
     fn at(&self, place: Place) -> *mut u8 {
         self.places[place].pointer
-    }
-
-    #[inline(always)]
-    pub fn stack(&self, total: Total) -> Stack {
-        let Total {
-            reduction,
-            dtype,
-            bottom,
-            pitch,
-        } = total;
-        Stack {
-            folder: Folder {
-                level: self.level,
-                reduction,
-                dtype,
-            },
-            bottom: self.at(bottom),
-            pitch,
-            spare: self.at(self.work.code.scratch.spare),
-        }
     }
 
     /// Runs what comes before a pass, and tells whether the pass is needed.
@@ -192,13 +185,10 @@ impl<'w> Worker<'w> {
     #[inline(always)]
     unsafe fn is_throughout(&self, place: Place, truth: bool) -> bool {
         let stream = self.places[place];
-        let vectors = (stream.step() * self.group.rows).div_ceil(GRANULE).max(1);
-        // SAFETY: it has whole vectors.
-        let truths =
-            unsafe { std::slice::from_raw_parts(stream.pointer.cast::<[u8; GRANULE]>(), vectors) };
-        truths
-            .iter()
-            .all(|truths| *truths == [truth.into(); GRANULE])
+        let truths = stream.pointer.cast::<[u8; GRANULE]>();
+        // SAFETY: it has whole vectors, and at least one.
+        let holds = |vector: usize| unsafe { truths.add(vector).read() } == [truth.into(); GRANULE];
+        holds(0) && (1..(stream.step() * self.group.rows).div_ceil(GRANULE)).all(holds)
     }
 
     #[inline(always)]
@@ -210,18 +200,9 @@ impl<'w> Worker<'w> {
     }
 
     /// The piece comes after so many `earlier` ones of its rows.
+    ///
+    /// What is long is in functions of its own. Inlined, its work on the piece would be hoisted, and done for every list.
     unsafe fn run(&mut self, instructions: &[Instruction], piece: &Piece, earlier: usize) {
-        let Work {
-            isa,
-            job,
-            ref operands,
-            ..
-        } = *self.work;
-        let rows = || Piece {
-            positions: 1,
-            is_across: true,
-            ..*piece
-        };
         for instruction in instructions {
             // SAFETY: each place has room for what its instructions put there, and is written before it is read. The
             // piece is in the job.
@@ -229,22 +210,16 @@ impl<'w> Worker<'w> {
                 match *instruction {
                     Instruction::Literal { number, to, dtype } => splat(self.at(to), dtype, number),
                     Instruction::Scalar { operand, to, dtype } => {
-                        let Source::Scalar(number) = job.operands[operand].source else {
+                        let Source::Scalar(number) = self.work.job.operands[operand].source else {
                             unreachable!("only a scalar never varies")
                         };
                         splat(self.at(to), dtype, number);
                     }
                     Instruction::ReadRows { operand, to, dtype } => {
-                        operands[operand].read(isa, &rows(), self.at(to), dtype);
-                        self.pad(to, dtype);
+                        self.read_rows(operand, to, dtype, piece)
                     }
                     Instruction::ReadPositions { operand, to, dtype } => {
-                        let positions = Piece {
-                            rows: 1,
-                            is_across: false,
-                            ..*piece
-                        };
-                        operands[operand].read(isa, &positions, self.at(to), dtype);
+                        self.read_positions(operand, to, dtype, piece)
                     }
                     Instruction::Fetch(ref fetch) => self.fetch(fetch, piece),
                     Instruction::Locate {
@@ -252,11 +227,7 @@ impl<'w> Worker<'w> {
                         place,
                         buffer,
                         dtype,
-                    } => {
-                        self.places[place].pointer = operands[operand]
-                            .run_of(dtype, piece)
-                            .unwrap_or(self.at(buffer));
-                    }
+                    } => self.locate(operand, [place, buffer], dtype, piece),
                     Instruction::Seek {
                         place,
                         buffer,
@@ -275,17 +246,7 @@ impl<'w> Worker<'w> {
                         let steps = if is_per_line { [0, step] } else { [step, 0] };
                         self.broadcast([from, to], dtype, steps, piece);
                     }
-                    Instruction::Splat { from, to, dtype } => {
-                        self.broadcast(
-                            [from, to],
-                            dtype,
-                            [0; 2],
-                            &Piece {
-                                rows: MAX_LANES,
-                                ..rows()
-                            },
-                        );
-                    }
+                    Instruction::Splat { from, to, dtype } => self.splat_first([from, to], dtype),
                     Instruction::Apply(ref call) if self.is_reached(call.guard) => {
                         self.apply(call, piece)
                     }
@@ -307,100 +268,31 @@ impl<'w> Worker<'w> {
                     Instruction::Apply(_)
                     | Instruction::ApplySumming { .. }
                     | Instruction::Select { .. } => {}
-                    Instruction::Reduce { terms, total, .. } if piece.is_across => {
-                        self.stack(total)
-                            .push(earlier, Lines::dense(self.at(terms), total.dtype, piece));
-                    }
                     Instruction::Reduce {
                         terms,
                         neighbours,
-                        total,
-                    } => {
-                        let length = piece.positions.div_ceil(neighbours);
-                        self.stack(total)
-                            .push_runs(earlier, self.at(terms), length, piece.rows);
-                    }
+                        ref total,
+                    } => self.reduce(terms, neighbours, total, piece, earlier),
                     Instruction::ReduceInput {
                         operand,
                         buffer,
-                        total,
-                    } => {
-                        let (source, stack) = (&operands[operand], self.stack(total));
-                        let lying = source
-                            .whole(piece)
-                            .filter(|lying| lying.steps[0] == 1 && stack.folder.reads(lying.dtype));
-                        let lines =
-                            lying
-                                .map(|lying| Lines::of(lying, piece))
-                                .unwrap_or_else(|| {
-                                    source.read(isa, piece, self.at(buffer), total.dtype);
-                                    Lines::dense(self.at(buffer), total.dtype, piece)
-                                });
-                        stack.push(earlier, lines);
-                    }
-                    Instruction::SumColumns { terms, total } => {
-                        let mut stack = self.stack(total);
-                        stack.bottom = stack.bottom.add(piece.position * total.dtype.size());
-                        stack.push(
-                            self.column_pieces,
-                            Lines::dense(self.at(terms), total.dtype, piece),
-                        );
+                        ref total,
+                    } => self.reduce_input(operand, buffer, total, piece, earlier),
+                    Instruction::SumColumns { terms, ref total } => {
+                        self.sum_columns(terms, total, piece)
                     }
                     Instruction::Store {
                         operand,
                         from,
                         dtype,
-                    } => {
-                        if operands[operand].run_of(dtype, piece) != Some(self.at(from)) {
-                            operands[operand].write(isa, piece, self.places[from], dtype);
-                        }
-                    }
+                    } => self.store(operand, from, dtype, piece),
                     Instruction::StoreRows {
                         operand,
                         from,
                         dtype,
-                    } => {
-                        operands[operand].write(isa, &rows(), self.places[from], dtype);
-                    }
+                    } => self.store_rows(operand, from, dtype, piece),
                 }
             }
         }
-    }
-
-    #[inline(always)]
-    unsafe fn fetch(&mut self, fetch: &Fetch, piece: &Piece) {
-        let source = &self.work.operands[fetch.operand];
-        let lying = source
-            .run_of(fetch.dtype, piece)
-            .filter(|_| !fetch.must_copy);
-        self.places[fetch.place].pointer = lying.unwrap_or_else(|| {
-            let offset = if fetch.holds_group { piece.offset() } else { 0 };
-            let copy = self
-                .at(fetch.buffer)
-                .wrapping_add(offset * fetch.dtype.size());
-            if !fetch.is_copied {
-                // SAFETY: the caller's promise.
-                unsafe { source.read(self.work.isa, piece, copy, fetch.dtype) };
-            }
-            copy
-        });
-    }
-
-    unsafe fn broadcast(
-        &self,
-        [from, to]: [Place; 2],
-        dtype: DType,
-        steps: [isize; 2],
-        piece: &Piece,
-    ) {
-        let from = Rectangle {
-            pointer: self.at(from),
-            dtype,
-            steps,
-        };
-        let to = dense(Stream::new(self.at(to), true), dtype, piece);
-        let [width, lines] = piece.width_and_lines();
-        // SAFETY: the caller's promise.
-        unsafe { mover_between(self.work.isa, &from, &to)(&from, &to, lines, width) }
     }
 }
