@@ -3,7 +3,7 @@
 //! cudarc orders the uses of a slice on different streams by events. Asking for a slice's pointer
 //! waits for earlier uses, and dropping the guard that comes with it records this one.
 
-use crate::memory::{Memory, Stored, strides};
+use crate::memory::{Lent, LentMut, Memory, Stored, strides};
 use candle_core::cuda::CudaDType;
 use candle_core::cuda::cudarc::driver::{
     CudaSlice, DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop,
@@ -45,48 +45,47 @@ fn check_within(layout: &Layout, length: usize) -> Result<()> {
 
 impl Memory for Gpu {
     type Device = Cuda;
-    type Lease<'a> = SyncOnDrop<'a>;
 
     fn device(&self) -> &Cuda {
         &self.device
     }
 
-    fn view<'a, T: Stored>(
+    fn lend<'a, T: Stored>(
         &'a self,
         storage: &'a Storage,
-        layout: &Layout,
-    ) -> Result<(View<'a, T, Cuda>, SyncOnDrop<'a>)> {
+        layout: &'a Layout,
+    ) -> Result<impl Lent<T, Cuda>> {
         let Storage::Cuda(storage) = storage else {
             bail!("expected a tensor on CUDA");
         };
         let slice = storage.as_cuda_slice::<T>()?;
         check_within(layout, slice.len())?;
         let (start, lease) = slice.device_ptr(self.device.stream());
-        let first = (start as *const T).wrapping_add(layout.start_offset());
-        let strides = strides(layout);
-        // SAFETY: the elements are within the borrowed slice. Whatever writes or frees it later
-        // does so on this stream, or waits for the lease.
-        let view = unsafe { View::from_raw_parts(&self.device, first, layout.dims(), strides) };
-        Ok((view.map_err(Error::wrap)?, lease))
+        Ok(Leased {
+            device: &self.device,
+            first: (start as *const T).wrapping_add(layout.start_offset()),
+            layout,
+            _lease: lease,
+        })
     }
 
-    fn view_mut<'a, T: Stored>(
+    fn lend_mut<'a, T: Stored>(
         &'a self,
         storage: &'a mut Storage,
-        layout: &Layout,
-    ) -> Result<(ViewMut<'a, T, Cuda>, SyncOnDrop<'a>)> {
+        layout: &'a Layout,
+    ) -> Result<impl LentMut<T, Cuda>> {
         let Storage::Cuda(storage) = storage else {
             bail!("expected a tensor on CUDA");
         };
         let slice = storage.as_cuda_slice_mut::<T>()?;
         check_within(layout, slice.len())?;
         let (start, lease) = slice.device_ptr_mut(self.device.stream());
-        let first = (start as *mut T).wrapping_add(layout.start_offset());
-        let strides = strides(layout);
-        // SAFETY: the elements are within the slice, which is borrowed exclusively. Whatever uses
-        // or frees it later does so on this stream, or waits for the lease.
-        let view = unsafe { ViewMut::from_raw_parts(&self.device, first, layout.dims(), strides) };
-        Ok((view.map_err(Error::wrap)?, lease))
+        Ok(Leased {
+            device: &self.device,
+            first: (start as *mut T).wrapping_add(layout.start_offset()),
+            layout,
+            _lease: lease,
+        })
     }
 
     fn store<T: Stored>(&self, result: Tensor<T, Cuda>) -> Result<Storage> {
@@ -95,5 +94,29 @@ impl Memory for Gpu {
             slice,
             self.candle.clone(),
         )))
+    }
+}
+
+/// Elements within a borrowed slice, which is borrowed exclusively if the `Pointer` is `*mut`.
+struct Leased<'a, Pointer> {
+    device: &'a Cuda,
+    first: Pointer,
+    layout: &'a Layout,
+    _lease: SyncOnDrop<'a>,
+}
+
+impl<T: Stored> Lent<T, Cuda> for Leased<'_, *const T> {
+    fn view(&self) -> opsmith::Result<View<'_, T, Cuda>> {
+        let (shape, strides) = (self.layout.dims(), strides(self.layout));
+        // SAFETY: whatever writes or frees the slice later does so on this stream, or waits for the lease.
+        unsafe { View::from_raw_parts(self.device, self.first, shape, strides) }
+    }
+}
+
+impl<T: Stored> LentMut<T, Cuda> for Leased<'_, *mut T> {
+    fn view_mut(&mut self) -> opsmith::Result<ViewMut<'_, T, Cuda>> {
+        let (shape, strides) = (self.layout.dims(), strides(self.layout));
+        // SAFETY: whatever uses or frees the slice later does so on this stream, or waits for the lease.
+        unsafe { ViewMut::from_raw_parts(self.device, self.first, shape, strides) }
     }
 }

@@ -1,6 +1,6 @@
 //! candle's memory on the CPU.
 
-use crate::memory::{Memory, Stored, strides};
+use crate::memory::{Lent, LentMut, Memory, Stored, strides};
 use candle_core::{Error, Layout, Result, Storage, bail};
 use opsmith::{Cpu, Tensor, View, ViewMut};
 
@@ -9,31 +9,28 @@ pub struct Host;
 
 impl Memory for Host {
     type Device = Cpu;
-    type Lease<'a> = ();
 
     fn device(&self) -> &Cpu {
         &Cpu
     }
 
     #[inline(always)]
-    fn view<'a, T: Stored>(
+    fn lend<'a, T: Stored>(
         &'a self,
         storage: &'a Storage,
-        layout: &Layout,
-    ) -> Result<(View<'a, T>, ())> {
+        layout: &'a Layout,
+    ) -> Result<impl Lent<T, Cpu>> {
         let Storage::Cpu(storage) = storage else {
             bail!("expected a tensor on the CPU");
         };
-        let (shape, offset) = (layout.dims(), layout.start_offset());
-        let view = View::from_strided(storage.as_slice()?, shape, strides(layout), offset);
-        Ok((view.map_err(Error::wrap)?, ()))
+        Ok((storage.as_slice()?, layout))
     }
 
-    fn view_mut<'a, T: Stored>(
+    fn lend_mut<'a, T: Stored>(
         &'a self,
         storage: &'a mut Storage,
-        layout: &Layout,
-    ) -> Result<(ViewMut<'a, T>, ())> {
+        layout: &'a Layout,
+    ) -> Result<impl LentMut<T, Cpu>> {
         let elements = match storage {
             Storage::Cpu(storage) => T::as_mut_slice(storage),
             _ => None,
@@ -44,14 +41,38 @@ impl Memory for Host {
                 std::any::type_name::<T>()
             );
         };
-        let (shape, offset) = (layout.dims(), layout.start_offset());
-        let view = ViewMut::from_strided(elements, shape, strides(layout), offset);
-        Ok((view.map_err(Error::wrap)?, ()))
+        Ok((elements, layout))
     }
 
     #[inline]
     fn store<T: Stored>(&self, result: Tensor<T>) -> Result<Storage> {
         let elements = result.into_vec().map_err(Error::wrap)?;
         Ok(Storage::Cpu(T::to_cpu_storage_owned(elements)))
+    }
+}
+
+impl<T: Stored> Lent<T, Cpu> for (&[T], &Layout) {
+    #[inline]
+    fn view(&self) -> opsmith::Result<View<'_, T>> {
+        let (elements, layout) = self;
+        View::from_strided(
+            elements,
+            layout.dims(),
+            strides(layout),
+            layout.start_offset(),
+        )
+    }
+}
+
+impl<T: Stored> LentMut<T, Cpu> for (&mut [T], &Layout) {
+    #[inline]
+    fn view_mut(&mut self) -> opsmith::Result<ViewMut<'_, T>> {
+        let (elements, layout) = self;
+        ViewMut::from_strided(
+            elements,
+            layout.dims(),
+            strides(layout),
+            layout.start_offset(),
+        )
     }
 }

@@ -36,6 +36,7 @@ pub mod __private {
     pub use crate::cuda::Gpu;
     pub use crate::dispatch::{AsItIs, Value};
     pub use crate::host::Host;
+    pub use crate::memory::{Lent, LentMut, borrowed};
     pub use crate::operand::Output;
     pub use crate::run::call;
     pub use crate::signature::{Input, Signature};

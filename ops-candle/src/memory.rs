@@ -2,8 +2,8 @@
 
 #[cfg(feature = "cuda")]
 use crate::cuda::OnCuda;
-use candle_core::{CpuStorage, Layout, Result, Storage, WithDType};
-use opsmith::{Element, F8E4M3, Tensor, View, ViewMut, bf16, f16};
+use candle_core::{CpuStorage, Error, Layout, Result, Storage, WithDType};
+use opsmith::{Device, Element, F8E4M3, Tensor, View, ViewMut, bf16, f16};
 
 /// Asks nothing of an element type, since there is no CUDA.
 #[cfg(not(feature = "cuda"))]
@@ -38,39 +38,52 @@ pub(crate) fn strides(layout: &Layout) -> &[isize] {
     bytemuck::cast_slice(layout.stride())
 }
 
-/// A view, and its lease.
-pub type Lent<'a, T, M> = (View<'a, T, <M as Memory>::Device>, <M as Memory>::Lease<'a>);
-/// A view to update, and its lease.
-pub type LentMut<'a, T, M> = (
-    ViewMut<'a, T, <M as Memory>::Device>,
-    <M as Memory>::Lease<'a>,
-);
+/// A tensor's elements, which are to be held until the work on them has been queued.
+///
+/// They are viewed in a step of their own, as moving a new view into another `Result` costs more than making it.
+pub trait Lent<T: Element, D: Device> {
+    /// Views them where they lie.
+    fn view(&self) -> opsmith::Result<View<'_, T, D>>;
+}
+
+/// As [`Lent`], to update them.
+pub trait LentMut<T: Element, D: Device> {
+    /// Views them where they lie.
+    fn view_mut(&mut self) -> opsmith::Result<ViewMut<'_, T, D>>;
+}
+
+/// Borrows a result where it lies, with candle's type of error.
+#[inline(always)]
+pub fn borrowed<V>(result: &mut opsmith::Result<V>) -> Result<&mut V> {
+    result.as_mut().map_err(|error| wrapped(error))
+}
+
+#[cold]
+fn wrapped(error: &opsmith::Error) -> Error {
+    Error::wrap(error.clone())
+}
 
 /// A device of candle's.
 pub trait Memory {
     /// The same device, as opsmith knows it.
-    type Device: opsmith::Device;
-    /// To be held until the work on a view has been queued.
-    type Lease<'a>
-    where
-        Self: 'a;
+    type Device: Device;
 
     /// opsmith's handle.
     fn device(&self) -> &Self::Device;
 
-    /// Views elements where they lie.
-    fn view<'a, T: Stored>(
+    /// The elements that a storage has in this layout.
+    fn lend<'a, T: Stored>(
         &'a self,
         storage: &'a Storage,
-        layout: &Layout,
-    ) -> Result<Lent<'a, T, Self>>;
+        layout: &'a Layout,
+    ) -> Result<impl Lent<T, Self::Device>>;
 
-    /// As `view`, to update them.
-    fn view_mut<'a, T: Stored>(
+    /// The same, to update them.
+    fn lend_mut<'a, T: Stored>(
         &'a self,
         storage: &'a mut Storage,
-        layout: &Layout,
-    ) -> Result<LentMut<'a, T, Self>>;
+        layout: &'a Layout,
+    ) -> Result<impl LentMut<T, Self::Device>>;
 
     /// Hands candle a result, with no copy.
     fn store<T: Stored>(&self, result: Tensor<T, Self::Device>) -> Result<Storage>;

@@ -3,16 +3,14 @@
 use crate::memory::{Lent, LentMut, Memory, Stored};
 use crate::signature::Signature;
 use candle_core::op::BackpropOp;
-use candle_core::{Error, Result, Shape, StorageMutRef, StorageRef, Tensor, bail};
-use smallvec::SmallVec;
+use candle_core::{Error, Result, Shape, Storage, StorageMutRef, StorageRef, Tensor, bail};
+use parking_lot::RwLock;
 
-/// Enough for most calls, which then allocate no list.
-type Few<T> = SmallVec<[T; 8]>;
-
-/// A tensor whose storage is locked.
+/// A tensor, and the lock on its storage.
 pub struct Operand<'a> {
     tensor: &'a Tensor,
-    guard: Guard<'a>,
+    lock: &'a RwLock<Storage>,
+    guard: Option<Guard<'a>>,
 }
 
 enum Guard<'a> {
@@ -20,82 +18,92 @@ enum Guard<'a> {
     Write(StorageMutRef<'a>),
 }
 
-/// Runs `work` with the signature's inputs locked, and any tensors after them locked for reading.
+/// Locks the signature's inputs, and for reading any operands after them.
 ///
 /// It never waits while it holds a lock, so threads that take theirs in other orders can't deadlock.
 #[inline]
-pub(crate) fn with_locks<'a, R>(
-    signature: &Signature,
-    tensors: &[&'a Tensor],
-    work: impl FnOnce(&mut [Operand<'a>]) -> Result<R>,
-) -> Result<R> {
-    let mut operands = Few::new();
-    lock(signature, tensors, &mut operands)?;
-    work(&mut operands)
+pub(crate) fn lock(signature: &Signature, operands: &mut [Operand]) -> Result<()> {
+    let inputs = signature.inputs;
+    if inputs.iter().any(|input| input.is_updated) {
+        check_unshared(signature, operands)?;
+    }
+    let mut position = 0;
+    while let Some(Operand { lock, guard, .. }) = operands.get_mut(position) {
+        let is_updated = inputs.get(position).is_some_and(|input| input.is_updated);
+        // Several inputs may share a storage, and only a recursive lock passes a waiting writer.
+        *guard = match is_updated {
+            true => lock.try_write().map(Guard::Write),
+            false => lock.try_read_recursive().map(Guard::Read),
+        };
+        position = match guard {
+            Some(_) => position + 1,
+            None => start_again(operands, position, is_updated),
+        };
+    }
+    Ok(())
 }
 
-fn lock<'a>(
-    signature: &Signature,
-    tensors: &[&'a Tensor],
-    operands: &mut Few<Operand<'a>>,
-) -> Result<()> {
-    let mut locks = Few::new();
-    for &tensor in tensors {
-        locks.push(StorageRef::<'a>::rwlock(&tensor.storage_and_layout().0));
+/// Lets every lock go, waits until the `busy` one has been free, and gives the first position.
+#[cold]
+fn start_again(operands: &mut [Operand], busy: usize, is_updated: bool) -> usize {
+    operands.iter_mut().for_each(|operand| operand.guard = None);
+    match is_updated {
+        true => drop(operands[busy].lock.write()),
+        false => drop(operands[busy].lock.read()),
     }
-    let inputs = signature.inputs;
-    let is_updated = |position: usize| inputs.get(position).is_some_and(|input| input.is_updated);
-    for written in (0..inputs.len()).filter(|&position| is_updated(position)) {
-        let shares =
-            |&other: &usize| other != written && std::ptr::eq(locks[other], locks[written]);
+    0
+}
+
+fn check_unshared(Signature { op, inputs }: &Signature, operands: &[Operand]) -> Result<()> {
+    for written in (0..inputs.len()).filter(|&position| inputs[position].is_updated) {
+        let shares = |&other: &usize| {
+            other != written && std::ptr::eq(operands[other].lock, operands[written].lock)
+        };
         if let Some(other) = (0..inputs.len()).find(shares) {
-            let (op, written, other) = (signature.op, inputs[written].name, inputs[other].name);
+            let (written, other) = (inputs[written].name, inputs[other].name);
             bail!(
                 "{op}: `{written}` is updated, but shares its storage with `{other}`: use `copy`"
             );
         }
     }
-    while operands.len() < tensors.len() {
-        let position = operands.len();
-        let (tensor, lock) = (tensors[position], locks[position]);
-        // Several inputs may share a storage, and only a recursive lock passes a waiting writer.
-        let guard = match is_updated(position) {
-            true => lock.try_write().map(Guard::Write),
-            false => lock.try_read_recursive().map(Guard::Read),
-        };
-        match guard {
-            Some(guard) => operands.push(Operand { tensor, guard }),
-            None => {
-                operands.clear();
-                match is_updated(position) {
-                    true => drop(lock.write()),
-                    false => drop(lock.read()),
-                }
-            }
-        }
-    }
     Ok(())
 }
 
+impl<'a> Operand<'a> {
+    /// It may wait for a writer, so the caller must hold no lock.
+    #[inline]
+    pub(crate) fn unlocked(tensor: &'a Tensor) -> Self {
+        Self {
+            tensor,
+            lock: StorageRef::<'a>::rwlock(&tensor.storage_and_layout().0),
+            guard: None,
+        }
+    }
+}
+
 impl Operand<'_> {
-    /// Views the elements where they lie.
+    /// Its elements.
     #[inline(always)]
-    pub fn view<'a, T: Stored, M: Memory>(&'a self, memory: &'a M) -> Result<Lent<'a, T, M>> {
+    pub fn lend<'a, T: Stored, M: Memory>(
+        &'a self,
+        memory: &'a M,
+    ) -> Result<impl Lent<T, M::Device>> {
         let storage = match &self.guard {
-            Guard::Read(storage) => &**storage,
-            Guard::Write(storage) => &**storage,
+            Some(Guard::Read(storage)) => &**storage,
+            Some(Guard::Write(storage)) => &**storage,
+            None => unreachable!("an op is given locked operands"),
         };
-        memory.view(storage, self.tensor.layout())
+        memory.lend(storage, self.tensor.layout())
     }
 
-    /// As `view`, for an input that is updated.
-    pub fn view_mut<'a, T: Stored, M: Memory>(
+    /// The same, for an input that is updated.
+    pub fn lend_mut<'a, T: Stored, M: Memory>(
         &'a mut self,
         memory: &'a M,
-    ) -> Result<LentMut<'a, T, M>> {
+    ) -> Result<impl LentMut<T, M::Device>> {
         match &mut self.guard {
-            Guard::Write(storage) => memory.view_mut(storage, self.tensor.layout()),
-            Guard::Read(_) => bail!("a tensor that is only read can't be updated"),
+            Some(Guard::Write(storage)) => memory.lend_mut(storage, self.tensor.layout()),
+            _ => bail!("a tensor that is only read can't be updated"),
         }
     }
 

@@ -1,7 +1,7 @@
 //! One call, from candle's tensors to candle's tensors.
 
 use crate::graph;
-use crate::operand::{Operand, Output, with_locks};
+use crate::operand::{Operand, Output, lock};
 use crate::signature::{Context, Signature};
 use candle_core::{DType, Result, Tensor};
 use std::sync::Arc;
@@ -11,15 +11,18 @@ type Backward = dyn Fn(Context, &mut [Operand]) -> Result<Vec<Output>> + Send + 
 
 /// Runs `forward` on the tensors, and records `backward` if candle tracks any of them.
 #[inline]
-pub fn call<const RESULTS: usize>(
+pub fn call<const INPUTS: usize, const RESULTS: usize>(
     signature: &'static Signature,
-    tensors: &[&Tensor],
+    tensors: &[&Tensor; INPUTS],
     forward: impl FnOnce(Context, &mut [Operand]) -> Result<[Output; RESULTS]>,
     backward: impl Fn(Context, &mut [Operand]) -> Result<Vec<Output>> + Send + Sync + 'static,
 ) -> Result<[Tensor; RESULTS]> {
     let context = signature.check(tensors)?;
-    let outputs = with_locks(signature, tensors, |operands| forward(context, operands))?;
-    let mut results = outputs.map(|output| output.0);
+    let mut operands =
+        std::array::from_fn::<_, INPUTS, _>(|input| Operand::unlocked(tensors[input]));
+    lock(signature, &mut operands)?;
+    let mut results = forward(context, &mut operands)?.map(|output| output.0);
+    drop(operands);
     if tracked(signature, tensors).next().is_some() {
         record(signature, tensors, &mut results, Arc::new(backward))?;
     }
@@ -27,6 +30,7 @@ pub fn call<const RESULTS: usize>(
 }
 
 /// The tensors that get a gradient.
+#[inline]
 fn tracked<'a>(signature: &Signature, tensors: &[&'a Tensor]) -> impl Iterator<Item = &'a Tensor> {
     let inputs = signature.inputs.iter().zip(tensors);
     inputs
@@ -64,8 +68,9 @@ fn record(
                 .collect::<Result<_>>()?;
             let tensors: Vec<_> = inputs.iter().chain(&dys).collect();
             let context = signature.check(&tensors)?;
-            let gradients =
-                with_locks(signature, &tensors, |operands| backward(context, operands))?;
+            let mut operands: Vec<_> = tensors.into_iter().map(Operand::unlocked).collect();
+            lock(signature, &mut operands)?;
+            let gradients = backward(context, &mut operands)?;
             Ok(gradients.into_iter().map(|gradient| gradient.0).collect())
         };
         *result = graph::record(signature.op, result.clone(), &parents, gradients)?;

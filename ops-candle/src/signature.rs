@@ -2,6 +2,8 @@
 
 use candle_core::{DType, Device, Result, Tensor, bail};
 
+const FLOATS: [DType; 4] = [DType::F16, DType::BF16, DType::F32, DType::F64];
+
 /// The tensors of a call.
 pub struct Signature {
     /// The op's name.
@@ -33,7 +35,24 @@ pub struct Context<'a> {
 
 impl Signature {
     /// Checks the tensors' devices and dtypes. The first `T` decides for the others.
+    #[inline]
     pub(crate) fn check<'a>(&self, tensors: &[&'a Tensor]) -> Result<Context<'a>> {
+        let device = tensors[0].device();
+        let inputs = || self.inputs.iter().zip(tensors);
+        let first = inputs().find(|(input, _)| input.dtype.is_none());
+        let float = first.map_or(DType::F32, |(_, tensor)| tensor.dtype());
+        let is_plain = |(input, tensor): (&Input, &&Tensor)| {
+            tensor.device().is_cpu()
+                && tensor.dtype() == input.dtype.unwrap_or(float)
+                && !input.is_updated
+        };
+        if !FLOATS.contains(&float) || !inputs().all(is_plain) {
+            self.check_each(tensors)?;
+        }
+        Ok(Context { device, float })
+    }
+
+    fn check_each(&self, tensors: &[&Tensor]) -> Result<()> {
         let (op, device) = (self.op, tensors[0].device());
         if device.is_metal() || (device.is_cuda() && !cfg!(feature = "cuda")) {
             bail!("{op}: opsmith-candle runs on the CPU, and on CUDA with its feature `cuda`");
@@ -52,8 +71,7 @@ impl Signature {
                 }
                 (None, None) => {
                     decided = Some((name, dtype));
-                    let floats = [DType::F16, DType::BF16, DType::F32, DType::F64];
-                    (!floats.contains(&dtype)).then(|| "f16, bf16, f32 or f64".into())
+                    (!FLOATS.contains(&dtype)).then(|| "f16, bf16, f32 or f64".into())
                 }
             };
             if let Some(expected) = expected {
@@ -66,7 +84,6 @@ impl Signature {
                 );
             }
         }
-        let float = decided.map_or(DType::F32, |(_, float)| float);
-        Ok(Context { device, float })
+        Ok(())
     }
 }

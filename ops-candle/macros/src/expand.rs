@@ -90,19 +90,31 @@ impl Call {
     /// A closure that views the inputs, and so many `dy`s, and runs `body` at the call's device and dtype.
     fn closure(&self, dys: &[&Dtype], body: TokenStream) -> TokenStream {
         let (krate, rt) = (&self.krate, self.runtime());
-        let [context, locked, memory, lease] =
-            ["context", "locked", "memory", "_lease"].map(|name| local(name, 0));
+        let [context, locked, memory, lent] =
+            ["context", "locked", "memory", "lent"].map(|name| local(name, 0));
         let mut operands = Vec::new();
         let mut view = |name: Ident, dtype: &Dtype, is_updated: bool| {
             let (operand, stored) = (local("operand", operands.len()), self.stored(dtype));
             operands.push(operand.clone());
             if is_updated {
-                return quote!(let (mut #name, #lease) = #operand.view_mut::<#stored, _>(#memory)?;);
+                return quote! {
+                    let mut #lent = #operand.lend_mut::<#stored, _>(#memory)?;
+                    let mut #name = #rt::LentMut::view_mut(&mut #lent);
+                    let #name = #rt::borrowed(&mut #name)?;
+                };
             }
-            let to_mask = dtype.is_bool().then(
-                || quote!(let #name = #name.cast::<::core::primitive::bool>().map_err(#rt::Error::wrap)?;),
-            );
-            quote!(let (#name, #lease) = #operand.view::<#stored, _>(#memory)?; #to_mask)
+            let to_mask = dtype.is_bool().then(|| {
+                quote! {
+                    let mut #name = #name.cast::<::core::primitive::bool>();
+                    let #name = &*#rt::borrowed(&mut #name)?;
+                }
+            });
+            quote! {
+                let #lent = #operand.lend::<#stored, _>(#memory)?;
+                let mut #name = #rt::Lent::view(&#lent);
+                let #name = &*#rt::borrowed(&mut #name)?;
+                #to_mask
+            }
         };
         let mut views = Vec::new();
         for (position, argument) in self.arguments.iter().enumerate() {
@@ -133,8 +145,7 @@ impl Call {
         let pass = |(position, argument): (usize, &Argument)| {
             let name = local("argument", position);
             match argument {
-                Argument::Tensor(tensor) if tensor.is_updated => quote!(&mut #name),
-                Argument::Tensor(_) => quote!(&#name),
+                Argument::Tensor(_) => quote!(#name),
                 Argument::Exact(_) => quote!(::core::clone::Clone::clone(&#name)),
                 Argument::Value(_) => quote!({
                     #[allow(unused_imports)]
@@ -191,7 +202,7 @@ impl Call {
         let body = quote! {
             #(let mut #gradients = #buffers;)*
             (#receiver)
-                .#method(#(#rest,)* #(&#dys,)* #(#gradients.as_mut().map(#rt::Tensor::view_mut)),*)
+                .#method(#(#rest,)* #(#dys,)* #(#gradients.as_mut().map(#rt::Tensor::view_mut)),*)
                 .map_err(#rt::Error::wrap)?;
             [#(#gradients.map(|buffer| #rt::Output::new(#memory, buffer))),*].into_iter().flatten().collect()
         };

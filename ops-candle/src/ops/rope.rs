@@ -1,11 +1,12 @@
 //! Rotary position embedding. Its op writes the two halves of one tensor, which `call!` can't ask for.
 
-use crate::memory::{Memory, Stored};
+use crate::memory::{Lent, Memory, Stored, borrowed};
 use crate::operand::{Operand, Output};
 use crate::signature::{Input, Signature};
 use crate::{__dispatch, run};
 use candle_core::{D, Error, Result, Tensor, bail};
-use opsmith::{Device, Float, View, ViewMut, op};
+use opsmith::{Float, op};
+use std::borrow::Cow;
 
 #[op]
 fn rotate<T: Float>(a: T, b: T, cos: T, sin: T) -> (T, T) {
@@ -33,7 +34,7 @@ pub fn rope(xs: &Tensor, cos: &Tensor, sin: &Tensor) -> Result<Tensor> {
     };
     let [result] = run::call(
         &SIGNATURE,
-        &[xs, &table(xs, "cos", cos)?, &table(xs, "sin", sin)?],
+        &[xs, &*table(xs, "cos", cos)?, &*table(xs, "sin", sin)?],
         |context, operands| {
             __dispatch!(context, [], |memory| { forward::<T, _>(memory, operands) })
         },
@@ -45,13 +46,16 @@ pub fn rope(xs: &Tensor, cos: &Tensor, sin: &Tensor) -> Result<Tensor> {
 }
 
 /// The rows that `xs` needs, in a shape that broadcasts to its halves.
-fn table(xs: &Tensor, name: &str, table: &Tensor) -> Result<Tensor> {
+fn table<'t>(xs: &Tensor, name: &str, table: &'t Tensor) -> Result<Cow<'t, Tensor>> {
     let (batch, _, positions, width) = xs.dims4()?;
     let fits = |rows: usize, half: usize| rows >= positions && 2 * half == width;
     let rows = || table.narrow(D::Minus2, 0, positions);
     match *table.dims() {
-        [length, half] if fits(length, half) => rows(),
-        [count, length, half] if count == batch && fits(length, half) => rows()?.unsqueeze(1),
+        [length, half] if length == positions && fits(length, half) => Ok(Cow::Borrowed(table)),
+        [length, half] if fits(length, half) => rows().map(Cow::Owned),
+        [count, length, half] if count == batch && fits(length, half) => {
+            rows()?.unsqueeze(1).map(Cow::Owned)
+        }
         _ => bail!(
             "rope: `{name}` has the shape {:?}, but `xs` of {:?} needs half its width, for each of its positions",
             table.shape(),
@@ -60,42 +64,54 @@ fn table(xs: &Tensor, name: &str, table: &Tensor) -> Result<Tensor> {
     }
 }
 
-fn halves<'a, T: Float, D: Device>(x: &View<'a, T, D>) -> Result<[View<'a, T, D>; 2]> {
-    let halves = x.split_at(3, x.shape()[3] / 2);
-    Ok(halves.map_err(Error::wrap)?.into())
-}
-
-fn halves_mut<T: Float, D: Device>(
-    x: &mut opsmith::Tensor<T, D>,
-) -> Result<[ViewMut<'_, T, D>; 2]> {
-    let half = x.shape()[3] / 2;
-    Ok(x.view_mut().split_at(3, half).map_err(Error::wrap)?.into())
-}
-
 fn forward<T: Float + Stored, M: Memory>(memory: &M, operands: &[Operand]) -> Result<[Output; 1]> {
-    let view = |position: usize| operands[position].view::<T, M>(memory);
-    let (x, cos, sin) = (view(0)?, view(1)?, view(2)?);
-    let mut y = opsmith::Tensor::zeros_on(memory.device(), x.0.shape()).map_err(Error::wrap)?;
-    let ([a, b], [first, second]) = (halves(&x.0)?, halves_mut::<T, _>(&mut y)?);
-    a.rotate_into(b, &cos.0, &sin.0, first, second)
+    let lend = |position: usize| operands[position].lend::<T, M>(memory);
+    let (x, cos, sin) = (lend(0)?, lend(1)?, lend(2)?);
+    let mut x = x.view();
+    let mut cos = cos.view();
+    let mut sin = sin.view();
+    let (x, cos, sin) = (
+        &*borrowed(&mut x)?,
+        &*borrowed(&mut cos)?,
+        &*borrowed(&mut sin)?,
+    );
+    let mut y = opsmith::Tensor::zeros_on(memory.device(), x.shape()).map_err(Error::wrap)?;
+    let half = x.shape()[3] / 2;
+    let mut inputs = x.split_at(3, half);
+    let mut outputs = y.view_mut().split_at(3, half);
+    let ((a, b), (first, second)) = (&*borrowed(&mut inputs)?, borrowed(&mut outputs)?);
+    a.rotate_into(b, cos, sin, first, second)
         .map_err(Error::wrap)?;
+    drop(outputs);
     Ok([Output::new(memory, y)?])
 }
 
 fn backward<T: Float + Stored, M: Memory>(memory: &M, operands: &[Operand]) -> Result<Vec<Output>> {
-    let view = |position: usize| operands[position].view::<T, M>(memory);
-    let (x, cos, sin, dy) = (view(0)?, view(1)?, view(2)?, view(3)?);
+    let lend = |position: usize| operands[position].lend::<T, M>(memory);
+    let (x, cos, sin, dy) = (lend(0)?, lend(1)?, lend(2)?, lend(3)?);
     let gradient = |position: usize| operands[position].gradient::<T, M>(memory);
     let (mut dx, mut dcos, mut dsin) = (gradient(0)?, gradient(1)?, gradient(2)?);
-    let ([a, b], [dfirst, dsecond]) = (halves(&x.0)?, halves(&dy.0)?);
-    let [da, db] = match &mut dx {
-        Some(dx) => halves_mut(dx)?.map(Some),
-        None => [None, None],
+    let mut fill = || {
+        let x = x.view()?;
+        let half = x.shape()[3] / 2;
+        let ((a, b), (dfirst, dsecond)) = (x.split_at(3, half)?, dy.view()?.split_at(3, half)?);
+        let halves = dx.as_mut().map(|dx| dx.view_mut().split_at(3, half));
+        let (da, db) = halves.transpose()?.unzip();
+        let [to_cos, to_sin] =
+            [&mut dcos, &mut dsin].map(|to| to.as_mut().map(opsmith::Tensor::view_mut));
+        a.rotate_backward_into(
+            b,
+            cos.view()?,
+            sin.view()?,
+            dfirst,
+            dsecond,
+            da,
+            db,
+            to_cos,
+            to_sin,
+        )
     };
-    let [to_cos, to_sin] =
-        [&mut dcos, &mut dsin].map(|to| to.as_mut().map(opsmith::Tensor::view_mut));
-    a.rotate_backward_into(b, &cos.0, &sin.0, dfirst, dsecond, da, db, to_cos, to_sin)
-        .map_err(Error::wrap)?;
+    fill().map_err(Error::wrap)?;
     let gradients = [dx, dcos, dsin].into_iter().flatten();
     gradients
         .map(|buffer| Output::new(memory, buffer))

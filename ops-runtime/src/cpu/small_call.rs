@@ -8,7 +8,7 @@ use crate::call::memory::{Address, Place};
 use crate::host::float_mode;
 use crate::kernel::description::Description;
 use crate::lanes::{MAX_LANES, Stream};
-use crate::layout::SmallRun;
+use crate::layout::{Layout, SmallRun};
 use opsmith_lang::ir::form::Form;
 use opsmith_lang::{DType, Number};
 use std::mem::MaybeUninit;
@@ -25,7 +25,7 @@ pub(super) trait Arrangement {
     fn count(&self) -> usize;
 
     /// Whether the tensor of this stream lies so, which it may note.
-    fn accepts(&mut self, stream: usize, place: Place<'_, Cpu>, is_written: bool) -> bool;
+    fn accepts(&mut self, stream: usize, layout: &Layout, dtype: DType, is_written: bool) -> bool;
 
     fn allocate(&mut self, stream: usize, slot: &mut dyn Slot<Cpu>) -> Option<Address>;
 
@@ -47,8 +47,8 @@ impl Arrangement for OneRun<'_> {
     }
 
     #[inline(always)]
-    fn accepts(&mut self, _: usize, place: Place<'_, Cpu>, _: bool) -> bool {
-        place.layout.small_run() == Some(self.run)
+    fn accepts(&mut self, _: usize, layout: &Layout, _: DType, _: bool) -> bool {
+        layout.small_run() == Some(self.run)
     }
 
     #[inline(always)]
@@ -125,7 +125,7 @@ pub(super) fn run_as(
         } else {
             let dtype = description.inputs[inputs];
             let stream = match (&args[position].0, args[position].place(targets)) {
-                (_, Some(place)) => stream_of(place, dtype).filter(|_| arrangement.accepts(inputs, place, false)),
+                (_, Some(place)) => stream_of(place, dtype).filter(|_| arrangement.accepts(inputs, place.layout, dtype, false)),
                 (Given::Operand(Erased::Scalar(_)), _) if may_round(description, position) => None,
                 (Given::Operand(Erased::Scalar(value)), _) if std::mem::take(&mut has_room) => Some(splat(&mut vector, dtype, *value)),
                 _ => None,
@@ -146,7 +146,7 @@ pub(super) fn run_as(
     each!(position in [0 1 2] of MOST_TARGETS, below targets.len() => {
         let dtype = description.outputs[position];
         let stream = match &mut targets[position].0 {
-            Destination::Existing(place) => stream_of(*place, dtype).filter(|_| arrangement.accepts(inputs + position, *place, true)),
+            Destination::Existing(place) => stream_of(*place, dtype).filter(|_| arrangement.accepts(inputs + position, place.layout, dtype, true)),
             Destination::New(slot) if slot.dtype() == dtype => {
                 arrangement.allocate(inputs + position, *slot).map(|address| Stream::new(address.0, true))
             }

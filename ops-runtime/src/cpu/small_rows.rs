@@ -10,6 +10,7 @@ use crate::kernel::description::Description;
 use crate::kernel::vector_loop::GRANULE;
 use crate::lanes::{MAX_LANES, Stream};
 use crate::layout::{Layout, SmallRun};
+use opsmith_lang::DType;
 use opsmith_lang::ir::form::Form;
 
 /// With more than this, rows that are too short for a fast loop are worth packing into one run.
@@ -93,10 +94,10 @@ impl Arrangement for Rows<'_> {
         self.rows * self.columns
     }
 
-    fn accepts(&mut self, stream: usize, place: Place<'_, Cpu>, is_written: bool) -> bool {
-        let pitch = self.pitch(place.layout, !is_written);
+    fn accepts(&mut self, stream: usize, layout: &Layout, dtype: DType, is_written: bool) -> bool {
+        let pitch = self.pitch(layout, !is_written);
         pitch
-            .map(|pitch| self.pitches[stream] = pitch * place.dtype.size() as isize)
+            .map(|pitch| self.pitches[stream] = pitch * dtype.size() as isize)
             .is_some()
     }
 
