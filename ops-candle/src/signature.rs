@@ -52,6 +52,7 @@ impl Signature {
         Ok(Context { device, float })
     }
 
+    /// Decides on the rest, and says what is wrong.
     fn check_each(&self, tensors: &[&Tensor]) -> Result<()> {
         let (op, device) = (self.op, tensors[0].device());
         if device.is_metal() || (device.is_cuda() && !cfg!(feature = "cuda")) {

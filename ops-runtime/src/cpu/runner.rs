@@ -30,7 +30,7 @@ pub(super) struct Runner<'r> {
 
 impl<'r> Runner<'r> {
     /// For an elementwise kernel.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(isa: Supported, description: &'static Description, params: &'r [Number]) -> Self {
         let Some(Code::Loops(loops)) = description.code else {
             unreachable!("the kernel is elementwise, and was described for the CPU")
@@ -43,7 +43,7 @@ impl<'r> Runner<'r> {
         )
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn of_routine(
         isa: Supported,
         routine: CompiledRoutine,
@@ -82,7 +82,7 @@ impl<'r> Runner<'r> {
     /// # Safety
     /// Each stream holds the kernel's type: `count` of them, or one for each line, or [`MAX_LANES`] if it doesn't step.
     /// It steps if the routine's fast loop takes it to.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn run(&self, streams: &[Stream], count: usize) {
         // SAFETY: the caller's promise.
         unsafe { self.run_from(streams, 0, count) }
@@ -107,7 +107,7 @@ impl<'r> Runner<'r> {
     }
 
     /// As [`run`](Self::run) from a `start`, which is where a fast loop stopped.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn run_from(&self, streams: &[Stream], start: usize, count: usize) {
         let span = self.span(streams);
         // SAFETY: the caller's promise, and the machine has the loops' instruction set.

@@ -73,8 +73,8 @@ pub(super) fn work(description: &Description, count: usize) -> u64 {
 
 #[inline(always)]
 pub(super) fn may_be_shared(work: u64) -> bool {
-    // WebAssembly has no clock, and panics if it is asked.
-    work >= LEAST_SHARED_WORK && !cfg!(target_family = "wasm")
+    // Bare WebAssembly has no clock, and panics if it is asked.
+    work >= LEAST_SHARED_WORK && !cfg!(all(target_family = "wasm", target_os = "unknown"))
 }
 
 /// How a job is shared.
