@@ -26,7 +26,7 @@ pub struct Layout {
     shape: Stored<usize>,
     strides: Stored<isize>,
     offset: isize,
-    /// Every change to the shape or the strides must end in `tidy`, which sets this.
+    /// Every change to the shape or the strides must end in `tidy` or `new`, which set this.
     small_run: Option<SmallRun>,
 }
 
@@ -78,7 +78,8 @@ impl Layout {
         if small_run.is_none_or(|run| length.saturating_sub(offset) < run.count()) {
             check_within(shape, strides, offset, length)?;
         }
-        let offset = if is_empty(shape) { 0 } else { offset };
+        let is_empty = small_run.is_none() && shape.contains(&0);
+        let offset = if is_empty { 0 } else { offset };
         Ok(Self::with_small_run(
             shape,
             strides,
@@ -109,7 +110,7 @@ impl Layout {
         offset: isize,
         small_run: Option<SmallRun>,
     ) -> Self {
-        let is_empty = small_run.is_none() && is_empty(shape);
+        let is_empty = small_run.is_none() && shape.contains(&0);
         let stride = |axis: usize| {
             if is_empty || shape[axis] == 1 {
                 0
@@ -132,6 +133,9 @@ impl Layout {
 
     /// Refuses a layout in which two positions might be one element.
     pub fn exclusive(self) -> Outcome<Self> {
+        if self.small_run.is_some() {
+            return Ok(self);
+        }
         let mut axes: Axes<_> = self
             .strides
             .iter()
@@ -207,18 +211,13 @@ impl Layout {
     }
 }
 
-#[inline(always)]
-fn is_empty(shape: &[usize]) -> bool {
-    shape.iter().any(|&size| size == 0)
-}
-
 /// The lowest and highest element, from the first. Sizes less one sum to less than their product.
 #[inline]
 fn extent(shape: &[usize], strides: &[isize]) -> Outcome<(i128, i128)> {
     if shape.len() != strides.len() {
         return Err(Cause::StrideCount(shape.to_vec(), strides.to_vec()));
     }
-    if is_empty(checked_shape(shape)?) {
+    if checked_shape(shape)?.contains(&0) {
         return Ok((0, 0));
     }
     let reaches = (shape.iter().zip(strides))
@@ -230,7 +229,8 @@ fn extent(shape: &[usize], strides: &[isize]) -> Outcome<(i128, i128)> {
 
 fn check_within(shape: &[usize], strides: &[isize], offset: usize, length: usize) -> Outcome<()> {
     let (below, above) = extent(shape, strides)?;
-    if offset as i128 + below >= 0 && offset as i128 + above < length as i128 || is_empty(shape) {
+    if offset as i128 + below >= 0 && offset as i128 + above < length as i128 || shape.contains(&0)
+    {
         return Ok(());
     }
     Err(Cause::OutOfBuffer {
