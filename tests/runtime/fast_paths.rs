@@ -151,6 +151,20 @@ fn rare_values_may_be_anywhere() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_signalling_nan_hides_no_rare_value() -> Result<()> {
+    let angles = Tensor::from_fn([16, 16, 64], |at| match at[2] {
+        place if place == at[0] => 1e25,
+        place if place == at[1] => f32::from_bits(0x7f80_0001),
+        _ => 1.0,
+    })?;
+    let expected: Vec<_> = angles.iter().map(|&angle| sin(angle)).collect();
+    on_each_isa(|| {
+        assert_same(angles.sin()?.as_slice(), &expected);
+        Ok(())
+    })
+}
+
 const PRIMES: [i32; 5] = [2, 3, 5, 7, 11];
 
 /// A short branch around a long one, whose loop, division and index would go wrong for the lanes that didn't take it.

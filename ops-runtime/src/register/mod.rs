@@ -1,5 +1,7 @@
 //! The registers of an instruction set. They know nothing of element types, which name their own [`Item`].
 
+#[allow(unsafe_code)]
+mod opaque;
 pub(crate) mod operation;
 mod rare_flag;
 

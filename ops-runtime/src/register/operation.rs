@@ -1,5 +1,6 @@
 //! The instructions, each on one item and on a vector. Words have no sign of their own.
 
+use super::opaque::opaque;
 use fearless_simd::prelude::*;
 use num_traits::{PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 use std::ops::{BitAnd, BitOr, BitXor, Not};
@@ -160,8 +161,8 @@ macro_rules! comparisons {
     ($a:ident $b:ident; $($name:ident { $operator:tt $method:ident; word: $word:expr, $words:expr; mask: $mask:expr; })*) => {$(
         pub enum $name {}
         impl Comparison for $name {
-            #[inline(always)] fn float<F: Real>($a: F, $b: F) -> bool { $a $operator $b }
-            #[inline(always)] fn floats<S: Simd, V: SimdFloat<S>>($a: V, $b: V) -> V::Mask { $a.$method($b) }
+            #[inline(always)] fn float<F: Real>($a: F, $b: F) -> bool { opaque($a $operator $b) }
+            #[inline(always)] fn floats<S: Simd, V: SimdFloat<S>>($a: V, $b: V) -> V::Mask { opaque($a.$method($b)) }
             #[inline(always)] fn word<W: Word>($a: W, $b: W) -> bool { $word }
             #[inline(always)] fn words<S: Simd, V: SimdInt<S>>($a: V, $b: V) -> V::Mask { $words }
             #[inline(always)] fn mask<M: Logic>($a: M, $b: M) -> M { $mask }

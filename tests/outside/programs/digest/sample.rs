@@ -35,7 +35,18 @@ fn integers<T: Int + Bits>(digests: &mut Digests) -> Result<()> {
     calls!(digests, T, a b c: a.mul_add(&b, &c)?, a.floor_divide(&b)?, a.right_shift(&b)?, a.less(&b)?.select::<T>(&b, &c)?)
 }
 
+/// A huge angle and a signalling NaN, at each two places of a fast loop's step.
+fn beside_signalling_nans(digests: &mut Digests) -> Result<()> {
+    let angles = Tensor::from_fn([16, 16, 64], |at| match at[2] {
+        place if place == at[0] => 1e25,
+        place if place == at[1] => f32::from_bits(0x7f80_0001),
+        _ => 1.0,
+    })?;
+    digests.print("sin beside signalling NaNs", &angles.sin()?)
+}
+
 pub fn run(digests: &mut Digests) -> Result<()> {
+    beside_signalling_nans(digests)?;
     floats::<f16>(digests)?;
     floats::<bf16>(digests)?;
     floats::<f32>(digests)?;
