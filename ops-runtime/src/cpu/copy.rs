@@ -3,7 +3,7 @@
 use super::access::SHORT_ROW;
 use super::isa::LINE_BYTES;
 use crate::Element;
-use crate::call::plan::Source;
+use crate::call::plan::{Planned, Source};
 use crate::element::codes::{decode, encode};
 use crate::element::{convert, from_number, with_element};
 use crate::lanes::{MAX_LANES, prefetch};
@@ -80,13 +80,17 @@ pub(super) fn is_one_axis(sizes: &[usize], strides: &[isize]) -> bool {
     (1..sizes.len()).all(follows)
 }
 
-/// The address and the dtype that an operand's offsets count from. One that isn't in memory counts bytes from null.
+/// An operand's first element, and the dtype that its strides count. One that isn't in memory counts bytes from null.
 #[inline]
-pub(super) fn origin(source: Source) -> (*mut u8, DType) {
-    match source {
+pub(super) fn first_element(planned: &Planned) -> (*mut u8, DType) {
+    let (origin, dtype) = match planned.source {
         Source::Memory(address, dtype) => (address.0, dtype),
         _ => (std::ptr::null_mut(), DType::U8),
-    }
+    };
+    (
+        origin.wrapping_offset(planned.offset * dtype.size() as isize),
+        dtype,
+    )
 }
 
 /// Copies so many rows and columns, which must be readable in the first rectangle and writable in

@@ -1,6 +1,6 @@
 //! Cuts a job into tiles: rectangles of its two innermost axes.
 
-use super::copy::{Rectangle, origin};
+use super::copy::{Rectangle, first_element};
 use super::gather::Gathering;
 use super::isa::LINE_BYTES;
 use super::transpose::{LARGEST_SQUARE, block_shape};
@@ -124,9 +124,9 @@ impl Tiling {
         );
         operands.clear();
         for planned in &job.operands {
-            let (address, dtype) = origin(planned.source);
+            let (pointer, dtype) = first_element(planned);
             let first = Rectangle {
-                pointer: address.wrapping_offset(planned.offset * dtype.size() as isize),
+                pointer,
                 dtype,
                 steps: [planned.strides[0], planned.strides[1]],
             };

@@ -5,7 +5,7 @@ use super::tiling::Piece;
 use crate::call::memory::Address;
 use crate::call::plan::{Planned, Source};
 use crate::call::row_plan::RowJob;
-use crate::cpu::copy::{Mover, Rectangle, is_one_axis, origin};
+use crate::cpu::copy::{Mover, Rectangle, first_element, is_one_axis};
 use crate::cpu::isa::Supported;
 use crate::cpu::mover::{index_mover, mover};
 use crate::lanes::Stream;
@@ -106,9 +106,10 @@ impl Strided {
             .map(|axes| (&job.sizes[axes.clone()], &planned.strides[axes]));
         let repeats = axes
             .map(|(_, strides)| !strides.is_empty() && strides.iter().all(|&stride| stride == 0));
+        let (first, dtype) = first_element(planned);
         Self {
-            first: first(planned),
-            dtype: origin(planned.source).1,
+            first: Address(first),
+            dtype,
             axes: axes.map(|(sizes, strides)| Flattened::new(sizes, strides)),
             varies: match (planned.source, repeats) {
                 (Source::Scalar(_), _) => Varies::Never,
@@ -123,7 +124,7 @@ impl Strided {
     /// Follows the operand to its place in another call.
     #[inline]
     pub fn move_to(&mut self, planned: &Planned) {
-        self.first = first(planned);
+        self.first = Address(first_element(planned).0);
     }
 
     /// The loop that reads it.
@@ -245,12 +246,6 @@ impl Strided {
             });
         });
     }
-}
-
-#[inline]
-fn first(planned: &Planned) -> Address {
-    let (address, dtype) = origin(planned.source);
-    Address(address.wrapping_offset(planned.offset * dtype.size() as isize))
 }
 
 /// Where a stream has a piece.
